@@ -1,0 +1,69 @@
+# `make` builds build/bpfprof. CONTRIBUTING.md describes the other targets.
+
+-include local.mk
+
+VERSION := 0.1.0
+BUILD ?= build
+BPF_CC ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+PYTHON ?= /usr/bin/python3
+
+LIBRARIES := glib-2.0 libbpf libelf libdw libzstd libprotobuf-c jansson
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
+	-Wmissing-prototypes -Wpointer-arith -Wnull-dereference
+
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' -I. -Iuser -Iinclude \
+	-isystem $(BUILD)/gen $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 \
+	-I. -Iinclude -Ivmlinux
+
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+SCHEMAS := $(wildcard include/*.proto)
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+SCHEMA_SOURCES := $(SCHEMAS:include/%.proto=$(BUILD)/gen/%.pb-c.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(SCHEMA_SOURCES:.c=.o)
+ARCHIVE := $(BUILD)/libbpfprof.a
+
+.PHONY: all clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/bpfprof
+
+$(BUILD)/bpfprof: $(BUILD)/user/main.o $(ARCHIVE)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+$(ARCHIVE): $(OBJECTS)
+	@$(RM) $@
+	@$(AR) qcsT $@ $^
+
+# -MD, not -MMD: the generated headers count as system headers, to keep their warnings out.
+$(BUILD)/%.o: %.c | $(SKELETONS) $(SCHEMA_SOURCES)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(PREPROCESS) $(WARNINGS) $(CFLAGS) -MD -MP -c $< -o $@
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(SCHEMA_SOURCES)
+	$(CC) -I$(BUILD)/gen $(CFLAGS) -c $< -o $@
+
+$(BUILD)/gen/%.pb-c.c: include/%.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=include --c_out=$(@D) $<
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(BPF_CC) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+# Linking through bpftool drops the DWARF and keeps the BTF.
+$(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
+	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf > $@
+
+clean:
+	$(RM) -r $(BUILD)
+
+include $(wildcard scripts/make/*.mk)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

@@ -1,0 +1,30 @@
+# Formatting, linters and type checks. FILES narrows them to some files.
+
+FILES ?= $(shell git ls-files --cached --others --exclude-standard)
+C_FILES = $(filter %.c %.h %.cpp,$(FILES))
+PYTHON_FILES = $(filter %.py,$(FILES))
+TYPED_PYTHON_FILES = $(filter-out tests/e2e/%,$(PYTHON_FILES))
+SHELL_FILES = $(shell grep -lsE '^\#!/(usr/)?bin/(env )?(ba)?sh' $(FILES) /dev/null)
+
+TIDY_TARGETS = $(addprefix tidy/,$(filter %.c %.cpp,$(FILES)))
+
+.PHONY: format lint tidy
+
+format:
+	clang-format -i $(C_FILES)
+
+lint:
+	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
+	$(if $(SHELL_FILES),shellcheck $(SHELL_FILES))
+	$(if $(PYTHON_FILES),@$(PYTHON) -m flake8 $(PYTHON_FILES))
+	$(if $(TYPED_PYTHON_FILES),@MYPYPATH=tests $(PYTHON) -m mypy $(TYPED_PYTHON_FILES))
+	$(if $(TIDY_TARGETS),@$(MAKE) --no-print-directory $(TIDY_TARGETS))
+
+tidy/bpf/%.c:
+	@clang-tidy --quiet bpf/$*.c -- $(BPF_FLAGS) -fno-caret-diagnostics
+
+tidy/%.cpp:
+	@clang-tidy --quiet $*.cpp -- -std=gnu++17 -fno-caret-diagnostics $(TIDY_CXXFLAGS)
+
+tidy/%.c: | $(SKELETONS) $(SCHEMA_SOURCES)
+	@clang-tidy --quiet $*.c -- $(PREPROCESS) -fno-caret-diagnostics

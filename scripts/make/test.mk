@@ -1,0 +1,36 @@
+# Tests, and the programs that only tests and benchmarks use.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
+TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+SANITIZED := $(BUILD)/sanitized
+SANITIZER_FLAGS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+PYTEST := $(PYTHON) -m pytest -q -n auto --dist loadfile
+
+.PHONY: test test-programs unit e2e sanitize bench
+
+test: test-programs
+	$(MAKE) unit
+	$(MAKE) sanitize
+	$(MAKE) e2e
+
+test-programs: all $(UNIT_TESTS) $(TOOLS)
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
+
+$(TOOLS): %: %.o $(ARCHIVE)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do echo "$$test"; $$test; done
+
+e2e: all $(TOOLS)
+	BPFPROF_BUILD=$(BUILD) $(PYTEST) tests/e2e
+
+sanitize: all $(TOOLS)
+	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZER_FLAGS)' all unit
+	BPFPROF_BUILD=$(BUILD) BPFPROF=$(SANITIZED)/bpfprof $(PYTEST) -m format tests/e2e
+
+bench: all $(TOOLS)
+	BPFPROF_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(ONLY)

@@ -1,0 +1,21 @@
+import functools
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import PROGRAMS, run, tool  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build("calls.c", "-static") compiles a file of tests/programs, once for each set of flags."""
+
+    @functools.cache
+    def compile_program(source, *flags, compiler=None, name=None):
+        compiler = compiler or ("g++" if source.endswith(".cpp") else "gcc")
+        output = tmp_path_factory.mktemp("program") / (name or (PROGRAMS / source).stem)
+        run(tool(compiler), "-O2", "-pthread", PROGRAMS / source, *flags, "-o", output)
+        return output
+
+    return compile_program

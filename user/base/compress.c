@@ -1,0 +1,52 @@
+#include "base/compress.h"
+
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#define COMPRESSION_LEVEL 3
+
+GBytes *compress_bytes(const void *data, size_t size)
+{
+	ZSTD_CCtx *context = ZSTD_createCCtx();
+	size_t capacity = ZSTD_compressBound(size);
+	void *frame = g_malloc(capacity);
+
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	size_t length = ZSTD_compress2(context, frame, capacity, data, size);
+
+	/* With room for the worst case, only a lack of memory is left, which GLib treats as fatal.
+	 */
+	if (ZSTD_isError(length))
+		g_error("zstd: %s", ZSTD_getErrorName(length));
+	ZSTD_freeCCtx(context);
+	return g_bytes_new_take(g_realloc(frame, length), length);
+}
+
+static GBytes *refuse_size(size_t limit, GError **error)
+{
+	return fail_null(error, "it unpacks to more than the limit of %zu MiB", limit >> 20);
+}
+
+GBytes *decompress_bytes(const void *data, size_t size, size_t limit, GError **error)
+{
+	unsigned long long capacity = ZSTD_getFrameContentSize(data, size);
+
+	if (capacity == ZSTD_CONTENTSIZE_ERROR)
+		return fail_null(error, "it is not zstd data");
+	/* Pages that are never written cost nothing. */
+	if (capacity == ZSTD_CONTENTSIZE_UNKNOWN)
+		capacity = limit;
+	if (capacity > limit)
+		return refuse_size(limit, error);
+
+	g_autofree void *content = g_malloc(capacity);
+	size_t length = ZSTD_decompress(content, capacity, data, size);
+
+	if (ZSTD_getErrorCode(length) == ZSTD_error_dstSize_tooSmall && capacity == limit)
+		return refuse_size(limit, error);
+	if (ZSTD_isError(length))
+		return fail_null(error, "it is damaged or cut short (%s)",
+				 ZSTD_getErrorName(length));
+	return g_bytes_new_take(g_realloc(g_steal_pointer(&content), length), length);
+}

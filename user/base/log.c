@@ -1,0 +1,67 @@
+#include "base/log.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+#define ERASE_LINE "\r\033[K"
+#define WRAP_OFF "\033[?7l"
+#define WRAP_ON "\033[?7h"
+
+static bool status_shown;
+
+void log_status_clear(void)
+{
+	if (status_shown)
+		fputs(ERASE_LINE, stderr);
+	status_shown = false;
+}
+
+G_GNUC_PRINTF(3, 0)
+static void emit(const char *prefix, const char *suffix, const char *format, va_list args)
+{
+	g_autofree char *message = g_strdup_vprintf(format, args);
+	g_autofree char *printable = text_printable(message);
+
+	log_status_clear();
+	fprintf(stderr, "%s%s%s", prefix, printable, suffix);
+}
+
+#define EMIT(prefix, suffix, format)                                                               \
+	do {                                                                                       \
+		va_list args;                                                                      \
+		va_start(args, format);                                                            \
+		emit(prefix, suffix, format, args);                                                \
+		va_end(args);                                                                      \
+	} while (0)
+
+void log_info(const char *format, ...)
+{
+	EMIT("", "\n", format);
+}
+
+void log_warning(const char *format, ...)
+{
+	EMIT("bpfprof: warning: ", "\n", format);
+}
+
+void log_error(const char *format, ...)
+{
+	EMIT("bpfprof: ", "\n", format);
+}
+
+void log_debug(const char *format, ...)
+{
+	if (g_getenv("BPFPROF_DEBUG"))
+		EMIT("bpfprof: debug: ", "\n", format);
+}
+
+void log_status(const char *format, ...)
+{
+	if (!isatty(STDERR_FILENO))
+		return;
+	EMIT(WRAP_OFF, WRAP_ON, format);
+	status_shown = true;
+}

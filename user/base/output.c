@@ -1,0 +1,117 @@
+#include "base/output.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/compress.h"
+
+struct output {
+	char *path;
+	int directory; /* Held open, so that nobody can swap it under us. */
+	int in_place;  /* Set instead for a stream. */
+};
+
+static bool write_all(int fd, const char *data, size_t size)
+{
+	while (size > 0) {
+		ssize_t written = write(fd, data, size);
+
+		if (written < 0 && errno == EINTR)
+			continue;
+		if (written < 0)
+			return false;
+		data += written;
+		size -= written;
+	}
+	return true;
+}
+
+static int create_temporary(const struct output *output, char **name)
+{
+	*name = g_strdup_printf(".bpfprof-%08x%08x.tmp", g_random_int(), g_random_int());
+	return openat(output->directory, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static bool open_destination(struct output *output)
+{
+	g_autofree char *directory = g_path_get_dirname(output->path);
+	g_autofree char *trial_name = NULL;
+	struct stat status;
+	bool exists = stat(output->path, &status) == 0;
+
+	if (strcmp(output->path, "-") == 0) {
+		output->in_place = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+		return output->in_place >= 0;
+	}
+	if (!exists && (errno != ENOENT || !*output->path))
+		return false;
+	if (exists && !S_ISREG(status.st_mode)) {
+		output->in_place = open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+		return output->in_place >= 0;
+	}
+	output->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (output->directory < 0)
+		return false;
+
+	owned_fd trial = create_temporary(output, &trial_name);
+	return trial >= 0 && unlinkat(output->directory, trial_name, 0) == 0;
+}
+
+struct output *output_open(const char *path, GError **error)
+{
+	owned(output) output = g_new(struct output, 1);
+
+	/* Renaming over /dev/stdout would replace the link itself. */
+	if (strcmp(path, "/dev/stdout") == 0)
+		path = "-";
+	*output = (struct output){.path = g_strdup(path), .directory = -1, .in_place = -1};
+	if (!open_destination(output))
+		return fail_null(error, "cannot write %s: %m; choose another output path", path);
+	return g_steal_pointer(&output);
+}
+
+static bool replace_file(const struct output *output, const void *data, size_t size)
+{
+	g_autofree char *name = g_path_get_basename(output->path);
+	g_autofree char *temporary = NULL;
+	owned_fd fd = create_temporary(output, &temporary);
+
+	if (fd < 0)
+		return false;
+	if (write_all(fd, data, size) && fsync(fd) == 0 &&
+	    renameat(output->directory, temporary, output->directory, name) == 0)
+		return fsync(output->directory) == 0 || errno == EINVAL;
+
+	int cause = errno;
+	unlinkat(output->directory, temporary, 0);
+	errno = cause;
+	return false;
+}
+
+bool output_commit_raw(struct output *output, const void *data, size_t size, GError **error)
+{
+	bool written = output->in_place >= 0 ? write_all(output->in_place, data, size)
+					     : replace_file(output, data, size);
+
+	return written || fail(error, "cannot write %s: %m", output->path);
+}
+
+bool output_commit(struct output *output, const void *data, size_t size, GError **error)
+{
+	if (!g_str_has_suffix(output->path, ".zst"))
+		return output_commit_raw(output, data, size, error);
+
+	g_autoptr(GBytes) frame = compress_bytes(data, size);
+	return output_commit_raw(output, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame),
+				 error);
+}
+
+void output_free(struct output *output)
+{
+	close_fd(&output->directory);
+	close_fd(&output->in_place);
+	g_free(output->path);
+	g_free(output);
+}

@@ -1,0 +1,24 @@
+/*
+ * A file that appears whole or not at all. Open it before the work, so that a bad path is found
+ * early; whatever was at the path stays untouched until output_commit() succeeds.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+struct output;
+
+/* "-" is standard output. Devices and pipes are written in place. */
+struct output *output_open(const char *path, GError **error);
+
+/* Writes, syncs and renames, once. A path ending in .zst gets the bytes compressed. */
+bool output_commit(struct output *output, const void *data, size_t size, GError **error);
+
+/* The same, for bytes that are compressed already. */
+bool output_commit_raw(struct output *output, const void *data, size_t size, GError **error);
+
+void output_free(struct output *output);
+DEFINE_OWNED(output, output_free)
