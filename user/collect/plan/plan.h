@@ -1,0 +1,65 @@
+/* Where the probes of one binary go, and what their counts then mean. Nothing here knows BPF. */
+#pragma once
+
+#include "binary/binary.h"
+#include "probe_site.h"
+#include "profile/profile.h"
+
+enum plan_depth {
+	/*
+	 * One site for each function, found without reading the rest of the binary. Entries are
+	 * exact; a tail call can hide a caller.
+	 */
+	PLAN_ENTRIES,
+	PLAN_CALLS, /* Also tail jumps, so that callers and external entries are exact. */
+	PLAN_EDGES, /* Also every block and edge. */
+};
+
+struct plan;
+
+/* Hits of one site that had the same return address and destination. */
+struct tally {
+	uint64_t site;
+	location_t return_address; /* With SITE_RETURN_ADDRESS; else LOCATION_UNKNOWN. */
+	uint64_t destination; /* With SITE_OPERAND a location; with SITE_CONDITION, 1 if taken. */
+	uint64_t count;
+};
+
+/* What became of one site. Its tallies add up to less than its hits if some were lost. */
+struct site_result {
+	uint64_t hits, taken;
+	uint64_t probed_ns;
+	bool was_placed; /* False if it was never tried, or the kernel refused it. */
+	bool was_refused;
+	bool is_whole; /* It was in place for all of the capture. */
+};
+
+struct plan_results {
+	const struct site_result *sites;
+	const struct table *tallies; /* Of struct tally, sorted. */
+	bool from_start_to_exit;     /* No thread was in a function as counting began or ended. */
+	/* The binary of a module that holds callers, or NULL. */
+	struct binary *(*binary_of)(uint32_t module, void *data);
+	void *data;
+};
+
+struct plan *plan_new(struct binary *binary, enum plan_depth depth);
+void plan_free(struct plan *plan);
+DEFINE_OWNED(plan, plan_free)
+
+/*
+ * Chooses a function, which must be no cold part or PLT stub. With PLAN_ENTRIES this appends its
+ * site at once, if it has a safe one; otherwise plan_complete() makes all the sites.
+ */
+void plan_add(struct plan *plan, const struct function *function);
+void plan_complete(struct plan *plan);
+
+/* Of struct probe_site; no two share an address, and each starts an instruction safe to probe. */
+GArray *plan_sites(const struct plan *plan);
+
+/* Adds the counted_* rows that the results prove. */
+void plan_solve(struct plan *plan, const struct plan_results *results, struct profile *profile,
+		uint32_t module);
+
+/* After plan_solve(): why a chosen function, or its edges, went uncounted; else NULL. */
+const char *plan_note(const struct plan *plan, const struct function *function);

@@ -1,0 +1,176 @@
+#include "profile/profile.h"
+
+#include <fnmatch.h>
+#include <stddef.h>
+#include <string.h>
+
+/* Fewer probe hits than this would make the scale a guess. */
+#define FEWEST_SCALE_ENTRIES 1000
+
+const char *const total_names[] = {
+#define TOTAL(constant, name) name,
+#include "profile/totals.def"
+#undef TOTAL
+};
+
+const char *const loss_names[] = {
+#define LOSS(constant, name, description) name,
+#include "profile/losses.def"
+#undef LOSS
+};
+
+const char *const loss_descriptions[] = {
+#define LOSS(constant, name, description) description,
+#include "profile/losses.def"
+#undef LOSS
+};
+
+#define STOP_NAME(constant, name, description) name,
+#define STOP_DESCRIPTION(constant, name, description) description,
+const char *const stop_names[] = {STOP_REASONS(STOP_NAME)};
+const char *const stop_descriptions[] = {STOP_REASONS(STOP_DESCRIPTION)};
+
+const struct table_kind table_kinds[] = {
+#define TABLE(name, row, key_words, location_words)                                                \
+	{#name, offsetof(struct profile, name), location_words},
+#include "profile/tables.def"
+#undef TABLE
+};
+const size_t table_kind_count = G_N_ELEMENTS(table_kinds);
+
+static void module_free(void *data)
+{
+	struct module *module = data;
+
+	g_array_unref(module->symbols);
+	g_free(module);
+}
+
+struct profile *profile_new(void)
+{
+	struct profile *profile = g_new0(struct profile, 1);
+
+	profile->commands = g_ptr_array_new();
+	profile->modules = g_ptr_array_new_with_free_func(module_free);
+	profile->modules_by_id = g_hash_table_new(g_str_hash, g_str_equal);
+	profile->strings = g_string_chunk_new(1 << 16);
+#define TABLE(name, row, key_words, location_words)                                                \
+	G_STATIC_ASSERT(sizeof(row) <= TABLE_MAX_WORDS * sizeof(uint64_t));                        \
+	table_init(&profile->name, sizeof(row), key_words);
+#include "profile/tables.def"
+#undef TABLE
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	for (size_t i = 0; i < table_kind_count; i++)
+		table_done(profile_table(profile, &table_kinds[i]));
+	g_ptr_array_unref(profile->commands);
+	g_ptr_array_unref(profile->modules);
+	g_hash_table_unref(profile->modules_by_id);
+	g_string_chunk_free(profile->strings);
+	g_free(profile);
+}
+
+/* Keeps the first MAX_COMMANDS in sorted order, which no order of merging can change. */
+void profile_add_command(struct profile *profile, const char *command)
+{
+	GPtrArray *commands = profile->commands;
+	unsigned place = 0;
+
+	while (place < commands->len && strcmp(commands->pdata[place], command) < 0)
+		place++;
+	if (place == MAX_COMMANDS ||
+	    (place < commands->len && strcmp(commands->pdata[place], command) == 0))
+		return;
+	g_ptr_array_insert(commands, place, g_string_chunk_insert(profile->strings, command));
+	g_ptr_array_set_size(commands, MIN(commands->len, MAX_COMMANDS));
+}
+
+struct module *profile_add_module(struct profile *profile, const char *id, const char *path)
+{
+	struct module *module = g_hash_table_lookup(profile->modules_by_id, id);
+
+	if (module || profile->modules->len == MAX_MODULES)
+		return module;
+	module = g_new(struct module, 1);
+	*module = (struct module){
+		.number = profile->modules->len + 1,
+		.id = g_string_chunk_insert(profile->strings, id),
+		.path = g_string_chunk_insert(profile->strings, path),
+		.symbols = array_new(struct symbol),
+	};
+	g_ptr_array_add(profile->modules, module);
+	g_hash_table_insert(profile->modules_by_id, (char *)module->id, module);
+	return module;
+}
+
+void profile_add_symbol(struct profile *profile, struct module *module, const struct symbol *symbol)
+{
+	struct symbol copy = *symbol;
+
+	copy.name = g_string_chunk_insert(profile->strings, symbol->name);
+	copy.note = symbol->note && *symbol->note
+			    ? g_string_chunk_insert_const(profile->strings, symbol->note)
+			    : "";
+	g_array_append_val(module->symbols, copy);
+}
+
+void profile_sort(struct profile *profile)
+{
+	for (uint32_t number = 1; number <= profile->modules->len; number++)
+		g_array_sort(((struct module *)profile->modules->pdata[number - 1])->symbols,
+			     compare_leading_keys);
+	for (size_t i = 0; i < table_kind_count; i++)
+		table_sort(profile_table(profile, &table_kinds[i]));
+}
+
+struct module *profile_module(const struct profile *profile, uint32_t number)
+{
+	return number >= 1 && number <= profile->modules->len ? profile->modules->pdata[number - 1]
+							      : NULL;
+}
+
+const struct symbol *profile_symbol_at(const struct profile *profile, location_t location)
+{
+	const struct module *module = profile_module(profile, location_module(location));
+	uint64_t address = location_address(location);
+	size_t rank = module ? array_rank(module->symbols, address) : 0;
+
+	if (rank == 0)
+		return NULL;
+
+	const struct symbol *symbol = &g_array_index(module->symbols, struct symbol, rank - 1);
+	return address - symbol->address < symbol->size ? symbol : NULL;
+}
+
+const struct counted_function *profile_counted(const struct profile *profile, location_t function)
+{
+	size_t count;
+
+	return table_range(&profile->counted_functions, function, function + 1, &count);
+}
+
+bool profile_is_scaled(const struct profile *profile)
+{
+	return profile->totals[TOTAL_SCALE_ENTRIES] >= FEWEST_SCALE_ENTRIES &&
+	       profile->totals[TOTAL_SCALE_WEIGHT] > 0;
+}
+
+double profile_scale(const struct profile *profile)
+{
+	if (!profile_is_scaled(profile))
+		return 1;
+	return (double)profile->totals[TOTAL_SCALE_ENTRIES] / profile->totals[TOTAL_SCALE_WEIGHT];
+}
+
+bool module_matches(const char *glob, const char *id, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	const char *name = slash ? slash + 1 : path;
+
+	return fnmatch(glob, path, 0) == 0 || fnmatch(glob, name, 0) == 0 ||
+	       strcmp(glob, path) == 0 || strcmp(glob, name) == 0 ||
+	       g_ascii_strcasecmp(glob, id) == 0;
+}

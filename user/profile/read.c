@@ -1,0 +1,239 @@
+/* Profiles come from other machines, so nothing in one is believed until it is checked. */
+#include "profile/file.h"
+
+#include <string.h>
+
+#include "base/compress.h"
+#include "base/input.h"
+#include "profile.pb-c.h"
+
+/* A real message takes under 8 bytes of memory for each of its own; a crafted one, hundreds. */
+#define MEMORY_PER_BYTE 12
+#define MEMORY_FOR_ANY_MESSAGE (1 << 20)
+#define ALLOCATION_OVERHEAD 16
+
+static void *allocate_within(void *allowance, size_t size)
+{
+	size_t *left = allowance;
+
+	if (size + ALLOCATION_OVERHEAD > *left)
+		return NULL;
+	*left -= size + ALLOCATION_OVERHEAD;
+	return g_malloc(MAX(size, 1));
+}
+
+static void release(void *allowance G_GNUC_UNUSED, void *memory)
+{
+	g_free(memory);
+}
+
+static bool damaged(GError **error, const char *what)
+{
+	return fail(error, "it is damaged (%s)", what);
+}
+
+static bool too_new(GError **error, const char *what)
+{
+	return fail(error, "it has %.64s, which this bpfprof does not know; use a newer one", what);
+}
+
+static char *bytes_text(ProtobufCBinaryData bytes)
+{
+	return g_strndup(bytes.len ? (const char *)bytes.data : "", bytes.len);
+}
+
+static bool decode_counters(Pb__Counter **counters, size_t used, const char *const *names,
+			    uint64_t *values, size_t count, GError **error)
+{
+	for (size_t i = 0; i < used; i++) {
+		size_t known = 0;
+
+		while (known < count && strcmp(names[known], counters[i]->name) != 0)
+			known++;
+		if (known == count)
+			return too_new(error, counters[i]->name);
+		values[known] = counters[i]->value;
+	}
+	return true;
+}
+
+/* The next zero-terminated string, or NULL. */
+static const char *take_text(ProtobufCBinaryData *rest)
+{
+	uint8_t *start = rest->data;
+	uint8_t *end = rest->len ? memchr(start, 0, rest->len) : NULL;
+
+	if (!end)
+		return NULL;
+	*rest = (ProtobufCBinaryData){rest->len - (end + 1 - start), end + 1};
+	return (const char *)start;
+}
+
+static bool decode_symbols(struct profile *profile, struct module *module,
+			   const Pb__Module *message, GError **error)
+{
+	size_t count = message->n_symbol_addresses;
+	ProtobufCBinaryData text = message->symbol_text;
+	uint64_t address = 0;
+
+	if (message->n_symbol_sizes != count || message->n_symbol_flags != count)
+		return damaged(error, "symbol lists of different lengths");
+	for (size_t i = 0; i < count; i++) {
+		address = saturating_add(address, message->symbol_addresses[i]);
+
+		struct symbol symbol = {.address = address,
+					.size = message->symbol_sizes[i],
+					.flags = message->symbol_flags[i]};
+
+		symbol.name = take_text(&text);
+		symbol.note = take_text(&text);
+		if (!symbol.note)
+			return damaged(error, "a symbol without a name");
+		if ((i > 0 && message->symbol_addresses[i] == 0) ||
+		    saturating_add(address, symbol.size) > MAX_ADDRESS)
+			return damaged(error, "a symbol at an impossible address");
+		profile_add_symbol(profile, module, &symbol);
+	}
+	return true;
+}
+
+static bool decode_module(struct profile *profile, const Pb__Module *message, GError **error)
+{
+	g_autofree char *path = bytes_text(message->path);
+	uint32_t number = profile->modules->len + 1;
+
+	/* Ids become file names. */
+	if (!*message->id || message->id[strspn(message->id, G_CSET_a_2_z G_CSET_DIGITS "-")])
+		return damaged(error, "a module with an impossible id");
+
+	struct module *module = profile_add_module(profile, message->id, path);
+	if (!module || module->number != number)
+		return damaged(error, "a repeated module, or too many");
+	module->is_main = message->is_main;
+	module->captures = message->captures;
+	module->cpu_ns = message->cpu_ns;
+	module->sampled_ns = message->sampled_ns;
+	return decode_symbols(profile, module, message, error);
+}
+
+static bool decode_columns(struct table *table, const Pb__Table *message, GError **error)
+{
+	if (message->n_keys != table->key_words ||
+	    message->n_values != table->words - table->key_words || table->rows->len > 0)
+		return damaged(error, "a repeated table, or one of the wrong shape");
+
+	for (unsigned word = 0; word < table->words; word++) {
+		bool is_key = word < table->key_words;
+		const Pb__Column *column =
+			is_key ? message->keys[word] : message->values[word - table->key_words];
+
+		if (column->n_cells != message->keys[0]->n_cells)
+			return damaged(error, "columns of different lengths");
+	}
+
+	size_t rows = message->keys[0]->n_cells;
+	g_array_set_size(table->rows, rows);
+
+	uint64_t *cell = &g_array_index(table->rows, uint64_t, 0);
+	uint64_t key[TABLE_MAX_WORDS] = {0};
+	for (size_t row = 0; row < rows; row++) {
+		for (size_t i = 0; i < message->n_keys; i++)
+			*cell++ = key[i] += message->keys[i]->cells[row];
+		for (size_t i = 0; i < message->n_values; i++)
+			*cell++ = message->values[i]->cells[row];
+	}
+	return true;
+}
+
+static bool check_rows(const struct profile *profile, const struct table_kind *kind, GError **error)
+{
+	const struct table *table = profile_table(profile, kind);
+
+	for (size_t number = 0; number < table->rows->len; number++) {
+		const uint64_t *row = &g_array_index(table->rows, uint64_t, number * table->words);
+
+		if (number > 0 && table_compare_keys(table, row - table->words, row) >= 0)
+			return damaged(error, "rows out of order");
+		for (unsigned word = 0; word < kind->location_words; word++) {
+			if (row[word] != LOCATION_UNKNOWN &&
+			    !profile_module(profile, location_module(row[word])))
+				return damaged(error, "a count in a module that is not listed");
+		}
+	}
+	return true;
+}
+
+static bool decode_table(struct profile *profile, const Pb__Table *message, GError **error)
+{
+	for (size_t i = 0; i < table_kind_count; i++) {
+		const struct table_kind *kind = &table_kinds[i];
+
+		if (strcmp(kind->name, message->name) == 0)
+			return decode_columns(profile_table(profile, kind), message, error) &&
+			       check_rows(profile, kind, error);
+	}
+	return too_new(error, message->name);
+}
+
+static bool decode_message(struct profile *profile, const Pb__Profile *message, GError **error)
+{
+	if (!message || message->version == 0)
+		return fail(error, "it is not a bpfprof profile");
+	if (message->version > PROFILE_VERSION)
+		return too_new(error, "a later format version");
+
+	profile->start_time_ns = message->start_time_ns;
+	profile->end_time_ns = message->end_time_ns;
+	for (size_t i = 0; i < MIN(message->n_commands, MAX_COMMANDS); i++) {
+		g_autofree char *command = bytes_text(message->commands[i]);
+
+		profile_add_command(profile, command);
+	}
+	for (size_t i = 0; i < message->n_modules; i++) {
+		if (!decode_module(profile, message->modules[i], error))
+			return false;
+	}
+	for (size_t i = 0; i < message->n_tables; i++) {
+		if (!decode_table(profile, message->tables[i], error))
+			return false;
+	}
+	return decode_counters(message->totals, message->n_totals, total_names, profile->totals,
+			       TOTAL_COUNT, error) &&
+	       decode_counters(message->losses, message->n_losses, loss_names, profile->losses,
+			       LOSS_COUNT, error) &&
+	       decode_counters(message->stops, message->n_stops, stop_names, profile->stops,
+			       STOP_REASON_COUNT, error);
+}
+
+struct profile *profile_decode(const void *message, size_t size, GError **error)
+{
+	size_t allowance = MEMORY_FOR_ANY_MESSAGE + MEMORY_PER_BYTE * size;
+	ProtobufCAllocator allocator = {allocate_within, release, &allowance};
+	Pb__Profile *unpacked = pb__profile__unpack(&allocator, size, message);
+	owned(profile) profile = profile_new();
+	bool decoded = decode_message(profile, unpacked, error);
+
+	pb__profile__free_unpacked(unpacked, &allocator);
+	return decoded ? g_steal_pointer(&profile) : NULL;
+}
+
+struct profile *profile_unpack(GBytes *file, const char *name, GError **error)
+{
+	g_autoptr(GBytes) message = decompress_bytes(
+		g_bytes_get_data(file, NULL), g_bytes_get_size(file), PROFILE_SIZE_LIMIT, error);
+	struct profile *profile = NULL;
+
+	if (message)
+		profile = profile_decode(g_bytes_get_data(message, NULL), g_bytes_get_size(message),
+					 error);
+	if (!profile)
+		g_prefix_error(error, "cannot read the profile %s: ", name);
+	return profile;
+}
+
+struct profile *profile_read(const char *path, GError **error)
+{
+	g_autoptr(GBytes) file = input_read(path, PROFILE_SIZE_LIMIT, error);
+
+	return file ? profile_unpack(file, path, error) : NULL;
+}

@@ -1,0 +1,117 @@
+#include "profile/table.h"
+
+#include <string.h>
+
+#define SMALLEST_INDEX 64
+
+void table_init(struct table *table, size_t row_size, unsigned key_words)
+{
+	*table = (struct table){
+		.rows = g_array_new(FALSE, FALSE, row_size),
+		.key_words = key_words,
+		.words = row_size / sizeof(uint64_t),
+	};
+}
+
+void table_done(struct table *table)
+{
+	g_clear_pointer(&table->rows, g_array_unref);
+	g_clear_pointer(&table->index, g_free);
+}
+
+static uint64_t *row_at(const struct table *table, size_t number)
+{
+	return &g_array_index(table->rows, uint64_t, number * table->words);
+}
+
+int table_compare_keys(const struct table *table, const void *a, const void *b)
+{
+	const uint64_t *left = a, *right = b;
+
+	for (unsigned i = 0; i < table->key_words; i++) {
+		if (left[i] != right[i])
+			return compare_numbers(left[i], right[i]);
+	}
+	return 0;
+}
+
+/* Random, so that no file can be made whose keys all collide. */
+static uint64_t hash_seed;
+
+__attribute__((constructor)) static void choose_hash_seed(void)
+{
+	hash_seed = (uint64_t)g_random_int() << 32 | g_random_int();
+}
+
+static uint64_t hash_key(const struct table *table, const uint64_t *key)
+{
+	uint64_t hash = hash_seed;
+
+	for (unsigned i = 0; i < table->key_words; i++) {
+		unsigned __int128 product = (unsigned __int128)(hash ^ key[i]) * 0x9e3779b97f4a7c15;
+
+		hash = (uint64_t)product ^ (uint64_t)(product >> 64);
+	}
+	return hash;
+}
+
+/* The slot that holds the key, or the empty one where it belongs. */
+static uint32_t *find_slot(const struct table *table, const uint64_t *key)
+{
+	for (uint64_t position = hash_key(table, key);; position++) {
+		uint32_t *slot = &table->index[position & (table->index_size - 1)];
+
+		if (*slot == 0 || table_compare_keys(table, row_at(table, *slot - 1), key) == 0)
+			return slot;
+	}
+}
+
+static void rebuild_index(struct table *table)
+{
+	table->index_size = SMALLEST_INDEX;
+	while (table->index_size <= 2 * (size_t)table->rows->len)
+		table->index_size *= 2;
+	g_free(table->index);
+	table->index = g_new0(uint32_t, table->index_size);
+	for (uint32_t i = 0; i < table->rows->len; i++)
+		*find_slot(table, row_at(table, i)) = i + 1;
+}
+
+void table_add(struct table *table, const void *row)
+{
+	const uint64_t *words = row;
+
+	if (table->index_size <= 2 * (size_t)table->rows->len)
+		rebuild_index(table);
+
+	uint32_t *slot = find_slot(table, words);
+	if (*slot == 0) {
+		g_array_append_vals(table->rows, row, 1);
+		*slot = table->rows->len;
+		return;
+	}
+
+	uint64_t *sum = row_at(table, *slot - 1);
+	for (unsigned i = table->key_words; i < table->words; i++)
+		sum[i] = saturating_add(sum[i], words[i]);
+}
+
+static int compare_rows(const void *a, const void *b, void *table)
+{
+	return table_compare_keys(table, a, b);
+}
+
+void table_sort(struct table *table)
+{
+	g_array_sort_with_data(table->rows, compare_rows, table);
+	g_clear_pointer(&table->index, g_free);
+	table->index_size = 0;
+}
+
+const void *table_range(const struct table *table, uint64_t low, uint64_t high, size_t *count)
+{
+	size_t first = low ? array_rank(table->rows, low - 1) : 0;
+
+	*count = high > low ? array_rank(table->rows, high - 1) - first : 0;
+	return *count ? row_at(table, first) : NULL;
+}
