@@ -1,0 +1,85 @@
+/*
+ * A profile laid over one binary: how often each block, edge and call of a function ran. Every
+ * figure is in executions, and comes from probes or from samples, never from their sum.
+ */
+#pragma once
+
+#include "binary/cfg.h"
+#include "profile/profile.h"
+
+struct flow;
+
+/* Where the counts of a function's instructions, blocks and edges come from. */
+enum flow_source {
+	FLOW_UNSEEN,	   /* Nothing says that it ran. The counts are zero. */
+	FLOW_ENTRIES_ONLY, /* It ran, but only entries and calls are known. The counts are zero. */
+	FLOW_SAMPLED,	   /* Branch records, scaled by profile_scale(). */
+	FLOW_EXACT,
+};
+
+#define FLOW_SOURCE_COUNT (FLOW_EXACT + 1)
+
+struct flow_edge {
+	uint64_t count, mispredicted;
+};
+
+/* A call, a tail call, or a jump to or from a cold part. Those that are direct are edges too. */
+struct flow_call {
+	uint64_t site; /* The address of an instruction of this function. */
+	location_t target;
+	const struct function
+		*callee; /* It covers `target`; NULL outside the binary's functions. */
+	uint64_t count, mispredicted;
+};
+
+struct function_flow {
+	const struct function *function;
+	struct cfg *cfg;
+	enum flow_source source;
+	uint64_t records; /* How many branch records the sampled counts rest on. */
+
+	/* Arrivals at its first byte from any call or other function, and from other modules. */
+	uint64_t entries, external_entries;
+	bool has_exact_entries;
+
+	/* Indexed like the arrays of the graph. A block counts as its first instruction does. */
+	uint64_t *instruction_counts;
+	uint64_t *block_counts;
+	struct flow_edge *edges;
+
+	GArray *calls; /* Of struct flow_call, by site and then target. None has a count of zero. */
+};
+
+/* The profile must be sorted. The flow takes over the binary, and borrows the rest. */
+struct flow *flow_new(const struct profile *profile, const struct module *module,
+		      struct binary *binary);
+/* The same, for the module and the file that flow/module.h finds. Both strings may be NULL. */
+struct flow *flow_open(const struct profile *profile, const char *module_glob,
+		       const char *binary_path, GError **error);
+void flow_free(struct flow *flow);
+DEFINE_OWNED(flow, flow_free)
+
+const struct profile *flow_profile(const struct flow *flow);
+const struct module *flow_module(const struct flow *flow);
+struct binary *flow_binary(const struct flow *flow);
+
+/* Of const struct function, by address: all that ran, cold parts and PLT stubs among them. */
+GPtrArray *flow_functions(const struct flow *flow);
+
+/* These two are quick: they decode nothing. */
+enum flow_source flow_source_of(const struct flow *flow, const struct function *function);
+unsigned flow_count_functions(const struct flow *flow, enum flow_source source);
+
+/*
+ * Refuses, naming the cure, a flow in which no function has blocks that were sampled or counted:
+ * an optimizer would take all of its code for cold.
+ */
+bool flow_require_blocks(const struct flow *flow, GError **error);
+
+/* Works for any function of the binary. Free each before taking the next, to keep memory low. */
+struct function_flow *function_flow_new(struct flow *flow, const struct function *function);
+void function_flow_free(struct function_flow *counts);
+DEFINE_OWNED(function_flow, function_flow_free)
+
+/* How many branch records were left out so far, because they do not fit the code. */
+uint64_t flow_dropped_records(const struct flow *flow);
