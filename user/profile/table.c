@@ -19,11 +19,6 @@ void table_done(struct table *table)
 	g_clear_pointer(&table->index, g_free);
 }
 
-static uint64_t *row_at(const struct table *table, size_t number)
-{
-	return &g_array_index(table->rows, uint64_t, number * table->words);
-}
-
 int table_compare_keys(const struct table *table, const void *a, const void *b)
 {
 	const uint64_t *left = a, *right = b;
@@ -61,7 +56,7 @@ static uint32_t *find_slot(const struct table *table, const uint64_t *key)
 	for (uint64_t position = hash_key(table, key);; position++) {
 		uint32_t *slot = &table->index[position & (table->index_size - 1)];
 
-		if (*slot == 0 || table_compare_keys(table, row_at(table, *slot - 1), key) == 0)
+		if (*slot == 0 || table_compare_keys(table, table_row(table, *slot - 1), key) == 0)
 			return slot;
 	}
 }
@@ -74,7 +69,7 @@ static void rebuild_index(struct table *table)
 	g_free(table->index);
 	table->index = g_new0(uint32_t, table->index_size);
 	for (uint32_t i = 0; i < table->rows->len; i++)
-		*find_slot(table, row_at(table, i)) = i + 1;
+		*find_slot(table, table_row(table, i)) = i + 1;
 }
 
 void table_add(struct table *table, const void *row)
@@ -91,7 +86,7 @@ void table_add(struct table *table, const void *row)
 		return;
 	}
 
-	uint64_t *sum = row_at(table, *slot - 1);
+	uint64_t *sum = table_row(table, *slot - 1);
 	for (unsigned i = table->key_words; i < table->words; i++)
 		sum[i] = saturating_add(sum[i], words[i]);
 }
@@ -113,5 +108,5 @@ const void *table_range(const struct table *table, uint64_t low, uint64_t high, 
 	size_t first = low ? array_rank(table->rows, low - 1) : 0;
 
 	*count = high > low ? array_rank(table->rows, high - 1) - first : 0;
-	return *count ? row_at(table, first) : NULL;
+	return *count ? table_row(table, first) : NULL;
 }

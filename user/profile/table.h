@@ -17,6 +17,11 @@ struct table {
 
 #define table_for_each(type, row, table) array_for_each(type, row, (table)->rows)
 
+static inline uint64_t *table_row(const struct table *table, size_t number)
+{
+	return &g_array_index(table->rows, uint64_t, number * table->words);
+}
+
 void table_init(struct table *table, size_t row_size, unsigned key_words);
 void table_done(struct table *table);
 

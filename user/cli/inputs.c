@@ -1,0 +1,156 @@
+#include "cli/inputs.h"
+
+#include <fts.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "profile/file.h"
+#include "profile/merge.h"
+
+#define PROFILE_SUFFIX ".bpfprof"
+#define SMALLEST_WEIGHT 1e-6
+#define LARGEST_WEIGHT 1e6
+
+struct reader {
+	const input_options *options;
+	double weight; /* Of the input being read. */
+	struct profile *sum;
+	size_t skipped;
+};
+
+void input_options_done(input_options *options)
+{
+	g_strfreev(options->weighted);
+}
+
+/* Takes over `cause`, which is only a warning with --keep-going. */
+static bool skip_or_fail(struct reader *reader, GError *cause, GError **error)
+{
+	if (!reader->options->keep_going) {
+		g_propagate_error(error, cause);
+		return false;
+	}
+	log_warning("%s; skipped", cause->message);
+	g_error_free(cause);
+	reader->skipped++;
+	return true;
+}
+
+/* Takes over `profile`. */
+static bool add_profile(struct reader *reader, struct profile *profile, GError **error)
+{
+	owned(profile) part = profile;
+
+	profile_weigh(part, reader->weight);
+	if (reader->sum)
+		return profile_merge(reader->sum, part, error);
+	reader->sum = g_steal_pointer(&part);
+	return true;
+}
+
+static bool read_file(struct reader *reader, const char *path, GError **error)
+{
+	GError *cause = NULL;
+	struct profile *profile = profile_read(path, &cause);
+
+	return profile ? add_profile(reader, profile, error) : skip_or_fail(reader, cause, error);
+}
+
+/* Pipes and devices that lie in a folder could block for ever. */
+static bool is_profile_in_folder(const struct reader *reader, const char *path)
+{
+	const char *output = reader->options->output;
+	struct stat file, other;
+
+	if (!g_str_has_suffix(path, PROFILE_SUFFIX))
+		return false;
+	if (stat(path, &file) != 0)
+		return true; /* Reading it will say what is wrong. */
+	return S_ISREG(file.st_mode) &&
+	       !(output && stat(output, &other) == 0 && file.st_dev == other.st_dev &&
+		 file.st_ino == other.st_ino);
+}
+
+static bool read_entry(struct reader *reader, const FTSENT *entry, GError **error)
+{
+	GError *cause = NULL;
+
+	if (entry->fts_info != FTS_DNR && entry->fts_info != FTS_ERR)
+		return !is_profile_in_folder(reader, entry->fts_path) ||
+		       read_file(reader, entry->fts_path, error);
+	fail(&cause, "cannot open %s: %s", entry->fts_path, g_strerror(entry->fts_errno));
+	return skip_or_fail(reader, cause, error);
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+/* Links to other folders are not followed, so that no profile counts twice. */
+static bool read_folder(struct reader *reader, const char *path, GError **error)
+{
+	char *roots[] = {(char *)path, NULL};
+	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_entries);
+	bool ok = true;
+
+	if (!walk)
+		return fail(error, "cannot open %s: %m", path);
+	for (const FTSENT *entry; ok && (entry = fts_read(walk));)
+		ok = read_entry(reader, entry, error);
+	fts_close(walk);
+	return ok;
+}
+
+static bool read_input(struct reader *reader, const char *path, GError **error)
+{
+	return g_file_test(path, G_FILE_TEST_IS_DIR) ? read_folder(reader, path, error)
+						     : read_file(reader, path, error);
+}
+
+static bool read_weighted(struct reader *reader, const char *argument, GError **error)
+{
+	char *end;
+
+	reader->weight = g_ascii_strtod(argument, &end);
+	end += strspn(end, " ");
+	if (*end != ',' || !(reader->weight >= SMALLEST_WEIGHT && reader->weight <= LARGEST_WEIGHT))
+		return fail_usage(error,
+				  "'%s' is not a weight from 0.000001 to 1000000, a comma and a "
+				  "path; write it like --weighted 2.5,app.bpfprof",
+				  argument);
+	return read_input(reader, end + 1, error);
+}
+
+static bool read_all(struct reader *reader, char *const *paths, GError **error)
+{
+	char *const *weighted = reader->options->weighted;
+
+	if (!*paths && !weighted)
+		return fail_usage(error, "no profile is named; give a %s file or a folder of them",
+				  PROFILE_SUFFIX);
+	for (; weighted && *weighted; weighted++) {
+		if (!read_weighted(reader, *weighted, error))
+			return false;
+	}
+	for (reader->weight = 1; *paths; paths++) {
+		if (!read_input(reader, *paths, error))
+			return false;
+	}
+	return reader->sum ||
+	       fail(error, reader->skipped ? "none of the profiles could be read"
+					   : "found no *" PROFILE_SUFFIX " file there");
+}
+
+struct profile *inputs_read(char *const *paths, const input_options *options, GError **error)
+{
+	struct reader reader = {.options = options ? options : &(input_options){0}};
+
+	if (!read_all(&reader, paths, error)) {
+		profile_cleanup(&reader.sum);
+		return NULL;
+	}
+	profile_canonicalize(reader.sum);
+	return reader.sum;
+}
