@@ -6,7 +6,8 @@ PYTHON_FILES = $(filter %.py,$(FILES))
 TYPED_PYTHON_FILES = $(filter-out tests/e2e/%,$(PYTHON_FILES))
 SHELL_FILES = $(shell grep -lsE '^\#!/(usr/)?bin/(env )?(ba)?sh' $(FILES) /dev/null)
 
-TIDY_TARGETS = $(addprefix tidy/,$(filter %.c %.cpp,$(FILES)))
+# A benchmark's inputs are data: they only pull in other people's code, for LLVM to compile.
+TIDY_TARGETS = $(addprefix tidy/,$(filter-out tests/bench/inputs/%,$(filter %.c %.cpp,$(FILES))))
 
 .PHONY: format lint tidy
 
@@ -25,6 +26,8 @@ tidy/bpf/%.c:
 
 tidy/%.cpp:
 	@clang-tidy --quiet $*.cpp -- -std=gnu++17 -fno-caret-diagnostics $(TIDY_CXXFLAGS)
+
+tidy/tests/bench/programs/%: PREPROCESS += -isystem /usr/lib/llvm-22/include
 
 tidy/%.c: | $(SKELETONS) $(SCHEMA_SOURCES)
 	@clang-tidy --quiet $*.c -- $(PREPROCESS) -fno-caret-diagnostics

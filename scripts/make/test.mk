@@ -33,4 +33,4 @@ sanitize: all $(TOOLS)
 	BPFPROF_BUILD=$(BUILD) BPFPROF=$(SANITIZED)/bpfprof $(PYTEST) -m format tests/e2e
 
 bench: all $(TOOLS)
-	BPFPROF_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(ONLY)
+	set -f; BPFPROF_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(ONLY)

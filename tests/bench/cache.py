@@ -1,0 +1,34 @@
+"""Things that are slow to build, kept in BPFPROF_CACHE and shared by concurrent runs."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Union
+
+from bench.measure import progress
+
+CACHE = Path(os.environ.get("BPFPROF_CACHE", Path.home() / ".cache" / "bpfprof"))
+
+
+def cached(name: str, sources: Iterable[Union[str, Path]], make: Callable[[Path], object]) -> Path:
+    """A directory that `make` filled. It is made anew when a source, text or file, changes."""
+    key = hashlib.sha256()
+    for source in sources:
+        content = source.read_bytes() if isinstance(source, Path) else source.encode()
+        key.update(hashlib.sha256(content).digest())
+    directory = CACHE / f"{name}-{key.hexdigest()[:12]}"
+    finished = directory / ".finished"
+
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not finished.exists():
+            progress(f"making {directory}")
+            shutil.rmtree(directory, ignore_errors=True)
+            directory.mkdir()
+            make(directory)
+            finished.touch()
+    return directory

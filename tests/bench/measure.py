@@ -1,0 +1,91 @@
+"""Running commands, and timing them in a way that a noisy machine disturbs little."""
+
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, Union
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("BPFPROF_BUILD", "build")
+BPFPROF = BUILD / "bpfprof"
+TOOLS = BUILD / "tests" / "tools"
+QUICK = os.environ.get("BENCH_QUICK", "") not in ("", "0")
+
+Command = Sequence[Union[str, int, Path]]
+Value = TypeVar("Value")
+
+
+def sized(full: Value, quick: Value) -> Value:
+    """A duration or a number of runs: BENCH_QUICK=1 trades precision for time."""
+    return quick if QUICK else full
+
+
+def progress(message: str) -> None:
+    print(f"bench: {message}", file=sys.stderr, flush=True)
+
+
+@dataclass(frozen=True)
+class Run:
+    cpu_seconds: float  # User and system, with the children that it waited for.
+    wall_seconds: float
+    peak_bytes: int
+    stdout: str
+    stderr: str
+
+
+def run(*command: Union[str, int, Path]) -> Run:
+    """Runs a command to its end, which must be a success."""
+    words = [str(word) for word in command]
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        started = time.monotonic()
+        with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=stdout,
+                              stderr=stderr) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        wall_seconds = time.monotonic() - started
+        stdout.seek(0)
+        stderr.seek(0)
+        result = Run(usage.ru_utime + usage.ru_stime, wall_seconds, usage.ru_maxrss * 1024,
+                     stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"))
+    if process.returncode != 0:
+        raise RuntimeError(f"{' '.join(words)} ended with status {process.returncode}:\n"
+                           f"{result.stdout[-2000:]}{result.stderr[-2000:]}")
+    return result
+
+
+@contextlib.contextmanager
+def running(command: Command) -> Iterator["subprocess.Popen[bytes]"]:
+    """A process whose output is thrown away, ended when the block is left."""
+    with subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
+                          stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="bpfprof-bench-") as directory:
+        yield Path(directory)
+
+
+def interleaved(commands: Mapping[str, Command], repeats: int) -> dict[str, list[Run]]:
+    """Runs the commands in turn, forwards and backwards, so that drift falls on all alike."""
+    runs: dict[str, list[Run]] = {name: [] for name in commands}
+    for repeat in range(repeats):
+        for name in list(commands)[::-1 if repeat % 2 else 1]:
+            runs[name].append(run(*commands[name]))
+    return runs
+
+
+def cpu_ratio(runs: Sequence[Run], peer: Sequence[Run]) -> float:
+    """The median ratio of CPU time, over pairs that ran one soon after the other."""
+    return statistics.median(a.cpu_seconds / b.cpu_seconds for a, b in zip(runs, peer))

@@ -1,0 +1,83 @@
+"""
+Three real programs, linked with relocations so that BOLT can rewrite them. Each has an input to
+profile and a quite different one to time, repeats it for a number of rounds, and prints a checksum
+after each round.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Optional
+
+from bench.cache import cached
+from bench.measure import Command, run
+
+PROGRAMS = Path(__file__).parent / "programs"
+INPUTS = Path(__file__).parent / "inputs"
+PYTHON_CONFIG = Path("/usr/lib/python3.11/config-3.11-x86_64-linux-gnu")
+UNTIL_KILLED = 0
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    binary: Path
+    training_input: Path
+    test_input: Path
+
+    def train(self, rounds: int = UNTIL_KILLED, binary: Optional[Path] = None) -> Command:
+        return [binary or self.binary, self.training_input, rounds]
+
+    def test(self, rounds: int = UNTIL_KILLED, binary: Optional[Path] = None) -> Command:
+        return [binary or self.binary, self.test_input, rounds]
+
+
+def versions(*packages: str) -> str:
+    return run("dpkg-query", "--show", *packages).stdout
+
+
+def link(name: str, package: str, compiler: str, source: Path, *flags: str) -> Path:
+    def make(directory: Path) -> None:
+        run(compiler, "-O2", source, *flags, "-Wl,-q", "-o", directory / name)
+
+    return cached(name, [versions(package), compiler, source, *flags], make) / name
+
+
+def bitcode(source: Path) -> Path:
+    """What clang's front end hands to the optimizer at -O2."""
+    def make(directory: Path) -> None:
+        run("clang-22", "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", source,
+            "-o", directory / "input.bc")
+
+    return cached(source.stem, [versions("clang-22", "libstb-dev"), source], make) / "input.bc"
+
+
+def llvm() -> Workload:
+    """LLVM's -O2 pipeline and x86 back end, trained on C++ templates and tested on C codecs."""
+    def config(*arguments: str) -> list[str]:
+        return run("llvm-config-22", "--link-static", *arguments).stdout.split()
+
+    binary = link("llvm-driver", "llvm-22-dev", "clang-22", PROGRAMS / "llvm_driver.c",
+                  "-I" + config("--includedir")[0], "-fuse-ld=lld", "-Wl,--gc-sections",
+                  *config("--ldflags", "--libs", "passes", "bitreader", "x86codegen"),
+                  "-lstdc++", "-lm", "-lz", "-lzstd")
+    return Workload("llvm", binary, bitcode(INPUTS / "llvm_training.cpp"),
+                    bitcode(INPUTS / "llvm_test.c"))
+
+
+def sqlite() -> Workload:
+    """SQLite in memory, trained on a shop's transactions and tested on a graph's analysis."""
+    binary = link("sqlite-driver", "libsqlite3-dev", "gcc", PROGRAMS / "sqlite_driver.c",
+                  "-l:libsqlite3.a", "-lm")
+    return Workload("sqlite", binary, INPUTS / "sqlite_training.sql", INPUTS / "sqlite_test.sql")
+
+
+def cpython() -> Workload:
+    """CPython 3.11, trained on text and data formats and tested on searches and simulations."""
+    binary = link("cpython", "libpython3.11-dev", "gcc", PYTHON_CONFIG / "python.o", "-no-pie",
+                  "-Wl,-E", "-l:libpython3.11.a", "-lexpat", "-lz", "-lm")
+    return Workload("cpython", binary, INPUTS / "cpython_training.py", INPUTS / "cpython_test.py")
+
+
+# Calling one builds it, unless it is in the cache.
+WORKLOADS: dict[str, Callable[[], Workload]] = {"llvm": llvm, "sqlite": sqlite, "cpython": cpython}
