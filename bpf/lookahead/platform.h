@@ -1,0 +1,85 @@
+/* What lets one source be both a BPF program and ordinary C. */
+#pragma once
+
+#include "fixed_types.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define rarely(condition) __builtin_expect(!!(condition), 0)
+
+struct lookahead;
+
+/* What a callback of repeat() receives: bpf_loop() takes only a pointer to the stack. */
+struct repetition {
+	struct lookahead *la;
+};
+
+#ifdef __bpf__
+
+#include <bpf/bpf_helpers.h>
+
+/*
+ * A global function, which the verifier checks once however many callers it has. It must return a
+ * number, and must test its pointer for NULL.
+ */
+#define ROUTINE __attribute__((noinline))
+
+/* clang would split an access that it knows to be unaligned into bytes. */
+#define UNALIGNED __attribute__((may_alias))
+
+/* clang would put a small table in a section of its own, but describe it as part of this one. */
+#define TABLE __attribute__((section(".rodata"))) static const
+
+#define NO_UNROLL _Pragma("clang loop unroll(disable)")
+
+INLINE bool read_target(void *buffer, __u32 size, __u64 address)
+{
+	return bpf_probe_read_user(buffer, size, (const void *)address) == 0;
+}
+
+/* Calls callback(index, repetition) `count` times, or until it returns 1. */
+#define repeat(state, count, callback) bpf_loop(count, callback, &(struct repetition){state}, 0)
+
+#else
+
+#define ROUTINE static __attribute__((unused))
+#define UNALIGNED __attribute__((may_alias, aligned(1)))
+#define TABLE static const
+#define NO_UNROLL
+
+/* Defined by the program that includes the interpreter. */
+static bool read_target(void *buffer, __u32 size, __u64 address);
+
+INLINE void repeat(struct lookahead *la, __u32 count, long (*callback)(__u32, struct repetition *))
+{
+	for (__u32 i = 0; i < count && !callback(i, &(struct repetition){la}); i++)
+		continue;
+}
+
+#endif
+
+/* Sees each load and store whose address is known. Define it before including lookahead.h. */
+#ifndef LOOKAHEAD_ON_ACCESS
+#define LOOKAHEAD_ON_ACCESS(la, address, size, is_store) ((void)0)
+#endif
+
+/* The byte that a breakpoint at `address` hides, or a negative number. Define it likewise. */
+#ifndef LOOKAHEAD_HIDDEN_BYTE
+#define LOOKAHEAD_HIDDEN_BYTE(la, address) (-1)
+#endif
+
+typedef __u16 UNALIGNED unaligned_u16;
+typedef __u32 UNALIGNED unaligned_u32;
+typedef __u64 UNALIGNED unaligned_u64;
+
+/* An index below `count`, a power of two, by a mask that clang cannot remove as redundant. */
+INLINE __u64 bounded(__u64 index, __u64 count)
+{
+	__asm__ volatile("" : "+r"(index));
+	return index & (count - 1);
+}
+
+/* The element of an array whose length is a power of two. */
+#define AT(array, index) (array)[bounded(index, sizeof(array) / sizeof((array)[0]))]
+
+/* Reads a field afresh, so that the verifier forgets which path stored it and merges the paths. */
+#define FRESH(field) (*(volatile __typeof__(field) *)&(field))
