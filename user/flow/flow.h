@@ -17,8 +17,6 @@ enum flow_source {
 	FLOW_EXACT,
 };
 
-#define FLOW_SOURCE_COUNT (FLOW_EXACT + 1)
-
 struct flow_edge {
 	uint64_t count, mispredicted;
 };
@@ -83,3 +81,24 @@ DEFINE_OWNED(function_flow, function_flow_free)
 
 /* How many branch records were left out so far, because they do not fit the code. */
 uint64_t flow_dropped_records(const struct flow *flow);
+
+static inline const struct instruction *flow_instruction(const struct cfg *cfg, uint32_t index)
+{
+	return &g_array_index(cfg->instructions, struct instruction, index);
+}
+
+static inline const struct block *flow_block(const struct cfg *cfg, uint32_t index)
+{
+	return &g_array_index(cfg->blocks, struct block, index);
+}
+
+static inline const struct edge *flow_graph_edge(const struct cfg *cfg, uint32_t index)
+{
+	return &g_array_index(cfg->edges, struct edge, index);
+}
+
+static inline bool flow_is_call(const struct instruction *instruction)
+{
+	return instruction->transfer == TRANSFER_CALL ||
+	       instruction->transfer == TRANSFER_INDIRECT_CALL;
+}

@@ -1,0 +1,137 @@
+#include <string.h>
+
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/inputs.h"
+#include "flow/module.h"
+#include "formats/format.h"
+
+/* Looks ahead of the parser, which needs the format's own flags. */
+static const char *peek_format_name(char **argv)
+{
+	const char *name = NULL;
+
+	for (; *argv && strcmp(*argv, "--") != 0; argv++) {
+		if (g_str_has_prefix(*argv, "--format="))
+			name = *argv + strlen("--format=");
+		else if (strcmp(*argv, "--format") == 0)
+			name = argv[1];
+	}
+	return name;
+}
+
+static const struct format *find_format(const char *name)
+{
+	for (const struct format *const *format = formats; name && *format; format++) {
+		if (g_ascii_strcasecmp(name, (*format)->name) == 0)
+			return *format;
+	}
+	return NULL;
+}
+
+static void refuse_format(const char *name, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (const struct format *const *format = formats; *format; format++)
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*format)->name);
+	if (name)
+		fail_usage(error, "there is no format '%s'; choose one of: %s", name, names->str);
+	else
+		fail_usage(error, "--format is missing; choose one of: %s", names->str);
+}
+
+static char *describe_formats(const char *examples)
+{
+	GString *text = g_string_new("Formats:\n");
+
+	for (const struct format *const *format = formats; *format; format++) {
+		g_string_append_printf(text, "  %-19s%s", (*format)->name, (*format)->summary);
+		for (const GOptionEntry *own = (*format)->options; own && own->long_name; own++)
+			g_string_append_printf(text, " [--%s]", own->long_name);
+		g_string_append_c(text, '\n');
+	}
+	g_string_append_printf(
+		text, "\nWith --format, --help also explains that format's flags.\n\n%s", examples);
+	return g_string_free(text, FALSE);
+}
+
+static GStrv parse(const struct command *command, const GOptionEntry *common,
+		   const struct format *format, char **argv, GError **error)
+{
+	g_autoptr(GArray) options = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+	g_autofree char *closing_help = describe_formats(command->examples);
+	struct command described = *command;
+
+	for (; common->long_name; common++)
+		g_array_append_vals(options, common, 1);
+	for (const GOptionEntry *own = format ? format->options : NULL; own && own->long_name;
+	     own++)
+		g_array_append_vals(options, own, 1);
+	described.examples = closing_help;
+	return command_parse(&described, (void *)options->data, argv, 1, ANY_NUMBER, error);
+}
+
+static bool export_module(const struct format *format, struct export_job job, const char *path,
+			  GError **error)
+{
+	owned(flow) flow = flow_open(job.profile, job.module_glob, job.binary_path, error);
+
+	job.flow = flow;
+	if (!flow || !format_export(format, &job, path, error))
+		return false;
+	if (flow_dropped_records(flow))
+		log_warning("left out %s branch records that do not fit the code of %s",
+			    format_count(flow_dropped_records(flow)).text,
+			    binary_path(flow_binary(flow)));
+	return true;
+}
+
+static int run(const struct command *command, G_GNUC_UNUSED int argc, char **argv, GError **error)
+{
+	g_autofree char *name = NULL, *path = NULL, *glob = NULL, *binary = NULL;
+	g_auto(input_options) inputs = {0};
+	const GOptionEntry options[] = {
+		{"format", 0, 0, G_OPTION_ARG_FILENAME, &name, "One of the formats below", "NAME"},
+		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+		 "Where to write: - is standard output, and .zst compresses", "OUT"},
+		{"module", 0, 0, G_OPTION_ARG_FILENAME, &glob,
+		 "Which file's counts (default: the main executable)", "GLOB"},
+		{"binary", 0, 0, G_OPTION_ARG_FILENAME, &binary,
+		 "Where that file is now (default: where it was)", "PATH"},
+		INPUT_OPTIONS(&inputs),
+		G_OPTION_ENTRY_NULL,
+	};
+	const struct format *format = find_format(peek_format_name(argv));
+	g_auto(GStrv) operands = parse(command, options, format, argv, error);
+
+	if (!operands)
+		return EXIT_USAGE;
+	if (!format || !name) {
+		refuse_format(name, error);
+		return EXIT_USAGE;
+	}
+	if (!path) {
+		fail_usage(error, "-o is missing; name the output, or - for standard output");
+		return EXIT_USAGE;
+	}
+
+	owned(profile) profile = inputs_read(operands, &inputs, error);
+	struct export_job job = {.profile = profile, .module_glob = glob, .binary_path = binary};
+	bool exported =
+		profile && (format->needs_binary ? export_module(format, job, path, error)
+						 : format_export(format, &job, path, error));
+	return exported ? EXIT_OK : EXIT_FAILED;
+}
+
+const struct command export_command = {
+	.name = "export",
+	.arguments = "FILE... --format NAME -o OUT",
+	.summary = "Write a profile in the format of an optimizer or a viewer",
+	.examples =
+		"Examples:\n"
+		"  bpfprof export app.bpfprof --format bolt -o app.fdata\n"
+		"  bpfprof export app.bpfprof --format bolt --module 'libfoo*' -o foo.fdata.zst\n",
+	.run = run,
+};

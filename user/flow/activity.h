@@ -1,0 +1,55 @@
+/* Private to this folder: what one pass over the profile learns about each function. */
+#pragma once
+
+#include "flow/flow.h"
+
+struct activity {
+	enum flow_source source;
+	const struct counted_function *counted; /* NULL if it had no probe. */
+	uint64_t records;
+	uint64_t entry_weight, external_weight;
+	bool has_counted_runs;
+	bool has_counted_calls;
+};
+
+/* A row of flow.returns. */
+struct sampled_return {
+	uint64_t to, weight;
+};
+
+struct flow {
+	const struct profile *profile;
+	const struct module *module;
+	struct binary *binary;
+	double scale;
+	uint64_t record_count;	     /* The executions that an average branch record stands for. */
+	struct activity *activities; /* Indexed like binary_functions(). */
+	struct table returns;
+	GPtrArray *functions;
+	GHashTable *decoded; /* Functions whose dropped records are counted already. */
+	uint64_t dropped_records;
+};
+
+struct activity *flow_activity(const struct flow *flow, const struct function *function);
+
+/* NULL for a location in another module, or between functions. */
+const struct function *flow_function_at(const struct flow *flow, location_t location);
+
+/* The rows of one of the profile's tables whose first location lies in the function. */
+const void *flow_rows(const struct flow *flow, const struct table *table,
+		      const struct function *function, size_t *count);
+
+/* Executions from a sampled weight. Only zero gives zero. */
+uint64_t flow_scaled(const struct flow *flow, uint64_t weight);
+
+/* Whether the function's probe saw so much of the captures that samples can add nothing. */
+bool flow_trusts_probe(const struct flow *flow, const struct function *function);
+
+/* Executions in all of the captures, from what the function's probe counted while in place. */
+uint64_t flow_extrapolated(const struct flow *flow, const struct function *function,
+			   uint64_t count);
+
+static inline uint64_t flow_round(double count)
+{
+	return count < 0x1p64 - 0x1p12 ? (uint64_t)(count + 0.5) : UINT64_MAX;
+}

@@ -1,0 +1,247 @@
+#include "flow/activity.h"
+#include "flow/module.h"
+
+/* A probe that was in place for this share of the time gives better figures than samples do. */
+#define TRUSTED_SHARE 0.5
+
+struct activity *flow_activity(const struct flow *flow, const struct function *function)
+{
+	const struct function *first = (void *)binary_functions(flow->binary)->data;
+
+	return &flow->activities[function - first];
+}
+
+const struct function *flow_function_at(const struct flow *flow, location_t location)
+{
+	return location_module(location) == flow->module->number
+		       ? binary_function_at(flow->binary, location_address(location))
+		       : NULL;
+}
+
+const void *flow_rows(const struct flow *flow, const struct table *table,
+		      const struct function *function, size_t *count)
+{
+	location_t start = location_make(flow->module->number, function->address);
+	uint64_t size = start ? MIN(function->size, MAX_ADDRESS - function->address) : 0;
+
+	return table_range(table, start, start + size, count);
+}
+
+uint64_t flow_scaled(const struct flow *flow, uint64_t weight)
+{
+	return weight ? MAX(flow_round((double)weight * flow->scale), 1) : 0;
+}
+
+static double probed_share(const struct flow *flow, const struct counted_function *counted)
+{
+	if (!counted)
+		return 0;
+	if (counted->exact_entry_captures == flow->module->captures ||
+	    counted->probed_ns >= flow->module->cpu_ns)
+		return 1;
+	return (double)counted->probed_ns / flow->module->cpu_ns;
+}
+
+bool flow_trusts_probe(const struct flow *flow, const struct function *function)
+{
+	return probed_share(flow, flow_activity(flow, function)->counted) >= TRUSTED_SHARE;
+}
+
+uint64_t flow_extrapolated(const struct flow *flow, const struct function *function, uint64_t count)
+{
+	double share = probed_share(flow, flow_activity(flow, function)->counted);
+
+	if (share == 0 || share == 1)
+		return count;
+
+	uint64_t steady = flow_round(count / share);
+	if (share >= TRUSTED_SHARE)
+		return steady;
+	/* It may have been retired in a burst. Had it stayed so hot, samples would have seen it. */
+	return MAX(count, MIN(steady, flow->record_count / 2));
+}
+
+/* Hardware that does not tell the kinds of branch apart leaves that to the code. */
+static enum branch_kind kind_of(const struct flow *flow, const struct sampled_branch *branch,
+				bool to_first_byte)
+{
+	struct instruction instruction;
+
+	if (branch->kind != BRANCH_UNKNOWN)
+		return branch->kind;
+	if (location_module(branch->from) != flow->module->number ||
+	    !instruction_decode(flow->binary, location_address(branch->from), &instruction))
+		return to_first_byte ? BRANCH_CALL : BRANCH_RETURN;
+	if (instruction.transfer == TRANSFER_RETURN)
+		return BRANCH_RETURN;
+	return flow_is_call(&instruction) ? BRANCH_CALL : BRANCH_JUMP;
+}
+
+static void note_arrival(struct flow *flow, const struct sampled_branch *branch,
+			 const struct function *function)
+{
+	struct activity *activity = flow_activity(flow, function);
+	uint64_t to = location_address(branch->to);
+	enum branch_kind kind = kind_of(flow, branch, to == function->address);
+	bool is_call = kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL;
+
+	if (kind == BRANCH_RETURN) {
+		table_add(&flow->returns, &(struct sampled_return){to, branch->weight});
+		return;
+	}
+	if (to != function->address ||
+	    (!is_call && flow_function_at(flow, branch->from) == function))
+		return;
+	activity->entry_weight = saturating_add(activity->entry_weight, branch->weight);
+	if (location_module(branch->from) != flow->module->number)
+		activity->external_weight =
+			saturating_add(activity->external_weight, branch->weight);
+}
+
+static void note_samples(struct flow *flow)
+{
+	double records = 0, weight = 0;
+
+	table_for_each(const struct sampled_branch, branch, &flow->profile->sampled_branches) {
+		const struct function *function = flow_function_at(flow, branch->to);
+
+		if (function)
+			note_arrival(flow, branch, function);
+		records += branch->records;
+		weight += branch->weight;
+	}
+	table_sort(&flow->returns);
+	flow->record_count = records > 0 ? flow_round(weight / records * flow->scale) : 0;
+}
+
+static void note_rows(const struct flow *flow, const struct function *function)
+{
+	const struct profile *profile = flow->profile;
+	struct activity *activity = flow_activity(flow, function);
+	size_t count;
+	const struct sampled_run *runs = flow_rows(flow, &profile->sampled_runs, function, &count);
+
+	for (size_t i = 0; i < count; i++)
+		activity->records = saturating_add(activity->records, runs[i].records);
+	activity->counted =
+		profile_counted(profile, location_make(flow->module->number, function->address));
+	activity->has_counted_runs = flow_rows(flow, &profile->counted_runs, function, &count);
+	activity->has_counted_calls = flow_rows(flow, &profile->counted_calls, function, &count);
+}
+
+static enum flow_source choose_source(const struct flow *flow, const struct activity *activity)
+{
+	const struct counted_function *counted = activity->counted;
+	/* A cold part has no row of its own to say in how many captures it was counted. */
+	uint64_t exact_captures = counted ? counted->exact_edge_captures : 1;
+
+	if (activity->has_counted_runs &&
+	    (exact_captures == flow->module->captures || !activity->records))
+		return FLOW_EXACT;
+	if (activity->records)
+		return FLOW_SAMPLED;
+	if ((counted && counted->entries) || activity->has_counted_calls || activity->entry_weight)
+		return FLOW_ENTRIES_ONLY;
+	return FLOW_UNSEEN;
+}
+
+struct flow *flow_new(const struct profile *profile, const struct module *module,
+		      struct binary *binary)
+{
+	GArray *functions = binary_functions(binary);
+	struct flow *flow = g_new(struct flow, 1);
+
+	*flow = (struct flow){
+		.profile = profile,
+		.module = module,
+		.binary = binary,
+		.scale = profile_scale(profile),
+		.activities = g_new0(struct activity, functions->len),
+		.functions = g_ptr_array_new(),
+		.decoded = g_hash_table_new(NULL, NULL),
+	};
+	table_init(&flow->returns, sizeof(struct sampled_return), 1);
+	note_samples(flow);
+	array_for_each(struct function, function, functions) {
+		struct activity *activity = flow_activity(flow, function);
+
+		note_rows(flow, function);
+		activity->source = choose_source(flow, activity);
+		if (activity->source != FLOW_UNSEEN)
+			g_ptr_array_add(flow->functions, function);
+	}
+	return flow;
+}
+
+struct flow *flow_open(const struct profile *profile, const char *module_glob,
+		       const char *binary_path, GError **error)
+{
+	const struct module *module = module_choose(profile, module_glob, binary_path, error);
+	struct binary *binary = module ? module_open_binary(module, binary_path, error) : NULL;
+
+	return binary ? flow_new(profile, module, binary) : NULL;
+}
+
+void flow_free(struct flow *flow)
+{
+	g_hash_table_unref(flow->decoded);
+	g_ptr_array_unref(flow->functions);
+	table_done(&flow->returns);
+	g_free(flow->activities);
+	binary_free(flow->binary);
+	g_free(flow);
+}
+
+const struct profile *flow_profile(const struct flow *flow)
+{
+	return flow->profile;
+}
+
+const struct module *flow_module(const struct flow *flow)
+{
+	return flow->module;
+}
+
+struct binary *flow_binary(const struct flow *flow)
+{
+	return flow->binary;
+}
+
+GPtrArray *flow_functions(const struct flow *flow)
+{
+	return flow->functions;
+}
+
+enum flow_source flow_source_of(const struct flow *flow, const struct function *function)
+{
+	return flow_activity(flow, function)->source;
+}
+
+unsigned flow_count_functions(const struct flow *flow, enum flow_source source)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < binary_functions(flow->binary)->len; i++)
+		count += flow->activities[i].source == source;
+	return count;
+}
+
+bool flow_require_blocks(const struct flow *flow, GError **error)
+{
+	if (flow_count_functions(flow, FLOW_SAMPLED) || flow_count_functions(flow, FLOW_EXACT))
+		return true;
+	if (flow->functions->len == 0)
+		return fail(error,
+			    "the profile shows no code of %s running; capture for longer, while it "
+			    "is busy, or choose another file with --module",
+			    flow->module->path);
+	return fail(error,
+		    "the profile has only entry counts for %s, and no branches; capture for longer "
+		    "with the default options, or with --exact=edges",
+		    flow->module->path);
+}
+
+uint64_t flow_dropped_records(const struct flow *flow)
+{
+	return flow->dropped_records;
+}
