@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "profile/contexts.h"
 #include "profile/counts.h"
 #include "profile/table.h"
 #include "stop_reason.h"

@@ -42,11 +42,34 @@ static void weigh_counted(struct profile *profile, double weight)
 		weigh(&edge->count, weight);
 }
 
+static void weigh_contexts(struct profile *profile, double weight)
+{
+	table_for_each(struct context_time, time, &profile->context_times)
+		weigh(&time->ns, weight);
+	table_for_each(struct context_entry, entry, &profile->context_entries)
+		weigh(&entry->entries, weight);
+	table_for_each(struct context_run, run, &profile->context_runs)
+		weigh(&run->count, weight);
+	table_for_each(struct heap_site, site, &profile->heap_sites) {
+		weigh(&site->blocks, weight);
+		weigh(&site->bytes, weight);
+		weigh(&site->live_blocks, weight);
+		weigh(&site->live_bytes, weight);
+		weigh(&site->lifetime_us, weight);
+		weigh(&site->migrated_blocks, weight);
+	}
+	table_for_each(struct heap_cpu, cpu, &profile->heap_cpus) {
+		weigh(&cpu->allocated, weight);
+		weigh(&cpu->freed, weight);
+	}
+}
+
 void profile_weigh(struct profile *profile, double weight)
 {
 	/* Times are weighed with the counts, so that rates and overheads stay as they were. */
-	static const enum total times[] = {TOTAL_WALL_NS, TOTAL_CPU_NS, TOTAL_SAMPLING_COST_NS,
-					   TOTAL_PROBE_COST_NS, TOTAL_PROFILER_CPU_NS};
+	static const enum total times[] = {TOTAL_WALL_NS,	   TOTAL_CPU_NS,
+					   TOTAL_SAMPLING_COST_NS, TOTAL_PROBE_COST_NS,
+					   TOTAL_PROFILER_CPU_NS,  TOTAL_ALLOCATOR_COST_NS};
 
 	if (weight == 1)
 		return;
@@ -61,4 +84,5 @@ void profile_weigh(struct profile *profile, double weight)
 	}
 	weigh_sampled(profile, weight);
 	weigh_counted(profile, weight);
+	weigh_contexts(profile, weight);
 }

@@ -1,0 +1,217 @@
+#include "profile/context_tree.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* Ids are stored in profiles, so this never changes. */
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+	return hash ^ hash >> 32;
+}
+
+/* A module's number differs between profiles; its id does not. */
+static uint64_t mix_location(const struct profile *profile, uint64_t hash, location_t location)
+{
+	const struct module *module = profile_module(profile, location_module(location));
+	const char *id = module ? module->id : "";
+
+	for (size_t left = strlen(id), taken; left > 0; id += taken, left -= taken) {
+		uint64_t word = 0;
+
+		taken = MIN(left, sizeof(word));
+		memcpy(&word, id, taken);
+		hash = mix(hash, word);
+	}
+	return mix(hash + 1, location_address(location));
+}
+
+uint64_t profile_add_context(struct profile *profile, uint64_t parent, location_t site,
+			     location_t function)
+{
+	uint64_t id = mix_location(profile, mix_location(profile, parent, site), function);
+	struct context row = {function, site, MAX(id, CONTEXT_CALLERS_UNKNOWN + 1), parent};
+
+	table_add(&profile->contexts, &row);
+	return row.id;
+}
+
+bool root_matches(char *const *globs, const char *symbol)
+{
+	g_autofree char *demangled = text_demangle(symbol);
+	g_autofree char *bare = g_strndup(demangled, strcspn(demangled, "("));
+
+	for (; *globs; globs++) {
+		if (fnmatch(*globs, symbol, 0) == 0 || fnmatch(*globs, demangled, 0) == 0 ||
+		    fnmatch(*globs, bare, 0) == 0 || strcmp(*globs, demangled) == 0)
+			return true;
+	}
+	return false;
+}
+
+struct context_node *context_tree_find(const struct context_tree *tree, uint64_t id)
+{
+	return g_hash_table_lookup(tree->by_id, GSIZE_TO_POINTER(id));
+}
+
+static void add_node(struct context_tree *tree, const struct context *row,
+		     struct context_node *parent)
+{
+	struct context_node *node = &tree->nodes[tree->count];
+
+	if (context_tree_find(tree, row->id))
+		return;
+	tree->count++;
+	*node = (struct context_node){.id = row->id, .function = row->function, .site = row->site};
+	g_hash_table_insert(tree->by_id, GSIZE_TO_POINTER(row->id), node);
+	if (!parent || parent->depth + 1 == MAX_CONTEXT_DEPTH) {
+		node->is_partial = row->parent != CONTEXT_OUTERMOST;
+		return;
+	}
+	node->parent = parent;
+	node->depth = parent->depth + 1;
+	node->is_partial = parent->is_partial;
+	node->next_sibling = parent->first_child;
+	parent->first_child = node;
+}
+
+/* A row as its parent's child. */
+struct child {
+	uint64_t parent;
+	const struct context *row;
+};
+
+/* Adds the children of the nodes from `*next` on, then theirs, and so on. */
+static void add_descendants(struct context_tree *tree, GArray *children, size_t *next)
+{
+	for (; *next < tree->count; (*next)++) {
+		struct context_node *node = &tree->nodes[*next];
+
+		for (size_t i = array_rank(children, node->id); i > 0; i--) {
+			const struct child *child = &g_array_index(children, struct child, i - 1);
+
+			if (child->parent != node->id)
+				break;
+			add_node(tree, child->row, node);
+		}
+	}
+}
+
+static void add_nodes(struct context_tree *tree)
+{
+	const struct table *rows = &tree->profile->contexts;
+	g_autoptr(GArray) children = array_new(struct child);
+	size_t next = 0;
+
+	table_for_each(const struct context, row, rows) {
+		struct child child = {row->parent, row};
+
+		if (row->parent <= CONTEXT_CALLERS_UNKNOWN)
+			add_node(tree, row, NULL);
+		else
+			g_array_append_val(children, child);
+	}
+	g_array_sort(children, compare_leading_keys);
+	add_descendants(tree, children, &next);
+	/* What is left has no parent or is its own ancestor, which only a damaged file can say. */
+	table_for_each(const struct context, row, rows) {
+		add_node(tree, row, NULL);
+		add_descendants(tree, children, &next);
+	}
+}
+
+static GHashTable *chosen_functions(const struct profile *profile, char *const *globs)
+{
+	GHashTable *chosen = g_hash_table_new(NULL, NULL);
+	location_t previous = LOCATION_UNKNOWN;
+
+	if (!globs) {
+		table_for_each(const struct context_root, root, &profile->context_roots)
+			g_hash_table_add(chosen, GSIZE_TO_POINTER(root->function));
+		return chosen;
+	}
+	table_for_each(const struct context, row, &profile->contexts) {
+		const struct symbol *symbol = row->function == previous
+						      ? NULL
+						      : profile_symbol_at(profile, row->function);
+
+		if (symbol && root_matches(globs, symbol->name))
+			g_hash_table_add(chosen, GSIZE_TO_POINTER(row->function));
+		previous = row->function;
+	}
+	return chosen;
+}
+
+static void mark_roots(struct context_tree *tree, char *const *globs)
+{
+	g_autoptr(GHashTable) chosen = chosen_functions(tree->profile, globs);
+
+	tree->has_chosen_roots = globs || g_hash_table_size(chosen) > 0;
+	context_tree_for_each(node, tree) {
+		if (node->parent && node->parent->root)
+			node->root = node->parent->root;
+		else if (!tree->has_chosen_roots ||
+			 g_hash_table_contains(chosen, GSIZE_TO_POINTER(node->function)))
+			node->root = node;
+	}
+}
+
+static void add_to(uint64_t *sum, uint64_t part)
+{
+	*sum = saturating_add(*sum, part);
+}
+
+static void add_counts(struct context_tree *tree)
+{
+	table_for_each(const struct context_entry, row, &tree->profile->context_entries) {
+		struct context_node *node = context_tree_find(tree, row->context);
+
+		if (node)
+			node->entries = row->entries;
+	}
+	table_for_each(const struct context_time, row, &tree->profile->context_times) {
+		struct context_node *node = context_tree_find(tree, row->context);
+
+		if (node) {
+			add_to(&node->samples, row->samples);
+			add_to(&node->ns, row->ns);
+		}
+	}
+	for (size_t i = tree->count; i > 0; i--) {
+		struct context_node *node = &tree->nodes[i - 1];
+
+		add_to(&node->total_entries, node->entries);
+		add_to(&node->total_ns, node->ns);
+		add_to(node->parent ? &node->parent->total_entries : &tree->entries,
+		       node->total_entries);
+		add_to(node->parent ? &node->parent->total_ns : &tree->ns, node->total_ns);
+		add_to(&tree->samples, node->samples);
+		if (node->is_partial) {
+			add_to(&tree->partial_entries, node->entries);
+			add_to(&tree->partial_samples, node->samples);
+		}
+	}
+}
+
+struct context_tree *context_tree_new(const struct profile *profile, char *const *root_globs)
+{
+	struct context_tree *tree = g_new0(struct context_tree, 1);
+
+	tree->profile = profile;
+	tree->nodes = g_new(struct context_node, profile->contexts.rows->len + 1);
+	tree->by_id = g_hash_table_new(NULL, NULL);
+	add_nodes(tree);
+	mark_roots(tree, root_globs);
+	add_counts(tree);
+	return tree;
+}
+
+void context_tree_free(struct context_tree *tree)
+{
+	g_hash_table_unref(tree->by_id);
+	g_free(tree->nodes);
+	g_free(tree);
+}

@@ -1,0 +1,59 @@
+/* A profile's contexts as a forest, with their entries and time. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct context_node {
+	uint64_t id;
+	location_t function, site;
+	struct context_node *parent, *first_child, *next_sibling;
+	/* The outermost chosen root among itself and its callers; NULL if there is none. */
+	const struct context_node *root;
+	unsigned depth;	 /* 0 if it has no parent; always below MAX_CONTEXT_DEPTH. */
+	bool is_partial; /* The outermost calls of its stack are not known. */
+	uint64_t entries, samples, ns;
+	uint64_t total_entries, total_ns; /* With all that it called. */
+};
+
+struct context_tree {
+	const struct profile *profile;
+	struct context_node *nodes; /* Each comes after its parent. */
+	size_t count;
+	bool has_chosen_roots; /* Otherwise every node without a parent is a root. */
+	uint64_t entries, samples, ns;
+	uint64_t partial_entries, partial_samples;
+	GHashTable *by_id;
+};
+
+/* Adds the row unless it is there, and returns its id. */
+uint64_t profile_add_context(struct profile *profile, uint64_t parent, location_t site,
+			     location_t function);
+
+/* Whether one of the globs matches the name: mangled, demangled, or that without parameters. */
+bool root_matches(char *const *globs, const char *symbol);
+
+/*
+ * The profile must be sorted, and outlive the tree. `root_globs` ends with NULL; if it is NULL
+ * itself, the roots are those that the capture chose.
+ */
+struct context_tree *context_tree_new(const struct profile *profile, char *const *root_globs);
+void context_tree_free(struct context_tree *tree);
+DEFINE_OWNED(context_tree, context_tree_free)
+
+/* NULL if the profile lacks it. */
+struct context_node *context_tree_find(const struct context_tree *tree, uint64_t id);
+
+static inline size_t context_index(const struct context_tree *tree, const struct context_node *node)
+{
+	return node - tree->nodes;
+}
+
+/* The caller, as far up as the node's root. */
+static inline const struct context_node *context_caller(const struct context_node *node)
+{
+	return node == node->root ? NULL : node->parent;
+}
+
+#define context_tree_for_each(node, tree)                                                          \
+	for (struct context_node *node = (tree)->nodes; node != (tree)->nodes + (tree)->count;     \
+	     node++)
