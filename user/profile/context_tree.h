@@ -55,5 +55,5 @@ static inline const struct context_node *context_caller(const struct context_nod
 }
 
 #define context_tree_for_each(node, tree)                                                          \
-	for (struct context_node *node = (tree)->nodes; node != (tree)->nodes + (tree)->count;     \
-	     node++)
+	for (struct context_node * (node) = (tree)->nodes;                                         \
+	     (node) != (tree)->nodes + (tree)->count; (node)++)
