@@ -1,0 +1,269 @@
+#include "report/call_graph.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "report/calls.h"
+
+/* Each module's nodes start with the one for its code without symbols. */
+static void add_nodes(struct call_graph *graph)
+{
+	const struct profile *profile = graph->profile;
+
+	graph->nodes = array_new(struct node);
+	graph->first_nodes = g_new0(uint32_t, profile->modules->len + 1);
+	g_array_set_size(graph->nodes, 1);
+	for (uint32_t number = 1; number <= profile->modules->len; number++) {
+		struct node node = {.module = profile->modules->pdata[number - 1]};
+
+		graph->first_nodes[number] = graph->nodes->len;
+		g_array_append_val(graph->nodes, node);
+		array_for_each(const struct symbol, symbol, node.module->symbols) {
+			node.symbol = symbol;
+			node.probed = profile_counted(profile, node_location(&node));
+			g_array_append_val(graph->nodes, node);
+		}
+	}
+}
+
+struct node *call_graph_node_at(const struct call_graph *graph, location_t location)
+{
+	struct node *first = &g_array_index(graph->nodes, struct node,
+					    graph->first_nodes[location_module(location)]);
+	const struct symbol *symbol =
+		location_address(location) ? profile_symbol_at(graph->profile, location) : NULL;
+
+	return symbol ? first + 1 + (symbol - (struct symbol *)(void *)first->module->symbols->data)
+		      : first;
+}
+
+static void add_times(struct call_graph *graph)
+{
+	table_for_each(const struct sampled_time, time, &graph->profile->sampled_times) {
+		struct node *node = call_graph_node_at(graph, time->at);
+
+		node->samples = saturating_add(node->samples, time->samples);
+		node->ns = saturating_add(node->ns, time->ns);
+		graph->ns = saturating_add(graph->ns, time->ns);
+	}
+}
+
+static bool has_exact_callers(const struct node *node)
+{
+	return node->probed &&
+	       covers_all_captures(node->probed->exact_caller_captures, node->module);
+}
+
+static struct basis make_basis(const struct call_graph *graph, const struct node *node,
+			       bool is_exact)
+{
+	return (struct basis){graph->profile, node->module, node->probed, is_exact,
+			      graph->call_weight};
+}
+
+/* A function's exact edges do not name the callees that are outside its module and had no probe. */
+static struct figure figure_of_calls(const struct call_graph *graph, const struct call *call,
+				     const struct tally *tally)
+{
+	bool is_exact = has_exact_callers(call->callee) || node_has_exact_edges(call->caller);
+	struct basis basis = make_basis(graph, call->callee, is_exact && tally->counted > 0);
+
+	return figure_from_tally(tally, &basis);
+}
+
+struct figure call_figure(const struct call_graph *graph, const struct call *call)
+{
+	return figure_of_calls(graph, call, &call->tally);
+}
+
+static void add_links(struct call_graph *graph)
+{
+	const struct call *calls = (void *)graph->calls->data;
+
+	graph->links = array_new(struct link);
+	for (size_t next = 0; next < graph->calls->len;) {
+		struct link link = {calls[next].caller, calls[next].callee, .sites = &calls[next]};
+		struct tally tally = {0};
+
+		for (; next < graph->calls->len && calls[next].caller == link.caller &&
+		       calls[next].callee == link.callee;
+		     next++, link.site_count++)
+			tally_add(&tally, &calls[next].tally);
+		link.calls = figure_of_calls(graph, link.sites, &tally);
+		g_array_append_val(graph->links, link);
+	}
+}
+
+static int compare_by_callee(const void *a, const void *b)
+{
+	const struct link *left = *(struct link *const *)a, *right = *(struct link *const *)b;
+
+	return compare_numbers(left->callee, right->callee)
+		       ?: figure_compare(&left->calls, &right->calls)
+		       ?: compare_numbers(left, right);
+}
+
+static int compare_by_caller(const void *a, const void *b)
+{
+	const struct link *left = *(struct link *const *)a, *right = *(struct link *const *)b;
+
+	return compare_numbers(left->caller, right->caller)
+		       ?: figure_compare(&left->calls, &right->calls)
+		       ?: compare_numbers(left, right);
+}
+
+static struct link **sort_links(GArray *links, GCompareFunc compare)
+{
+	struct link **sorted = g_new(struct link *, links->len + 1);
+
+	for (size_t i = 0; i < links->len; i++)
+		sorted[i] = &g_array_index(links, struct link, i);
+	qsort(sorted, links->len, sizeof(*sorted), compare);
+	return sorted;
+}
+
+static void attach_links(struct call_graph *graph)
+{
+	graph->by_callee = sort_links(graph->links, compare_by_callee);
+	graph->by_caller = sort_links(graph->links, compare_by_caller);
+	for (size_t i = 0; i < graph->links->len; i++) {
+		struct node *callee = graph->by_callee[i]->callee;
+		struct node *caller = graph->by_caller[i]->caller;
+
+		if (callee->caller_count++ == 0)
+			callee->callers = &graph->by_callee[i];
+		if (caller->callee_count++ == 0)
+			caller->callees = &graph->by_caller[i];
+	}
+}
+
+static void tally_entries(const struct node *node, struct tally *all, struct tally *external)
+{
+	for (uint32_t i = 0; i < node->caller_count; i++) {
+		const struct link *link = node->callers[i];
+
+		for (const struct call *call = link->sites; call < link->sites + link->site_count;
+		     call++) {
+			if (call->is_entry)
+				tally_add(all, &call->tally);
+			if (call->is_entry && link->caller->module != node->module)
+				tally_add(external, &call->tally);
+		}
+	}
+	all->counted = node->probed ? node->probed->entries : 0;
+	external->counted = node->probed ? node->probed->external_entries : 0;
+}
+
+static void count_entries(const struct call_graph *graph, struct node *node)
+{
+	struct tally all = {0}, external = {0};
+	struct basis basis =
+		make_basis(graph, node,
+			   node->probed && covers_all_captures(node->probed->exact_entry_captures,
+							       node->module));
+
+	tally_entries(node, &all, &external);
+	node->entries = figure_from_tally(&all, &basis);
+	basis.is_exact = has_exact_callers(node);
+	/* Where samples give the entries, their silence about outside callers is an estimate too.
+	 */
+	node->external_entries = node->entries.records && external.counted == 0
+					 ? figure_from_samples(&external, &basis)
+					 : figure_from_tally(&external, &basis);
+}
+
+struct call_graph *call_graph_new(const struct profile *profile)
+{
+	struct call_graph *graph = g_new0(struct call_graph, 1);
+
+	graph->profile = profile;
+	add_nodes(graph);
+	add_times(graph);
+	graph->calls = calls_collect(graph);
+	array_for_each(const struct call, call, graph->calls)
+		graph->call_weight = saturating_add(graph->call_weight, call->tally.weight);
+	add_links(graph);
+	attach_links(graph);
+	array_for_each(struct node, node, graph->nodes) {
+		if (!node_has_flag(node, SYMBOL_PLT_STUB))
+			count_entries(graph, node);
+	}
+	return graph;
+}
+
+void call_graph_free(struct call_graph *graph)
+{
+	array_for_each(struct node, node, graph->nodes)
+		g_free(node->name);
+	g_array_unref(graph->nodes);
+	g_array_unref(graph->calls);
+	g_array_unref(graph->links);
+	g_free(graph->first_nodes);
+	g_free(graph->by_callee);
+	g_free(graph->by_caller);
+	g_free(graph);
+}
+
+const char *node_name(struct node *node)
+{
+	if (!node->symbol)
+		return "[unknown]";
+	if (!node->name)
+		node->name = text_demangle(node->symbol->name);
+	return node->name;
+}
+
+const char *module_name(const struct module *module)
+{
+	const char *slash = strrchr(module->path, '/');
+
+	return slash ? slash + 1 : module->path;
+}
+
+const char *node_module_name(const struct node *node)
+{
+	return node->module ? module_name(node->module) : "[unknown]";
+}
+
+location_t node_location(const struct node *node)
+{
+	return location_make(node->module ? node->module->number : 0,
+			     node->symbol ? node->symbol->address : 0);
+}
+
+bool node_ran(const struct node *node)
+{
+	return node->samples || node->entries.count || node->caller_count || node->callee_count;
+}
+
+bool node_has_exact_edges(const struct node *node)
+{
+	return node->probed && covers_all_captures(node->probed->exact_edge_captures, node->module);
+}
+
+const char *node_note(const struct node *node)
+{
+	if (!node->symbol)
+		return "no symbol covers this code";
+	if (*node->symbol->note || node->entries.quality != QUALITY_NOT_COUNTED)
+		return node->symbol->note;
+	if (node_has_flag(node, SYMBOL_COLD_PART))
+		return "the cold part of another function has no entries";
+	if (node_has_flag(node, SYMBOL_PLT_STUB))
+		return "a PLT stub has no entries";
+	return "it had no probe, and no sample showed a call to it";
+}
+
+bool node_entry_rate(const struct call_graph *graph, const struct node *node, double *rate)
+{
+	const uint64_t *totals = graph->profile->totals;
+	double seconds = (double)totals[TOTAL_WALL_NS] / NS_PER_SECOND;
+
+	if (node->entries.quality <= QUALITY_SHARE)
+		return false;
+	/* Wall time is not kept by module, so CPU time says how much of it had this one mapped. */
+	if (node->module->captures < totals[TOTAL_CAPTURES])
+		seconds *= ratio(node->module->cpu_ns, totals[TOTAL_CPU_NS]);
+	*rate = ratio(node->entries.count, seconds);
+	return seconds > 0;
+}

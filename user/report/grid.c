@@ -1,0 +1,145 @@
+#include "report/grid.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define GAP 2
+#define MAX_COLUMNS 16
+#define NARROWEST_NAME 6
+#define READABLE_NAME 28
+#define WIDEST_PADDING 80 /* Without a width to keep to, one long name need not widen every row.   \
+			   */
+
+struct cell {
+	char *text;
+	enum style style;
+};
+
+struct grid {
+	const struct column *columns;
+	unsigned column_count;
+	GArray *cells; /* The titles are the first row. */
+};
+
+struct grid *grid_new(const struct column *columns)
+{
+	struct grid *grid = g_new0(struct grid, 1);
+
+	grid->columns = columns;
+	grid->cells = array_new(struct cell);
+	for (; columns[grid->column_count].title; grid->column_count++)
+		grid_add(grid, STYLE_DIM, columns[grid->column_count].title);
+	g_assert(grid->column_count <= MAX_COLUMNS);
+	return grid;
+}
+
+void grid_free(struct grid *grid)
+{
+	array_for_each(struct cell, cell, grid->cells)
+		g_free(cell->text);
+	g_array_unref(grid->cells);
+	g_free(grid);
+}
+
+void grid_add(struct grid *grid, enum style style, const char *text)
+{
+	struct cell cell = {text_printable(text), style};
+
+	g_array_append_val(grid->cells, cell);
+}
+
+void grid_addf(struct grid *grid, enum style style, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	grid_add(grid, style, text);
+}
+
+static void measure(const struct grid *grid, unsigned *widths)
+{
+	for (size_t i = grid->column_count; i < grid->cells->len; i++) {
+		unsigned *width = &widths[i % grid->column_count];
+
+		*width = MAX(*width, text_width(g_array_index(grid->cells, struct cell, i).text));
+	}
+	for (unsigned i = 0; i < grid->column_count; i++) {
+		if (widths[i] > 0)
+			widths[i] = MAX(widths[i], strlen(grid->columns[i].title));
+	}
+}
+
+/* The width of a row, were no name wider than `name_width`. */
+static size_t row_width(const struct grid *grid, const unsigned *widths, unsigned name_width)
+{
+	size_t total = 0;
+
+	for (unsigned i = 0; i < grid->column_count; i++) {
+		if (widths[i] > 0)
+			total += GAP + (grid->columns[i].kind == COLUMN_NAME
+						? MIN(widths[i], name_width)
+						: widths[i]);
+	}
+	return total;
+}
+
+static void narrow(const struct grid *grid, unsigned *widths, unsigned room)
+{
+	unsigned name_width = room;
+
+	for (unsigned i = grid->column_count; i-- > 0;) {
+		if (grid->columns[i].kind == COLUMN_EXTRA &&
+		    row_width(grid, widths, READABLE_NAME) > room)
+			widths[i] = 0;
+	}
+	while (name_width > NARROWEST_NAME && row_width(grid, widths, name_width) > room)
+		name_width--;
+	for (unsigned i = 0; i < grid->column_count; i++) {
+		if (grid->columns[i].kind == COLUMN_NAME)
+			widths[i] = MIN(widths[i], name_width);
+	}
+}
+
+static void print_row(const struct grid *grid, const struct cell *cells, const unsigned *widths,
+		      const struct terminal *terminal)
+{
+	unsigned spaces = 0;
+	bool is_empty = true;
+
+	for (unsigned i = 0; i < grid->column_count; i++) {
+		if (widths[i] == 0)
+			continue;
+
+		g_autofree char *text = text_fit(cells[i].text, terminal->width ? widths[i] : ~0U);
+		unsigned padding = saturating_subtract(
+			terminal->width ? widths[i] : MIN(widths[i], WIDEST_PADDING),
+			text_width(text));
+		bool is_name = grid->columns[i].kind == COLUMN_NAME;
+
+		spaces += GAP + (is_name ? 0 : padding);
+		if (*text) {
+			fprintf(terminal->out, "%*s%s%s%s", spaces, "",
+				style_start(terminal, cells[i].style), text,
+				style_end(terminal, cells[i].style));
+			spaces = 0;
+			is_empty = false;
+		}
+		spaces += is_name ? padding : 0;
+	}
+	if (!is_empty)
+		fputc('\n', terminal->out);
+}
+
+void grid_print(const struct grid *grid, const struct terminal *terminal)
+{
+	unsigned widths[MAX_COLUMNS] = {0};
+
+	measure(grid, widths);
+	if (terminal->width)
+		narrow(grid, widths, terminal->width);
+	for (size_t i = 0; i + grid->column_count <= grid->cells->len; i += grid->column_count)
+		print_row(grid, &g_array_index(grid->cells, struct cell, i), widths, terminal);
+}

@@ -1,0 +1,58 @@
+/* The whole report, for a terminal or as JSON. */
+#include "report/function.h"
+#include "report/section.h"
+
+#define JSON_SCHEMA_VERSION 1
+/* Escaping all but ASCII keeps a target's text from steering the terminal. */
+#define JSON_STYLE (JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6))
+
+static const struct section *const sections[] = {
+#define SECTION(name) &name##_section,
+#include "report/sections.def"
+#undef SECTION
+};
+
+void report_print(const struct report *report, const struct terminal *terminal)
+{
+	if (report->options.function) {
+		summary_section.print(report, terminal);
+		functions_print_details(report, terminal);
+		return;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+		sections[i]->print(report, terminal);
+}
+
+/* One at a time, since a tree of 100,000 functions would take hundreds of megabytes. */
+static void print_functions(const struct report *report, FILE *out)
+{
+	fputs("\"functions\": [", out);
+	for (size_t i = 0; i < report_rows(report, report->functions->len); i++) {
+		json_auto_t *function = function_json(report, report->functions->pdata[i]);
+
+		fputs(i ? ",\n" : "\n", out);
+		json_dumpf(function, out, JSON_STYLE);
+	}
+	fputs("\n]\n", out);
+}
+
+void report_print_json(const struct report *report, FILE *out)
+{
+	json_auto_t *root = json_pack("{s:i}", "schema_version", JSON_SCHEMA_VERSION);
+	const char *key;
+	json_t *value;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+		if (sections[i]->add_json)
+			sections[i]->add_json(report, root);
+	}
+	fputs("{\n", out);
+	json_object_foreach(root, key, value)
+	{
+		fprintf(out, "\"%s\": ", key);
+		json_dumpf(value, out, JSON_STYLE);
+		fputs(",\n", out);
+	}
+	print_functions(report, out);
+	fputs("}\n", out);
+}

@@ -1,0 +1,52 @@
+/* A profile, and what the reader asked to see of it. */
+#pragma once
+
+#include "report/call_graph.h"
+#include "report/terminal.h"
+
+enum sort_key {
+	SORT_TIME, /* Then entries, which alone decide where there are no samples. */
+	SORT_ENTRIES,
+	SORT_EXTERNAL,
+	SORT_NAME,
+};
+
+struct report_options {
+	const char *module;   /* A glob, or NULL for all. */
+	const char *function; /* A name or a glob, or NULL for all. */
+	const char *binary;   /* Where the profiled file is now, or NULL. */
+	enum sort_key sort;
+	size_t limit; /* Of the rows in each list; SIZE_MAX for all. */
+};
+
+struct report {
+	const struct profile *profile;
+	struct report_options options;
+	struct call_graph *graph;
+	GPtrArray *functions; /* Of struct node: those that the options choose, in their order. */
+	bool *is_chosen;      /* Use report_includes(). */
+};
+
+/* Fails if the options choose nothing. Borrows the profile, which must be sorted. */
+struct report *report_new(const struct profile *profile, const struct report_options *options,
+			  GError **error);
+void report_free(struct report *report);
+DEFINE_OWNED(report, report_free)
+
+bool report_includes(const struct report *report, const struct node *node);
+bool report_includes_module(const struct report *report, const struct module *module);
+
+/* How many rows of `count` the limit lets through. */
+static inline size_t report_rows(const struct report *report, size_t count)
+{
+	return MIN(count, report->options.limit);
+}
+
+/* Failure is a usage error. */
+bool parse_sort_key(const char *text, enum sort_key *key, GError **error);
+
+/* Orders an array of pointers to nodes. */
+void sort_nodes(GPtrArray *nodes, enum sort_key key);
+
+void report_print(const struct report *report, const struct terminal *terminal);
+void report_print_json(const struct report *report, FILE *out);

@@ -1,0 +1,132 @@
+/* What was captured, how, and at what cost. */
+#include "report/summary.h"
+
+#include "report/section.h"
+
+#define MOST_COMMANDS_SHOWN 3
+
+static char *commands_text(const struct profile *profile)
+{
+	GPtrArray *commands = profile->commands;
+	GString *text = g_string_new(commands->len ? NULL : "an unnamed process");
+
+	for (unsigned i = 0; i < MIN(commands->len, MOST_COMMANDS_SHOWN); i++)
+		g_string_append_printf(text, "%s%s", i ? ", " : "", (char *)commands->pdata[i]);
+	if (commands->len > MOST_COMMANDS_SHOWN)
+		g_string_append_printf(text, " and %u more", commands->len - MOST_COMMANDS_SHOWN);
+	return g_string_free(text, FALSE);
+}
+
+char *summary_title(const struct profile *profile)
+{
+	const uint64_t *totals = profile->totals;
+	g_autofree char *commands = commands_text(profile);
+	GString *title = g_string_new(NULL);
+
+	g_string_printf(title, "%s: %s of CPU time in %s", commands,
+			format_duration(totals[TOTAL_CPU_NS]).text,
+			format_duration(totals[TOTAL_WALL_NS]).text);
+	if (totals[TOTAL_CAPTURES] > 1)
+		g_string_append_printf(title, ", from %s captures",
+				       format_count(totals[TOTAL_CAPTURES]).text);
+	return g_string_free(title, FALSE);
+}
+
+/* What samples and probe hits took, as a share of the target's CPU time. */
+static double overhead(const struct profile *profile)
+{
+	return ratio((double)profile->totals[TOTAL_SAMPLING_COST_NS] +
+			     profile->totals[TOTAL_PROBE_COST_NS],
+		     profile->totals[TOTAL_CPU_NS]);
+}
+
+static void add_fact(GPtrArray *facts, const char *label, char *text)
+{
+	g_ptr_array_add(facts, g_strdup(label));
+	g_ptr_array_add(facts, text);
+}
+
+static char *time_text(uint64_t ns)
+{
+	g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(ns / NS_PER_SECOND);
+
+	return g_date_time_format(time, "%Y-%m-%d %H:%M:%S UTC");
+}
+
+static char *samples_text(const uint64_t *totals)
+{
+	uint64_t lookahead = totals[TOTAL_LOOKAHEAD_SAMPLES];
+	uint64_t hardware = totals[TOTAL_HARDWARE_SAMPLES];
+
+	if (!lookahead && !hardware)
+		return g_strdup("none");
+	return g_strdup_printf("%s, with %s branch records from %s",
+			       format_count(saturating_add(lookahead, hardware)).text,
+			       format_count(totals[TOTAL_BRANCH_RECORDS]).text,
+			       !hardware   ? "look-ahead"
+			       : lookahead ? "look-ahead and the CPU"
+					   : "the CPU");
+}
+
+static char *probes_text(const uint64_t *totals)
+{
+	GString *text = g_string_new(totals[TOTAL_PROBES] ? NULL : "none");
+
+	if (totals[TOTAL_PROBES])
+		g_string_printf(text, "%s, with %s hit%s", format_count(totals[TOTAL_PROBES]).text,
+				format_count(totals[TOTAL_PROBE_HITS]).text,
+				plural(totals[TOTAL_PROBE_HITS]));
+	if (totals[TOTAL_RETIRED_PROBES])
+		g_string_append_printf(text, "; %s retired early",
+				       format_count(totals[TOTAL_RETIRED_PROBES]).text);
+	return g_string_free(text, FALSE);
+}
+
+GPtrArray *summary_facts(const struct profile *profile)
+{
+	GPtrArray *facts = g_ptr_array_new_with_free_func(g_free);
+	const uint64_t *totals = profile->totals;
+
+	if (profile->start_time_ns)
+		add_fact(facts, "Started", time_text(profile->start_time_ns));
+	if (profile->end_time_ns && totals[TOTAL_CAPTURES] > 1)
+		add_fact(facts, "Ended", time_text(profile->end_time_ns));
+	add_fact(facts, "Samples", samples_text(totals));
+	add_fact(facts, "Probes", probes_text(totals));
+	add_fact(facts, "Overhead",
+		 g_strdup_printf("about %s of the target's CPU time; bpfprof itself used %s",
+				 share_text(overhead(profile)).text,
+				 format_duration(totals[TOTAL_PROFILER_CPU_NS]).text));
+	return facts;
+}
+
+static void print(const struct report *report, const struct terminal *terminal)
+{
+	g_autofree char *title = summary_title(report->profile);
+	g_autoptr(GPtrArray) facts = summary_facts(report->profile);
+
+	terminal_title(terminal, "%s", title);
+	for (unsigned i = 0; i < facts->len && !report->options.function; i += 2)
+		terminal_text(terminal, STYLE_PLAIN, "%-10s%s", (char *)facts->pdata[i],
+			      (char *)facts->pdata[i + 1]);
+}
+
+static void add_json(const struct report *report, json_t *root)
+{
+	const struct profile *profile = report->profile;
+	json_t *commands = json_array();
+
+	for (unsigned i = 0; i < profile->commands->len; i++)
+		json_array_append_new(commands, text_json(profile->commands->pdata[i]));
+	json_object_set_new(root, "commands", commands);
+	json_object_set_new(root, "start_time_ns", count_json(profile->start_time_ns));
+	json_object_set_new(root, "end_time_ns", count_json(profile->end_time_ns));
+	json_object_set_new(root, "totals",
+			    counters_json(total_names, profile->totals, TOTAL_COUNT));
+	json_object_set_new(root, "overhead", json_real(overhead(profile)));
+	json_object_set_new(root, "scale",
+			    profile_is_scaled(profile) ? json_real(profile_scale(profile))
+						       : json_null());
+}
+
+const struct section summary_section = {print, add_json};

@@ -1,0 +1,226 @@
+/* How far to trust the profile: whether it is long enough, what was lost, what was not counted. */
+#include "report/section.h"
+#include "report/summary.h"
+
+/*
+ * The share of weight in branches that were seen only rarely estimates how much of the program's
+ * branching is still unseen or badly measured (Good-Turing). The records of one sample are not
+ * independent, though, so a few samples of one loop must not pass for plenty.
+ */
+#define RARE_RECORDS 5
+#define MOST_RARE_SHARE 0.05
+#define FEWEST_SAMPLES 1000
+
+enum verdict {
+	VERDICT_NO_BRANCHES,
+	VERDICT_TOO_SHORT,
+	VERDICT_ENOUGH,
+	VERDICT_EXACT,
+};
+
+struct sufficiency {
+	enum verdict verdict;
+	uint64_t samples;
+	double rare_share;
+};
+
+/* By module number: those that would be optimized, which are the main ones unless it is said. */
+static bool *choose_modules(const struct report *report)
+{
+	GPtrArray *modules = report->profile->modules;
+	bool *chosen = g_new0(bool, modules->len + 1);
+
+	for (unsigned i = 0; i < modules->len; i++) {
+		const struct module *module = modules->pdata[i];
+
+		chosen[i + 1] = report->options.module ? report_includes_module(report, module)
+						       : module->is_main;
+	}
+	return chosen;
+}
+
+static struct sufficiency judge(const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	g_autofree bool *chosen = choose_modules(report);
+	struct sufficiency result = {VERDICT_NO_BRANCHES, 0, 0};
+	double weight = 0, rare_weight = 0;
+
+	table_for_each(const struct sampled_time, time, &profile->sampled_times) {
+		if (chosen[location_module(time->at)])
+			result.samples = saturating_add(result.samples, time->samples);
+	}
+	table_for_each(const struct sampled_branch, branch, &profile->sampled_branches) {
+		if (!chosen[location_module(branch->from)] || branch->kind == BRANCH_RETURN)
+			continue;
+		weight += branch->weight;
+		rare_weight += branch->records < RARE_RECORDS ? branch->weight : 0;
+	}
+	result.rare_share = ratio(rare_weight, weight);
+	if (weight > 0) {
+		result.verdict =
+			result.samples >= FEWEST_SAMPLES && result.rare_share <= MOST_RARE_SHARE
+				? VERDICT_ENOUGH
+				: VERDICT_TOO_SHORT;
+		return result;
+	}
+	table_for_each(const struct counted_run, run, &profile->counted_runs) {
+		if (chosen[location_module(run->start)])
+			result.verdict = VERDICT_EXACT;
+	}
+	return result;
+}
+
+char *trust_verdict(const struct report *report)
+{
+	struct sufficiency result = judge(report);
+
+	if (result.verdict == VERDICT_EXACT)
+		return g_strdup("Fit to optimize with: edges were counted, not sampled.");
+	if (result.verdict == VERDICT_NO_BRANCHES)
+		return g_strdup("Not fit to optimize with: it holds no branches of the program. "
+				"Capture a busy target by default, or with --exact=edges.");
+	if (result.samples < FEWEST_SAMPLES)
+		return g_strdup_printf("Too short to optimize with: the program has %s sample%s, "
+				       "and needs %s. Capture for longer, or merge captures.",
+				       format_count(result.samples).text, plural(result.samples),
+				       format_count(FEWEST_SAMPLES).text);
+	return g_strdup_printf(
+		"%s to optimize with: %s of branching is in branches seen under %d times%s",
+		result.verdict == VERDICT_ENOUGH ? "Long enough" : "Too short",
+		share_text(result.rare_share).text, RARE_RECORDS,
+		result.verdict == VERDICT_ENOUGH
+			? "."
+			: ", and 5% is the aim. Capture for longer, or merge captures.");
+}
+
+char *trust_legend(const struct report *report)
+{
+	static const char *const meanings[] = {
+		[QUALITY_EXACT] = "123 is exact",
+		[QUALITY_AT_LEAST] = ">=123 was counted for part of the time",
+		[QUALITY_ESTIMATED] = "~123 is estimated",
+		[QUALITY_SHARE] = "1.2% is a share, as no probe measured the scale for counts",
+		[QUALITY_NOT_COUNTED] = "- was not counted, which is not zero",
+	};
+	bool occurs[QUALITY_EXACT + 1] = {0};
+	GString *legend = g_string_new(NULL);
+
+	for (unsigned i = 0; i < report->functions->len; i++) {
+		const struct node *node = report->functions->pdata[i];
+
+		occurs[node->entries.quality] = occurs[node->external_entries.quality] = true;
+	}
+	for (int quality = QUALITY_EXACT; quality >= 0; quality--) {
+		if (occurs[quality])
+			g_string_append_printf(legend, "%s%s", legend->len ? "; " : "",
+					       meanings[quality]);
+	}
+	if (report->profile->sampled_branches.rows->len > 0)
+		g_string_append_printf(legend, "; ? marks under %d branch records",
+				       FEWEST_FIRM_RECORDS);
+	if (report->profile->totals[TOTAL_WEIGHTED_CAPTURES])
+		g_string_append(legend, "; inputs were weighted, so no figure is exact");
+	return g_string_free(legend, FALSE);
+}
+
+void trust_print_losses(const struct profile *profile, const struct terminal *terminal)
+{
+	for (size_t i = 0; i < LOSS_COUNT; i++) {
+		if (profile->losses[i])
+			terminal_text(terminal, STYLE_WARM, "Lost: %s %s.",
+				      format_count(profile->losses[i]).text, loss_descriptions[i]);
+	}
+}
+
+static void print_stops(const struct profile *profile, const struct terminal *terminal)
+{
+	static const struct column columns[] = {
+		{"Traces", COLUMN_NUMBER},
+		{"Share", COLUMN_NUMBER},
+		{"Look-ahead ended as it", COLUMN_NAME},
+		{0},
+	};
+	owned(grid) grid = grid_new(columns);
+	double total = 0;
+
+	for (size_t i = 0; i < STOP_REASON_COUNT; i++)
+		total += profile->stops[i];
+	for (size_t i = 0; i < STOP_REASON_COUNT; i++) {
+		if (profile->stops[i] == 0)
+			continue;
+		grid_add(grid, STYLE_PLAIN, format_count(profile->stops[i]).text);
+		grid_add(grid, STYLE_PLAIN, share_text(profile->stops[i] / total).text);
+		grid_add(grid, STYLE_PLAIN, stop_descriptions[i]);
+	}
+	if (total > 0)
+		fputc('\n', terminal->out);
+	grid_print(grid, terminal);
+}
+
+static void print_notes(const struct report *report, const struct terminal *terminal)
+{
+	static const struct column columns[] = {
+		{"Functions", COLUMN_NUMBER},
+		{"Not counted in full, because", COLUMN_NAME},
+		{0},
+	};
+	g_autoptr(GTree) counts = g_tree_new((GCompareFunc)g_strcmp0);
+	owned(grid) grid = grid_new(columns);
+
+	for (unsigned i = 0; i < report->functions->len; i++) {
+		const struct symbol *symbol = ((struct node *)report->functions->pdata[i])->symbol;
+
+		if (symbol && *symbol->note)
+			g_tree_insert(
+				counts, (char *)symbol->note,
+				GSIZE_TO_POINTER(
+					GPOINTER_TO_SIZE(g_tree_lookup(counts, symbol->note)) + 1));
+	}
+	for (GTreeNode *note = g_tree_node_first(counts); note; note = g_tree_node_next(note)) {
+		grid_add(grid, STYLE_PLAIN,
+			 format_count(GPOINTER_TO_SIZE(g_tree_node_value(note))).text);
+		grid_add(grid, STYLE_PLAIN, g_tree_node_key(note));
+	}
+	if (g_tree_nnodes(counts) > 0)
+		fputc('\n', terminal->out);
+	grid_print(grid, terminal);
+}
+
+static void print(const struct report *report, const struct terminal *terminal)
+{
+	g_autofree char *verdict = trust_verdict(report);
+	g_autofree char *legend = trust_legend(report);
+	bool has_losses = false;
+
+	for (size_t i = 0; i < LOSS_COUNT; i++)
+		has_losses |= report->profile->losses[i] > 0;
+	terminal_heading(terminal, "How far to trust this");
+	terminal_text(terminal, STYLE_PLAIN, "%s", verdict);
+	trust_print_losses(report->profile, terminal);
+	if (!has_losses)
+		terminal_text(terminal, STYLE_PLAIN, "Nothing was lost.");
+	terminal_text(terminal, STYLE_DIM, "%s", legend);
+	print_stops(report->profile, terminal);
+	print_notes(report, terminal);
+}
+
+static void add_json(const struct report *report, json_t *root)
+{
+	static const char *const names[] = {[VERDICT_NO_BRANCHES] = "no_branches",
+					    [VERDICT_TOO_SHORT] = "too_short",
+					    [VERDICT_ENOUGH] = "enough",
+					    [VERDICT_EXACT] = "exact"};
+	const struct profile *profile = report->profile;
+	struct sufficiency result = judge(report);
+
+	json_object_set_new(root, "losses", counters_json(loss_names, profile->losses, LOSS_COUNT));
+	json_object_set_new(root, "stops",
+			    counters_json(stop_names, profile->stops, STOP_REASON_COUNT));
+	json_object_set_new(root, "sufficiency",
+			    json_pack("{s:s, s:o, s:f}", "verdict", names[result.verdict],
+				      "samples", count_json(result.samples), "rare_share",
+				      result.rare_share));
+}
+
+const struct section trust_section = {print, add_json};

@@ -1,0 +1,20 @@
+/* The sentences that the terminal report, the brief one and the page share. None is printable yet.
+ */
+#pragma once
+
+#include "report/report.h"
+
+/* "app: 9.8 s of CPU time in 10.0 s" */
+char *summary_title(const struct profile *profile);
+
+/* Labels and their texts, by turns. */
+GPtrArray *summary_facts(const struct profile *profile);
+
+/* Whether the capture was long enough to optimize with, and why. */
+char *trust_verdict(const struct report *report);
+
+/* What the marks on figures mean, for those that occur. */
+char *trust_legend(const struct report *report);
+
+/* Prints nothing if nothing was lost. */
+void trust_print_losses(const struct profile *profile, const struct terminal *terminal);
