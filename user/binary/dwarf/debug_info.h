@@ -1,0 +1,45 @@
+/*
+ * From an address to its source, through DWARF 2 to 5: in the binary, in its separate debug file,
+ * or split into .dwo files. Packages of .dwo files (.dwp) are not read.
+ */
+#pragma once
+
+#include "binary/binary.h"
+
+/* Scopes nested more deeply than this count as code of the scope around them. */
+#define MAX_SCOPE_DEPTH 256
+
+struct debug_info;
+
+/*
+ * A place in a function: the instruction itself, or the call that was inlined there. What is not
+ * known is "" or 0. The text comes from the target, and lasts as long as the debug_info.
+ */
+struct source_frame {
+	const char *function; /* Mangled. */
+	const char *file;
+	uint32_t line, column;
+	uint32_t discriminator; /* As the compiler encoded it. */
+	uint32_t function_line; /* Where the function is declared. */
+};
+
+/* Fails, naming the cure, if there is no DWARF. The binary must outlive the result. */
+struct debug_info *debug_info_open(struct binary *binary, GError **error);
+void debug_info_free(struct debug_info *info);
+DEFINE_OWNED(debug_info, debug_info_free)
+
+/*
+ * Returns the number of frames at the address, 0 if DWARF does not describe it. They are outermost
+ * first, and valid until the next call. A compilation unit is read when it is first needed.
+ */
+size_t debug_info_frames(struct debug_info *info, uint64_t address,
+			 const struct source_frame **frames);
+
+/* The compiler of the code there and sometimes its flags, as in "GNU C17 12.2.0 -O2"; or "". */
+const char *debug_info_producer(struct debug_info *info, uint64_t address);
+
+/*
+ * NULL if every unit needed so far was read whole. Otherwise the first fault and its cure, such as
+ * a missing .dwo file: frames from that unit may lack names and inlined calls.
+ */
+const char *debug_info_fault(const struct debug_info *info);
