@@ -1,0 +1,34 @@
+/* LLVM's bitstream container, without abbreviations: nested blocks of records of numbers. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+struct bitstream_reader {
+	const uint8_t *data;
+	uint64_t position; /* In bits, like the next. */
+	uint64_t end;	   /* Of the block that is being read. */
+	unsigned id_width;
+};
+
+enum bitstream_item_kind {
+	BITSTREAM_END,
+	BITSTREAM_BLOCK,
+	BITSTREAM_RECORD,
+};
+
+struct bitstream_item {
+	enum bitstream_item_kind kind;
+	uint64_t code;			 /* A block's id, or a record's code. */
+	struct bitstream_reader content; /* Of a block. */
+};
+
+/* Reads the top level, from just after the four bytes of magic. */
+struct bitstream_reader bitstream_reader_start(const uint8_t *data, size_t size);
+
+/*
+ * Takes the next item; a block is passed over whole. A record's numbers replace the content of
+ * `operands`, an array of uint64_t.
+ */
+bool bitstream_read_item(struct bitstream_reader *reader, struct bitstream_item *item,
+			 GArray *operands, GError **error);

@@ -1,0 +1,41 @@
+/* Little-endian numbers from untrusted bytes. Past the end they are 0, and `overrun` is set. */
+#pragma once
+
+#include "base/array.h"
+
+struct byte_cursor {
+	const uint8_t *data;
+	uint64_t size, position;
+	bool overrun;
+};
+
+static inline uint64_t byte_cursor_left(const struct byte_cursor *cursor)
+{
+	return saturating_subtract(cursor->size, cursor->position);
+}
+
+/* Another cursor over the same bytes. */
+static inline struct byte_cursor byte_cursor_at(const struct byte_cursor *cursor, uint64_t position)
+{
+	return (struct byte_cursor){cursor->data, cursor->size, position, position > cursor->size};
+}
+
+/* A cursor over the next `size` bytes, which this one skips. */
+static inline struct byte_cursor byte_cursor_slice(struct byte_cursor *cursor, uint64_t size)
+{
+	cursor->overrun |= size > byte_cursor_left(cursor);
+	if (cursor->overrun)
+		return (struct byte_cursor){.overrun = true};
+	cursor->position += size;
+	return (struct byte_cursor){.data = cursor->data + cursor->position - size, .size = size};
+}
+
+static inline uint64_t byte_cursor_take(struct byte_cursor *cursor, unsigned bytes)
+{
+	struct byte_cursor slice = byte_cursor_slice(cursor, bytes);
+	uint64_t value = 0;
+
+	for (uint64_t i = 0; i < slice.size; i++)
+		value |= (uint64_t)slice.data[i] << 8 * i;
+	return value;
+}

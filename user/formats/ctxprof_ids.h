@@ -1,0 +1,24 @@
+/* The blocks and records of LLVM's contextual profile. */
+#pragma once
+
+#define CTXPROF_MAGIC "CTXP"
+#define CTXPROF_VERSION 4
+
+enum ctxprof_block {
+	CTXPROF_BLOCK_INFO = 0,
+	CTXPROF_METADATA = 8,
+	CTXPROF_CONTEXTS = 9,
+	CTXPROF_ROOT = 10,
+	CTXPROF_NODE = 11,
+	CTXPROF_FLAT_PROFILES = 12,
+	CTXPROF_FLAT = 13,
+	CTXPROF_UNHANDLED = 14,
+};
+
+enum ctxprof_record {
+	CTXPROF_RECORD_VERSION = 1,
+	CTXPROF_RECORD_GUID = 2,
+	CTXPROF_RECORD_CALLSITE = 3,
+	CTXPROF_RECORD_COUNTERS = 4,
+	CTXPROF_RECORD_ROOT_ENTRIES = 5,
+};

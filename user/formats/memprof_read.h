@@ -1,0 +1,49 @@
+/* Where things are in an indexed MemProf file, versions 0 to 4. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "formats/byte_cursor.h"
+
+#define MEMPROF_INDEXED_MAGIC UINT64_C(0x8169666f72706cff)
+#define MEMPROF_RAW_MAGIC UINT64_C(0xff6d70726f667281)
+#define MEMPROF_LAST_FIELD 27
+
+/* An item of one of the file's hash tables. */
+struct memprof_item {
+	uint64_t key;
+	struct byte_cursor data;
+};
+
+struct memprof_file {
+	uint64_t version;
+	uint8_t schema[MEMPROF_LAST_FIELD]; /* The ids of the fields that each allocation has. */
+	size_t schema_size;
+	bool has_data_accesses;
+
+	/* Of struct memprof_item, by key. Later versions have no table of frames or of stacks. */
+	GArray *records, *frames, *stacks;
+	struct byte_cursor frame_array, stack_array;
+};
+
+struct memprof_file_frame {
+	uint64_t function;
+	uint32_t line_offset, column;
+	bool is_inline;
+};
+
+/* The result borrows the bytes. */
+struct memprof_file *memprof_file_parse(const uint8_t *data, size_t size, GError **error);
+void memprof_file_free(struct memprof_file *file);
+DEFINE_OWNED(memprof_file, memprof_file_free)
+
+/*
+ * Takes a stack, or a reference to one, from a record. Its frames, leaf first, replace the content
+ * of `frames`, an array of struct memprof_file_frame.
+ */
+bool memprof_file_take_stack(const struct memprof_file *file, struct byte_cursor *record,
+			     GArray *frames, GError **error);
+
+/* Takes a count of things that have at least `least_size` bytes each. */
+bool memprof_take_count(struct byte_cursor *cursor, unsigned least_size, const char *things,
+			uint64_t *count, GError **error);

@@ -1,0 +1,24 @@
+/* The foreign profiles that `bpfprof show` prints. readers.def lists them. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+#define FOREIGN_PROFILE_SIZE_LIMIT ((size_t)1 << 30)
+
+struct reader {
+	const char *name; /* As in "cannot read FILE as a ...". */
+	bool (*recognizes)(const uint8_t *data, size_t size);
+	/* Appends YAML. A message names only the fault, as in "a root has no GUID". */
+	bool (*show)(const uint8_t *data, size_t size, GString *out, GError **error);
+};
+
+#define READER(name) extern const struct reader name##_reader;
+#include "formats/readers.def"
+#undef READER
+
+/* NULL if no reader recognizes the bytes. */
+const struct reader *reader_for(const uint8_t *data, size_t size);
+
+/* A small file can stand for endless text. Fails if `yaml_size` is absurd for a file this big. */
+bool reader_check_yaml_size(uint64_t yaml_size, size_t file_size, GError **error);
