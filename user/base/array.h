@@ -7,8 +7,9 @@
 
 /* Points `item`, declared here as `type *`, at each element of a GArray. */
 #define array_for_each(type, item, array)                                                          \
-	for (__typeof__(type) *item = (void *)(array)->data;                                       \
-	     item && item < (__typeof__(type) *)(void *)(array)->data + (array)->len; item++)
+	for (__typeof__(type) *(item) = (void *)(array)->data;                                     \
+	     (item) && (item) < (__typeof__(type) *)(void *)(array)->data + (array)->len;          \
+	     (item)++)
 
 #define array_new(type) g_array_new(FALSE, TRUE, sizeof(type))
 
