@@ -19,7 +19,8 @@ struct repetition {
 
 /*
  * A global function, which the verifier checks once however many callers it has. It must return a
- * number, and must test its pointer for NULL.
+ * number, and must test its pointer for NULL. Linux 6.12 allows a chain of 8 calls; ours take 7,
+ * counting the program itself.
  */
 #define ROUTINE __attribute__((noinline))
 

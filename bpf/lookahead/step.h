@@ -67,10 +67,8 @@ INLINE int run_operation(struct lookahead *la)
 
 /* An instruction that ends the trace does not count as run, and may leave the state half changed.
  */
-ROUTINE int step_instruction(struct lookahead *la)
+INLINE int step_instruction(struct lookahead *la)
 {
-	if (!la)
-		return 0;
 	decode_instruction(la);
 	if (la->stop == STOP_LENGTH)
 		run_operation(la);

@@ -127,7 +127,7 @@ ROUTINE int run_flags(struct lookahead *la)
 
 /* Bytes that an x87 instruction loads, or stores if negative, by opcode and extension. */
 /* clang-format off */
-TABLE __s8 x87_accesses[64] = {
+TABLE __s16 x87_accesses[64] = {
 	4,  4,  4,  4,  4,  4,   4,   4,
 	4,  0, -4, -4, 28,  2, -28,  -2,
 	4,  4,  4,  4,  4,  4,   4,   4,
@@ -148,7 +148,7 @@ ROUTINE int run_x87(struct lookahead *la)
 	__u64 opcode = instruction->opcode, modrm = instruction->modrm;
 
 	if (instruction->in_memory) {
-		__s64 access = AT(x87_accesses, opcode * 8 + opcode_extension(instruction));
+		int access = AT(x87_accesses, opcode * 8 + opcode_extension(instruction));
 
 		if (!access || instruction->prefixes & PREFIX_OPERAND_SIZE)
 			return stop_trace(la, STOP_UNMODELLED);

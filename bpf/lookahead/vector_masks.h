@@ -52,10 +52,8 @@ INLINE int shift_mask(struct lookahead *la, struct value mask)
 }
 
 /* kmov, kortest and ktest. */
-ROUTINE int run_mask_transfer(struct lookahead *la)
+INLINE int run_mask_transfer(struct lookahead *la)
 {
-	if (!la)
-		return 0;
 	struct instruction *instruction = &la->instruction;
 	struct value reg = AT(la->masks, instruction->reg), rm = AT(la->masks, instruction->rm);
 
