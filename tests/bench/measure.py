@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import random
+import signal
 import statistics
 import subprocess
 import sys
@@ -17,6 +19,7 @@ BUILD = ROOT / os.environ.get("BPFPROF_BUILD", "build")
 BPFPROF = BUILD / "bpfprof"
 TOOLS = BUILD / "tests" / "tools"
 QUICK = os.environ.get("BENCH_QUICK", "") not in ("", "0")
+TURN_SECONDS = 0.03
 
 Command = Sequence[Union[str, int, Path]]
 Value = TypeVar("Value")
@@ -89,3 +92,31 @@ def interleaved(commands: Mapping[str, Command], repeats: int) -> dict[str, list
 def cpu_ratio(runs: Sequence[Run], peer: Sequence[Run]) -> float:
     """The median ratio of CPU time, over pairs that ran one soon after the other."""
     return statistics.median(a.cpu_seconds / b.cpu_seconds for a, b in zip(runs, peer))
+
+
+def side_by_side(commands: Mapping[str, Command]) -> dict[str, float]:
+    """
+    The CPU seconds of commands that take turns on one CPU until each has ended. A turn is long
+    enough to warm the caches, and short enough that all meet the same noise from neighbours.
+    """
+    seconds: dict[str, float] = {}
+    with contextlib.ExitStack() as stack:
+        processes = {}
+        for name, command in commands.items():
+            processes[name] = stack.enter_context(running(command))
+            os.kill(processes[name].pid, signal.SIGSTOP)
+            os.sched_setaffinity(processes[name].pid, {max(os.sched_getaffinity(0))})
+        while waiting := [name for name in commands if name not in seconds]:
+            for name in random.sample(waiting, len(waiting)):
+                process = processes[name]
+                os.kill(process.pid, signal.SIGCONT)
+                time.sleep(TURN_SECONDS)
+                os.kill(process.pid, signal.SIGSTOP)
+                _, status, usage = os.wait4(process.pid, os.WUNTRACED)
+                if os.WIFSTOPPED(status):
+                    continue
+                process.returncode = os.waitstatus_to_exitcode(status)
+                if process.returncode != 0:
+                    raise RuntimeError(f"{name} ended with status {process.returncode}")
+                seconds[name] = usage.ru_utime + usage.ru_stime
+    return seconds

@@ -11,6 +11,7 @@ struct output {
 	char *path;
 	int directory; /* Held open, so that nobody can swap it under us. */
 	int in_place;  /* Set instead for a stream. */
+	mode_t mode;
 };
 
 static bool write_all(int fd, const char *data, size_t size)
@@ -31,7 +32,8 @@ static bool write_all(int fd, const char *data, size_t size)
 static int create_temporary(const struct output *output, char **name)
 {
 	*name = g_strdup_printf(".bpfprof-%08x%08x.tmp", g_random_int(), g_random_int());
-	return openat(output->directory, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	return openat(output->directory, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		      output->mode);
 }
 
 static bool open_destination(struct output *output)
@@ -66,10 +68,16 @@ struct output *output_open(const char *path, GError **error)
 	/* Renaming over /dev/stdout would replace the link itself. */
 	if (strcmp(path, "/dev/stdout") == 0)
 		path = "-";
-	*output = (struct output){.path = g_strdup(path), .directory = -1, .in_place = -1};
+	*output = (struct output){
+		.path = g_strdup(path), .directory = -1, .in_place = -1, .mode = 0666};
 	if (!open_destination(output))
 		return fail_null(error, "cannot write %s: %m; choose another output path", path);
 	return g_steal_pointer(&output);
+}
+
+void output_set_executable(struct output *output)
+{
+	output->mode = 0777;
 }
 
 static bool replace_file(const struct output *output, const void *data, size_t size)

@@ -14,6 +14,8 @@ struct output;
 /* "-" is standard output. Devices and pipes are written in place. */
 struct output *output_open(const char *path, GError **error);
 
+void output_set_executable(struct output *output);
+
 /* Writes, syncs and renames, once. A path ending in .zst gets the bytes compressed. */
 bool output_commit(struct output *output, const void *data, size_t size, GError **error);
 

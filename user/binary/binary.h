@@ -12,6 +12,9 @@
 
 struct binary;
 
+/* The stub that calls an ifunc is named for its resolver's address. */
+#define IFUNC_STUB_PREFIX "ifunc_"
+
 /* Aliases and folded functions are one function. No two overlap. */
 struct function {
 	uint64_t address;
@@ -22,6 +25,11 @@ struct function {
 	bool is_plt_stub : 1;  /* Named "puts@PLT". */
 	bool is_unnamed : 1;
 };
+
+static inline bool function_covers(const struct function *function, uint64_t address)
+{
+	return address - function->address < function->size;
+}
 
 /* These are quick: functions and debug files are read on first use. */
 struct binary *binary_open(const char *path, GError **error);
@@ -40,9 +48,8 @@ Elf *binary_debug_elf(struct binary *binary);
 /* The build id in hex or, if there is none, "sha256-" and the hash of the file. */
 const char *binary_id(struct binary *binary);
 
-/* Between addresses and file offsets, in executable segments only. */
+/* For executable segments only. */
 bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset);
-bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address);
 
 /* From the first executable byte to just after the last. */
 void binary_code_range(const struct binary *binary, uint64_t *start, uint64_t *end);
@@ -56,8 +63,7 @@ GArray *binary_functions(struct binary *binary);
 /* The function that covers the address, or NULL. */
 const struct function *binary_function_at(struct binary *binary, uint64_t address);
 
-/* Calls `visit` for each name of each function, aliases too, until it returns false. */
-void binary_visit_names(struct binary *binary,
-			bool (*visit)(const char *name, const struct function *function,
-				      void *data),
-			void *data);
+typedef void name_visitor(const char *name, const struct function *function, void *data);
+
+/* For each name of each function, aliases too. */
+void binary_visit_names(struct binary *binary, name_visitor *visit, void *data);

@@ -10,6 +10,7 @@ struct block {
 	uint32_t first_edge, edge_count;
 	bool is_entry; /* The first block, or one that another function jumps or calls into. */
 	bool is_landing_pad;
+	bool is_reached; /* From an entry or a landing pad. Other blocks may be data. */
 };
 
 enum edge_kind {
@@ -51,3 +52,28 @@ uint32_t cfg_block_at(const struct cfg *cfg, uint64_t address);
 
 /* The instruction that starts exactly there, or NULL. */
 const struct instruction *cfg_instruction_at(const struct cfg *cfg, uint64_t address);
+
+static inline const struct instruction *cfg_instruction(const struct cfg *cfg, uint32_t index)
+{
+	return &g_array_index(cfg->instructions, struct instruction, index);
+}
+
+static inline const struct block *cfg_block(const struct cfg *cfg, uint32_t index)
+{
+	return &g_array_index(cfg->blocks, struct block, index);
+}
+
+static inline const struct edge *cfg_edge(const struct cfg *cfg, uint32_t index)
+{
+	return &g_array_index(cfg->edges, struct edge, index);
+}
+
+static inline const struct instruction *cfg_last_instruction(const struct cfg *cfg,
+							     const struct block *block)
+{
+	return cfg_instruction(cfg, block->first_instruction + block->instruction_count - 1);
+}
+
+#define for_each_edge_of(i, block)                                                                 \
+	for (uint32_t i = (block)->first_edge; (i) < (block)->first_edge + (block)->edge_count;    \
+	     (i)++)

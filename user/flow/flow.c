@@ -4,6 +4,9 @@
 /* A probe that was in place for this share of the time gives better figures than samples do. */
 #define TRUSTED_SHARE 0.5
 
+/* Hardware gives some wrong records, and code may patch itself. Other code gives far more. */
+#define MOST_MISFIT_SHARE 0.2
+
 struct activity *flow_activity(const struct flow *flow, const struct function *function)
 {
 	const struct function *first = (void *)binary_functions(flow->binary)->data;
@@ -74,7 +77,7 @@ static enum branch_kind kind_of(const struct flow *flow, const struct sampled_br
 		return to_first_byte ? BRANCH_CALL : BRANCH_RETURN;
 	if (instruction.transfer == TRANSFER_RETURN)
 		return BRANCH_RETURN;
-	return flow_is_call(&instruction) ? BRANCH_CALL : BRANCH_JUMP;
+	return instruction_is_call(&instruction) ? BRANCH_CALL : BRANCH_JUMP;
 }
 
 static void note_arrival(struct flow *flow, const struct sampled_branch *branch,
@@ -244,4 +247,18 @@ bool flow_require_blocks(const struct flow *flow, GError **error)
 uint64_t flow_dropped_records(const struct flow *flow)
 {
 	return flow->dropped_records;
+}
+
+bool flow_require_fit(const struct flow *flow, GError **error)
+{
+	double records = 0;
+
+	for (unsigned i = 0; i < binary_functions(flow->binary)->len; i++)
+		records += flow->activities[i].records;
+	if (records == 0 || flow->dropped_records <= MOST_MISFIT_SHARE * records)
+		return true;
+	return fail(error,
+		    "the branches in the profile do not fit the code of %s, though the build ids "
+		    "match; name the profiled file with --binary, or profile this one",
+		    binary_path(flow->binary));
 }

@@ -46,6 +46,8 @@ struct function_flow {
 	struct flow_edge *edges;
 
 	GArray *calls; /* Of struct flow_call, by site and then target. None has a count of zero. */
+	/* The same for sampled jumps inside the function that an unproven graph has no edge for. */
+	GArray *stray_jumps;
 };
 
 /* The profile must be sorted. The flow takes over the binary, and borrows the rest. */
@@ -79,26 +81,21 @@ struct function_flow *function_flow_new(struct flow *flow, const struct function
 void function_flow_free(struct function_flow *counts);
 DEFINE_OWNED(function_flow, function_flow_free)
 
+/* For each block, how often it ran without an edge of the function leading there. To be freed. */
+uint64_t *function_flow_arrivals(const struct function_flow *counts);
+
 /* How many branch records were left out so far, because they do not fit the code. */
 uint64_t flow_dropped_records(const struct flow *flow);
 
-static inline const struct instruction *flow_instruction(const struct cfg *cfg, uint32_t index)
-{
-	return &g_array_index(cfg->instructions, struct instruction, index);
-}
+/* Refuses a flow that dropped so many that its profile must be of other code. */
+bool flow_require_fit(const struct flow *flow, GError **error);
 
-static inline const struct block *flow_block(const struct cfg *cfg, uint32_t index)
+/* A conditional jump and a plain one after it can share a block. */
+static inline bool flow_block_ends_in_two_jumps(const struct cfg *cfg, uint32_t index)
 {
-	return &g_array_index(cfg->blocks, struct block, index);
-}
+	const struct block *block = cfg_block(cfg, index);
+	uint32_t end = block->first_instruction + block->instruction_count;
 
-static inline const struct edge *flow_graph_edge(const struct cfg *cfg, uint32_t index)
-{
-	return &g_array_index(cfg->edges, struct edge, index);
-}
-
-static inline bool flow_is_call(const struct instruction *instruction)
-{
-	return instruction->transfer == TRANSFER_CALL ||
-	       instruction->transfer == TRANSFER_INDIRECT_CALL;
+	return block->instruction_count > 1 &&
+	       cfg_instruction(cfg, end - 2)->transfer == TRANSFER_CONDITIONAL;
 }

@@ -31,7 +31,7 @@ static uint32_t index_at(const struct builder *builder, location_t location)
 		cfg_instruction_at(builder->cfg, location_address(location));
 
 	return found && location_module(location) == builder->flow->module->number
-		       ? found - flow_instruction(builder->cfg, 0)
+		       ? found - cfg_instruction(builder->cfg, 0)
 		       : NO_INSTRUCTION;
 }
 
@@ -52,9 +52,9 @@ static struct flow_edge *find_edge(const struct builder *builder, location_t fro
 	if (index == NO_BLOCK)
 		return NULL;
 
-	const struct block *block = flow_block(builder->cfg, index);
+	const struct block *block = cfg_block(builder->cfg, index);
 	for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++) {
-		const struct edge *edge = flow_graph_edge(builder->cfg, i);
+		const struct edge *edge = cfg_edge(builder->cfg, i);
 
 		if (location_of(builder, edge->from) == from &&
 		    location_of(builder, edge->to) == to &&
@@ -68,7 +68,7 @@ static struct flow_edge *find_edge(const struct builder *builder, location_t fro
 static void place_barriers(struct builder *builder)
 {
 	for (uint32_t i = 0; i < builder->cfg->instructions->len; i++) {
-		const struct instruction *instruction = flow_instruction(builder->cfg, i);
+		const struct instruction *instruction = cfg_instruction(builder->cfg, i);
 		bool runs_on = instruction->transfer == TRANSFER_NONE ||
 			       instruction->transfer == TRANSFER_CONDITIONAL;
 
@@ -109,13 +109,13 @@ static void sum_runs(struct builder *builder)
 	}
 	for (uint32_t i = 0; i < builder->cfg->blocks->len; i++)
 		counts->block_counts[i] =
-			counts->instruction_counts[flow_block(builder->cfg, i)->first_instruction];
+			counts->instruction_counts[cfg_block(builder->cfg, i)->first_instruction];
 }
 
 static void add_sampled_fall_throughs(struct builder *builder)
 {
 	for (uint32_t i = 0; i < builder->cfg->edges->len; i++) {
-		const struct edge *edge = flow_graph_edge(builder->cfg, i);
+		const struct edge *edge = cfg_edge(builder->cfg, i);
 		if (edge->kind != EDGE_FALL_THROUGH)
 			continue;
 
@@ -123,7 +123,7 @@ static void add_sampled_fall_throughs(struct builder *builder)
 		size_t count;
 		if (from == NO_INSTRUCTION)
 			continue;
-		if (!flow_is_call(flow_instruction(builder->cfg, from))) {
+		if (!instruction_is_call(cfg_instruction(builder->cfg, from))) {
 			builder->counts->edges[i].count = builder->tallies[from].ran_on;
 			continue;
 		}
@@ -138,7 +138,7 @@ static void add_sampled_fall_throughs(struct builder *builder)
 static bool leaves_function(const struct builder *builder, const struct instruction *instruction,
 			    location_t to)
 {
-	return flow_is_call(instruction) ||
+	return instruction_is_call(instruction) ||
 	       flow_function_at(builder->flow, to) != builder->counts->function;
 }
 
@@ -146,6 +146,23 @@ static bool is_indirect(const struct instruction *instruction)
 {
 	return instruction->transfer == TRANSFER_INDIRECT_JUMP ||
 	       instruction->transfer == TRANSFER_INDIRECT_CALL;
+}
+
+static bool add_stray_jump(struct builder *builder, const struct sampled_branch *branch)
+{
+	struct flow_call jump = {
+		.site = location_address(branch->from),
+		.target = branch->to,
+		.callee = builder->counts->function,
+		.count = flow_scaled(builder->flow, branch->weight),
+		.mispredicted = flow_scaled(builder->flow, branch->mispredicted_weight),
+	};
+
+	if (!builder->cfg->unproven || index_at(builder, branch->to) == NO_INSTRUCTION)
+		return false;
+	if (jump.count)
+		g_array_append_val(builder->counts->stray_jumps, jump);
+	return true;
 }
 
 static bool add_sampled_branch(struct builder *builder, const struct sampled_branch *branch)
@@ -170,7 +187,7 @@ static bool add_sampled_branch(struct builder *builder, const struct sampled_bra
 				       flow_scaled(builder->flow, branch->mispredicted_weight));
 	}
 	if (!leaves_function(builder, instruction, branch->to))
-		return edge || builder->cfg->unproven;
+		return edge || add_stray_jump(builder, branch);
 	table_add(&builder->calls,
 		  &(struct call_row){instruction->address, branch->to, branch->weight,
 				     branch->mispredicted_weight, 0});
@@ -249,7 +266,7 @@ static void add_counted_call(struct builder *builder, const struct counted_call 
 static void add_counted_departures(struct builder *builder)
 {
 	for (uint32_t i = 0; i < builder->cfg->edges->len; i++) {
-		const struct edge *edge = flow_graph_edge(builder->cfg, i);
+		const struct edge *edge = cfg_edge(builder->cfg, i);
 
 		if (edge->to_block == NO_BLOCK && edge->kind != EDGE_FALL_THROUGH)
 			table_add(&builder->calls,
@@ -299,12 +316,9 @@ static void choose_entries(const struct flow *flow, struct function_flow *counts
 		counts->external_entries = flow_scaled(flow, activity->external_weight);
 	}
 	if (counts->source == FLOW_EXACT && !counted && counts->cfg->blocks->len) {
-		counts->entries = counts->block_counts[0];
-		for (uint32_t i = 0; i < counts->cfg->edges->len; i++) {
-			if (flow_graph_edge(counts->cfg, i)->to_block == 0)
-				counts->entries = saturating_subtract(counts->entries,
-								      counts->edges[i].count);
-		}
+		g_autofree uint64_t *arrivals = function_flow_arrivals(counts);
+
+		counts->entries = arrivals[0];
 	}
 }
 
@@ -343,6 +357,7 @@ struct function_flow *function_flow_new(struct flow *flow, const struct function
 		.block_counts = g_new0(uint64_t, cfg->blocks->len),
 		.edges = g_new0(struct flow_edge, cfg->edges->len),
 		.calls = array_new(struct flow_call),
+		.stray_jumps = array_new(struct flow_call),
 	};
 	table_init(&builder.calls, sizeof(struct call_row), 2);
 	fill(&builder);
@@ -360,5 +375,22 @@ void function_flow_free(struct function_flow *counts)
 	g_free(counts->block_counts);
 	g_free(counts->edges);
 	g_array_unref(counts->calls);
+	g_array_unref(counts->stray_jumps);
 	g_free(counts);
+}
+
+uint64_t *function_flow_arrivals(const struct function_flow *counts)
+{
+	uint64_t *arrivals = g_new0(uint64_t, counts->cfg->blocks->len + 1);
+
+	for (uint32_t i = 0; i < counts->cfg->blocks->len; i++)
+		arrivals[i] = counts->block_counts[i];
+	for (uint32_t i = 0; i < counts->cfg->edges->len; i++) {
+		uint32_t block = cfg_edge(counts->cfg, i)->to_block;
+
+		if (block != NO_BLOCK)
+			arrivals[block] =
+				saturating_subtract(arrivals[block], counts->edges[i].count);
+	}
+	return arrivals;
 }

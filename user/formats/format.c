@@ -32,6 +32,7 @@ static bool export_file(const struct format *format, const struct export_job *jo
 	g_autoptr(GString) content = g_string_new(NULL);
 
 	return output && format->write(job, content, error) &&
+	       (!job->flow || flow_require_fit(job->flow, error)) &&
 	       output_commit(output, content->str, content->len, error);
 }
 

@@ -1,9 +1,9 @@
 /* Where things are in an indexed MemProf file, versions 0 to 4. */
 #pragma once
 
+#include "base/byte_cursor.h"
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "formats/byte_cursor.h"
 
 #define MEMPROF_INDEXED_MAGIC UINT64_C(0x8169666f72706cff)
 #define MEMPROF_RAW_MAGIC UINT64_C(0xff6d70726f667281)

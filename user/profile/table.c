@@ -91,6 +91,15 @@ void table_add(struct table *table, const void *row)
 		sum[i] = saturating_add(sum[i], words[i]);
 }
 
+uint64_t *table_values(struct table *table, const void *key)
+{
+	if (!table->index)
+		rebuild_index(table);
+
+	uint32_t number = *find_slot(table, key);
+	return number ? table_row(table, number - 1) + table->key_words : NULL;
+}
+
 static int compare_rows(const void *a, const void *b, void *table)
 {
 	return table_compare_keys(table, a, b);

@@ -27,6 +27,9 @@ void table_done(struct table *table);
 
 void table_add(struct table *table, const void *row);
 
+/* The values of the row with this key, or NULL. They move when a row is added. */
+uint64_t *table_values(struct table *table, const void *key);
+
 /* Orders the rows by key, first word first. */
 void table_sort(struct table *table);
 int table_compare_keys(const struct table *table, const void *a, const void *b);

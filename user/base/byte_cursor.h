@@ -39,3 +39,16 @@ static inline uint64_t byte_cursor_take(struct byte_cursor *cursor, unsigned byt
 		value |= (uint64_t)slice.data[i] << 8 * i;
 	return value;
 }
+
+static inline uint64_t byte_cursor_leb128(struct byte_cursor *cursor, bool is_signed)
+{
+	uint64_t value = 0, byte;
+	unsigned shift = 0;
+
+	do {
+		byte = byte_cursor_take(cursor, 1);
+		value |= (byte & 0x7f) << shift;
+		shift += 7;
+	} while (byte & 0x80 && shift < 64);
+	return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
+}

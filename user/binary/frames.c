@@ -1,0 +1,203 @@
+#include "binary/frames.h"
+
+#include <dwarf.h>
+
+#include "base/byte_cursor.h"
+#include "binary/sections.h"
+#include "binary/state.h"
+
+#define DWARF_STACK_POINTER 7
+#define LONGEST_AUGMENTATION 8
+#define LONGEST_TABLE_HEADER 64
+
+/* A call site takes a byte of code at the least, and this many of the table at the most. */
+#define LONGEST_CALL_SITE 32
+
+struct reader {
+	struct byte_cursor bytes;
+	uint64_t address; /* Of the cursor's first byte. */
+};
+
+/* From a common information entry. */
+struct encodings {
+	uint8_t address, exception_table;
+	bool has_augmentation, is_usable;
+};
+
+static struct reader reader_at(struct binary *binary, uint64_t address, uint64_t limit)
+{
+	struct reader reader = {.address = address};
+
+	reader.bytes.data = binary_bytes_up_to(binary, address, limit, &reader.bytes.size);
+	return reader;
+}
+
+static uint64_t read_number(struct byte_cursor *bytes, uint8_t encoding)
+{
+	switch (encoding & 0x0f) {
+	case DW_EH_PE_uleb128:
+	case DW_EH_PE_sleb128:
+		return byte_cursor_leb128(bytes, encoding & DW_EH_PE_signed);
+	case DW_EH_PE_udata2:
+		return byte_cursor_take(bytes, 2);
+	case DW_EH_PE_sdata2:
+		return (int16_t)byte_cursor_take(bytes, 2);
+	case DW_EH_PE_udata4:
+		return byte_cursor_take(bytes, 4);
+	case DW_EH_PE_sdata4:
+		return (int32_t)byte_cursor_take(bytes, 4);
+	default:
+		return byte_cursor_take(bytes, 8);
+	}
+}
+
+static uint64_t read_pointer(struct reader *reader, uint8_t encoding)
+{
+	uint64_t place = reader->address + reader->bytes.position;
+	uint64_t value = encoding == DW_EH_PE_omit ? 0 : read_number(&reader->bytes, encoding);
+
+	return value && (encoding & 0x70) == DW_EH_PE_pcrel ? place + value : value;
+}
+
+static struct encodings read_common_entry(const struct reader *section, uint64_t position)
+{
+	struct encodings encodings = {DW_EH_PE_absptr, DW_EH_PE_omit, false, false};
+	struct byte_cursor bytes = byte_cursor_at(&section->bytes, position + 4);
+	char letters[LONGEST_AUGMENTATION + 1] = "";
+
+	if (byte_cursor_take(&bytes, 4) != 0)
+		return encodings;
+
+	byte_cursor_take(&bytes, 1); /* The version. */
+	for (char *letter = letters; (*letter = byte_cursor_take(&bytes, 1)); letter++) {
+		if (letter == letters + LONGEST_AUGMENTATION)
+			return encodings;
+	}
+	byte_cursor_leb128(&bytes, false); /* Alignments, and the return address's column. */
+	byte_cursor_leb128(&bytes, true);
+	byte_cursor_leb128(&bytes, false);
+	encodings.has_augmentation = letters[0] == 'z';
+	if (encodings.has_augmentation)
+		byte_cursor_leb128(&bytes, false);
+	for (const char *letter = letters + encodings.has_augmentation; *letter; letter++) {
+		uint8_t encoding = byte_cursor_take(&bytes, 1);
+
+		if (*letter == 'R')
+			encodings.address = encoding;
+		else if (*letter == 'L')
+			encodings.exception_table = encoding;
+		else if (*letter == 'P')
+			read_number(&bytes, encoding);
+		else /* As for a signal's return, whose frame starts inside the instruction before.
+		      */
+			return encodings;
+	}
+	encodings.is_usable = !bytes.overrun;
+	return encodings;
+}
+
+static void read_frame(struct reader entry, struct encodings encodings, GArray *frames)
+{
+	struct frame frame = {.address = read_pointer(&entry, encodings.address)};
+
+	frame.size = read_number(&entry.bytes, encodings.address);
+	if (encodings.has_augmentation && byte_cursor_leb128(&entry.bytes, false) > 0)
+		frame.exception_table = read_pointer(&entry, encodings.exception_table);
+	if (encodings.is_usable && !entry.bytes.overrun && frame.size > 0)
+		g_array_append_val(frames, frame);
+}
+
+static struct reader find_section(struct binary *binary)
+{
+	GElf_Shdr header;
+	GElf_Phdr segment;
+
+	if (section_named(binary->elf, ".eh_frame", &header))
+		return reader_at(binary, header.sh_addr, header.sh_size);
+	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++) {
+		if (segment.p_type != PT_GNU_EH_FRAME)
+			continue;
+
+		struct reader index = reader_at(binary, segment.p_vaddr, LONGEST_TABLE_HEADER);
+		uint8_t encoding = byte_cursor_take(&index.bytes, 4) >> 8;
+		return reader_at(binary, read_pointer(&index, encoding), UINT64_MAX);
+	}
+	return (struct reader){0};
+}
+
+GArray *binary_frames(struct binary *binary)
+{
+	if (binary->frames)
+		return binary->frames;
+
+	struct reader section = find_section(binary);
+	struct encodings encodings = {0};
+	uint64_t common_position = UINT64_MAX, size;
+
+	binary->frames = array_new(struct frame);
+	while ((size = byte_cursor_take(&section.bytes, 4)) > 0) {
+		uint64_t position = section.bytes.position;
+		struct reader entry = {byte_cursor_slice(&section.bytes, size),
+				       section.address + position};
+		uint64_t distance = byte_cursor_take(&entry.bytes, 4);
+
+		if (distance == 0 || distance > position)
+			continue;
+		if (position - distance != common_position)
+			encodings =
+				read_common_entry(&section, common_position = position - distance);
+		read_frame(entry, encodings, binary->frames);
+	}
+	g_array_sort(binary->frames, compare_leading_keys);
+	return binary->frames;
+}
+
+const struct frame *binary_frame_at(struct binary *binary, uint64_t address)
+{
+	return array_find(binary_frames(binary), address);
+}
+
+bool binary_is_inside_frame(struct binary *binary, uint64_t address)
+{
+	g_autofree Dwarf_Frame *rules = NULL;
+	Dwarf_Op *base;
+	size_t length;
+
+	if (!binary->frame_rules)
+		binary->frame_rules = dwarf_getcfi_elf(binary->elf);
+	if (dwarf_cfi_addrframe(binary->frame_rules, address, &rules) != 0 ||
+	    dwarf_frame_cfa(rules, &base, &length) != 0 || length == 0)
+		return false;
+	return length > 1 || base->atom != DW_OP_bregx || base->number != DWARF_STACK_POINTER ||
+	       base->number2 != sizeof(uint64_t);
+}
+
+void binary_landing_pads(struct binary *binary, const struct function *function, GArray *pads)
+{
+	const struct frame *frame = binary_frame_at(binary, function->address);
+
+	if (!frame || !frame->exception_table)
+		return;
+
+	struct reader header = reader_at(binary, frame->exception_table, LONGEST_TABLE_HEADER);
+	uint8_t base_encoding = byte_cursor_take(&header.bytes, 1);
+	uint64_t base = base_encoding == DW_EH_PE_omit ? function->address
+						       : read_pointer(&header, base_encoding);
+	if (byte_cursor_take(&header.bytes, 1) != DW_EH_PE_omit)
+		byte_cursor_leb128(&header.bytes, false); /* Where the types are. */
+
+	uint8_t encoding = byte_cursor_take(&header.bytes, 1);
+	uint64_t size = byte_cursor_leb128(&header.bytes, false);
+	struct byte_cursor sites = reader_at(binary, header.address + header.bytes.position,
+					     MIN(size, function->size * LONGEST_CALL_SITE))
+					   .bytes;
+	while (!header.bytes.overrun && !sites.overrun) {
+		read_number(&sites, encoding); /* The start and the length of the calls. */
+		read_number(&sites, encoding);
+
+		uint64_t offset = read_number(&sites, encoding), pad = base + offset;
+		byte_cursor_leb128(&sites, false); /* The action. */
+		if (offset && !sites.overrun)
+			g_array_append_val(pads, pad);
+	}
+}

@@ -1,0 +1,21 @@
+/* What the tables for exceptions, .eh_frame and .gcc_except_table, say about functions. */
+#pragma once
+
+#include "binary/binary.h"
+
+struct frame {
+	uint64_t address, size;
+	uint64_t exception_table; /* Its address, or 0. */
+};
+
+/* Of struct frame, by address. */
+GArray *binary_frames(struct binary *binary);
+
+/* The frame that starts exactly there, or NULL. */
+const struct frame *binary_frame_at(struct binary *binary, uint64_t address);
+
+/* True only if the tables say that the return address is not on top of the stack there. */
+bool binary_is_inside_frame(struct binary *binary, uint64_t address);
+
+/* Appends addresses, as uint64_t. They may repeat, and may lie in a cold part. */
+void binary_landing_pads(struct binary *binary, const struct function *function, GArray *pads);

@@ -1,0 +1,98 @@
+#include "binary/jump_tables.h"
+
+#include <string.h>
+
+#include "binary/relocations.h"
+#include "binary/state.h"
+
+struct search {
+	struct binary *binary;
+	const struct function *function;
+	GArray *instructions;
+	GArray *referenced;
+};
+
+static bool read_entry(struct binary *binary, const struct jump_table *table, uint64_t address,
+		       uint64_t *target)
+{
+	int32_t distance;
+	const uint8_t *bytes = binary_bytes(binary, address, sizeof(distance));
+
+	if (!bytes || !table->is_relative)
+		return bytes && binary_pointer_at(binary, address, target);
+	memcpy(&distance, bytes, sizeof(distance));
+	*target = table->address + distance;
+	return true;
+}
+
+/* A cold part's switch leads back into the function that it was split off. */
+static bool is_label(const struct search *search, uint64_t target)
+{
+	const struct function *home = binary_function_at(search->binary, target);
+
+	if (home == search->function)
+		return array_find(search->instructions, target);
+	return home &&
+	       (home->is_cold_part || (search->function->is_cold_part && target != home->address));
+}
+
+static bool read_table(const struct search *search, struct jump_table *table)
+{
+	const struct function *function = search->function;
+	size_t rank = array_rank(search->referenced, table->address);
+	uint64_t end = rank < search->referenced->len
+			       ? g_array_index(search->referenced, uint64_t, rank)
+			       : UINT64_MAX;
+	uint64_t stride = table->is_relative ? sizeof(int32_t) : sizeof(uint64_t), target;
+	g_autoptr(GArray) targets = array_new(uint64_t);
+
+	for (uint64_t at = table->address;
+	     at < end && read_entry(search->binary, table, at, &target); at += stride) {
+		/* Cases that cannot happen point just past the function. */
+		if (target == function->address + function->size)
+			continue;
+		if (!is_label(search, target))
+			break;
+		g_array_append_val(targets, target);
+	}
+	array_sort_unique(targets);
+	/* A pointer to the function itself is one for calling it. */
+	if (targets->len == 0 || (targets->len == 1 && array_find(targets, function->address)))
+		return false;
+	table->targets = g_steal_pointer(&targets);
+	return true;
+}
+
+static void jump_table_clear(void *table)
+{
+	g_array_unref(((struct jump_table *)table)->targets);
+}
+
+GArray *jump_tables_find(struct binary *binary, const struct function *function,
+			 GArray *instructions, GArray *referenced)
+{
+	const struct search search = {binary, function, instructions, referenced};
+	g_autoptr(GArray) addresses = array_new(uint64_t);
+	GArray *tables = array_new(struct jump_table);
+	bool jumps_indirectly = false;
+
+	g_array_set_clear_func(tables, jump_table_clear);
+	array_for_each(const struct instruction, instruction, instructions) {
+		jumps_indirectly |= instruction->transfer == TRANSFER_INDIRECT_JUMP;
+		if (instruction->data)
+			g_array_append_val(addresses, instruction->data);
+	}
+	if (!jumps_indirectly)
+		return tables;
+	array_sort_unique(addresses);
+	array_for_each(const uint64_t, address, addresses) {
+		struct jump_table relative = {*address, true, NULL},
+				  absolute = {*address, false, NULL};
+
+		if (read_table(&search, &absolute))
+			g_array_append_val(tables, absolute);
+		else if (read_table(&search, &relative))
+			g_array_append_val(tables, relative);
+	}
+	return tables;
+}

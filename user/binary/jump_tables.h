@@ -1,0 +1,31 @@
+/* Where the indirect jumps of one function can go. */
+#pragma once
+
+#include "binary/instruction.h"
+
+struct jump_table {
+	uint64_t address;
+	bool is_relative; /* Its entries are distances from its start, not addresses. */
+	GArray *targets;  /* Of uint64_t, sorted. They are in the function or in a cold part. */
+};
+
+/*
+ * Of struct jump_table, by address: those that the function refers to. `referenced` has every
+ * address that any code refers to, sorted, since a table ends where something else begins.
+ */
+GArray *jump_tables_find(struct binary *binary, const struct function *function,
+			 GArray *instructions, GArray *referenced);
+
+/* What the instructions that lead up to an indirect jump say about its destination. */
+struct jump_shape {
+	enum {
+		JUMP_BY_POINTER, /* It could be anything, but is not read from an indexed table. */
+		JUMP_BY_ADDRESS_TABLE,	/* Which may hold functions as well as labels. */
+		JUMP_BY_RELATIVE_TABLE, /* Only a switch does that. */
+	} kind;
+	uint64_t table; /* 0 if it is not certain which. */
+};
+
+/* Looks at the instructions from `first`, after which there is no label, up to `jump`. */
+struct jump_shape jump_shape_of(struct binary *binary, const struct instruction *first,
+				const struct instruction *jump);

@@ -1,0 +1,109 @@
+#include "binary/references.h"
+
+#include "binary/frames.h"
+#include "binary/jump_tables.h"
+#include "binary/state.h"
+
+static void add(struct references *references, const struct function *source,
+		struct reference reference)
+{
+	if (!function_covers(source, reference.to))
+		g_array_append_val(references->code, reference);
+}
+
+/* Returns whether the function may have a jump table that leads into another. */
+static bool scan_instructions(struct binary *binary, const struct function *function,
+			      GArray *instructions)
+{
+	struct references *references = binary->references;
+	bool jumps_indirectly = false;
+
+	array_for_each(const struct instruction, instruction, instructions) {
+		uint64_t target = instruction->target;
+
+		if (instruction->data && extent_at(binary->segments, instruction->data))
+			g_array_append_val(references->data, instruction->data);
+		if (instruction_is_direct_jump(instruction))
+			add(references, function,
+			    (struct reference){target, instruction->address, REFERENCE_JUMP});
+		else if (instruction->transfer == TRANSFER_CALL &&
+			 !array_find(binary->functions, target))
+			add(references, function,
+			    (struct reference){target, instruction->address, REFERENCE_CALL});
+		jumps_indirectly |= instruction->transfer == TRANSFER_INDIRECT_JUMP;
+	}
+	return jumps_indirectly && !function->is_plt_stub;
+}
+
+static void add_all(struct references *references, const struct function *function, GArray *targets,
+		    enum reference_kind kind)
+{
+	array_for_each(const uint64_t, target, targets)
+		add(references, function, (struct reference){*target, function->address, kind});
+}
+
+static void scan_tables(struct binary *binary, const struct function *function,
+			GArray *instructions)
+{
+	g_autoptr(GArray) tables =
+		jump_tables_find(binary, function, instructions, binary->references->data);
+
+	array_for_each(const struct jump_table, table, tables)
+		add_all(binary->references, function, table->targets, REFERENCE_TABLE);
+}
+
+static void scan(struct binary *binary)
+{
+	g_autoptr(GArray) instructions = array_new(struct instruction);
+	g_autoptr(GArray) pads = array_new(uint64_t);
+	g_autoptr(GPtrArray) switching = g_ptr_array_new();
+	bool has_cold_parts = false;
+
+	array_for_each(struct function, function, binary_functions(binary)) {
+		instructions_decode(binary, function, g_array_set_size(instructions, 0));
+		if (scan_instructions(binary, function, instructions))
+			g_ptr_array_add(switching, function);
+		binary_landing_pads(binary, function, g_array_set_size(pads, 0));
+		add_all(binary->references, function, pads, REFERENCE_LANDING_PAD);
+		has_cold_parts |= function->is_cold_part;
+	}
+	array_sort_unique(binary->references->data);
+	if (!has_cold_parts)
+		return;
+	pointers_for_each(const struct function, function, switching) {
+		instructions_decode(binary, function, g_array_set_size(instructions, 0));
+		scan_tables(binary, function, instructions);
+	}
+}
+
+const struct references *binary_references(struct binary *binary)
+{
+	if (binary->references)
+		return binary->references;
+
+	struct references *references = binary->references = g_new(struct references, 1);
+	*references = (struct references){array_new(struct reference), array_new(uint64_t)};
+	scan(binary);
+	array_for_each(const uint64_t, address, binary->inner_symbols)
+		g_array_append_val(references->code,
+				   ((struct reference){*address, 0, REFERENCE_SYMBOL}));
+	g_array_sort(references->code, compare_leading_keys);
+	return references;
+}
+
+void references_free(struct references *references)
+{
+	g_array_unref(references->code);
+	g_array_unref(references->data);
+	g_free(references);
+}
+
+const struct reference *references_into(struct binary *binary, const struct function *function,
+					size_t *count)
+{
+	GArray *all = binary_references(binary)->code;
+	size_t first = function->address ? array_rank(all, function->address - 1) : 0;
+
+	*count = array_rank(all, function->address + function->size - 1) - first;
+	return *count ? &g_array_index(all, struct reference, first) : NULL;
+}

@@ -1,0 +1,39 @@
+#include "binary/sections.h"
+
+#include <string.h>
+
+const char *section_name(Elf *elf, const GElf_Shdr *header)
+{
+	size_t names;
+
+	return elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) ?: ""
+						   : "";
+}
+
+Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	GElf_Shdr candidate;
+
+	sections_for_each(section, candidate, elf) {
+		if (strcmp(section_name(elf, &candidate), name) != 0)
+			continue;
+		if (header)
+			*header = candidate;
+		return section;
+	}
+	return NULL;
+}
+
+Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
+{
+	GElf_Shdr candidate;
+
+	sections_for_each(section, candidate, elf) {
+		if (candidate.sh_type != type)
+			continue;
+		if (header)
+			*header = candidate;
+		return section;
+	}
+	return NULL;
+}

@@ -1,0 +1,53 @@
+/* What the files of this folder share about one binary. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "binary/binary.h"
+
+/* A loaded part of the file, or a section of code. */
+struct extent {
+	uint64_t address, size, offset;
+	bool is_executable;
+};
+
+/* Another name of a function. */
+struct alias {
+	uint64_t address;
+	const char *name;
+};
+
+struct binary {
+	char *path, *root, *id;
+	int fd;
+	Elf *elf;
+	uint64_t file_size;
+	GArray *segments;      /* Of struct extent, by address, */
+	GArray *code_sections; /* and likewise. */
+
+	/* Read chunk by chunk, since a mapped file that shrinks would kill us. */
+	uint8_t *content;
+	bool *is_chunk_read;
+
+	/* The rest is made on first use. */
+	bool has_sought_debug_file;
+	struct binary *debug_file;
+	GArray *functions, *aliases;
+	GArray *inner_symbols; /* Addresses at which a symbol enters another's function. */
+	GStringChunk *names;
+	GArray *frames;
+	Dwarf_CFI *frame_rules;
+	GArray *relative_relocations;
+	struct references *references;
+};
+
+/* The extent that covers the address, or NULL. */
+const struct extent *extent_at(GArray *extents, uint64_t address);
+
+/* The file's bytes from `address` to the end of its segment, but no more than `limit`. */
+const uint8_t *binary_bytes_up_to(struct binary *binary, uint64_t address, uint64_t limit,
+				  uint64_t *size);
+
+/* In debug_file.c. NULL if there is none of the same build. */
+struct binary *debug_file_find(struct binary *binary);

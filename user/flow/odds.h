@@ -1,0 +1,32 @@
+/* Private to this folder: how likely each edge of a function is, before any sample is seen. */
+#pragma once
+
+#include "flow/flow.h"
+
+/* A function's blocks in an order in which only the edges that close a loop lead backwards. */
+struct block_order {
+	uint32_t *blocks;
+	uint32_t *ranks; /* Indexed by block. */
+};
+
+struct block_order *block_order_new(const struct cfg *cfg);
+void block_order_free(struct block_order *order);
+DEFINE_OWNED(block_order, block_order_free)
+
+static inline bool closes_loop(const struct block_order *order, const struct edge *edge)
+{
+	return edge->to_block != NO_BLOCK &&
+	       order->ranks[edge->to_block] <= order->ranks[edge->from_block];
+}
+
+/* For each edge, its share of what leaves its block. To be freed. */
+double *odds_of_edges(const struct flow *flow, const struct function_flow *counts,
+		      const struct block_order *order);
+double knob(const char *name, double value);
+#define K(name, value)                                                                             \
+	({                                                                                         \
+		static double k_ = -1;                                                             \
+		if (k_ < 0)                                                                        \
+			k_ = knob(#name, value);                                                   \
+		k_;                                                                                \
+	})

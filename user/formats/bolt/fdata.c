@@ -1,0 +1,46 @@
+/* BOLT's own text format: a line for each branch, keyed by names and offsets. */
+#include <inttypes.h>
+
+#include "formats/bolt/bolt.h"
+
+static void append_place(GString *out, const struct function *function, uint64_t address)
+{
+	if (!bolt_can_name(function)) {
+		g_string_append(out, "0 [unknown] 0 ");
+		return;
+	}
+	g_string_append(out, "1 ");
+	bolt_append_name(out, function, " \\");
+	g_string_append_printf(out, " %" PRIx64 " ", address - function->address);
+}
+
+static void append_branch(const struct bolt_branch *branch, GString *out)
+{
+	if (!bolt_can_name(branch->from_function) && !bolt_can_name(branch->to_function))
+		return;
+	append_place(out, branch->from_function, branch->from);
+	append_place(out, branch->to_function, branch->to);
+	g_string_append_printf(out, "%" PRIu64 " %" PRIu64 "\n", branch->mispredicted,
+			       branch->count);
+}
+
+void bolt_write_fdata(struct flow *flow, GString *out)
+{
+	bolt_visit(flow, &(struct bolt_visitor){.branch = append_branch}, out);
+}
+
+static bool write_fdata(const struct export_job *job, GString *out, GError **error)
+{
+	if (!bolt_require_names(job->flow, error) || !flow_require_blocks(job->flow, error))
+		return false;
+	bolt_write_fdata(job->flow, out);
+	return bolt_require_content(job->flow, out, error);
+}
+
+const struct format bolt_format = {
+	.name = "bolt",
+	.summary = "fdata, for llvm-bolt -data",
+	.options = bolt_options,
+	.needs_binary = true,
+	.write = write_fdata,
+};

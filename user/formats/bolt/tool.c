@@ -1,0 +1,151 @@
+#include "formats/bolt/tool.h"
+
+#include <glib/gstdio.h>
+#include <string.h>
+
+#include "base/log.h"
+
+#define OLDEST_VERSION 16
+#define NEWEST_VERSION 40
+
+struct bolt_tool {
+	char *program;
+	char *folder;
+	GPtrArray *files;
+};
+
+/* Distributions install several versions side by side, each with its number. */
+static char *find_program(void)
+{
+	for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
+		g_autofree char *name = g_strdup_printf("llvm-bolt-%d", version);
+		char *path = g_find_program_in_path(name);
+
+		if (path)
+			return path;
+	}
+	return NULL;
+}
+
+struct bolt_tool *bolt_tool_new(const char *path, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	g_autofree char *program = g_find_program_in_path(path ?: "llvm-bolt");
+
+	if (!program && path)
+		return fail_null(error, "%s is no program; give --bolt the path of llvm-bolt",
+				 path);
+	if (!program && !(program = find_program()))
+		return fail_null(error, "llvm-bolt is not on PATH; install it (on Debian, the "
+					"package bolt-22), or name it with --bolt");
+
+	char *folder = g_dir_make_tmp("bpfprof-XXXXXX", &cause);
+	if (!folder)
+		return fail_null(error, "%s; set TMPDIR to a writable folder", cause->message);
+
+	struct bolt_tool *tool = g_new(struct bolt_tool, 1);
+	*tool = (struct bolt_tool){g_steal_pointer(&program), folder,
+				   g_ptr_array_new_with_free_func(g_free)};
+	return tool;
+}
+
+void bolt_tool_free(struct bolt_tool *tool)
+{
+	g_autoptr(GDir) folder = g_dir_open(tool->folder, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));)
+		g_unlink(bolt_tool_file(tool, name));
+	g_rmdir(tool->folder);
+	g_ptr_array_unref(tool->files);
+	g_free(tool->folder);
+	g_free(tool->program);
+	g_free(tool);
+}
+
+const char *bolt_tool_path(const struct bolt_tool *tool)
+{
+	return tool->program;
+}
+
+const char *bolt_tool_file(struct bolt_tool *tool, const char *name)
+{
+	char *path = g_build_filename(tool->folder, name, NULL);
+
+	g_ptr_array_add(tool->files, path);
+	return path;
+}
+
+const char *bolt_tool_store(struct bolt_tool *tool, const char *name, const GString *content,
+			    GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	const char *path = bolt_tool_file(tool, name);
+
+	if (!g_file_set_contents_full(path, content->str, content->len, G_FILE_SET_CONTENTS_NONE,
+				      0600, &cause))
+		return fail_null(error, "%s; set TMPDIR to a folder with room", cause->message);
+	return path;
+}
+
+/* BOLT's first error, or else its first complaint that is no mere warning. */
+static char *find_complaint(const char *messages)
+{
+	g_auto(GStrv) lines = g_strsplit(messages, "\n", -1);
+	const char *other = NULL;
+
+	for (char **line = lines; *line; line++) {
+		if (strstr(*line, "ERROR"))
+			return g_strdup(*line);
+		if (!other && **line && !g_str_has_prefix(*line, "BOLT-"))
+			other = *line;
+	}
+	return g_strdup(other);
+}
+
+char *bolt_tool_run(struct bolt_tool *tool, const char *binary, const char *const *flags,
+		    GError **error)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autofree char *out = NULL, *messages = NULL;
+	/* An absolute path cannot be taken for a flag, or for a file of flags. */
+	g_autofree char *absolute = g_canonicalize_filename(binary, NULL);
+	g_autoptr(GError) cause = NULL;
+	int status;
+
+	g_strv_builder_add_many(builder, tool->program, absolute, NULL);
+	g_strv_builder_addv(builder, (const char **)flags);
+
+	g_auto(GStrv) argv = g_strv_builder_end(builder);
+	g_autofree char *command = g_strjoinv(" ", argv);
+	log_debug("running %s", command);
+	log_status("running %s", tool->program);
+
+	bool ran = g_spawn_sync(NULL, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, &out, &messages,
+				&status, &cause);
+	log_status_clear();
+	if (!ran)
+		return fail_null(error, "%s; name another llvm-bolt with --bolt", cause->message);
+
+	g_autofree char *printed = g_strconcat(out, messages, NULL);
+	g_auto(GStrv) lines = g_strsplit(printed, "\n", -1);
+	for (char **line = lines; *line; line++)
+		log_debug("%s", *line);
+	if (g_spawn_check_wait_status(status, &cause))
+		return g_steal_pointer(&printed);
+
+	g_autofree char *complaint = find_complaint(messages);
+	return fail_null(error, "%s failed: %s; set BPFPROF_DEBUG=1 to see all that it printed",
+			 tool->program, complaint ?: cause->message);
+}
+
+char *bolt_tool_convert(struct bolt_tool *tool, const char *binary, const char *const *flags,
+			const char *written, GError **error)
+{
+	g_autofree char *printed = bolt_tool_run(tool, binary, flags, error);
+	char *text = NULL;
+
+	if (printed && !g_file_get_contents(written, &text, NULL, NULL))
+		fail(error, "%s wrote no profile; name another llvm-bolt with --bolt",
+		     tool->program);
+	return text;
+}
