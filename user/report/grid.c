@@ -8,8 +8,9 @@
 #define MAX_COLUMNS 16
 #define NARROWEST_NAME 6
 #define READABLE_NAME 28
-#define WIDEST_PADDING 80 /* Without a width to keep to, one long name need not widen every row.   \
-			   */
+#define WIDEST_PADDING                                                                             \
+	80 /* Without a width to keep to, one long name need not widen every row.                  \
+	    */
 
 struct cell {
 	char *text;

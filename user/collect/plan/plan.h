@@ -15,6 +15,8 @@ enum plan_depth {
 	PLAN_EDGES, /* Also every block and edge. */
 };
 
+#define NO_SITE UINT32_MAX
+
 struct plan;
 
 /* Hits of one site that had the same return address and destination. */
@@ -28,16 +30,16 @@ struct tally {
 /* What became of one site. Its tallies add up to less than its hits if some were lost. */
 struct site_result {
 	uint64_t hits, taken;
+	uint64_t starts; /* Hits with which counting caught a thread in full flight. */
 	uint64_t probed_ns;
 	bool was_placed; /* False if it was never tried, or the kernel refused it. */
-	bool was_refused;
-	bool is_whole; /* It was in place for all of the capture. */
+	bool is_whole;	 /* It was in place for all of the capture. */
 };
 
 struct plan_results {
 	const struct site_result *sites;
 	const struct table *tallies; /* Of struct tally, sorted. */
-	bool from_start_to_exit;     /* No thread was in a function as counting began or ended. */
+	const struct table *endings; /* Likewise: the last hits of threads left in full flight. */
 	/* The binary of a module that holds callers, or NULL. */
 	struct binary *(*binary_of)(uint32_t module, void *data);
 	void *data;
@@ -48,18 +50,21 @@ void plan_free(struct plan *plan);
 DEFINE_OWNED(plan, plan_free)
 
 /*
- * Chooses a function, which must be no cold part or PLT stub. With PLAN_ENTRIES this appends its
- * site at once, if it has a safe one; otherwise plan_complete() makes all the sites.
+ * Chooses a function, which must be no cold part or PLT stub. With PLAN_ENTRIES this returns its
+ * site, or NO_SITE if it has no safe one; otherwise plan_complete() makes all the sites.
  */
-void plan_add(struct plan *plan, const struct function *function);
+uint32_t plan_add(struct plan *plan, const struct function *function);
 void plan_complete(struct plan *plan);
 
 /* Of struct probe_site; no two share an address, and each starts an instruction safe to probe. */
 GArray *plan_sites(const struct plan *plan);
 
-/* Adds the counted_* rows that the results prove. */
+/* Adds the counted_* rows that the results prove. It leaves the tables unsorted. */
 void plan_solve(struct plan *plan, const struct plan_results *results, struct profile *profile,
 		uint32_t module);
+
+/* Once every plan is solved: adds the calls that its exact edges show and no callee's probe saw. */
+void plan_add_other_calls(struct plan *plan, struct profile *profile);
 
 /* After plan_solve(): why a chosen function, or its edges, went uncounted; else NULL. */
 const char *plan_note(const struct plan *plan, const struct function *function);

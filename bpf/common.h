@@ -1,0 +1,17 @@
+/* Included first by every BPF program. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_helpers.h>
+
+char LICENSE[] SEC("license") = "GPL";
+
+#define READ_ONCE(x) (*(volatile typeof(x) *)&(x))
+#define atomic_add(x, amount) __sync_fetch_and_add(&(x), amount)
+
+static __always_inline __u64 mix_bits(__u64 value)
+{
+	value *= 0x9e3779b97f4a7c15;
+	return value ^ value >> 32;
+}

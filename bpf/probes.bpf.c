@@ -1,0 +1,135 @@
+/* The program behind every uprobe. It is loaded once for each probed file. */
+#include "counting.h"
+#include "hidden_bytes.h"
+#include "probed_threads.h"
+#include "x86/registers.h"
+
+const volatile __u32 set_number;
+const volatile __u64 code_start, code_end;
+const volatile bool is_budgeted;
+
+__u64 total_hits, total_cost_ns;
+__u64 unreadable_hits;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct probe);
+} probes SEC(".maps");
+
+/*
+ * A link is replaced by attaching its successor first, so for a while one hit runs this program
+ * twice. The kernel calls the newer link first (consumer_add, in kernel/events/uprobes.c).
+ */
+static __always_inline bool newer_link_has_counted(struct probed_thread *thread, __u64 cookie)
+{
+	if (cookie_site(thread->last_cookie) == cookie_site(cookie) &&
+	    cookie_generation(thread->last_cookie) > cookie_generation(cookie))
+		return true;
+	thread->last_cookie = cookie;
+	return false;
+}
+
+/* This may sleep: a jump table need not have been paged in yet. */
+static __always_inline bool read_word(__u64 address, __u64 *word)
+{
+	return bpf_copy_from_user(word, sizeof(*word), (const void *)address) == 0;
+}
+
+static __always_inline __u64 key_address(__u64 address, __u64 bias, bool *needs_space)
+{
+	/* The end is included, for a call that is the file's last instruction. */
+	if (address - bias - code_start <= code_end - code_start)
+		return (address - bias) | ADDRESS_IN_FILE;
+	*needs_space = true;
+	return address & ~ADDRESS_IN_FILE;
+}
+
+static __always_inline bool observe(const struct pt_regs *regs, const struct probe_site *site,
+				    struct tracked_process *process, struct count_key *key)
+{
+	__u64 bias = regs->ip - site->address;
+	bool needs_space = false, is_read = true;
+
+	if (site->flags & SITE_CONDITION)
+		key->to = condition_holds(site->condition, regs->flags);
+	if (site->flags & SITE_RETURN_ADDRESS) {
+		is_read = read_word(regs->sp + site->stack_offset, &key->from);
+		key->from = key_address(key->from, bias, &needs_space);
+	}
+	if (site->flags & SITE_OPERAND) {
+		key->to = operand_address(regs, &site->operand);
+		if (site->operand.is_memory && !read_word(key->to, &key->to))
+			is_read = false;
+		key->to = key_address(key->to, bias, &needs_space);
+	}
+	if (needs_space) {
+		watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
+		key->space = use_space(process);
+	}
+	return is_read;
+}
+
+static __always_inline void report_hits(__u64 space, __u32 site)
+{
+	struct notice notice;
+
+	__builtin_memset(&notice, 0, sizeof(notice));
+	notice.kind = NOTICE_PROBE_HITS;
+	notice.space = space;
+	notice.probe.set = set_number;
+	notice.probe.site = site;
+	send_notice(&notice);
+}
+
+static __always_inline void count_hit(struct probe *probe, __u32 half, const struct count_key *key,
+				      bool is_read)
+{
+	atomic_add(probe->hits, 1);
+	if (probe->site.flags & SITE_CONDITION)
+		atomic_add(probe->taken, key->to);
+	if (!is_read)
+		atomic_add(unreadable_hits, 1);
+	else if (probe->site.flags & (SITE_RETURN_ADDRESS | SITE_OPERAND))
+		count_add(half, key, 0);
+}
+
+SEC("uprobe.s")
+int on_probe(struct pt_regs *regs)
+{
+	__u64 cookie = bpf_get_attach_cookie(regs);
+	__u32 index = cookie_site(cookie);
+	struct probe *probe = bpf_map_lookup_elem(&probes, &index);
+	struct tracked_process *process = current_process();
+	struct probed_thread *thread = probed_thread_of(bpf_get_current_task_btf());
+
+	/* After vfork two processes share their memory, and some kernels run the links of both. */
+	if (!probe || !process || !cookie_is_for(cookie, space_serial(process->space)))
+		return 0;
+	if (is_budgeted && thread && newer_link_has_counted(thread, cookie))
+		return 0;
+
+	__u64 cost_ns = atomic_add(total_cost_ns, probe->cost_ns);
+	atomic_add(total_hits, 1);
+	if (is_budgeted) {
+		remember_hidden_byte(process->space, regs->ip, probe->hidden_byte);
+		if (cost_ns % COST_PER_NOTICE_NS + probe->cost_ns >= COST_PER_NOTICE_NS)
+			report_hits(process->space, index);
+	}
+
+	const struct probe_host *host = host_of(process);
+	struct count_key key = {.detail = index};
+	bool is_read = observe(regs, &probe->site, process, &key);
+	/* Nothing sleeps from here on, and a drain that follows the end of counting waits for us.
+	 */
+	__u32 half = counting_begin();
+	bool is_counted = host && READ_ONCE(host->is_counting) && probe->is_live;
+
+	if (is_counted)
+		count_hit(probe, half, &key, is_read);
+	if (!is_budgeted && thread && host)
+		note_hit(thread, host, probe, &key, is_counted);
+	counting_end(half);
+	return 0;
+}

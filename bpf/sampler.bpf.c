@@ -1,0 +1,99 @@
+/* Runs at each tick of a thread's sampling event, and counts the branch records of one sample. */
+#include "hardware_records.h"
+#include "hidden_bytes.h"
+
+#define LOOKAHEAD_HIDDEN_BYTE(la, address) recall_hidden_byte((la)->owner, address)
+#include "lookahead/lookahead.h"
+
+struct sampler_settings settings;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct hardware_stack);
+} hardware_stacks SEC(".maps");
+
+struct tick {
+	__u64 space;
+	__u64 period_ns; /* The CPU time that the sample stands for. */
+	__u64 started_ns;
+};
+
+/*
+ * An inherited event's period cannot be changed, so ticks that come too often are dropped at
+ * random, and the rest weigh more.
+ */
+static __always_inline bool begin_sample(struct tick *tick, __u64 period_events)
+{
+	struct tracked_process *process = current_process();
+	__u64 wanted_ns = settings.wanted_period_ns;
+
+	if (!process)
+		return false;
+	atomic_add(statistics.ticks, 1);
+	tick->period_ns = period_events * settings.ns_per_event >> EVENT_TIME_SHIFT;
+	if (tick->period_ns < wanted_ns - wanted_ns / 8) {
+		if (bpf_get_prandom_u32() * wanted_ns >> 32 >= tick->period_ns)
+			return false;
+		tick->period_ns = wanted_ns;
+	}
+	tick->started_ns = bpf_ktime_get_ns();
+	watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
+	tick->space = use_space(process);
+	return true;
+}
+
+static __always_inline void end_sample(const struct tick *tick)
+{
+	atomic_add(statistics.cost_ns, bpf_ktime_get_ns() - tick->started_ns);
+}
+
+struct trace_walk {
+	struct batch batch;
+	struct lookahead *la;
+};
+
+static long count_traced_branch(__u32 index, struct trace_walk *walk)
+{
+	count_branch(&walk->batch, &AT(walk->la->records, index));
+	return 0;
+}
+
+SEC("perf_event")
+int look_ahead(struct bpf_perf_event_data *context)
+{
+	struct lookahead *la = lookahead_state();
+	struct tick tick;
+
+	if (!la || !begin_sample(&tick, context->sample_period))
+		return 0;
+	la->owner = tick.space;
+	lookahead_run(la, &context->regs, bpf_get_current_task_btf()->thread.fsbase,
+		      LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+
+	struct trace_walk walk = {.batch.space = tick.space, .la = la};
+	walk.batch.weight = record_weight(tick.period_ns, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+	walk.batch.half = counting_begin();
+	bpf_loop(la->record_count, count_traced_branch, &walk, 0);
+	count_sample(&walk.batch, context->regs.ip, la->stop, tick.period_ns);
+	counting_end(walk.batch.half);
+	atomic_add(statistics.instructions, la->instructions);
+	end_sample(&tick);
+	return 0;
+}
+
+SEC("perf_event")
+int read_hardware(struct bpf_perf_event_data *context)
+{
+	__u32 first = 0;
+	struct hardware_stack *stack = bpf_map_lookup_elem(&hardware_stacks, &first);
+	struct tick tick;
+
+	if (!stack || !begin_sample(&tick, context->sample_period))
+		return 0;
+	count_hardware_stack(stack, bpf_read_branch_records(context, stack, sizeof(*stack), 0),
+			     context->regs.ip, tick.space, tick.period_ns);
+	end_sample(&tick);
+	return 0;
+}

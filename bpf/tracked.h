@@ -1,0 +1,61 @@
+/* The maps that the tracker owns and the other programs borrow. */
+#pragma once
+
+#include "common.h"
+#include "tracking.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_TRACKED_PROCESSES);
+	__type(key, __u32);
+	__type(value, struct tracked_process);
+} processes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 20);
+} notices SEC(".maps");
+
+static __always_inline struct tracked_process *current_process(void)
+{
+	__u32 global_pid = bpf_get_current_pid_tgid() >> 32;
+
+	return bpf_map_lookup_elem(&processes, &global_pid);
+}
+
+static __always_inline bool send_notice(struct notice *notice)
+{
+	return bpf_ringbuf_output(&notices, notice, sizeof(*notice), 0) == 0;
+}
+
+static __always_inline bool notify(enum notice_kind kind, __u64 space)
+{
+	struct notice notice;
+
+	__builtin_memset(&notice, 0, sizeof(notice));
+	notice.kind = kind;
+	notice.space = space;
+	return send_notice(&notice);
+}
+
+/* Watching one number in the mm costs nothing, unlike a trace of every mmap call. */
+static __always_inline void watch_code_size(struct tracked_process *process, __u64 code_pages)
+{
+	__u64 space = process->space;
+
+	if (code_pages == process->code_pages)
+		return;
+	if (code_pages < process->code_pages)
+		process->space =
+			(space & ~SPACE_GENERATION_MASK) | ((space + 1) & SPACE_GENERATION_MASK);
+	process->code_pages = code_pages;
+	process->needs_scan = true;
+}
+
+/* For counting an address in; user space is asked to read the mappings if they have changed. */
+static __always_inline __u64 use_space(struct tracked_process *process)
+{
+	if (process->needs_scan)
+		process->needs_scan = !notify(NOTICE_MAPPINGS, process->space);
+	return process->space;
+}

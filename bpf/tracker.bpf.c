@@ -1,0 +1,135 @@
+/* Follows the chosen processes through fork, exec, dlclose and exit. */
+#include "tracked.h"
+
+#include <bpf/bpf_core_read.h>
+
+#include "hidden_bytes.h" /* For its map, which the probes and the sampler share. */
+
+#define SIGNAL_GROUP_EXIT 0x4
+
+/* A thread that ends sooner than this may never have been sampled. Set by user space. */
+__u64 sampling_period_ns;
+
+__u32 last_serial;
+__u32 own_namespace_level;
+__u64 missed_processes;
+
+static __always_inline __u64 track(__u32 global_pid)
+{
+	struct tracked_process process = {
+		.space = (__u64)(atomic_add(last_serial, 1) + 1) << SPACE_SERIAL_SHIFT,
+	};
+
+	return bpf_map_update_elem(&processes, &global_pid, &process, BPF_NOEXIST) ? 0
+										   : process.space;
+}
+
+/* User space knows a pid only in its own namespace; an iterator over that one task finds it. */
+SEC("iter/task")
+int follow_task(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct followed_task result = {};
+
+	if (!task)
+		return 0;
+	own_namespace_level = bpf_get_current_task_btf()->thread_pid->level;
+	result.global_pid = task->tgid;
+	result.space = track(result.global_pid);
+	bpf_seq_write(context->meta->seq, &result, sizeof(result));
+	return 0;
+}
+
+static __always_inline __u32 pid_in_own_namespace(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *number = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+			      own_namespace_level * bpf_core_type_size(struct upid);
+
+	return BPF_CORE_READ(number, nr);
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *child = (void *)context->args[1];
+	struct tracked_process *parent = current_process();
+	struct notice notice;
+
+	if (!parent || BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
+		return 0;
+	watch_code_size(parent, bpf_get_current_task_btf()->mm->exec_vm);
+
+	__builtin_memset(&notice, 0, sizeof(notice));
+	notice.kind = NOTICE_FORK;
+	notice.fork.parent_space = use_space(parent);
+	notice.fork.pid = pid_in_own_namespace(child);
+	notice.fork.global_pid = BPF_CORE_READ(child, tgid);
+	notice.fork.shares_memory = BPF_CORE_READ(child, mm) == bpf_get_current_task_btf()->mm;
+	notice.space = track(notice.fork.global_pid);
+	if (!notice.space || !send_notice(&notice)) {
+		bpf_map_delete_elem(&processes, &notice.fork.global_pid);
+		atomic_add(missed_processes, 1);
+	}
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(void *context __attribute__((unused)))
+{
+	struct tracked_process *process = current_process();
+
+	if (!process)
+		return 0;
+
+	__u32 next_program = ((__u32)process->space | SPACE_GENERATION_MASK) + 1;
+	process->space = (__u64)space_serial(process->space) << SPACE_SERIAL_SHIFT | next_program;
+	process->code_pages = 0;
+	notify(NOTICE_EXEC, process->space);
+	return 0;
+}
+
+/* dlopen starts by asking for free addresses: the last moment to notice that others were freed. */
+SEC("raw_tp/vm_unmapped_area")
+int on_new_mapping(void *context __attribute__((unused)))
+{
+	struct tracked_process *process = current_process();
+
+	if (process)
+		watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit_thread(void *context __attribute__((unused)))
+{
+	struct tracked_process *process = current_process();
+	struct notice notice;
+
+	if (!process)
+		return 0;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct signal_struct *group = task->signal;
+	__u32 global_pid = task->tgid;
+	__u64 thread_ns = task->se.sum_exec_runtime;
+
+	if (thread_ns < sampling_period_ns)
+		atomic_add(process->short_threads, 1);
+	if (group->live.counter > 0) {
+		if (task->pid == task->tgid && !(group->flags & SIGNAL_GROUP_EXIT))
+			notify(NOTICE_MAIN_THREAD_EXIT, process->space);
+		return 0;
+	}
+
+	__builtin_memset(&notice, 0, sizeof(notice));
+	notice.kind = NOTICE_EXIT;
+	notice.space = process->space;
+	notice.exit.short_threads = process->short_threads;
+	notice.exit.cpu_ns = group->sum_sched_runtime + thread_ns;
+	if (task->pid != task->tgid)
+		notice.exit.cpu_ns += task->group_leader->se.sum_exec_runtime;
+	send_notice(&notice);
+	bpf_map_delete_elem(&processes, &global_pid);
+	return 0;
+}

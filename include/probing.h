@@ -1,0 +1,63 @@
+/* What the uprobe program and user space share. */
+#pragma once
+
+#include "probe_site.h"
+
+struct probe {
+	struct probe_site site;
+	__u64 hits, taken;
+	__u64 starts;  /* Hits that were the first of a thread in full flight. */
+	__u32 cost_ns; /* Of one hit. */
+	__u8 is_live;
+	__u8 hidden_byte; /* The one that the breakpoint replaces. */
+};
+
+#define MAX_PROBE_HOSTS 4096
+
+/* A process that has the probes, keyed by its serial number. */
+struct probe_host {
+	__u64 since_ns; /* When counting last began. */
+	/* Set after attaching and cleared before detaching, so that all probes cover the same time.
+	 */
+	__u64 is_counting;
+};
+
+/* A link covers one process. A site's generation rises each time that its link is replaced. */
+#define COOKIE_SITE_BITS 24
+#define COOKIE_GENERATION_BITS 16
+#define COOKIE_OWNER_SHIFT (COOKIE_SITE_BITS + COOKIE_GENERATION_BITS)
+#define MAX_PROBE_SITES (1u << COOKIE_SITE_BITS)
+
+static inline __u64 cookie_make(__u32 serial, __u16 generation, __u32 site)
+{
+	return (__u64)serial << COOKIE_OWNER_SHIFT | (__u64)generation << COOKIE_SITE_BITS | site;
+}
+
+static inline __u32 cookie_site(__u64 cookie)
+{
+	return cookie & (MAX_PROBE_SITES - 1);
+}
+
+static inline __u16 cookie_generation(__u64 cookie)
+{
+	return cookie >> COOKIE_SITE_BITS;
+}
+
+static inline bool cookie_is_for(__u64 cookie, __u32 serial)
+{
+	return (cookie ^ cookie_make(serial, 0, 0)) >> COOKIE_OWNER_SHIFT == 0;
+}
+
+/*
+ * In a probe's count_key, `from` is the return address, `to` the destination and `detail` the site.
+ * An address in the probed file is kept as an ELF address with this bit set, and needs no space.
+ */
+#define ADDRESS_IN_FILE (1ULL << 63)
+
+/* In `detail`: the key repeats the last hit of a thread that counting left in full flight. */
+#define DETAIL_ENDING (1ULL << 32)
+
+/* Under a budget, user space hears of a hit each time that hits have cost this much. */
+#define COST_PER_NOTICE_NS (1 << 18)
+
+#define HIDDEN_BYTE_SLOTS (1 << 16)

@@ -1,0 +1,45 @@
+/* What the sampler's BPF programs and user space share. */
+#pragma once
+
+#include "branch_record.h"
+
+#define MAX_HARDWARE_RECORDS 64
+
+/* A hardware record carries no length, so its weight takes this many instructions for granted. */
+#define INSTRUCTIONS_PER_HARDWARE_RECORD 8
+
+/*
+ * The detail of a count_key. For a branch record, `from` and `to` are the branch's and the number
+ * is the length of the run before it. For a sample, `from` is where the thread was, the number is
+ * why its trace stopped, and the weight is the CPU time that it stands for.
+ */
+#define DETAIL_KIND_MASK 0xf
+#define DETAIL_MISPREDICTED (1 << 4)
+#define DETAIL_HAS_RUN (1 << 5)
+#define DETAIL_SAMPLE (1 << 6)
+#define DETAIL_NUMBER_SHIFT 8
+
+#define EVENT_TIME_SHIFT 16
+
+struct sampler_settings {
+	__u64 wanted_period_ns;
+	__u64 ns_per_event; /* Shifted left by EVENT_TIME_SHIFT. */
+};
+
+struct sampler_statistics {
+	__u64 ticks; /* Interrupts in user code, with or without a sample. */
+	__u64 samples;
+	__u64 instructions;
+	__u64 cost_ns;
+	__u64 invalid_records;
+	__u64 samples_without_records;
+};
+
+/* struct perf_branch_entry, without the bit fields. */
+struct hardware_record {
+	__u64 from, to, flags;
+};
+
+struct hardware_stack {
+	struct hardware_record records[MAX_HARDWARE_RECORDS]; /* Newest first. */
+};

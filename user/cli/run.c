@@ -1,0 +1,41 @@
+#include "cli/session.h"
+
+static void catch_up(pid_t pid, void *recording)
+{
+	recording_catch_up(recording, pid);
+}
+
+static enum supervision supervision_for(const struct session *session)
+{
+	if (session->capture_options.exact == EXACT_NOTHING)
+		return SUPERVISE_NOTHING;
+	return session->recording_options.modules ? SUPERVISE_LIBRARIES : SUPERVISE_PROCESSES;
+}
+
+static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv, GError **error)
+{
+	owned(session) session = session_new(command, argv, ANY_NUMBER, error);
+
+	if (!session)
+		return EXIT_USAGE;
+
+	enum supervision supervision = supervision_for(session);
+	session->recording_options.is_supervised = supervision != SUPERVISE_NOTHING;
+	session->launch = launch_new(session->operands, &session->inherited_mask, error);
+	if (!session->launch || !session_start(session, session->launch->pid, error))
+		return EXIT_FAILED;
+	launch_release(session->launch, supervision, catch_up, session->recording);
+	session_finish(session, error);
+	session_wait_for_command(session);
+	return session->launch->status;
+}
+
+const struct command run_command = {
+	.name = "run",
+	.arguments = "-- COMMAND [ARGUMENT...]",
+	.summary = "Profile a command from its first instruction, and exit with its status",
+	.examples = "Examples:\n"
+		    "  sudo bpfprof run -- ./app input.txt\n"
+		    "  sudo bpfprof run --exact=edges -o app.bpfprof -- ./app input.txt\n",
+	.run = run,
+};

@@ -1,0 +1,275 @@
+#include "cli/session.h"
+
+#include <glib-unix.h>
+#include <string.h>
+#include <sys/signalfd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/file.h"
+#include "report/brief.h"
+#include "target/process.h"
+
+#define STATUS_INTERVAL_MS 250
+#define LONGEST_DURATION_NS ((uint64_t)G_MAXINT * NS_PER_MS)
+#define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-"
+
+/* GLib would take the word after a bare --exact for its value. */
+static GStrv spell_out_exact(char **argv)
+{
+	GStrv words = g_strdupv(argv);
+
+	for (char **word = words; *word && strcmp(*word, "--") != 0; word++) {
+		if (strcmp(*word, "--exact") == 0) {
+			g_free(*word);
+			*word = g_strdup("--exact=calls");
+		}
+	}
+	return words;
+}
+
+static bool parse_exactness(const char *text, enum exactness *exact, GError **error)
+{
+	if (g_ascii_strcasecmp(text, "calls") == 0)
+		*exact = EXACT_CALLS;
+	else if (g_ascii_strcasecmp(text, "edges") == 0)
+		*exact = EXACT_EDGES;
+	else
+		return fail_usage(error, "there is no --exact=%s; use --exact or --exact=edges",
+				  text);
+	return true;
+}
+
+static bool check_options(const struct session *session, bool has_overhead, GError **error)
+{
+	const struct capture_options *capture = &session->capture_options;
+	const struct recording_options *recording = &session->recording_options;
+
+	if (capture->overhead < LOWEST_OVERHEAD || capture->overhead > HIGHEST_OVERHEAD)
+		return fail_usage(error, "--overhead takes %g%% to %g%%; --exact has no limit",
+				  100 * LOWEST_OVERHEAD, 100 * HIGHEST_OVERHEAD);
+	if (capture->exact && has_overhead)
+		return fail_usage(error, "--exact has no budget; leave out it or --overhead");
+	if (recording->no_probes && (capture->exact || recording->modules || recording->only))
+		return fail_usage(error,
+				  "--exact, --module and --only need probes; leave out them or "
+				  "--no-probes");
+	if (session->duration_ns > LONGEST_DURATION_NS)
+		return fail_usage(error,
+				  "-d takes at most 24d; leave it out to capture until Ctrl-C");
+	return true;
+}
+
+static bool parse(struct session *session, const struct command *command, char **argv,
+		  int most_operands, GError **error)
+{
+	g_autofree char *duration = NULL, *overhead = NULL, *exact = NULL;
+	struct recording_options *recording = &session->recording_options;
+	gboolean no_probes = FALSE;
+	const GOptionEntry options[] = {
+		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &session->path,
+		 "Where to write the profile (default: NAME-PID.bpfprof)", "FILE"},
+		{"duration", 'd', 0, G_OPTION_ARG_FILENAME, &duration,
+		 "Stop after this long, as in 500ms, 30s, 5m or 1h", "TIME"},
+		{"overhead", 0, 0, G_OPTION_ARG_FILENAME, &overhead,
+		 "The budget, as a share of the target's CPU time (default: 1%)", "N%"},
+		{"exact", 0, 0, G_OPTION_ARG_FILENAME, &exact,
+		 "No budget: count every entry and call, or every edge too", "[edges]"},
+		{"no-probes", 0, 0, G_OPTION_ARG_NONE, &no_probes,
+		 "Take samples only, and never touch the target's memory", NULL},
+		{"module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recording->modules,
+		 "Probe these files (default: the executable); may be repeated", "GLOB"},
+		{"only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recording->only,
+		 "Probe only these functions; may be repeated", "GLOB"},
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) words = spell_out_exact(argv);
+
+	session->operands = command_parse(command, options, words, 1, most_operands, error);
+	recording->no_probes = no_probes;
+	return session->operands &&
+	       (!duration || parse_duration(duration, &session->duration_ns, error)) &&
+	       (!overhead || parse_percent(overhead, &session->capture_options.overhead, error)) &&
+	       (!exact || parse_exactness(exact, &session->capture_options.exact, error)) &&
+	       check_options(session, overhead, error);
+}
+
+static void on_signal(struct session *session, const struct signalfd_siginfo *signal)
+{
+	if (signal->ssi_signo == SIGCHLD) {
+		if (session->launch)
+			launch_poll(session->launch);
+	} else if (signal->ssi_signo == SIGUSR1) {
+		if (!session->recording)
+			return;
+		profile_free(recording_take(session->recording));
+		log_info("dropped the counts so far");
+	} else {
+		session->is_over = true;
+		/* What comes from the terminal reaches the command by itself. */
+		if (session->launch && !session->launch->has_exited &&
+		    signal->ssi_code != SI_KERNEL)
+			kill(session->launch->pid, signal->ssi_signo);
+	}
+}
+
+static gboolean on_signals(int fd, GIOCondition condition G_GNUC_UNUSED, void *session)
+{
+	struct signalfd_siginfo signal;
+
+	if (read(fd, &signal, sizeof(signal)) == sizeof(signal))
+		on_signal(session, &signal);
+	return G_SOURCE_CONTINUE;
+}
+
+static bool hold_signals(struct session *session, GError **error)
+{
+	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD};
+	sigset_t handled, held;
+
+	sigemptyset(&handled);
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+		sigaddset(&handled, numbers[i]);
+	/* A reader of our messages that goes away must not cost the profile. */
+	held = handled;
+	sigaddset(&held, SIGPIPE);
+	sigprocmask(SIG_BLOCK, &held, &session->inherited_mask);
+	session->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (session->signals < 0)
+		return fail(error, "cannot wait for signals: %m");
+	g_unix_fd_add(session->signals, G_IO_IN, on_signals, session);
+	return true;
+}
+
+struct session *session_new(const struct command *command, char **argv, int most_operands,
+			    GError **error)
+{
+	owned(session) session = g_new0(struct session, 1);
+
+	session->signals = -1;
+	session->capture_options.overhead = DEFAULT_OVERHEAD;
+	return parse(session, command, argv, most_operands, error) && hold_signals(session, error)
+		       ? g_steal_pointer(&session)
+		       : NULL;
+}
+
+void session_free(struct session *session)
+{
+	while (g_source_remove_by_user_data(session))
+		continue;
+	g_clear_pointer(&session->recording, recording_free);
+	g_clear_pointer(&session->capture, capture_free);
+	g_clear_pointer(&session->launch, launch_free);
+	g_clear_pointer(&session->output, output_free);
+	close_fd(&session->signals);
+	g_strfreev(session->recording_options.modules);
+	g_strfreev(session->recording_options.only);
+	g_strfreev(session->operands);
+	g_free(session->path);
+	g_free(session);
+}
+
+/* The target chooses its name, so only harmless characters of it get into ours. */
+static char *default_path(pid_t pid)
+{
+	g_autofree char *name = process_name(pid) ?: g_strdup("");
+
+	g_strcanon(name, PLAIN_CHARACTERS, '_');
+	return g_strdup_printf("%s%s-%d.bpfprof", g_ascii_isalnum(*name) ? "" : "_", name, pid);
+}
+
+static void end(void *session)
+{
+	((struct session *)session)->is_over = true;
+}
+
+static gboolean on_time_up(void *session)
+{
+	end(session);
+	return G_SOURCE_REMOVE;
+}
+
+static gboolean show_status(void *data)
+{
+	const struct session *session = data;
+
+	if (!session->recording)
+		return G_SOURCE_REMOVE;
+
+	struct recording_progress progress = recording_progress(session->recording);
+	log_status("%s  %s samples  %s probes  %s hits  %.2f%% overhead  Ctrl-C ends",
+		   format_duration(progress.wall_ns).text, format_count(progress.samples).text,
+		   format_count(progress.probes).text, format_rounded(progress.probe_hits).text,
+		   MIN(100.0 * progress.cost_ns / MAX(progress.cpu_ns, 1), 100));
+	return G_SOURCE_CONTINUE;
+}
+
+static void add_workers(const struct session *session, pid_t pid)
+{
+	g_autoptr(GArray) workers = process_workers(pid);
+
+	array_for_each(const pid_t, worker, workers) {
+		g_autoptr(GError) error = NULL;
+
+		if (!capture_follows(session->capture, *worker) &&
+		    !recording_add_process(session->recording, *worker, &error) &&
+		    process_live_thread(*worker))
+			log_warning("%s", error->message);
+	}
+}
+
+bool session_start(struct session *session, pid_t pid, GError **error)
+{
+	session->path = session->path ?: default_path(pid);
+	session->recording_options.on_empty = session->launch ? NULL : end;
+	session->recording_options.data = session;
+	if (!process_check(pid, error) || !(session->output = output_open(session->path, error)) ||
+	    !(session->capture = capture_new(&session->capture_options, error)))
+		return false;
+	session->recording = recording_new(session->capture, &session->recording_options);
+	if (!recording_add_process(session->recording, pid, error))
+		return false;
+	add_workers(session, pid);
+	if (!recording_start(session->recording, error))
+		return false;
+	if (session->duration_ns)
+		g_timeout_add(session->duration_ns / NS_PER_MS, on_time_up, session);
+	if (isatty(STDERR_FILENO))
+		g_timeout_add(STATUS_INTERVAL_MS, show_status, session);
+	return true;
+}
+
+static void sum_up(const struct profile *profile, const char *path)
+{
+	g_autofree char *quoted =
+		path[strspn(path, PLAIN_CHARACTERS "/")] ? g_shell_quote(path) : g_strdup(path);
+
+	if (isatty(STDERR_FILENO))
+		report_print_brief(profile, stderr);
+	if (strcmp(path, "-") != 0)
+		log_info("wrote %s; next: bpfprof report %s", path, quoted);
+}
+
+bool session_finish(struct session *session, GError **error)
+{
+	while (!session->is_over && !(session->launch && session->launch->has_exited))
+		g_main_context_iteration(NULL, TRUE);
+	log_status_clear();
+	if (session->launch)
+		session->launch->observer = NULL;
+
+	owned(profile) profile = recording_finish(session->recording);
+	g_clear_pointer(&session->recording, recording_free);
+	bool is_written = profile_write(profile, session->output, error);
+	g_clear_pointer(&session->capture, capture_free);
+	if (is_written)
+		sum_up(profile, session->path);
+	return is_written;
+}
+
+void session_wait_for_command(struct session *session)
+{
+	while (!session->launch->has_exited)
+		g_main_context_iteration(NULL, TRUE);
+}

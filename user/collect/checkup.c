@@ -1,0 +1,79 @@
+#include "collect/checkup.h"
+
+#include "base/units.h"
+#include "collect/kernel.h"
+#include "collect/probes/link.h"
+#include "collect/probes/set.h"
+
+G_GNUC_PRINTF(4, 5)
+static void add(GArray *findings, int verdict, const char *subject, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_array_append_val(findings, ((struct finding){verdict, subject,
+						       g_strdup_vprintf(format, arguments)}));
+	va_end(arguments);
+}
+
+static void check_samples(GArray *findings, const struct capture *capture)
+{
+	const struct sample_source *source = sampler_source(capture->sampler);
+	g_autoptr(GError) error = NULL;
+	uint64_t missed = 0;
+	owned(sample_events) events = sampler_open(capture->sampler, getpid(), &missed, &error);
+
+	if (!events)
+		add(findings, FINDING_BAD, "samples", "%s", error->message);
+	else
+		add(findings, FINDING_GOOD, "samples", "%s; an interrupt takes %s", source->name,
+		    format_duration(sampler_interrupt_ns(capture->sampler)).text);
+	if (events && !source->is_hardware)
+		add(findings, FINDING_LIMITED, "branch hardware",
+		    "none, so mispredictions are unknown; only bare metal or a VM with LBR has it");
+}
+
+static void check_probes(GArray *findings, struct capture *capture)
+{
+	g_autoptr(GError) error = NULL;
+	owned(recording) recording = recording_new(capture, &(struct recording_options){0});
+	owned(image) image = image_of_vdso();
+	owned(probe_set) set = image ? probe_set_new(recording, image, 0, &error) : NULL;
+
+	if (!set || !set->costs.is_measured)
+		add(findings, FINDING_BAD, "probes", "%s; --no-probes does without them",
+		    error ? error->message
+			  : "cannot place one; it takes CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN");
+	else if (probe_links_are_multi())
+		add(findings, FINDING_GOOD, "probes",
+		    "uprobe_multi; a hit takes %s, or %s if stepped",
+		    format_duration(set->costs.emulated_ns).text,
+		    format_duration(set->costs.stepped_ns).text);
+	else
+		add(findings, FINDING_LIMITED, "probes",
+		    "perf uprobes, at most %d and none on cold code; Linux 6.10 lifts both limits",
+		    MAX_PERF_UPROBES);
+}
+
+static void finding_clear(void *finding)
+{
+	g_free(((struct finding *)finding)->text);
+}
+
+GArray *checkup_run(void)
+{
+	GArray *findings = array_new(struct finding);
+	g_autoptr(GError) error = NULL;
+	owned(capture) capture =
+		capture_new(&(struct capture_options){.overhead = DEFAULT_OVERHEAD}, &error);
+
+	g_array_set_clear_func(findings, finding_clear);
+	if (!capture) {
+		add(findings, FINDING_BAD, "BPF", "%s", error->message);
+		return findings;
+	}
+	add(findings, FINDING_GOOD, "BPF", "the programs load");
+	check_samples(findings, capture);
+	check_probes(findings, capture);
+	return findings;
+}

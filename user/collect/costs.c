@@ -1,0 +1,98 @@
+#include "collect/costs.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "collect/probes/link.h"
+#include "collect/samples/source.h"
+#include "target/mappings.h"
+
+#define INTERRUPTS 15
+#define INTERRUPT_PERIOD_NS 400000
+#define SHORTEST_GAP_NS 400
+
+#define HIT_ROUNDS 5
+#define HITS_PER_ROUND 16
+
+/* In real code a hit also finds the caches cold, and counts its caller. */
+#define REAL_HIT_EXTRA_NS 500
+
+/* Taken if a measurement is refused: dearer than on any machine tried. */
+#define ASSUMED_INTERRUPT_NS 30000
+#define ASSUMED_EMULATED_NS 2000
+#define ASSUMED_STEPPED_NS 12000
+
+/* The interrupts are the longest gaps in the clock of a thread that only reads it. */
+uint64_t cost_of_interrupt(void)
+{
+	const struct sample_source timer = sample_source_timer();
+	g_autoptr(GArray) gaps = array_new(uint64_t);
+	owned_fd event = sample_source_open(&timer, 0, 0, INTERRUPT_PERIOD_NS);
+	uint64_t last = clock_ns(CLOCK_MONOTONIC);
+
+	for (uint64_t spent = 0; event >= 0 && spent < INTERRUPTS * INTERRUPT_PERIOD_NS;) {
+		uint64_t gap = clock_ns(CLOCK_MONOTONIC) - last;
+
+		if (gap >= SHORTEST_GAP_NS)
+			g_array_append_val(gaps, gap);
+		last += gap;
+		/* A longer gap is time off the CPU, in which the event does not count. */
+		spent += MIN(gap, INTERRUPT_PERIOD_NS / 4);
+	}
+	if (gaps->len <= INTERRUPTS / 2)
+		return ASSUMED_INTERRUPT_NS;
+	g_array_sort(gaps, compare_leading_keys);
+	return g_array_index(gaps, uint64_t, gaps->len - 1 - INTERRUPTS / 2);
+}
+
+static uint32_t time_hit(void (*specimen)(void))
+{
+	uint64_t best = UINT64_MAX;
+
+	for (int round = 0; round < HIT_ROUNDS; round++) {
+		uint64_t start = clock_ns(CLOCK_MONOTONIC);
+
+		for (int hit = 0; hit < HITS_PER_ROUND; hit++)
+			specimen();
+
+		uint64_t elapsed = clock_ns(CLOCK_MONOTONIC) - start;
+		best = MIN(best, elapsed);
+	}
+	return best / HITS_PER_ROUND + REAL_HIT_EXTRA_NS;
+}
+
+static struct hit_costs measure_hits(int program)
+{
+	const uintptr_t addresses[] = {(uintptr_t)specimen_emulated, (uintptr_t)specimen_stepped};
+	struct hit_costs costs = {ASSUMED_EMULATED_NS, ASSUMED_STEPPED_NS, false};
+	owned(image) generated = NULL;
+	g_autoptr(GArray) mappings = mappings_read(getpid(), &generated);
+	const struct mapping *own = mappings ? mappings_find(mappings, addresses[0]) : NULL;
+	uint64_t offsets[2], cookies[2] = {0};
+	bool refused[2] = {false};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++) {
+		if (!own || !own->image->binary ||
+		    !binary_address_to_offset(own->image->binary, addresses[i] - own->bias,
+					      &offsets[i]))
+			return costs;
+	}
+
+	const struct uprobe_request request = {program, "/proc/self/exe", getpid(),
+					       offsets, cookies,	  G_N_ELEMENTS(offsets)};
+	owned(probe_link) link = probe_link_new(&request, refused, NULL);
+	if (link && !refused[0] && !refused[1])
+		costs = (struct hit_costs){time_hit(specimen_emulated), time_hit(specimen_stepped),
+					   true};
+	log_debug("a probe hit costs %u ns, or %u ns if stepped", costs.emulated_ns,
+		  costs.stepped_ns);
+	return costs;
+}
+
+struct hit_costs cost_of_hits(int program)
+{
+	static struct hit_costs costs;
+
+	if (!costs.emulated_ns)
+		costs = measure_hits(program);
+	return costs;
+}

@@ -1,0 +1,20 @@
+/* What the kernel's share of a sample or a probe hit costs here, measured on bpfprof itself. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One timer interrupt, as seen by the thread that it stops. */
+uint64_t cost_of_interrupt(void);
+
+struct hit_costs {
+	uint32_t emulated_ns, stepped_ns;
+	bool is_measured;
+};
+
+/* `program` is the loaded uprobe program. Measured once; later calls give the same answer. */
+struct hit_costs cost_of_hits(int program);
+
+/* In x86/specimens.c: each begins with an instruction of its kind, and returns. */
+void specimen_emulated(void);
+void specimen_stepped(void);

@@ -1,0 +1,210 @@
+#include "collect/plan/network.h"
+
+#include "binary/references.h"
+
+struct builder {
+	struct binary *binary;
+	struct network *network;
+	GHashTable *nodes; /* From a segment's address to the node at its start. */
+};
+
+static uint32_t start_node(uint32_t segment)
+{
+	return 1 + 2 * segment;
+}
+
+static uint32_t node_at(const struct builder *builder, uint64_t address)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(builder->nodes, (void *)address));
+}
+
+static bool may_not_return(const struct instruction *instruction)
+{
+	return instruction_is_call(instruction) || instruction->is_system_call;
+}
+
+static void add_segments(const struct builder *builder, const struct cfg *cfg,
+			 const struct block *block)
+{
+	GArray *segments = builder->network->segments;
+	const struct instruction *end = cfg_last_instruction(cfg, block);
+	struct segment segment = {
+		.first = cfg_instruction(cfg, block->first_instruction),
+		.starts_block = true,
+		.is_cold = cfg->function->is_cold_part || block->is_landing_pad,
+	};
+
+	for (segment.last = segment.first; segment.last <= end; segment.last++) {
+		if (segment.last < end && segment.last->transfer == TRANSFER_NONE &&
+		    !segment.last->is_system_call)
+			continue;
+		g_hash_table_insert(builder->nodes, (void *)segment.first->address,
+				    GUINT_TO_POINTER(start_node(segments->len)));
+		g_array_append_val(segments, segment);
+		segment.first = segment.last + 1;
+		segment.starts_block = false;
+	}
+}
+
+static void add_arc(const struct builder *builder, struct arc arc)
+{
+	g_array_append_val(builder->network->arcs, arc);
+}
+
+static void add_arcs(const struct builder *builder, const struct cfg *cfg, uint32_t index)
+{
+	struct segment *segment = &g_array_index(builder->network->segments, struct segment, index);
+	const struct instruction *last = segment->last;
+	const struct block *block = cfg_block(cfg, cfg_block_at(cfg, last->address));
+	GArray *arcs = builder->network->arcs;
+	uint32_t end = start_node(index) + 1;
+
+	segment->first_arc = arcs->len;
+	add_arc(builder, (struct arc){.from = start_node(index), .to = end});
+	if (last != cfg_last_instruction(cfg, block))
+		add_arc(builder,
+			(struct arc){.from = end, .to = end + 1, .target = last[1].address});
+	for_each_edge_of(i, block) {
+		const struct edge *edge = cfg_edge(cfg, i);
+		uint32_t to = node_at(builder, edge->to);
+
+		/* Running off the end is no way to loop, nor a second way for a call to leave. */
+		if (edge->kind == EDGE_FALL_THROUGH && edge->to_block == NO_BLOCK &&
+		    may_not_return(last))
+			continue;
+		if (edge->from == last->address)
+			add_arc(builder, (struct arc){end, to, edge->to, .is_edge = true,
+						      .is_taken = edge->kind != EDGE_FALL_THROUGH});
+	}
+	if (may_not_return(last) || arcs->len == segment->first_arc + 1)
+		add_arc(builder, (struct arc){.from = end, .to = OUTSIDE});
+	segment->arc_count = arcs->len - segment->first_arc;
+}
+
+static bool has_part_at(const struct builder *builder, uint64_t address)
+{
+	pointers_for_each(const struct cfg, cfg, builder->network->graphs) {
+		if (function_covers(cfg->function, address))
+			return true;
+	}
+	return false;
+}
+
+static void add_ways_in(const struct builder *builder, const struct cfg *cfg)
+{
+	g_autoptr(GArray) addresses = array_new(uint64_t);
+	size_t count;
+	const struct reference *references =
+		references_into(builder->binary, cfg->function, &count);
+
+	if (!cfg->function->is_cold_part)
+		g_array_append_val(addresses, cfg->function->address);
+	for (size_t i = 0; i < count; i++) {
+		if (references[i].kind == REFERENCE_CALL ||
+		    !has_part_at(builder, references[i].from))
+			g_array_append_val(addresses, references[i].to);
+	}
+	array_for_each(const struct block, block, cfg->blocks) {
+		if (block->is_landing_pad)
+			g_array_append_val(addresses, block->address);
+	}
+	array_for_each(const struct instruction, call, cfg->instructions) {
+		if (call->transfer == TRANSFER_CALL && function_covers(cfg->function, call->target))
+			g_array_append_val(addresses, call->target);
+	}
+	array_sort_unique(addresses);
+	array_for_each(const uint64_t, address, addresses)
+		add_arc(builder, (struct arc){.from = OUTSIDE, .to = node_at(builder, *address)});
+}
+
+struct network *network_new(struct binary *binary, GPtrArray *graphs)
+{
+	struct network *network = g_new(struct network, 1);
+	g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+	const struct builder builder = {binary, network, nodes};
+	uint32_t next = 0;
+
+	*network = (struct network){graphs, array_new(struct segment), array_new(struct arc)};
+	pointers_for_each(const struct cfg, cfg, graphs) {
+		array_for_each(const struct block, block, cfg->blocks) {
+			if (block->is_reached)
+				add_segments(&builder, cfg, block);
+		}
+	}
+	pointers_for_each(const struct cfg, cfg, graphs) {
+		while (next < network->segments->len &&
+		       function_covers(cfg->function,
+				       g_array_index(network->segments, struct segment, next)
+					       .first->address))
+			add_arcs(&builder, cfg, next++);
+		add_ways_in(&builder, cfg);
+	}
+	return network;
+}
+
+void network_free(struct network *network)
+{
+	g_ptr_array_unref(network->graphs);
+	g_array_unref(network->segments);
+	g_array_unref(network->arcs);
+	g_free(network);
+}
+
+/* The arcs of a node that are still open; while there is just one, `combined` is its number. */
+struct open_arcs {
+	uint32_t count, combined;
+};
+
+static void settle(struct arc *arc, int64_t *surplus)
+{
+	surplus[arc->from] -= arc->count;
+	surplus[arc->to] += arc->count;
+}
+
+static void toggle(struct open_arcs *open, const struct arc *arc, uint32_t number, int change)
+{
+	open[arc->from].count += change;
+	open[arc->from].combined ^= number;
+	open[arc->to].count += change;
+	open[arc->to].combined ^= number;
+}
+
+bool network_solve(struct network *network, int64_t *surplus)
+{
+	struct arc *arcs = (void *)network->arcs->data;
+	g_autofree struct open_arcs *open = g_new0(struct open_arcs, network_nodes(network));
+
+	for (uint32_t i = 0; i < network->arcs->len; i++) {
+		if (arcs[i].is_measured)
+			settle(&arcs[i], surplus);
+		else
+			toggle(open, &arcs[i], i, 1);
+	}
+	for (uint32_t leaf = 1; leaf < network_nodes(network); leaf++) {
+		for (uint32_t node = leaf; node != OUTSIDE && open[node].count == 1;) {
+			uint32_t number = open[node].combined;
+			struct arc *arc = &arcs[number];
+
+			arc->count = arc->from == node ? surplus[node] : -surplus[node];
+			settle(arc, surplus);
+			toggle(open, arc, number, -1);
+			node = arc->from == node ? arc->to : arc->from;
+		}
+	}
+	for (uint32_t node = 1; node < network_nodes(network); node++) {
+		if (surplus[node] != 0 || open[node].count > 0)
+			return false;
+	}
+	array_for_each(const struct segment, segment, network->segments) {
+		for (uint32_t i = 0; i < segment->arc_count; i++) {
+			const struct arc *arc = &segment_arcs(network, segment)[i];
+
+			/* Only a call's way out can be negative: it returns more often than it is
+			 * made. */
+			if (arc->count < 0 &&
+			    (i == 0 || arc->target || !may_not_return(segment->last)))
+				return false;
+		}
+	}
+	return true;
+}

@@ -1,0 +1,86 @@
+/*
+ * The probes on one file, in the processes of one recording. Probes are planted in shards, since
+ * the kernel can only remove a whole link, and every shard is planted in every host process.
+ */
+#pragma once
+
+#include "collect/costs.h"
+#include "collect/drain.h"
+#include "collect/plan/plan.h"
+#include "collect/state.h"
+#include "probing.h"
+
+struct shard {
+	GArray *sites;	   /* Their numbers in the plan, as uint32_t. */
+	GHashTable *links; /* By member. */
+};
+
+struct site_state {
+	struct shard *shard; /* NULL unless it is planted. */
+	uint64_t planted_at; /* In the recording's CPU time, as is the next. */
+	uint64_t probed_ns;  /* In the open window, up to its last removal. */
+	uint64_t reported_hits, reported_taken, reported_starts;
+	uint16_t generation;
+	bool was_placed, was_refused;
+};
+
+struct probe_set {
+	struct recording *recording;
+	struct image *image;
+	uint32_t number;
+	struct plan *plan;
+	uint8_t *chosen; /* See chosen_functions(). */
+	unsigned chosen_count;
+	GPtrArray *functions; /* Those in the plan. */
+	struct hit_costs costs;
+	struct probes_bpf *bpf;
+	struct drain drain;
+	GBytes *probe_memory;
+	struct probe *probes; /* By site, as are the states. */
+	GArray *states;
+	GPtrArray *shards;
+	GHashTable *hosts; /* Of struct member. */
+	struct table tallies, endings;
+	unsigned planted;
+	uint64_t reported_hits, reported_cost_ns;
+	bool is_counting;
+	bool has_gap;	  /* In the open window, some process may have run the file unprobed. */
+	const char *note; /* Why some process cannot be probed at all, or NULL. */
+};
+
+/* For an exact capture, this plans probes for every function that --only allows. */
+struct probe_set *probe_set_new(struct recording *recording, struct image *image, uint32_t number,
+				GError **error);
+void probe_set_free(struct probe_set *set);
+DEFINE_OWNED(probe_set, probe_set_free)
+
+static inline struct site_state *probe_set_state(const struct probe_set *set, uint32_t site)
+{
+	return &g_array_index(set->states, struct site_state, site);
+}
+
+/* Under a budget: plans the probe for one function's entry, and returns its site. */
+uint32_t probe_set_choose(struct probe_set *set, const struct function *function);
+
+/*
+ * Takes over `sites`. Any that are planted already move to the new shard, and go on counting. NULL
+ * on failure.
+ */
+struct shard *probe_set_plant(struct probe_set *set, GArray *sites, GError **error);
+void probe_set_remove(struct probe_set *set, struct shard *shard);
+void probe_set_remove_all(struct probe_set *set);
+
+bool probe_set_add_host(struct probe_set *set, struct member *member, GError **error);
+void probe_set_remove_host(struct probe_set *set, struct member *member);
+
+void probe_set_count(struct probe_set *set, bool is_counting);
+
+/* Of all hits so far, counted or not. */
+uint64_t probe_set_hits(const struct probe_set *set);
+uint64_t probe_set_cost_ns(const struct probe_set *set);
+uint64_t probe_set_take_unreadable(struct probe_set *set);
+
+/* In results.c: from the BPF maps to the tallies, and from those to the window's profile. */
+void probe_set_drain(struct probe_set *set);
+void probe_set_take(struct probe_set *set);
+void probe_set_clear_tallies(struct probe_set *set);

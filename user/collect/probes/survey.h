@@ -1,0 +1,33 @@
+/* What samples and probes have shown of one file's functions, and so which to probe next. */
+#pragma once
+
+#include "collect/probes/set.h"
+
+struct surveyed_function {
+	uint64_t entry_weight; /* Of all the sampled arrivals at its first byte. */
+	uint32_t site;
+	bool was_sampled;
+	bool is_planned; /* So that `site` is its site, or NO_SITE. */
+};
+
+struct survey {
+	struct probe_set *set;
+	struct surveyed_function *functions; /* Indexed like binary_functions(). */
+	uint32_t count;
+	GArray *queue; /* Indices of the functions that await a probe; the next is last. */
+	bool has_samples, is_abandoned;
+};
+
+struct survey *survey_new(struct probe_set *set);
+void survey_free(struct survey *survey);
+
+void survey_see_branch(struct survey *survey, const struct sampled_branch *branch);
+
+/* Queues the functions not known to have run, those that lie closest to one that did first. */
+void survey_refill(struct survey *survey);
+
+/* The site of a function that may have a probe and has none now; else NO_SITE. */
+uint32_t survey_free_site(struct survey *survey, uint32_t index);
+
+/* Takes up to `count` sites from the queue. To be freed. */
+GArray *survey_next_sites(struct survey *survey, unsigned count);

@@ -1,0 +1,59 @@
+/* What the files of collect/ share about a running capture. */
+#pragma once
+
+#include "collect/capture.h"
+#include "collect/samples/sampler.h"
+#include "collect/tracker.h"
+#include "collect/window.h"
+#include "target/history.h"
+
+/* The share of the budget that is planned for. The rest covers what cannot be measured. */
+#define PLANNED_SHARE 0.9
+
+struct capture {
+	struct capture_options options;
+	struct tracker *tracker;
+	struct sampler *sampler; /* NULL in an exact capture. */
+	GHashTable *members;	 /* By serial number. */
+	GPtrArray *recordings;
+	unsigned exited_members;
+	uint64_t started_ns, own_cpu_at_start, own_cpu_at_drain;
+	uint64_t next_drain_ns, drain_interval_ns;
+	uint64_t scan_cost_ns;
+	struct sampler_statistics at_drain;
+};
+
+struct recording {
+	struct capture *capture;
+	struct recording_options options;
+	struct window *window;
+	struct prober *prober; /* NULL without probes. */
+	GPtrArray *members;    /* Those that have exited stay until their counts are drained. */
+	unsigned live_members;
+	bool is_started;
+	uint64_t cpu_ns; /* Of all its processes, while it had them. */
+	uint64_t drained_samples;
+};
+
+/* A process of a recording. */
+struct member {
+	struct recording *recording;
+	pid_t pid;
+	uint32_t global_pid, serial;
+	struct history *history;
+	struct image *generated;      /* Its code that is in no file, or NULL. */
+	struct sample_events *events; /* NULL if it is not sampled. */
+	uint64_t cpu_ns;	      /* At the last reading. */
+	uint64_t program_started_ns;
+	uint32_t short_threads; /* Already counted as losses. */
+	bool needs_scan, has_exited;
+};
+
+/* Moves every count from the BPF maps to the open windows. */
+void capture_drain(struct capture *capture);
+
+/* NULL if its counts are no longer wanted. */
+struct member *capture_member(const struct capture *capture, uint64_t space);
+
+/* Reads the clocks of its processes, and returns recording->cpu_ns. */
+uint64_t recording_cpu_ns(struct recording *recording);

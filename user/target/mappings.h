@@ -1,0 +1,31 @@
+/* The code that a process had mapped at one moment. */
+#pragma once
+
+#include "target/image.h"
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t bias;
+	struct image *image;
+	bool is_main; /* Of the process's executable. */
+	bool is_copy; /* The file's code, but in memory where the kernel plants no probes. */
+};
+
+/*
+ * Of struct mapping, by address; NULL if the process is gone. Code that is in no file belongs to
+ * *generated, which is made when first needed.
+ */
+GArray *mappings_read(pid_t pid, struct image **generated);
+
+GArray *mappings_new(void);
+void mappings_append(GArray *mappings, const struct mapping *mapping);
+const struct mapping *mappings_find(GArray *mappings, uint64_t address);
+
+/* One line of /proc/PID/maps. */
+struct maps_line {
+	uint64_t start, end, offset;
+	bool is_executable, is_private_read_only;
+	const char *path; /* Points into the line. */
+};
+
+bool maps_line_parse(const char *text, struct maps_line *line);

@@ -1,0 +1,190 @@
+#include "target/process.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/units.h"
+
+#define PF_KTHREAD 0x00200000
+
+struct proc_path {
+	char text[64];
+};
+
+static struct proc_path proc_path(pid_t pid, const char *name)
+{
+	struct proc_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, name);
+	return path;
+}
+
+char *process_file(pid_t pid, const char *name)
+{
+	char *content = NULL;
+
+	g_file_get_contents(proc_path(pid, name).text, &content, NULL, NULL);
+	return content;
+}
+
+char *process_name(pid_t pid)
+{
+	char *name = process_file(pid, "comm");
+
+	return name ? g_strchomp(name) : NULL;
+}
+
+/* The last number on a line of /proc/PID/status, or 0. */
+static pid_t status_number(pid_t pid, const char *line_start)
+{
+	g_autofree char *status = process_file(pid, "status");
+	char *line = status ? strstr(status, line_start) : NULL;
+
+	if (!line)
+		return 0;
+	*strchrnul(line + 1, '\n') = '\0';
+	return strtol(strrchr(line, '\t'), NULL, 10);
+}
+
+pid_t process_of_thread(pid_t thread)
+{
+	return status_number(thread, "\nTgid:\t");
+}
+
+pid_t process_inner_pid(pid_t pid)
+{
+	return status_number(pid, "\nNStgid:\t") ?: pid;
+}
+
+static bool is_kernel_thread(pid_t pid)
+{
+	g_autofree char *stat = process_file(pid, "stat");
+	const char *after_name = stat ? strrchr(stat, ')') : NULL;
+	unsigned flags;
+
+	return after_name && sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 &&
+	       flags & PF_KTHREAD;
+}
+
+static GArray *numbered_entries(const char *path)
+{
+	GArray *numbers = array_new(pid_t);
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+
+	for (const char *name; directory && (name = g_dir_read_name(directory));) {
+		pid_t number = strtol(name, NULL, 10);
+
+		if (number > 0)
+			g_array_append_val(numbers, number);
+	}
+	return numbers;
+}
+
+GArray *process_list(void)
+{
+	return numbered_entries("/proc");
+}
+
+GArray *process_threads(pid_t pid)
+{
+	return numbered_entries(proc_path(pid, "task").text);
+}
+
+static bool has_memory(pid_t thread)
+{
+	char target;
+
+	return readlink(proc_path(thread, "exe").text, &target, 1) > 0 || errno == EACCES;
+}
+
+pid_t process_live_thread(pid_t pid)
+{
+	if (has_memory(pid))
+		return pid;
+
+	g_autoptr(GArray) threads = process_threads(pid);
+	array_for_each(pid_t, thread, threads) {
+		if (has_memory(*thread))
+			return *thread;
+	}
+	return 0;
+}
+
+static bool check_executable(pid_t pid, pid_t thread, GError **error)
+{
+	owned_fd fd = open(proc_path(thread, "exe").text, O_RDONLY | O_CLOEXEC);
+	unsigned char identity[EI_NIDENT];
+
+	if (fd < 0 || read(fd, identity, sizeof(identity)) != sizeof(identity))
+		return fail(error,
+			    "cannot look into process %d: %m; run bpfprof as root, with sudo", pid);
+	if (identity[EI_CLASS] != ELFCLASS64)
+		return fail(error,
+			    "process %d is a 32-bit program; only x86-64 ones can be profiled",
+			    pid);
+	return true;
+}
+
+bool process_check(pid_t pid, GError **error)
+{
+	pid_t owner = process_of_thread(pid);
+
+	if (owner == 0)
+		return fail(error, "there is no process %d; find the pid with 'pidof NAME'", pid);
+	if (owner != pid)
+		return fail(error, "%d is a thread of process %d; give that pid", pid, owner);
+	if (pid == getpid())
+		return fail(error, "process %d is this bpfprof; give another pid", pid);
+	if (is_kernel_thread(pid))
+		return fail(error, "%d is a kernel thread; only user programs can be profiled",
+			    pid);
+
+	pid_t thread = process_live_thread(pid);
+	if (thread == 0)
+		return fail(error, "process %d has exited", pid);
+	return check_executable(pid, thread, error);
+}
+
+static bool runs(pid_t pid, const struct stat *executable)
+{
+	struct stat status;
+
+	return stat(proc_path(pid, "exe").text, &status) == 0 &&
+	       status.st_dev == executable->st_dev && status.st_ino == executable->st_ino;
+}
+
+static bool descends_from(pid_t pid, pid_t ancestor)
+{
+	while ((pid = status_number(pid, "\nPPid:\t")) != 0) {
+		if (pid == ancestor)
+			return true;
+	}
+	return false;
+}
+
+GArray *process_workers(pid_t pid)
+{
+	g_autoptr(GArray) all = process_list();
+	GArray *workers = array_new(pid_t);
+	struct stat executable;
+
+	if (stat(proc_path(process_live_thread(pid), "exe").text, &executable) != 0)
+		return workers;
+	array_for_each(pid_t, other, all) {
+		if (*other != getpid() && runs(*other, &executable) && descends_from(*other, pid))
+			g_array_append_val(workers, *other);
+	}
+	return workers;
+}
+
+uint64_t process_cpu_ns(pid_t pid)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
+}

@@ -1,0 +1,35 @@
+/* What /proc says about a process. One that has just gone is an ordinary result. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/array.h"
+#include "base/error.h"
+
+/* Fails, saying why, unless this is a live 64-bit user process that we may look into. */
+bool process_check(pid_t pid, GError **error);
+
+/* The ids, as pid_t, of all processes, and of the threads of one. */
+GArray *process_list(void);
+GArray *process_threads(pid_t pid);
+
+/* Its descendants that run the same executable: the workers of a pre-forking server. */
+GArray *process_workers(pid_t pid);
+
+/* A thread whose /proc folder shows the memory: the main one unless that has exited. 0 if none. */
+pid_t process_live_thread(pid_t pid);
+
+/* The process that a thread belongs to, or 0. */
+pid_t process_of_thread(pid_t thread);
+
+/* The pid by which it knows itself, in its own namespace. */
+pid_t process_inner_pid(pid_t pid);
+
+/* Of all its threads, past ones too; 0 once it is gone. */
+uint64_t process_cpu_ns(pid_t pid);
+
+/* The content of /proc/PID/NAME, or NULL. */
+char *process_file(pid_t pid, const char *name);
+
+/* Its short name, or NULL. */
+char *process_name(pid_t pid);
