@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "oracle")
 
 from harness import PROGRAMS, run, tool  # noqa: E402
 

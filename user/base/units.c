@@ -93,7 +93,9 @@ struct short_text format_duration(uint64_t ns)
 	struct short_text result;
 	double seconds = (double)ns / NS_PER_SECOND;
 
-	if (seconds < 1)
+	if (ns > 0 && ns < NS_PER_MS)
+		snprintf(result.text, sizeof(result.text), "%.3g us", (double)ns / NS_PER_US);
+	else if (seconds < 1)
 		snprintf(result.text, sizeof(result.text), "%.0f ms", seconds * 1000);
 	else if (seconds < 120)
 		snprintf(result.text, sizeof(result.text), "%.1f s", seconds);

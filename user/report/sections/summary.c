@@ -33,11 +33,12 @@ char *summary_title(const struct profile *profile)
 }
 
 /* What samples and probe hits took, as a share of the target's CPU time. */
+/* The cost of a hit is an estimate, which can exceed the truth. */
 static double overhead(const struct profile *profile)
 {
-	return ratio((double)profile->totals[TOTAL_SAMPLING_COST_NS] +
-			     profile->totals[TOTAL_PROBE_COST_NS],
-		     profile->totals[TOTAL_CPU_NS]);
+	double cost_ns = (double)profile->totals[TOTAL_SAMPLING_COST_NS] + profile->totals[TOTAL_PROBE_COST_NS];
+
+	return MIN(ratio(cost_ns, profile->totals[TOTAL_CPU_NS]), 1);
 }
 
 static void add_fact(GPtrArray *facts, const char *label, char *text)

@@ -1,0 +1,134 @@
+"""What a program really did, from single-stepping and binutils alone, and what a profile says."""
+
+import bisect
+import functools
+import json
+import re
+from collections import Counter
+
+from harness import TOOLS, run, tool
+
+ADDRESS_BITS = 48
+OUTSIDE = 0
+
+
+class Code:
+    """The functions and instructions of a file."""
+
+    def __init__(self, path):
+        self.names, self.mnemonics, self.owners = {}, {}, {}
+        listing = run(tool("objdump"), "-d", "--no-show-raw-insn", path).stdout
+        for line in listing.splitlines():
+            if match := re.fullmatch(r"([0-9a-f]+) <(.*)>:", line):
+                start = int(match[1], 16)
+                self.names[start] = match[2]
+            elif match := re.match(r" *([0-9a-f]+):\t(?:notrack |bnd |addr32 |data16 |rex.W )*(\S+)",
+                                   line):
+                self.mnemonics[int(match[1], 16)] = match[2]
+                self.owners[int(match[1], 16)] = start
+        self.addresses = sorted(self.mnemonics)
+        headers = run(tool("readelf"), "-lW", path).stdout
+        self.base = int(re.search(r"LOAD +\S+ (\S+)", headers)[1], 16)
+
+    def family(self, address):
+        """The name of the function that an instruction, perhaps in a cold part, belongs to."""
+        return self.names[self.owners[address]].partition(".cold")[0]
+
+    def between(self, first, last):
+        return self.addresses[bisect.bisect_left(self.addresses, first):
+                              bisect.bisect_right(self.addresses, last)]
+
+
+class Trace:
+    def __init__(self, path, command):
+        self.code = code = Code(path)
+        self.pairs, self.executions = Counter(), Counter()
+        self.entries, self.external, self.calls = Counter(), Counter(), Counter()
+        for line in run(TOOLS / "step_counts", path, *command).stdout.splitlines():
+            source, target, count = line.split()
+            source, target = (int(a, 16) and int(a, 16) + code.base for a in (source, target))
+            # The CPU stops after each round of a string instruction.
+            if source == target and code.mnemonics.get(source, "").startswith("rep"):
+                continue
+            self.pairs[source, target] += int(count)
+            self.executions[target] += int(count)
+            if target in code.names and self.is_entry(source, target):
+                # Without a jump or a call, it was the kernel that sent the thread here.
+                if not code.mnemonics.get(source, "").startswith(("j", "call")):
+                    source = OUTSIDE
+                self.entries[target] += int(count)
+                self.calls[source, target] += int(count)
+                self.external[target] += int(count) * (source == OUTSIDE)
+
+    def is_entry(self, source, target):
+        return (source == OUTSIDE or self.code.mnemonics[source] == "call" or
+                self.code.family(source) != self.code.family(target))
+
+
+@functools.cache
+def trace(path, *command):
+    return Trace(path, command or [path])
+
+
+class Rows:
+    """The tables of one module of a profile. Locations in other modules are OUTSIDE."""
+
+    def __init__(self, profile, path):
+        self.tables = json.loads(run(TOOLS / "profile_rows", profile).stdout)
+        [(self.number, module)] = [(number, module) for number, module in
+                                   enumerate(self.tables["modules"], 1) if module["path"] == str(path)]
+        self.names = {address: name for address, name, _ in module["symbols"]}
+        self.notes = {name: note for _, name, note in module["symbols"] if note}
+
+    def address(self, location):
+        return location % 2**ADDRESS_BITS if location >> ADDRESS_BITS == self.number else OUTSIDE
+
+    def forget(self, function, code):
+        for name in "counted_functions", "counted_runs", "counted_edges":
+            self.tables[name] = [row for row in self.tables[name]
+                                 if code.owners.get(self.address(row[0])) != function]
+
+    def rows(self, table, locations):
+        """Those that touch the module, with their first columns turned into addresses."""
+        rows = [[*map(self.address, row[:locations]), *row[locations:]] for row in self.tables[table]]
+        return [row for row in rows if any(row[:locations])]
+
+
+def check_calls(rows, truth):
+    """Every counted function's entries, external entries and callers. Returns their addresses."""
+    counted = {row[0]: row for row in rows.rows("counted_functions", 1)}
+    for address, (_, entries, external, _, exact_entries, _, _) in counted.items():
+        assert (rows.names[address], entries, external, exact_entries) == (
+            rows.names[address], truth.entries[address], truth.external[address], 1)
+
+    calls = Counter()
+    for site, target, _, count in rows.rows("counted_calls", 2):
+        calls[site, target] += count
+    # A profile names the call that went through a PLT stub, where the trace has the stub.
+    stubbed = {target for site, target in truth.calls
+               if site and re.search("plt", truth.code.names[truth.code.owners[site]])}
+    callees = {address for address, row in counted.items() if row[5]} - stubbed
+    assert ({key: count for key, count in calls.items() if key[1] in callees} ==
+            {key: count for key, count in truth.calls.items() if key[1] in callees})
+    return set(counted)
+
+
+def check_edges(rows, truth):
+    """Every instruction and jump of the functions with exact edges. Returns their names."""
+    code = truth.code
+    exact = {code.family(row[0]) for row in rows.rows("counted_functions", 1) if row[6]}
+    executions = {address: count for start, last, count in rows.rows("counted_runs", 2)
+                  for address in code.between(start, last)}
+    assert executions == {address: count for address, count in truth.executions.items()
+                          if address and code.family(address) in exact}
+
+    edges = {(source, target): count for source, target, count in rows.rows("counted_edges", 2)}
+    for (source, target), count in edges.items():
+        if code.mnemonics[source] not in ("call", "syscall"):
+            assert count == truth.pairs[source, target], f"{source:x} -> {target:x}"
+    for (source, target), count in truth.pairs.items():
+        if (source and target and code.mnemonics[source].startswith("j") and
+                code.family(source) == code.family(target) and code.family(source) in exact):
+            # A branch and the jump after it share a block, so no edge lies between them.
+            assert (source, target) in edges or code.mnemonics[target] == "jmp"
+    return exact
