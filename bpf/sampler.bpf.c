@@ -2,6 +2,8 @@
 #include "hardware_records.h"
 #include "hidden_bytes.h"
 
+#include <bpf/bpf_core_read.h>
+
 #define LOOKAHEAD_HIDDEN_BYTE(la, address) recall_hidden_byte((la)->owner, address)
 #include "lookahead/lookahead.h"
 
@@ -19,6 +21,12 @@ struct tick {
 	__u64 period_ns; /* The CPU time that the sample stands for. */
 	__u64 started_ns;
 };
+
+/* A timer's samples go on stating the period that it was opened with, whatever it is now. */
+static __always_inline __u64 current_period(const struct bpf_perf_event_data *context)
+{
+	return BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event, hw.sample_period);
+}
 
 /*
  * An inherited event's period cannot be changed, so ticks that come too often are dropped at
@@ -66,7 +74,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 	struct lookahead *la = lookahead_state();
 	struct tick tick;
 
-	if (!la || !begin_sample(&tick, context->sample_period))
+	if (!la || !begin_sample(&tick, current_period(context)))
 		return 0;
 	la->owner = tick.space;
 	lookahead_run(la, &context->regs, bpf_get_current_task_btf()->thread.fsbase,
@@ -90,7 +98,7 @@ int read_hardware(struct bpf_perf_event_data *context)
 	struct hardware_stack *stack = bpf_map_lookup_elem(&hardware_stacks, &first);
 	struct tick tick;
 
-	if (!stack || !begin_sample(&tick, context->sample_period))
+	if (!stack || !begin_sample(&tick, current_period(context)))
 		return 0;
 	count_hardware_stack(stack, bpf_read_branch_records(context, stack, sizeof(*stack), 0),
 			     context->regs.ip, tick.space, tick.period_ns);

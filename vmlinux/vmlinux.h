@@ -64,6 +64,10 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+struct thread_struct {
+	unsigned long fsbase;
+};
+
 struct task_struct {
 	unsigned int __state;
 	__u64 start_time;
@@ -75,6 +79,19 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct sched_entity se;
 	struct thread_struct thread;
+};
+
+struct hw_perf_event {
+	__u64 sample_period;
+};
+
+struct perf_event {
+	struct hw_perf_event hw;
+};
+
+/* What a pointer to struct bpf_perf_event_data really points to. */
+struct bpf_perf_event_data_kern {
+	struct perf_event *event;
 };
 
 struct bpf_iter_meta {

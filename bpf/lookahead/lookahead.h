@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "quick.h"
 #include "step.h"
 
 #ifdef __bpf__
@@ -60,7 +61,9 @@ ROUTINE int reset_trace(struct lookahead *la, __u64 rflags, __u64 code_segment)
 	la->record_count = la->instructions = 0;
 	la->stop = STOP_LENGTH;
 	la->run_start = la->ip;
-	la->memory.used = 0;
+	forget_memory(la);
+	la->cache.entries[0].action.operation = Q_UNDECODED;
+	la->registers[ZERO] = 0;
 
 	set_low_rflags(la, known(rflags));
 	set_flag(la, FLAG_OVERFLOW, bit_of(known(rflags), RFLAGS_OVERFLOW));
@@ -100,7 +103,8 @@ static long run_round(__u32 index __attribute__((unused)), struct repetition *re
 
 	if (trace_is_over(la))
 		return 1;
-	step_instruction(la);
+	if (run_quickly(la))
+		step_instruction(la);
 	return 0;
 }
 

@@ -7,13 +7,21 @@
 #include "state.h"
 
 #define NO_LINE POOL_SIZE
-#define LONGEST_CHAIN 6
+#define LONGEST_CHAIN 8
 #define LOWEST_ADDRESS 4096
 #define ADDRESS_BITS 56
 
-INLINE __u64 line_bucket(__u64 address)
+/* Leads into the pool only from addresses that no CPU accepts. */
+#define NO_SHORTCUT 0xa5a5a5a5a5a50000ULL
+
+INLINE __u16 *line_bucket(struct memory *memory, __u64 address)
 {
-	return (address / LINE_SIZE ^ address / LINE_SIZE / LINE_BUCKETS) % LINE_BUCKETS;
+	return &AT(memory->buckets, address / LINE_SIZE ^ address / POOL_SIZE);
+}
+
+INLINE __u64 *shortcut_of(struct memory *memory, __u64 address)
+{
+	return &AT(memory->shortcuts, address / LINE_SIZE);
 }
 
 INLINE __u64 line_start(__u64 address)
@@ -32,18 +40,39 @@ INLINE unaligned_u64 *unknown_word(struct memory *memory, __u64 position)
 	return (unaligned_u64 *)&memory->unknown[bounded(position / 8, POOL_SIZE / 8)];
 }
 
-INLINE __u64 add_line(struct lookahead *la, __u64 start, __u64 older)
+/* Forgets the lines of a sixteenth of the addresses. */
+ROUTINE int forget_some_lines(struct lookahead *la, __u64 part)
 {
-	struct memory *memory = &la->memory;
-	__u64 line = bounded(memory->used++, LINE_COUNT);
+	if (!la)
+		return 0;
+	__u64 first = bounded(part, 16) * (LINE_COUNT / 16);
+	unaligned_u64 *buckets = (unaligned_u64 *)&la->memory.buckets[first];
 
-	memory->addresses[line] = start;
-	memory->older[line] = older;
-	AT(memory->buckets, line_bucket(start)) = line;
+	for (int i = 0; i < LINE_COUNT / 16; i++)
+		la->memory.shortcuts[first + i] = NO_SHORTCUT;
+	for (int i = 0; i < LINE_COUNT / 16 / 4; i++)
+		buckets[i] = 0;
+	return 0;
+}
+
+INLINE void forget_memory(struct lookahead *la)
+{
+	for (int part = 0; part < 16; part++)
+		forget_some_lines(la, part);
+	la->memory.used = 0;
+	forget_decoded_code(&la->cache);
+}
+
+INLINE __u64 add_line(struct memory *memory, __u64 start)
+{
+	__u64 line = bounded(memory->used++, LINE_COUNT);
+	__u16 *bucket = line_bucket(memory, start);
+
+	memory->lines[line] = (struct line){start, *bucket, false};
+	*bucket = line + 1;
 
 	/* A page that is not in memory yet will be faulted in, so the trace goes on. */
-	__u64 unknown =
-		read_target(&memory->pool[line * LINE_SIZE], LINE_SIZE, start) ? 0 : ALL_BITS;
+	__u64 unknown = smear(!read_target(&memory->pool[line * LINE_SIZE], LINE_SIZE, start));
 	unaligned_u64 *bits = unknown_word(memory, line * LINE_SIZE);
 
 	for (int i = 0; i < LINE_SIZE / 64; i++)
@@ -51,44 +80,46 @@ INLINE __u64 add_line(struct lookahead *la, __u64 start, __u64 older)
 	return line * LINE_SIZE;
 }
 
-/* Where the line that holds `address` starts in the pool. NO_LINE comes with the trace's end. */
-ROUTINE __u64 memory_line(struct lookahead *la, __u64 address)
+INLINE __u64 find_line(struct lookahead *la, __u64 address)
 {
-	if (!la)
-		return NO_LINE;
 	struct memory *memory = &la->memory;
-	__u64 start = line_start(address), bucket = line_bucket(address);
-	__u64 newest = AT(memory->buckets, bucket);
+	__u64 start = line_start(address), link = *line_bucket(memory, address);
 
-	/* Buckets are never cleared: one is empty unless its line is in use and belongs to it. */
-	if (newest >= memory->used || line_bucket(AT(memory->addresses, newest)) != bucket)
-		newest = LINE_COUNT;
+	NO_UNROLL
+	for (int i = 0; i < LONGEST_CHAIN && link; i++) {
+		const struct line *line = &AT(memory->lines, link - 1);
 
-	__u64 line = newest;
-
-	for (int i = 0; i < LONGEST_CHAIN && line < LINE_COUNT; i++) {
-		if (AT(memory->addresses, line) == start)
-			return line * LINE_SIZE;
-		line = AT(memory->older, line);
+		if (line->start == start)
+			return (link - 1) * LINE_SIZE;
+		link = line->older;
 	}
-	if (address < LOWEST_ADDRESS || address >> ADDRESS_BITS)
+	if (rarely(address < LOWEST_ADDRESS || address >> ADDRESS_BITS))
 		stop_trace(la, STOP_FAULT);
-	else if (line < LINE_COUNT || memory->used >= LINE_COUNT)
+	else if (rarely(link || memory->used >= LINE_COUNT))
 		stop_trace(la, STOP_MEMORY_FULL);
 	else
-		return add_line(la, start, newest);
+		return add_line(memory, start);
 	return NO_LINE;
 }
 
-/* Where the byte at `address` is in the pool; NO_LINE or more if the trace has ended. */
-INLINE __u64 memory_position(struct lookahead *la, __u64 address)
+/* Where the byte at `address` is in the pool; NO_LINE or more comes with the trace's end. */
+ROUTINE __u64 memory_position(struct lookahead *la, __u64 address)
 {
-	struct memory *memory = &la->memory;
-	__u64 line = bounded(AT(memory->buckets, line_bucket(address)), LINE_COUNT);
+	return la ? find_line(la, address) + address % LINE_SIZE : NO_LINE;
+}
 
-	if (rarely(memory->addresses[line] != line_start(address) || line >= memory->used))
-		return memory_line(la, address) + address % LINE_SIZE;
-	return line * LINE_SIZE + address % LINE_SIZE;
+INLINE struct line *line_at(struct memory *memory, __u64 position)
+{
+	return &AT(memory->lines, position / LINE_SIZE);
+}
+
+/* Makes stores to a line go through the general path, which then drops what was decoded. */
+INLINE void mark_as_code(struct lookahead *la, __u64 position)
+{
+	struct line *line = line_at(&la->memory, position);
+
+	line->holds_code = true;
+	*shortcut_of(&la->memory, line->start) = NO_SHORTCUT;
 }
 
 /* The unknown bits of 64 bytes of the pool. */
@@ -115,7 +146,7 @@ ROUTINE int memory_read(struct lookahead *la, __u64 address, __u64 size)
 
 	copy_vector_bytes(la->transfer.bytes, pool_word(&la->memory, position));
 	if (rarely(size > room)) {
-		position = memory_line(la, address + room);
+		position = memory_position(la, address + room);
 		room = bounded(room, VECTOR_SIZE);
 		copy_vector_bytes((__u8 *)&la->transfer + room, pool_word(&la->memory, position));
 		unknown = (unknown & low_bits(room)) | unknown_bytes(&la->memory, position) << room;
@@ -145,8 +176,12 @@ ROUTINE int memory_write_part(struct lookahead *la, __u64 address, __u64 skip, _
 		return 0;
 	__u64 position = memory_position(la, address);
 
-	if (position < NO_LINE)
-		write_within_line(la, position, skip & 63, chosen);
+	if (position >= NO_LINE)
+		return 0;
+	if (line_at(&la->memory, position)->holds_code)
+		forget_decoded_code(&la->cache);
+	*shortcut_of(&la->memory, address) = NO_SHORTCUT;
+	write_within_line(la, position, skip & 63, chosen);
 	return 0;
 }
 
@@ -182,4 +217,53 @@ INLINE void store_bytes(struct lookahead *la, struct value address, __u64 size, 
 	}
 	LOOKAHEAD_ON_ACCESS(la, address.bits, size, true);
 	memory_write(la, address.bits, chosen & low_bits(size));
+}
+
+/* locate_known() for a line without a shortcut. It makes one where it can. */
+ROUTINE __u64 locate_slowly(struct lookahead *la, __u64 address, __u64 size, __u64 stores, __u64 overwrites)
+{
+	if (!la)
+		return NO_LINE;
+	struct memory *memory = &la->memory;
+	__u64 start = find_line(la, address), position = opaque(start + address % LINE_SIZE);
+
+	if (rarely(position >= NO_LINE))
+		return NO_LINE;
+
+	__u64 holds_code = line_at(memory, position)->holds_code, unknown = 0;
+
+	for (int i = 0; i < LINE_SIZE / 64; i++)
+		unknown |= unknown_word(memory, start)[i];
+	if (!rarely(unknown | holds_code)) {
+		*shortcut_of(memory, address) = address - position;
+		return position;
+	}
+	unaligned_u64 *bits = unknown_word(memory, position);
+	__u64 accessed = low_bits(size) << position % 8;
+
+	if (stores & holds_code)
+		return NO_LINE;
+	*bits &= ~(accessed & -overwrites);
+	return *bits & accessed ? NO_LINE : position;
+}
+
+/*
+ * An access of up to 16 bytes by the quick path, which reads and writes the pool itself. Gives
+ * NO_LINE or more unless they lie in one line and are known, or are about to be overwritten.
+ */
+INLINE __u64 locate_known(struct lookahead *la, __u64 address, __u64 size, __u64 stores, __u64 overwrites)
+{
+	__u64 position = address - *shortcut_of(&la->memory, address);
+
+	if (rarely(address % LINE_SIZE + size > LINE_SIZE))
+		return NO_LINE;
+	if (rarely(position >= POOL_SIZE))
+		position = locate_slowly(la, address, size, stores, overwrites);
+	if (LOOKAHEAD_WATCHES_ACCESSES && position < NO_LINE) {
+		if (!overwrites)
+			LOOKAHEAD_ON_ACCESS(la, address, size, false);
+		if (stores)
+			LOOKAHEAD_ON_ACCESS(la, address, size, true);
+	}
+	return position;
 }

@@ -42,6 +42,8 @@ INLINE bool read_target(void *buffer, __u32 size, __u64 address)
 
 #else
 
+#include <stddef.h>
+
 #define ROUTINE static __attribute__((unused))
 #define UNALIGNED __attribute__((may_alias, aligned(1)))
 #define TABLE static const
@@ -61,6 +63,11 @@ INLINE void repeat(struct lookahead *la, __u32 count, long (*callback)(__u32, st
 /* Sees each load and store whose address is known. Define it before including lookahead.h. */
 #ifndef LOOKAHEAD_ON_ACCESS
 #define LOOKAHEAD_ON_ACCESS(la, address, size, is_store) ((void)0)
+#endif
+
+/* A hook that is often idle can say when it is not, which spares the quick path some branches. */
+#ifndef LOOKAHEAD_WATCHES_ACCESSES
+#define LOOKAHEAD_WATCHES_ACCESSES true
 #endif
 
 /* The byte that a breakpoint at `address` hides, or a negative number. Define it likewise. */

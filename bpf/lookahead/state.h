@@ -2,15 +2,15 @@
 #pragma once
 
 #include "branch_record.h"
+#include "quick_state.h"
 #include "stop_reason.h"
 #include "words.h"
 
 #define LOOKAHEAD_DEFAULT_INSTRUCTIONS 2000
 #define LOOKAHEAD_MAX_INSTRUCTIONS 2048
 
-#define LINE_SIZE 256
-#define LINE_COUNT 256
-#define LINE_BUCKETS 2048
+#define LINE_SIZE 128
+#define LINE_COUNT 512
 #define POOL_SIZE (LINE_SIZE * LINE_COUNT)
 #define VECTOR_SIZE 64
 #define VECTOR_WORDS (VECTOR_SIZE / 8)
@@ -28,6 +28,9 @@ enum place {
 	PLACE_AH = 16, /* Then CH, DH and BH. */
 	PLACE_MEMORY = 20,
 	PLACE_IMMEDIATE,
+	/* Registers that only the quick path has. */
+	ZERO = 24,
+	LOADED,
 };
 
 /* The first four index the truth tables of conditions. AF is never known. */
@@ -100,10 +103,18 @@ struct vector_form {
 
 /* The lines of the target's memory that the trace has touched, with its stores applied. */
 struct memory {
+	/*
+	 * For lines of data without an unknown byte, by address: the address less the position in the
+	 * pool. They span as much as the pool, so another line's entry leads outside it.
+	 */
+	__u64 shortcuts[LINE_COUNT];
+	__u16 buckets[LINE_COUNT]; /* The newest line of each, plus 1. */
 	__u64 used;
-	__u64 addresses[LINE_COUNT];
-	__u16 buckets[LINE_BUCKETS];
-	__u16 older[LINE_COUNT];	  /* The next line of the same bucket. */
+	struct line {
+		__u64 start;
+		__u32 older; /* The next line of the same bucket, plus 1. */
+		__u32 holds_code;
+	} lines[LINE_COUNT];
 	__u8 unknown[POOL_SIZE / 8 + 64]; /* A bit for each byte of the pool. */
 	__u8 pool[POOL_SIZE + 2 * VECTOR_SIZE];
 };
@@ -125,7 +136,7 @@ struct lookahead {
 	__u8 parity_byte;	   /* PF is the parity of this, worked out on demand. */
 	__u8 backward;		   /* DF */
 	__u32 unknown_registers;   /* A bit for each register that has an unknown bit. */
-	__u64 registers[16];
+	__u64 registers[32];
 	__u64 unknown_bits[16];
 
 	/* Scratch space of the instruction in hand. */
@@ -141,6 +152,7 @@ struct lookahead {
 	struct value masks[8];
 	struct vector vectors[32];
 	struct memory memory;
+	struct quick_cache cache;
 
 	/* An instruction makes at most one, so they never run out. */
 	struct branch_record records[LOOKAHEAD_MAX_INSTRUCTIONS];

@@ -16,7 +16,7 @@ INLINE __u64 shape_size(const struct lookahead *la)
 	if (la->form.operation == V_DUPLICATE && la->form.element == 8 &&
 	    instruction->vector_size == 16)
 		return 8;
-	return shape < ONE ? instruction->vector_size >> shape : shape;
+	return shape < ONE ? (__u64)instruction->vector_size >> shape : shape;
 }
 
 /* SSE and VEX ignore W in the older instructions, where EVEX takes it for the element size. */
