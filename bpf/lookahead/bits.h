@@ -186,7 +186,7 @@ INLINE struct value field_mask(struct value count)
 
 INLINE int run_bzhi(struct lookahead *la, struct value source, struct value count)
 {
-	__u64 beyond = (count.bits & 0xff) / (la->instruction.size * 8 | 32);
+	__u64 beyond = (count.bits & 0xff) >> (la->instruction.size / 8 % 2 + 5);
 
 	return finish_manipulation(la, value_and(source, field_mask(count)),
 				   computed(is_nonzero(beyond), count.unknown & 0xff), 0);

@@ -1,19 +1,19 @@
-"""
-Three minutes of each workload's training input, profiled by bpfprof and by perf. Minutes are the
-target's CPU time, so several captures can share the machine.
-"""
+"""Three minutes of each workload's training input, profiled by bpfprof and by perf."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Union
 
 from bench.cache import cached
-from bench.measure import BPFPROF, Command, running, sized
+from bench.measure import BPFPROF, Command, run, running, sized
 from bench.workloads import WORKLOADS, Workload, versions
 
 SECONDS = sized(180, 15)
@@ -30,14 +30,14 @@ def perf_command(pid: int, output: Path) -> Command:
             "-o", output]
 
 
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+def report(profile: Path, *options: Union[str, int]) -> Any:
+    return json.loads(run(BPFPROF, "report", profile, "--json", *options).stdout)
 
 
 @contextlib.contextmanager
-def attached(profiler: Profiler, pid: int, output: Path) -> Iterator["subprocess.Popen[str]"]:
-    words = [str(word) for word in profiler(pid, output)]
+def attached(command: Command) -> Iterator["subprocess.Popen[str]"]:
+    """A profiler that is interrupted when the block is left."""
+    words = [str(word) for word in command]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
                           text=True) as process:
         try:
@@ -49,35 +49,67 @@ def attached(profiler: Profiler, pid: int, output: Path) -> Iterator["subprocess
         raise RuntimeError(f"{' '.join(words)} failed:\n{messages}")
 
 
-def capture(profiler: Profiler, workload: Workload, output: Path) -> None:
-    with running(workload.train()) as target:
-        time.sleep(1)
-        end = cpu_seconds(target.pid) + SECONDS
-        with attached(profiler, target.pid, output) as process:
-            while process.poll() is None and cpu_seconds(target.pid) < end:
-                time.sleep(0.2)
+def wait_until_capturing(process: "subprocess.Popen[str]") -> None:
+    assert process.stderr
+    while "capturing" not in (line := process.stderr.readline()):
+        if not line:
+            raise RuntimeError("bpfprof did not start")
 
 
-def by_bpfprof(workload: Workload) -> Path:
+@dataclass(frozen=True)
+class Capture:
+    profile: Path
+    rounds: int  # Of the training input, all within the capture.
+    cpu_seconds: float  # These three are the profiler's own.
+    peak_bytes: int
+    map_bytes: int
+
+
+def bytes_in_maps(pid: int) -> int:
+    """What the kernel charges for the process's BPF maps and programs."""
+    objects = {}
+    for descriptor in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(OSError):
+            fields = dict(line.partition(":\t")[::2] for line in descriptor.read_text().splitlines())
+            if "memlock" in fields:
+                objects[fields.get("map_id"), fields.get("prog_id")] = int(fields["memlock"])
+    return sum(objects.values())
+
+
+def capture(profiler: Profiler, workload: Workload, directory: Path) -> None:
+    with running(workload.train(), stdout=subprocess.PIPE) as target:
+        assert target.stdout
+        target.stdout.readline()
+        words = [str(word) for word in profiler(target.pid, directory / "profile")]
+        with subprocess.Popen(words, stderr=subprocess.DEVNULL) as process:
+            rounds, end = 0, time.monotonic() + SECONDS
+            while time.monotonic() < end:
+                rounds += bool(target.stdout.readline())
+            map_bytes = bytes_in_maps(process.pid)
+            process.send_signal(signal.SIGINT)
+            usage = os.wait4(process.pid, 0)[2]
+    (directory / "facts").write_text(json.dumps(
+        [rounds, usage.ru_utime + usage.ru_stime, 1024 * usage.ru_maxrss, map_bytes]))
+
+
+def cached_capture(name: str, version: Union[str, Path], profiler: Profiler,
+                   workload: Workload) -> Capture:
+    directory = cached(f"{workload.name}-{name}",
+                       [version, str(workload.binary), workload.training_input, str(SECONDS)],
+                       lambda directory: capture(profiler, workload, directory))
+    return Capture(directory / "profile", *json.loads((directory / "facts").read_text()))
+
+
+def by_bpfprof(workload: Workload) -> Capture:
     """With default options. Benchmarks share it for as long as bpfprof is the same build."""
-    def make(directory: Path) -> None:
-        capture(bpfprof_command, workload, directory / "training.bpfprof")
-
-    return cached(f"{workload.name}-capture",
-                  [BPFPROF, str(workload.binary), workload.training_input, str(SECONDS)],
-                  make) / "training.bpfprof"
+    return cached_capture("capture", BPFPROF, bpfprof_command, workload)
 
 
-def by_perf(workload: Workload) -> Path:
-    def make(directory: Path) -> None:
-        capture(perf_command, workload, directory / "perf.data")
-
-    return cached(f"{workload.name}-perf",
-                  [versions("linux-perf"), str(workload.binary), workload.training_input,
-                   str(SECONDS)], make) / "perf.data"
+def by_perf(workload: Workload) -> Capture:
+    return cached_capture("perf", versions("linux-perf"), perf_command, workload)
 
 
-def take_all(take: Callable[[Workload], Path]) -> None:
-    """Fills the cache for all workloads at once."""
-    with ThreadPoolExecutor() as pool:
+def take_all(take: Callable[[Workload], Capture]) -> None:
+    """Fills the cache for all workloads, one on each CPU."""
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(pool.map(take, [make() for make in WORKLOADS.values()]))

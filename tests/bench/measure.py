@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, Union
@@ -64,10 +64,10 @@ def run(*command: Union[str, int, Path]) -> Run:
 
 
 @contextlib.contextmanager
-def running(command: Command) -> Iterator["subprocess.Popen[bytes]"]:
-    """A process whose output is thrown away, ended when the block is left."""
+def running(command: Command, stdout: int = subprocess.DEVNULL) -> Iterator["subprocess.Popen[bytes]"]:
+    """A process that is ended when the block is left."""
     with subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
-                          stdout=subprocess.DEVNULL) as process:
+                          stdout=stdout) as process:
         try:
             yield process
         finally:
@@ -94,10 +94,12 @@ def cpu_ratio(runs: Sequence[Run], peer: Sequence[Run]) -> float:
     return statistics.median(a.cpu_seconds / b.cpu_seconds for a, b in zip(runs, peer))
 
 
-def side_by_side(commands: Mapping[str, Command]) -> dict[str, float]:
+def side_by_side(commands: Mapping[str, Command],
+                 watchers: Mapping[str, Callable[[int], Command]] = {}) -> dict[str, float]:
     """
     The CPU seconds of commands that take turns on one CPU until each has ended. A turn is long
     enough to warm the caches, and short enough that all meet the same noise from neighbours.
+    A watcher gives the command of a profiler, for the pid of the command of the same name.
     """
     seconds: dict[str, float] = {}
     with contextlib.ExitStack() as stack:
@@ -106,6 +108,9 @@ def side_by_side(commands: Mapping[str, Command]) -> dict[str, float]:
             processes[name] = stack.enter_context(running(command))
             os.kill(processes[name].pid, signal.SIGSTOP)
             os.sched_setaffinity(processes[name].pid, {max(os.sched_getaffinity(0))})
+        for name, watcher in watchers.items():
+            stack.enter_context(running(watcher(processes[name].pid)))
+            time.sleep(1)
         while waiting := [name for name in commands if name not in seconds]:
             for name in random.sample(waiting, len(waiting)):
                 process = processes[name]

@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "oracle")
 
-from harness import PROGRAMS, run, tool  # noqa: E402
+from harness import PROGRAMS, puppet, run, tool  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +19,14 @@ def build(tmp_path_factory):
         return output
 
     return compile_program
+
+
+@pytest.fixture
+def profile(tmp_path):
+    return tmp_path / "test.bpfprof"
+
+
+@pytest.fixture
+def target(build):
+    with puppet(build("puppet.c")) as running:
+        yield running

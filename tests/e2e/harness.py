@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -16,7 +17,7 @@ BPFPROF = ROOT / os.environ.get("BPFPROF", BUILD / "bpfprof")
 TOOLS = BUILD / "tests" / "tools"
 PROGRAMS = ROOT / "tests" / "programs"
 DATA = ROOT / "tests" / "data"
-TIMEOUT = 180
+TIMEOUT = int(os.environ.get("BPFPROF_TEST_TIMEOUT", 180))
 
 
 def require(condition, missing):
@@ -70,6 +71,56 @@ def started(*command, **options):
             yield process
         finally:
             process.kill()
+
+
+@contextlib.contextmanager
+def attached(pid, profile, *options, stop=signal.SIGINT, prefix=()):
+    """A capture that is counting, and that has written `profile` when the block is left."""
+    require_root()
+    with started(*prefix, BPFPROF, "attach", pid, "-o", profile, *options,
+                 stderr=subprocess.PIPE) as capture:
+        capture.messages = ""
+        while "capturing process" not in capture.messages:
+            line = capture.stderr.readline()
+            assert line, capture.messages
+            capture.messages += line
+        yield capture
+        if stop:
+            capture.send_signal(stop)
+        capture.messages += capture.communicate(timeout=TIMEOUT)[1]
+        assert capture.returncode == (-stop if stop == signal.SIGKILL else 0), capture.messages
+
+
+class Puppet:
+    """A running tests/programs/puppet.c."""
+
+    def __init__(self, process):
+        self.process = process
+        self.pid = int(self.do("pid"))
+
+    def send(self, command):
+        print(command, file=self.process.stdin, flush=True)
+
+    def do(self, command):
+        self.send(command)
+        answer = self.process.stdout.readline()
+        assert answer, f"the target died of '{command}': {self.process.wait()}"
+        return answer.strip()
+
+
+@contextlib.contextmanager
+def puppet(*command):
+    with started(*command) as process:
+        yield Puppet(process)
+
+
+def functions(profile, *arguments):
+    """The report's functions, by name."""
+    return {function["name"]: function for function in report(profile, *arguments)["functions"]}
+
+
+def exact(count):
+    return {"count": count, "quality": "exact"}
 
 
 def wait_until(condition, what, seconds=60):

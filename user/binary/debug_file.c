@@ -56,7 +56,9 @@ static struct binary *try_descriptor(struct binary *binary, int fd, const char *
 	return NULL;
 }
 
-static struct binary *try_path(struct binary *binary, const char *root, const char *path)
+/* `tried` is the last file that was found, which another root may lead to again. */
+static struct binary *try_path(struct binary *binary, const char *root, const char *path,
+			       struct stat *tried)
 {
 	g_autofree char *whole = g_strconcat(root, path, NULL);
 	/* The target chooses what is there, and opening a device could have effects. */
@@ -64,8 +66,10 @@ static struct binary *try_path(struct binary *binary, const char *root, const ch
 	g_autofree char *reopened = g_strdup_printf("/proc/self/fd/%d", pinned);
 	struct stat status;
 
-	if (fstat(pinned, &status) != 0 || !S_ISREG(status.st_mode))
+	if (fstat(pinned, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    (status.st_dev == tried->st_dev && status.st_ino == tried->st_ino))
 		return NULL;
+	*tried = status;
 	return try_descriptor(binary, open(reopened, O_RDONLY | O_CLOEXEC), path);
 }
 
@@ -105,23 +109,15 @@ static struct binary *ask_debuginfod(struct binary *binary)
 	return try_descriptor(binary, fd, path);
 }
 
-static bool is_our_root(const char *root)
-{
-	struct stat theirs, ours;
-
-	return stat(root, &theirs) != 0 || stat("/", &ours) != 0 ||
-	       (theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino);
-}
-
 struct binary *debug_file_find(struct binary *binary)
 {
 	g_autoptr(GPtrArray) paths = candidate_paths(binary);
-	bool has_own_root = binary->root && !is_our_root(binary->root);
+	struct stat tried = {0};
 
 	pointers_for_each(const char, path, paths) {
-		struct binary *found = has_own_root ? try_path(binary, binary->root, path) : NULL;
+		struct binary *found = binary->root ? try_path(binary, binary->root, path, &tried) : NULL;
 
-		if (found || (found = try_path(binary, "", path)))
+		if (found || (found = try_path(binary, "", path, &tried)))
 			return found;
 	}
 	return ask_debuginfod(binary);

@@ -76,6 +76,35 @@ static void scan(struct binary *binary)
 	}
 }
 
+static bool is_jumped_to_from(struct binary *binary, const struct function *function,
+			      const struct function *source)
+{
+	GArray *all = binary->references->code;
+
+	for (size_t i = array_rank(all, function->address); i-- > 0;) {
+		const struct reference *reference = &g_array_index(all, struct reference, i);
+
+		if (reference->to != function->address)
+			break;
+		if (function_covers(source, reference->from))
+			return true;
+	}
+	return false;
+}
+
+/* Without a name or a frame, a cold part gives itself away by jumping back into its function. */
+static void recognize_cold_parts(struct binary *binary)
+{
+	array_for_each(const struct reference, jump, binary->references->code) {
+		struct function *source = (struct function *)binary_function_at(binary, jump->from);
+		const struct function *target = binary_function_at(binary, jump->to);
+
+		if (jump->kind == REFERENCE_JUMP && source && source->is_unnamed &&
+		    !source->is_cold_part && target && target->address != jump->to)
+			source->is_cold_part = is_jumped_to_from(binary, source, target);
+	}
+}
+
 const struct references *binary_references(struct binary *binary)
 {
 	if (binary->references)
@@ -88,6 +117,7 @@ const struct references *binary_references(struct binary *binary)
 		g_array_append_val(references->code,
 				   ((struct reference){*address, 0, REFERENCE_SYMBOL}));
 	g_array_sort(references->code, compare_leading_keys);
+	recognize_cold_parts(binary);
 	return references;
 }
 

@@ -22,7 +22,7 @@ struct references {
 	GArray *data; /* Of uint64_t, sorted: the addresses that instructions name. */
 };
 
-/* The binary keeps the result. */
+/* The binary keeps the result. In a stripped file, this can reveal more cold parts. */
 const struct references *binary_references(struct binary *binary);
 void references_free(struct references *references);
 

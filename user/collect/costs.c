@@ -1,8 +1,6 @@
 #include "collect/costs.h"
 
-#include "base/log.h"
 #include "base/units.h"
-#include "collect/probes/link.h"
 #include "collect/samples/source.h"
 #include "target/mappings.h"
 
@@ -60,10 +58,9 @@ static uint32_t time_hit(void (*specimen)(void))
 	return best / HITS_PER_ROUND + REAL_HIT_EXTRA_NS;
 }
 
-static struct hit_costs measure_hits(int program)
+struct probe_link *specimens_probe(int program)
 {
 	const uintptr_t addresses[] = {(uintptr_t)specimen_emulated, (uintptr_t)specimen_stepped};
-	struct hit_costs costs = {ASSUMED_EMULATED_NS, ASSUMED_STEPPED_NS, false};
 	owned(image) generated = NULL;
 	g_autoptr(GArray) mappings = mappings_read(getpid(), &generated);
 	const struct mapping *own = mappings ? mappings_find(mappings, addresses[0]) : NULL;
@@ -72,20 +69,23 @@ static struct hit_costs measure_hits(int program)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++) {
 		if (!own || !own->image->binary ||
-		    !binary_address_to_offset(own->image->binary, addresses[i] - own->bias,
-					      &offsets[i]))
-			return costs;
+		    !binary_address_to_offset(own->image->binary, addresses[i] - own->bias, &offsets[i]))
+			return NULL;
 	}
 
 	const struct uprobe_request request = {program, "/proc/self/exe", getpid(),
-					       offsets, cookies,	  G_N_ELEMENTS(offsets)};
+					       offsets, cookies, G_N_ELEMENTS(offsets)};
 	owned(probe_link) link = probe_link_new(&request, refused, NULL);
-	if (link && !refused[0] && !refused[1])
-		costs = (struct hit_costs){time_hit(specimen_emulated), time_hit(specimen_stepped),
-					   true};
-	log_debug("a probe hit costs %u ns, or %u ns if stepped", costs.emulated_ns,
-		  costs.stepped_ns);
-	return costs;
+	return refused[0] || refused[1] ? NULL : g_steal_pointer(&link);
+}
+
+static struct hit_costs measure_hits(int program)
+{
+	owned(probe_link) link = specimens_probe(program);
+
+	if (!link)
+		return (struct hit_costs){ASSUMED_EMULATED_NS, ASSUMED_STEPPED_NS, false};
+	return (struct hit_costs){time_hit(specimen_emulated), time_hit(specimen_stepped), true};
 }
 
 struct hit_costs cost_of_hits(int program)

@@ -1,8 +1,8 @@
 /* What the kernel's share of a sample or a probe hit costs here, measured on bpfprof itself. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/array.h"
+#include "collect/probes/link.h"
 
 /* One timer interrupt, as seen by the thread that it stops. */
 uint64_t cost_of_interrupt(void);
@@ -14,6 +14,9 @@ struct hit_costs {
 
 /* `program` is the loaded uprobe program. Measured once; later calls give the same answer. */
 struct hit_costs cost_of_hits(int program);
+
+/* Puts the program on both of the specimens below. NULL if the kernel refuses. */
+struct probe_link *specimens_probe(int program);
 
 /* In x86/specimens.c: each begins with an instruction of its kind, and returns. */
 void specimen_emulated(void);

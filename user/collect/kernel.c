@@ -37,7 +37,7 @@ bool kernel_fail(GError **error, const char *action)
 	return fail(error, "cannot %s: %m; %s", action, cure);
 }
 
-static int load_empty_program(enum bpf_attach_type attach_type)
+int kernel_load_empty_program(enum bpf_attach_type attach_type)
 {
 	const struct bpf_insn return_zero[] = {
 		{.code = BPF_ALU64 | BPF_MOV | BPF_K},
@@ -65,7 +65,7 @@ bool kernel_prepare(GError **error)
 	libbpf_set_print(print_libbpf);
 	raise_descriptor_limit();
 
-	owned_fd program = load_empty_program(0);
+	owned_fd program = kernel_load_empty_program(0);
 	if (program < 0)
 		return kernel_fail(error, "load BPF programs");
 	if (access(BTF_PATH, R_OK) != 0)
@@ -130,7 +130,7 @@ static bool reaches_path_check(int program, pid_t pid)
 
 static enum uprobe_support try_uprobe_multi(void)
 {
-	owned_fd program = load_empty_program(ATTACH_UPROBE_MULTI);
+	owned_fd program = kernel_load_empty_program(ATTACH_UPROBE_MULTI);
 
 	if (program < 0 || !reaches_path_check(program, getpid()))
 		return UPROBE_MULTI_MISSING;

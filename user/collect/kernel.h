@@ -11,6 +11,9 @@
 /* Fails, with the cure, unless we may load tracing programs. Call it before any other BPF call. */
 bool kernel_prepare(GError **error);
 
+/* One for uprobes. Returns a descriptor, or -1 with errno. */
+int kernel_load_empty_program(enum bpf_attach_type attach_type);
+
 /* For a BPF or perf call that has just failed: `action` completes "cannot ...". */
 bool kernel_fail(GError **error, const char *action);
 

@@ -27,6 +27,9 @@ struct plan *plan_new(struct binary *binary, enum plan_depth depth)
 	};
 	g_array_set_clear_func(plan->functions, planned_function_clear);
 	table_init(&plan->other_calls, sizeof(struct counted_call), 3);
+	/* So that all the cold parts are known before any function is chosen. */
+	if (depth != PLAN_ENTRIES)
+		binary_references(binary);
 	return plan;
 }
 

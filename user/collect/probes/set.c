@@ -108,13 +108,13 @@ struct probe_set *probe_set_new(struct recording *recording, struct image *image
 		.image = image_ref(image),
 		.number = number,
 		.plan = plan_new(image->binary, depths[recording->capture->options.exact]),
-		.chosen = chosen_functions(&recording->options, image->binary),
 		.functions = g_ptr_array_new(),
 		.states = array_new(struct site_state),
 		.shards = g_ptr_array_new(),
 		.hosts = g_hash_table_new(NULL, NULL),
 	};
 	probe_set_clear_tallies(set);
+	set->chosen = chosen_functions(&recording->options, image->binary);
 	for (unsigned i = 0; i < binary_functions(image->binary)->len; i++)
 		set->chosen_count += set->chosen[i];
 	if (is_exact(set))

@@ -1,0 +1,180 @@
+"""attach and run: how a capture begins and ends, and what the default one finds."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+
+from harness import (BPFPROF, attached, bpfprof, exact, functions, report, require_root, started,
+                     wait_until)
+from oracle import Rows
+
+FAST = ("--overhead", "20%")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_still_writes_the_profile(target, profile, stop):
+    target.do("call 5")
+    with attached(target.pid, profile, "--exact", stop=stop):
+        target.do("call 100")
+    assert target.do("call 7") == "7"
+    assert functions(profile)["counted"]["entries"] == exact(100)
+    assert functions(profile)["idle"]["entries"] == exact(0)
+
+
+def test_the_targets_exit_ends_the_capture(target, profile):
+    with attached(target.pid, profile, "--exact", stop=None):
+        target.do("call 12")
+        target.send("exit 3")
+    assert functions(profile)["counted"]["entries"] == exact(12)
+
+
+def test_duration_and_default_name(target, tmp_path):
+    target.do("rename 0 ../a b\x1b")
+    bpfprof("attach", target.pid, "-d", "200ms", cwd=tmp_path)
+    [written] = tmp_path.iterdir()
+    assert written.name == f"_.._a_b_-{target.pid}.bpfprof"
+    assert report(written)["totals"]["wall_ns"] >= 190e6
+
+
+def test_threads_old_and_new(target, profile):
+    target.do("spin 2 600000")
+    with attached(target.pid, profile, "--exact", "--only", "counted"):
+        target.do("threads 1000 20")
+    assert functions(profile)["counted"]["entries"] == exact(20_000)
+
+
+def test_sigusr1_drops_the_warm_up(target, profile):
+    with attached(target.pid, profile, "--exact=edges") as capture:
+        target.do("call 1000")
+        capture.send_signal(signal.SIGUSR1)
+        assert "dropped" in capture.stderr.readline()
+        target.do("call 30")
+    assert functions(profile)["counted"]["entries"] == exact(30)
+
+
+def test_threads_caught_in_flight_invent_nothing(target, build, profile):
+    target.do("spin 2 600000")
+    for _ in range(4):
+        bpfprof("attach", target.pid, "-o", profile, "--exact=edges", "-d", "30ms")
+        rows = Rows(profile, build("puppet.c"))
+        [(start, entries, *_, exact_edges)] = [row for row in rows.rows("counted_functions", 1)
+                                               if rows.names[row[0]] == "hot"]
+        assert exact_edges and entries > 0, rows.notes
+        # Each call loops 200 times, and each of the two threads may be cut short at both ends.
+        busiest = max(count for _, _, count in rows.rows("counted_runs", 2))
+        assert abs(busiest - 200 * entries) <= 2 * 200
+        ran = {rows.names[max(a for a in rows.names if a <= first)]
+               for first, _, _ in rows.rows("counted_runs", 2)}
+        assert ran <= {"hot", "repeat", "burn", "cpu_ms"}
+
+
+@pytest.mark.parametrize("options", [(), ("--exact",)])
+def test_run_passes_on_the_streams_and_the_status(build, profile, options):
+    result = bpfprof("run", *options, "-o", profile, "--", build("puppet.c"),
+                     input="call 9\nexit 7\n", status=7)
+    assert result.stdout == "9\n"
+    assert report(profile)["commands"] == ["puppet"]
+    bpfprof("run", *options, "-o", profile, "--", "sh", "-c", "kill -SEGV $$", status=128 + 11)
+
+
+def test_run_outlives_its_duration_and_forwards_sigterm(build, profile):
+    require_root()
+    with started(BPFPROF, "run", "--exact", "-d", "50ms", "-o", profile, "--",
+                 build("puppet.c")) as process:
+        wait_until(profile.exists, "the profile")
+        print("threads 2 1", file=process.stdin, flush=True)
+        assert process.stdout.readline() == "0\n"
+        process.terminate()
+        assert process.wait() == 128 + signal.SIGTERM
+
+
+def test_samples_find_hot_code_in_every_thread(target, profile):
+    with attached(target.pid, profile, "--no-probes", *FAST):
+        calls = int(target.do("burn 300"))
+        target.do("burn-threads 3 100")
+        assert "[uprobes]" not in open(f"/proc/{target.pid}/maps").read()
+    found = report(profile)
+    hot = found["functions"][0]
+    assert hot["name"] == "hot" and hot["time_share"] > 0.9 and calls > 0
+    assert [caller["name"] for caller in hot["callers"]] == ["repeat"]
+    assert found["totals"]["probes"] == 0 and found["totals"]["cpu_ns"] >= 600e6
+    # The samples stand for the time of all four threads.
+    sampled_ns = sum(row[2] for row in Rows(profile, hot_path(found)).tables["sampled_times"])
+    assert sampled_ns == pytest.approx(found["totals"]["cpu_ns"], rel=0.2)
+
+
+def hot_path(found):
+    return next(module["path"] for module in found["modules"] if module["main"])
+
+
+def wait_for_probe(target, program):
+    """Keeps the target busy until rare() has a breakpoint."""
+    rare = int(re.search(r"(\w+) T rare", subprocess.check_output(["nm", program], text=True))[1], 16)
+    base = int(open(f"/proc/{target.pid}/maps").read().partition("-")[0], 16)
+
+    def is_planted():
+        target.do("burn 100")
+        with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
+            return os.pread(memory.fileno(), 1, base + rare) == b"\xcc"
+
+    wait_until(is_planted, "a probe on cold code")
+    target.do("burn 50")
+
+
+def test_probes_count_cold_code_and_retire_without_a_slip(target, build, profile):
+    with attached(target.pid, profile, "--overhead", "5%"):
+        wait_for_probe(target, build("puppet.c"))
+        for _ in range(5):
+            target.do("call 1")
+        calls = int(target.do("burn-rare 300"))
+        for _ in range(5):
+            target.do("call 1")
+    found = functions(profile)
+    # Its neighbours were retired, and its own probe moved to another link meanwhile.
+    assert found["counted"]["probe"]["entries"] == 10
+    assert found["counted"]["entries"] == {"count": 10, "quality": "at_least"}
+    assert report(profile)["totals"]["retired_probes"] >= 1
+    assert found["rare"]["probe"]["entries"] < calls / 10
+    assert found["rare"]["samples"] > 0
+    assert found["idle"]["probe"]["entries"] == 0
+
+
+def test_weights_stay_true_when_the_rate_changes(target, profile):
+    """Tight loops are cheap to trace and generated code is alike, but the first guess is not."""
+    with attached(target.pid, profile, "--no-probes", "--overhead", "10%"):
+        target.do("burn 400")
+        target.do("burn-rare 400")
+    found = functions(profile)
+    assert found["hot"]["time_share"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_terminal_shows_the_status_and_then_a_summary(target, profile):
+    require_root()
+    target.do("spin 1 600000")
+    ours, theirs = pty.openpty()
+    with started(BPFPROF, "attach", target.pid, "-d", "700ms", "-o", profile, *FAST, stderr=theirs):
+        os.close(theirs)
+        shown = b""
+        with pytest.raises(OSError):
+            while True:
+                shown += os.read(ours, 4096)
+    assert re.search(rb"\d ms +[\d,]+ samples +\d+ probes .* [\d.]+% overhead", shown)
+    assert re.search(rb"%.* hot\r\n", shown) and b"next: bpfprof report" in shown
+
+
+def test_an_idle_target_costs_nothing(target, profile):
+    with attached(target.pid, profile):
+        time.sleep(0.3)
+    totals = report(profile)["totals"]
+    assert totals["lookahead_samples"] == totals["probe_hits"] == 0
+
+
+def test_doctor(target):
+    require_root()
+    shown = bpfprof("doctor").stdout
+    assert re.search(r"^ok +samples", shown, re.M) and "Ready to capture." in shown
