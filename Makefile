@@ -22,6 +22,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TA
 SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
 SCHEMAS := $(wildcard include/*.proto)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+TEST_SKELETONS := $(patsubst tests/bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard tests/bpf/*.bpf.c))
 SCHEMA_SOURCES := $(SCHEMAS:include/%.proto=$(BUILD)/gen/%.pb-c.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(SCHEMA_SOURCES:.c=.o)
 ARCHIVE := $(BUILD)/libbpfprof.a

@@ -12,16 +12,23 @@ struct batch {
 	__u32 half;
 };
 
-static __always_inline void count_branch(const struct batch *batch,
-					 const struct branch_record *record)
+static __always_inline struct count_key branch_key(const struct batch *batch,
+						   const struct branch_record *record)
 {
 	struct count_key key = {record->from, record->to, batch->space, record->kind};
 
 	if (record->mispredicted)
 		key.detail |= DETAIL_MISPREDICTED;
 	if (record->start)
-		key.detail |= DETAIL_HAS_RUN | (record->from - record->start)
-						       << DETAIL_NUMBER_SHIFT;
+		key.detail |= DETAIL_HAS_RUN | (record->from - record->start) << DETAIL_NUMBER_SHIFT;
+	return key;
+}
+
+static __always_inline void count_branch(const struct batch *batch,
+					 const struct branch_record *record)
+{
+	const struct count_key key = branch_key(batch, record);
+
 	count_add(batch->half, &key, batch->weight);
 }
 

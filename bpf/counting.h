@@ -42,6 +42,22 @@ static __always_inline __u64 hash_key(const struct count_key *key)
 	return mix_bits(mix_bits(hash ^ key->space) ^ key->detail) | 1ULL << 63;
 }
 
+static __always_inline struct count_slot *slot_for(__u32 half, __u64 hash)
+{
+	__u32 index = half * slots_per_half + (hash & (slots_per_half - 1));
+
+	return bpf_map_lookup_elem(&counts, &index);
+}
+
+/* Plain loads wait for memory side by side, which count_add()'s atomic operations cannot. */
+static __always_inline void count_prefetch(__u32 half, const struct count_key *key)
+{
+	const struct count_slot *slot = slot_for(half, hash_key(key));
+
+	if (slot)
+		(void)READ_ONCE(slot->hash);
+}
+
 static __always_inline bool claim_slot(struct count_slot *slot, __u32 half, __u64 hash,
 				       const struct count_key *key)
 {
@@ -62,8 +78,7 @@ static __always_inline void count_add(__u32 half, const struct count_key *key, _
 
 #pragma clang loop unroll(disable)
 	for (__u32 attempt = 0; attempt < COUNT_ATTEMPTS; attempt++) {
-		__u32 index = half * slots_per_half + ((hash + attempt) & (slots_per_half - 1));
-		struct count_slot *slot = bpf_map_lookup_elem(&counts, &index);
+		struct count_slot *slot = slot_for(half, hash + attempt);
 
 		if (!slot)
 			break;

@@ -7,6 +7,8 @@
 #define LOOKAHEAD_HIDDEN_BYTE(la, address) recall_hidden_byte((la)->owner, address)
 #include "lookahead/lookahead.h"
 
+#define PREFETCHED_TOGETHER 4
+
 struct sampler_settings settings;
 
 struct {
@@ -62,6 +64,17 @@ struct trace_walk {
 	struct lookahead *la;
 };
 
+static long prefetch_traced_branches(__u32 group, struct trace_walk *walk)
+{
+	for (__u32 i = 0; i < PREFETCHED_TOGETHER; i++) {
+		const struct branch_record *record = &AT(walk->la->records, group * PREFETCHED_TOGETHER + i);
+		const struct count_key key = branch_key(&walk->batch, record);
+
+		count_prefetch(walk->batch.half, &key);
+	}
+	return 0;
+}
+
 static long count_traced_branch(__u32 index, struct trace_walk *walk)
 {
 	count_branch(&walk->batch, &AT(walk->la->records, index));
@@ -83,6 +96,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 	struct trace_walk walk = {.batch.space = tick.space, .la = la};
 	walk.batch.weight = record_weight(tick.period_ns, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
 	walk.batch.half = counting_begin();
+	bpf_loop(la->record_count / PREFETCHED_TOGETHER, prefetch_traced_branches, &walk, 0);
 	bpf_loop(la->record_count, count_traced_branch, &walk, 0);
 	count_sample(&walk.batch, context->regs.ip, la->stop, tick.period_ns);
 	counting_end(walk.batch.half);

@@ -16,6 +16,7 @@ struct count_slot {
 	__u64 hash; /* Of the key; 0 if the slot is free. */
 	__u64 count, weight;
 	struct count_key key;
+	__u64 padding; /* To a cache line. */
 };
 
 struct count_control {

@@ -121,7 +121,7 @@ INLINE __u64 fetch_block(struct lookahead *la)
 		memory_read(la, la->ip, size);
 		mark_as_code(la, memory_position(la, la->ip));
 	} else {
-		__u64 position = memory_position(la, la->ip);
+		__u64 position = find_line(la, la->ip) + la->ip % LINE_SIZE;
 
 		mark_as_code(la, position);
 		copy_vector_bytes(la->transfer.bytes, pool_word(&la->memory, position));

@@ -24,10 +24,13 @@ lint:
 tidy/bpf/%.c:
 	@clang-tidy --quiet bpf/$*.c -- $(BPF_FLAGS) -fno-caret-diagnostics
 
+tidy/tests/bpf/%.c:
+	@clang-tidy --quiet tests/bpf/$*.c -- $(BPF_FLAGS) -fno-caret-diagnostics
+
 tidy/%.cpp:
 	@clang-tidy --quiet $*.cpp -- -std=gnu++17 -fno-caret-diagnostics $(TIDY_CXXFLAGS)
 
 tidy/tests/bench/programs/%: PREPROCESS += -isystem /usr/lib/llvm-22/include
 
-tidy/%.c: | $(SKELETONS) $(SCHEMA_SOURCES)
+tidy/%.c: | $(SKELETONS) $(TEST_SKELETONS) $(SCHEMA_SOURCES)
 	@clang-tidy --quiet $*.c -- $(PREPROCESS) -fno-caret-diagnostics

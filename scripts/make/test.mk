@@ -1,7 +1,6 @@
 # Tests, and the programs that only tests and benchmarks use.
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
-UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 SANITIZED := $(BUILD)/sanitized
 SANITIZER_FLAGS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -16,7 +15,10 @@ test: test-programs
 
 test-programs: all $(UNIT_TESTS) $(TOOLS)
 
-$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
+vpath %.bpf.c tests
+$(UNIT_TESTS:=.o): | $(TEST_SKELETONS)
+
+$(UNIT_TESTS): %: %.o $(ARCHIVE)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
 
 $(TOOLS): %: %.o $(ARCHIVE)
@@ -29,7 +31,7 @@ e2e: all $(TOOLS)
 	BPFPROF_BUILD=$(BUILD) $(PYTEST) tests/e2e
 
 sanitize: all $(TOOLS)
-	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZER_FLAGS)' all unit
+	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZER_FLAGS)' all unit seeded
 	BPFPROF_BUILD=$(BUILD) BPFPROF=$(SANITIZED)/bpfprof $(PYTEST) -m format tests/e2e
 
 bench: all $(TOOLS)

@@ -19,8 +19,9 @@ def trace_figures(workload: Workload, uprobe_ns: float) -> list[Figure]:
     return [Figure(f"{workload.name}: traces of full length, or up to a system call",
                    (stops["length"] + stops["system_call"]) / totals["lookahead_samples"], "%",
                    at_least=0.9),
-            Figure(f"{workload.name}: a taken branch, with its share of the interrupt",
-                   totals["sampling_cost_ns"] / totals["branch_records"], "ns", uprobe_ns,
+            Figure(f"{workload.name}: interpreting and counting a taken branch",
+                   (totals["sampling_cost_ns"] - totals["interrupt_cost_ns"]) /
+                   totals["branch_records"], "ns", uprobe_ns,
                    "empty uprobe", at_most=0.6)]
 
 

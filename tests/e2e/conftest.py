@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "oracle")
 
-from harness import PROGRAMS, puppet, run, tool  # noqa: E402
+from harness import PROGRAMS, bpfprof, puppet, run, tool  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +30,39 @@ def profile(tmp_path):
 def target(build):
     with puppet(build("puppet.c")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def profiled(build, tmp_path_factory):
+    """profiled(kind, source, flags...) gives a binary and a profile of it, once for each."""
+
+    @functools.cache
+    def take(kind, source, *flags, compiler="clang-22", arguments=()):
+        binary = program = build(source, *flags, compiler=compiler)
+        folder = tmp_path_factory.mktemp("profiled")
+        options = {"edges": ["--exact=edges"], "calls": ["--exact"],
+                   "sampled": ["--overhead", "20%"]}[kind]
+        if "-shared" in flags:
+            program = folder / "program"
+            run("gcc", binary, "-o", program)
+            options += ["--module", binary]
+        if kind == "sampled" and source == "weights.c":
+            arguments = [100_000_000]
+        bpfprof("run", *options, "-o", folder / "profile", "--", program, *arguments)
+        return binary, folder / "profile"
+
+    return take
+
+
+@pytest.fixture
+def export(tmp_path):
+    """Exports twice, to see that the bytes are the same, and returns the file."""
+
+    def write(binary, profile, name, *options):
+        paths = [tmp_path / f"{name}.{copy}" for copy in (1, 2)]
+        for path in paths:
+            bpfprof("export", profile, "--format", name, "--binary", binary, "-o", path, *options)
+        assert paths[0].read_bytes() == paths[1].read_bytes()
+        return paths[0]
+
+    return write

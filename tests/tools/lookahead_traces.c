@@ -10,6 +10,7 @@ static void note_store(unsigned long address, unsigned long size);
 	((is_store) ? note_store(address, size) : (void)0)
 
 #include "lookahead_oracle.h"
+#include "target/process.h"
 
 #define START_US 150000
 #define LONGEST_PAUSE_US 3000
@@ -38,21 +39,29 @@ static const char *compare_stores(void)
 	return difference;
 }
 
-static void run_for(unsigned microseconds)
+static void stop(pid_t thread)
 {
 	int status;
 
-	ptrace(PTRACE_CONT, tracee, NULL, 0);
-	g_usleep(microseconds);
-	ptrace(PTRACE_INTERRUPT, tracee, NULL, NULL);
-	while (waitpid(tracee, &status, __WALL) == tracee && WIFSTOPPED(status)) {
-		if (status >> 16 == PTRACE_EVENT_STOP) {
-			ptrace(PTRACE_GETREGS, tracee, NULL, &cpu.regs);
+	ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
+	while (waitpid(thread, &status, __WALL) == thread && WIFSTOPPED(status)) {
+		if (status >> 16 == PTRACE_EVENT_STOP)
 			return;
-		}
-		ptrace(PTRACE_CONT, tracee, NULL, WSTOPSIG(status));
+		ptrace(PTRACE_CONT, thread, NULL, WSTOPSIG(status));
 	}
-	errx(1, "the program ended");
+	if (thread == tracee)
+		errx(1, "the program ended");
+}
+
+/* The other threads are stopped too: what they write meanwhile, no trace could foresee. */
+static void run_for(GArray *threads, unsigned microseconds)
+{
+	array_for_each(const pid_t, thread, threads)
+		ptrace(PTRACE_CONT, *thread, NULL, 0);
+	g_usleep(microseconds);
+	array_for_each(const pid_t, thread, threads)
+		stop(*thread);
+	ptrace(PTRACE_GETREGS, tracee, NULL, &cpu.regs);
 }
 
 static bool uses_vectors(const ZydisDecodedInstruction *instruction)
@@ -115,8 +124,12 @@ int main(int argc, char **argv)
 	    ptrace(PTRACE_SEIZE, tracee, NULL, PTRACE_O_EXITKILL) != 0)
 		err(1, "%s", argv[3]);
 	g_usleep(START_US);
+
+	g_autoptr(GArray) threads = process_threads(tracee);
+	array_for_each(const pid_t, thread, threads)
+		ptrace(PTRACE_SEIZE, *thread, NULL, 0);
 	while (instructions < strtoul(argv[2], NULL, 10)) {
-		run_for(g_random_int_range(1, LONGEST_PAUSE_US));
+		run_for(threads, g_random_int_range(1, LONGEST_PAUSE_US));
 		/* A sample never stops a thread in a system call. */
 		if ((long)cpu.regs.orig_rax < 0)
 			check_trace();

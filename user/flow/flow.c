@@ -229,6 +229,14 @@ unsigned flow_count_functions(const struct flow *flow, enum flow_source source)
 	return count;
 }
 
+bool flow_has_exact_blocks(const struct flow *flow, const struct function *function)
+{
+	const struct activity *activity = flow_activity(flow, function);
+
+	return activity->counted ? activity->counted->exact_edge_captures == flow->module->captures
+				 : activity->source == FLOW_EXACT;
+}
+
 bool flow_require_blocks(const struct flow *flow, GError **error)
 {
 	if (flow_count_functions(flow, FLOW_SAMPLED) || flow_count_functions(flow, FLOW_EXACT))

@@ -70,6 +70,9 @@ GPtrArray *flow_functions(const struct flow *flow);
 enum flow_source flow_source_of(const struct flow *flow, const struct function *function);
 unsigned flow_count_functions(const struct flow *flow, enum flow_source source);
 
+/* Whether its block counts are exact, even if they are all zero. */
+bool flow_has_exact_blocks(const struct flow *flow, const struct function *function);
+
 /*
  * Refuses, naming the cure, a flow in which no function has blocks that were sampled or counted:
  * an optimizer would take all of its code for cold.

@@ -9,13 +9,16 @@
 #include "flow/odds.h"
 
 /* An edge is taken to have run if the chance of that is at least this. */
-#define LEAST_CHANCE K(LEAST, 0.1)
+#define LEAST_CHANCE K(LEAST, 0.02)
 /* The chance that a block which ran ever took the likeliest of several ways out. */
 #define CHANCE_OF_LIKELIEST K(LIKELIEST, 0.8)
 /* This many records of a branch, all going another way, halve the chance of an edge. */
 #define HALVING_RECORDS K(HALVING, 3)
 /* Beside samples, the odds count as this share of one record. */
-#define WEIGHT_OF_ODDS K(WEIGHT, 0.2)
+#define WEIGHT_OF_ODDS K(WEIGHT, 0.5)
+
+/* A call is taken to have been made if the chance that its block ran is at least this. */
+#define CHANCE_OF_CALL K(CALL, 0.3)
 
 #define NO_EDGE UINT32_MAX
 
@@ -229,10 +232,8 @@ static int compare_calls(const void *a, const void *b)
 }
 
 /* A jump to another function is a call as well as an edge. */
-static void add_departures(const struct flow *flow, struct function_flow *counts)
+static void add_departures(const struct flow *flow, const struct function_flow *counts, GArray *departures)
 {
-	g_autoptr(GArray) departures = array_new(struct flow_call);
-
 	for (uint32_t i = 0; i < counts->cfg->edges->len; i++) {
 		const struct edge *edge = cfg_edge(counts->cfg, i);
 		if (edge->to_block != NO_BLOCK || edge->kind != EDGE_TAKEN ||
@@ -246,8 +247,26 @@ static void add_departures(const struct flow *flow, struct function_flow *counts
 		    !g_array_binary_search(counts->calls, &call, compare_calls, NULL))
 			g_array_append_val(departures, call);
 	}
-	g_array_append_vals(counts->calls, departures->data, departures->len);
-	g_array_sort(counts->calls, compare_calls);
+}
+
+static void add_likely_calls(const struct flow *flow, const struct inference *inference, uint32_t index,
+			     GArray *likely)
+{
+	const struct block *block = cfg_block(inference->cfg, index);
+	const struct node *node = &inference->nodes[index];
+
+	for (uint32_t i = 0; node->count > 0 && node->chance >= CHANCE_OF_CALL && i < block->instruction_count; i++) {
+		const struct instruction *instruction = cfg_instruction(inference->cfg, block->first_instruction + i);
+		if (instruction->transfer != TRANSFER_CALL)
+			continue;
+
+		struct flow_call call = {instruction->address, location_make(flow->module->number, instruction->target),
+					 binary_function_at(flow->binary, instruction->target), 0, 0};
+		raise_count(&call.count, MIN(node->count, WEIGHT_OF_ODDS * inference->record));
+		if (call.callee && call.callee->address == instruction->target && !flow_trusts_probe(flow, call.callee) &&
+		    !g_array_binary_search(inference->counts->calls, &call, compare_calls, NULL))
+			g_array_append_val(likely, call);
+	}
 }
 
 void function_flow_infer(const struct flow *flow, struct function_flow *counts)
@@ -275,5 +294,11 @@ void function_flow_infer(const struct flow *flow, struct function_flow *counts)
 		raise_count(&counts->block_counts[i], nodes[i].count);
 	for (uint32_t i = 0; i < cfg->edges->len; i++)
 		raise_count(&counts->edges[i].count, flows[i]);
-	add_departures(flow, counts);
+
+	g_autoptr(GArray) likely = array_new(struct flow_call);
+	for (uint32_t i = 0; i < cfg->blocks->len; i++)
+		add_likely_calls(flow, &inference, i, likely);
+	add_departures(flow, counts, likely);
+	g_array_append_vals(counts->calls, likely->data, likely->len);
+	g_array_sort(counts->calls, compare_calls);
 }

@@ -107,6 +107,8 @@ void samples_drain(struct capture *capture)
 #define PART_OF(field) (uint64_t) ceil(part *(now.field - before.field))
 		profile->totals[TOTAL_INSTRUCTIONS] += PART_OF(instructions);
 		profile->totals[TOTAL_SAMPLING_COST_NS] += PART_OF(cost_ns);
+		profile->totals[TOTAL_INTERRUPT_COST_NS] +=
+			PART_OF(ticks) * sampler_interrupt_ns(capture->sampler);
 		profile->losses[LOSS_INVALID_RECORD] += PART_OF(invalid_records);
 		profile->losses[LOSS_NO_RECORDS] += PART_OF(samples_without_records);
 #undef PART_OF

@@ -135,6 +135,23 @@ static void visit_function(const struct visit *visit, const struct function_flow
 	visit_calls(visit, counts->function, counts->stray_jumps);
 }
 
+/* Functions that nothing saw, but that code which ran probably called. */
+static void visit_unseen_callees(const struct visit *visit, struct flow *flow)
+{
+	array_for_each(const struct function, function, binary_functions(flow_binary(flow))) {
+		const struct arrivals *arrivals = &visit->arrivals[function - visit->first_function];
+
+		if (!arrivals->calls || arrivals->entries || flow_source_of(flow, function) != FLOW_UNSEEN)
+			continue;
+
+		owned(function_flow) counts = function_flow_new(flow, function);
+		counts->source = FLOW_ENTRIES_ONLY;
+		counts->entries = arrivals->calls;
+		function_flow_infer(flow, counts);
+		visit_function(visit, counts);
+	}
+}
+
 void bolt_visit(struct flow *flow, const struct bolt_visitor *visitor, GString *out)
 {
 	GArray *all = binary_functions(flow_binary(flow));
@@ -147,6 +164,8 @@ void bolt_visit(struct flow *flow, const struct bolt_visitor *visitor, GString *
 
 		visit_function(&visit, counts);
 	}
+	for (int round = 0; bolt_infers && round < atoi(getenv("ROUNDS") ?: "1"); round++)
+		visit_unseen_callees(&visit, flow);
 	for (unsigned i = 0; i < functions->len; i++) {
 		const struct function *function = functions->pdata[i];
 		const struct arrivals *known = &arrivals[function - visit.first_function];

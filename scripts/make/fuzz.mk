@@ -1,0 +1,37 @@
+# Each tests/fuzz/NAME_fuzz.c is a libFuzzer target for `make fuzz`, and a seeded test otherwise.
+
+FUZZ_SECONDS ?= 600
+FUZZED := $(BUILD)/fuzzed
+FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_TESTS := $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/%_fuzz)
+FUZZ_MAIN ?= $(BUILD)/tests/fuzz/mutate.o
+SEEDS := $(BUILD)/seeds
+
+.PHONY: fuzz fuzzers seeded
+
+$(FUZZ_TESTS): %: %.o $(filter %.o,$(FUZZ_MAIN)) $(ARCHIVE)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(filter-out %.o,$(FUZZ_MAIN)) $(LDLIBS) -o $@
+
+$(SEEDS)/elf $(SEEDS)/dwarf: tests/programs/calls.c tests/programs/exceptions.cpp
+	@mkdir -p $@
+	gcc -O2 $(if $(filter dwarf,$(@F)),-gdwarf-4) -Wl,-z,noseparate-code $< -o $@/calls
+	clang++-22 -O2 $(if $(filter dwarf,$(@F)),-g) -fuse-ld=lld $(lastword $^) -o $@/exceptions
+
+$(SEEDS)/profile: $(wildcard tests/data/*.bpfprof)
+	@mkdir -p $@
+	for file in $^; do zstd -qdc $$file >$@/$$(basename $$file); done
+
+seeded: $(FUZZ_TESTS) $(FUZZ_NAMES:%=$(SEEDS)/%)
+	set -e; for name in $(FUZZ_NAMES); do $(BUILD)/tests/fuzz/$${name}_fuzz 400 $(SEEDS)/$$name/*; done
+
+fuzzers:
+	$(MAKE) BUILD=$(FUZZED) CC=clang-22 FUZZ_MAIN=-fsanitize=fuzzer \
+		CFLAGS='$(SANITIZER_FLAGS) -fsanitize=fuzzer-no-link -Wno-error' \
+		$(FUZZ_NAMES:%=$(FUZZED)/tests/fuzz/%_fuzz)
+
+fuzz: $(FUZZ_NAMES:%=fuzz-%)
+
+fuzz-%: fuzzers $(SEEDS)/%
+	@mkdir -p $(FUZZED)/corpus/$*
+	$(FUZZED)/tests/fuzz/$*_fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=10 -close_fd_mask=2 \
+		-artifact_prefix=$(FUZZED)/$*- $(FUZZED)/corpus/$* $(SEEDS)/$*

@@ -1,0 +1,88 @@
+"""Captures on Debian's own kernels, under QEMU."""
+
+import pytest
+
+from harness import BPFPROF, exact, functions, report, require, tool
+from oracle import Rows, check_calls, check_edges, trace
+from vm import kernels, machine
+
+NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+START_PUPPET = """rm -f in out; mkfifo in out; puppet <in >out & target=$!; exec 3>in 4<out
+ask() { echo "$1" >&3; read -r answer <&4; }
+attach() {
+    : >messages; bpfprof attach $target -o profile "$@" 2>messages 3>&- & capture=$!
+    until grep -q capturing messages; do kill -0 $capture || exit 1; sleep 0.1; done
+}
+finish() { kill $capture; wait $capture; status=$?; cat messages >&2; exit $status; }
+ask pid
+"""
+
+
+@pytest.fixture(scope="module", params=kernels.KERNELS)
+def guest(request, build, tmp_path_factory):
+    for name in machine.TOOLS:
+        tool(name)
+    image = machine.Image(tmp_path_factory.mktemp("image"))
+    image.add_program(BPFPROF, "/usr/bin/bpfprof")
+    image.add_program(tool("setpriv"), "/usr/bin/setpriv")
+    for source in "puppet.c", "calls.c", "oddities.c", "exceptions.cpp":
+        image.add_program(build(source), f"/usr/bin/{build(source).name}")
+    try:
+        kernels.kernel_image(request.param)
+    except LookupError as missing:
+        require(False, missing)
+    with machine.boot(request.param, image) as booted:
+        booted.version = request.param
+        yield booted
+
+
+def test_doctor_finds_the_kind_of_probe_by_trying(guest):
+    assert guest.run("cat /proc/sys/kernel/perf_event_paranoid").stdout == "3\n"
+    shown = guest.run("bpfprof doctor").stdout
+    assert {"6.1": "perf uprobes", "6.12": "uprobe_multi"}[guest.version] in shown
+
+
+@pytest.mark.parametrize("source", ["calls.c", "exceptions.cpp"])
+def test_exact_edges(guest, build, profile, source):
+    program = build(source)
+    guest.run(f"bpfprof run --exact=edges -o profile -- {program.name}")
+    rows = Rows(guest.fetch("profile", profile), f"/usr/bin/{program.name}")
+    check_calls(rows, trace(program))
+    assert "main" in check_edges(rows, trace(program))
+
+
+def test_functions_that_start_with_avx_give_the_same_results(guest, profile):
+    probed = guest.run("bpfprof run --exact=edges -o profile -- oddities")
+    assert probed.stdout == guest.run("oddities").stdout
+    assert functions(guest.fetch("profile", profile))["starts_with_avx"]["entries"] == exact(10)
+
+
+def test_attach_counts_every_thread_and_worker(guest, profile):
+    guest.run(START_PUPPET + "ask add-worker; attach --exact --only counted; ask 'threads 5 10'; "
+              "ask 'finish-workers 7'; ask 'call 1'; finish")
+    assert functions(guest.fetch("profile", profile))["counted"]["entries"] == exact(58)
+
+
+def test_the_default_capture(guest, profile):
+    guest.run(START_PUPPET + "attach --overhead 20%; ask 'burn 1500'; ask 'burn-threads 2 1000'; finish")
+    found = report(guest.fetch("profile", profile))
+    assert found["functions"][0]["name"] == "hot" and found["totals"]["branch_records"] > 1000
+
+
+def test_too_many_perf_uprobes_are_refused_before_any_is_planted(guest):
+    result = guest.run("bpfprof run --exact -o profile -- bpfprof --version", status=None)
+    assert result.returncode == {"6.1": 1, "6.12": 0}[guest.version]
+    assert guest.version != "6.1" or "--only" in result.stderr
+
+
+def test_paranoid_3_needs_cap_sys_admin(guest):
+    capabilities = "+bpf,+perfmon,+sys_ptrace"
+    result = guest.run(f"{NOBODY} --inh-caps={capabilities} --ambient-caps={capabilities} "
+                       "bpfprof run -o /dev/null -- calls", status=1)
+    assert "CAP_SYS_ADMIN" in result.stderr
+
+
+def test_a_kernel_without_btf_gets_a_clear_message(guest):
+    result = guest.run("mount -t tmpfs none /sys/kernel/btf; bpfprof run -o profile -- calls; "
+                       "status=$?; umount /sys/kernel/btf; exit $status", status=1)
+    assert "Linux 6.1 or later" in result.stderr and len(result.stderr.splitlines()) == 1

@@ -1,0 +1,75 @@
+"""The .bpfprof file: released versions keep opening, and damaged ones are refused."""
+
+import json
+import random
+import subprocess
+
+import pytest
+
+import synthetic
+from harness import DATA, ROOT, bpfprof, exact, functions, refusal, report, tool
+
+pytestmark = pytest.mark.format
+
+SAMPLE = DATA / "version-1.bpfprof"
+
+
+def test_version_1_opens_whole():
+    """It merges an exact capture of calls.c and a default one of puppet.c."""
+    expected = json.loads((DATA / "version-1.json").read_text())
+    found = report(SAMPLE)
+    assert {name: found["totals"][name] for name in expected["totals"]} == expected["totals"]
+    assert [module["name"] for module in found["modules"]] == expected["modules"]
+    assert len(found["functions"]) == expected["functions"]
+    leaf, hot = functions(SAMPLE)["leaf"], functions(SAMPLE)["hot"]
+    assert leaf["entries"] == exact(499) and leaf["probe"]["exact_edges"]
+    assert hot["samples"] == expected["samples_in_hot"]
+
+
+def test_other_tools_can_read_it():
+    message = subprocess.check_output([tool("zstd"), "-qdc", SAMPLE])
+    text = subprocess.check_output([tool("protoc-c"), "--decode=pb.Profile", "-Iinclude",
+                                    "profile.proto"], input=message, cwd=ROOT)
+    assert text.startswith(b"version: 1\n") and b'name: "counted_edges"' in text
+
+
+def test_any_damage_is_noticed(tmp_path):
+    content, damaged = SAMPLE.read_bytes(), tmp_path / "damaged"
+    seeded = random.Random(1)
+    for _ in range(15):
+        place = seeded.randrange(8, len(content))
+        for variant in content[:place], content[:place] + bytes([content[place] ^ 4]) + content[place + 1:]:
+            damaged.write_bytes(variant)
+            assert str(damaged) in refusal("report", damaged)
+
+
+@pytest.mark.parametrize("content, cause", [
+    (b"", "not"), (b"hello\n", "not"), (synthetic.compress(b"hello"), "not a bpfprof profile")])
+def test_other_files_are_refused(tmp_path, content, cause):
+    (tmp_path / "file").write_bytes(content)
+    (tmp_path / "out").write_text("keep me")
+    assert cause in refusal("export", tmp_path / "file", "--format", "bolt", "-o", tmp_path / "out")
+    assert (tmp_path / "out").read_text() == "keep me"
+
+
+@pytest.mark.parametrize("flags", ["", "--stream-size=1073741824"])
+def test_a_bomb_is_refused(tmp_path, flags):
+    subprocess.run(f"head -c 1G /dev/zero | {tool('zstd')} -q -1 {flags} >{tmp_path / 'bomb'}",
+                   shell=True, check=True)
+    assert "limit of 512 MiB" in refusal("report", tmp_path / "bomb")
+
+
+def test_a_later_version_asks_for_a_newer_bpfprof(profile):
+    later = synthetic.service()
+    later.version = 2
+    assert "newer" in refusal("report", later.write(profile))
+
+
+def test_merging_in_any_order_gives_the_same_file(tmp_path):
+    first, second = synthetic.service().write(tmp_path / "a"), synthetic.hostile().write(tmp_path / "b")
+    bpfprof("merge", first, second, SAMPLE, "-o", tmp_path / "flat")
+    bpfprof("merge", SAMPLE, second, "-o", tmp_path / "part")
+    bpfprof("merge", tmp_path / "part", first, "-o", tmp_path / "tree")
+    assert (tmp_path / "flat").read_bytes() == (tmp_path / "tree").read_bytes()
+    bpfprof("merge", SAMPLE, SAMPLE, "-o", tmp_path / "twice")
+    assert functions(tmp_path / "twice")["leaf"]["entries"] == exact(998)

@@ -1,0 +1,76 @@
+"""What report makes of profiles whose content the tests choose."""
+
+import re
+
+import pytest
+
+import synthetic
+from harness import bpfprof, exact, functions, refusal, report
+
+pytestmark = pytest.mark.format
+
+LEX = "Parser::lex()"
+
+
+@pytest.fixture
+def service(profile):
+    return synthetic.service().write(profile)
+
+
+def test_each_figure_says_how_it_was_obtained(service):
+    found = functions(service)
+    assert found["main"]["entries"] == found["main"]["external_entries"] == exact(1)
+    assert found["late"]["entries"] == {"count": 7, "quality": "at_least"}
+    assert found[LEX]["entries"] == {"count": 190_000, "quality": "estimated", "records": 100}
+    assert found[LEX]["entries_per_second"] == 9500
+    assert found["compare"]["external_entries"]["count"] == 40_000
+    assert found["refused"]["entries"] == {"count": None, "quality": "not_counted"}
+    assert found["refused"]["note"] == "the kernel refused its probe"
+
+
+def test_the_terminal_marks_them_too(service):
+    shown = bpfprof("report", service).stdout
+    assert re.search(r"30\.0% +~190k .*Parser::lex\(\)", shown)
+    assert re.search(r">=7 .* late", shown) and re.search(r" 1 +0\.05 +1 +main", shown)
+    assert "core::fmt::write" in shown and "reached a system call" in shown
+
+
+def test_one_function_with_its_callers_and_callees(service):
+    [parse] = report(service, "--function", "Parser::parse*")["functions"]
+    assert [caller["name"] for caller in parse["callers"]] == ["main"]
+    assert [(callee["name"], callee["calls"]["count"]) for callee in parse["callees"]] == [
+        (LEX, 190_000), ("core::fmt::write", 10_000)]
+    assert LEX in bpfprof("report", service, "--function", "_ZN6Parser5parseEPKci").stdout
+    assert "nothing*" in refusal("report", service, "--function", "nothing*")
+
+
+def test_without_a_scale_there_are_shares_and_no_counts(profile):
+    unscaled = synthetic.service()
+    del unscaled.totals["scale_entries"]
+    entries = functions(unscaled.write(profile))[LEX]["entries"]
+    assert (entries["count"], entries["quality"]) == (None, "share")
+
+
+def test_losses_are_shown(profile):
+    lossy = synthetic.service()
+    lossy.losses = {"branch_map_full": 1234, "refused_probes": 2}
+    shown = bpfprof("report", lossy.write(profile)).stdout
+    assert "Lost: 1,234 branch records that did not fit" in shown and "Lost: 2 probes" in shown
+    assert report(profile)["losses"]["branch_map_full"] == 1234
+
+
+@pytest.mark.parametrize("samples, records, verdict", [
+    (2000, 100, "enough"), (50, 100, "too_short"), (2000, 2, "too_short")])
+def test_whether_the_capture_was_long_enough(profile, samples, records, verdict):
+    short = synthetic.Profile()
+    function = short.function("f")
+    short.time(function, samples)
+    short.branch(function + 8, function, synthetic.CONDITIONAL, 1000, records=records)
+    assert report(short.write(profile))["sufficiency"]["verdict"] == verdict
+
+
+def test_names_from_a_target_stay_text(profile):
+    synthetic.hostile().write(profile)
+    for options in [], ["--function", "*"]:
+        assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", bpfprof("report", profile, *options).stdout)
+    assert synthetic.HOSTILE_NAMES[0].decode() in functions(profile)

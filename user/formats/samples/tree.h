@@ -1,0 +1,61 @@
+/*
+ * Counts by source line, with inlined calls as subtrees: what a compiler's sample profile holds,
+ * be it LLVM's or GCC's.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/cleanup.h"
+
+/* Lines from the function's declaration, modulo 65536, and which block of that line. */
+struct sample_place {
+	uint32_t offset, discriminator;
+};
+
+/* A function, or one inlined copy of it. */
+struct sample_function {
+	struct sample_place call; /* Where it was inlined. */
+	const char *name;
+	uint64_t total; /* Executions times bytes, of its own code and its inlined calls. */
+	uint64_t entries;
+	GTree *lines;	/* Of struct sample_line, by place. */
+	GTree *inlined; /* Of struct sample_function, by place and name. */
+};
+
+struct sample_target {
+	const char *name;
+	uint64_t count;
+};
+
+struct sample_line {
+	struct sample_place place;
+	uint64_t count;
+	GHashTable *targets; /* From name to struct sample_target; or NULL. */
+};
+
+struct sample_tree {
+	GHashTable *functions; /* From name to struct sample_function. */
+	GStringChunk *names;   /* Equal names are the same pointer. */
+};
+
+/* For the GTrees above, in order. */
+#define sample_for_each(type, item, tree)                                                          \
+	for (GTreeNode *item##_node = g_tree_node_first(tree); item##_node;                        \
+	     item##_node = g_tree_node_next(item##_node))                                          \
+		for (const type *item = g_tree_node_value(item##_node); item; item = NULL)
+
+struct sample_tree *sample_tree_new(void);
+void sample_tree_free(struct sample_tree *tree);
+DEFINE_OWNED(sample_tree, sample_tree_free)
+
+/* These find or add. A name must be one of the tree's own. */
+struct sample_function *sample_tree_function(struct sample_tree *tree, const char *name);
+struct sample_function *sample_function_inlined(struct sample_function *caller,
+						struct sample_place call, const char *name);
+struct sample_line *sample_function_line(struct sample_function *function,
+					 struct sample_place place);
+void sample_line_add_target(struct sample_line *line, const char *name, uint64_t count);
+
+/* The functions by falling total and the targets by falling count, then by name. */
+GList *sample_tree_ranking(const struct sample_tree *tree);
+GList *sample_line_ranking(const struct sample_line *line);
