@@ -66,7 +66,13 @@ def test_exact_edges_are_flawless(profiled, export, name, compiler):
                                               ("exceptions.cpp", "clang++-22")])
 def test_cold_parts_and_landing_pads_are_not_stale(profiled, export, name, source, compiler):
     binary, profile = profiled("edges", source, RELOCATIONS, compiler=compiler)
-    assert quality(bolt(binary, *READ_WITH[name], export(binary, profile, name)))[0] == 0
+    printed = bolt(binary, *READ_WITH[name], export(binary, profile, name), "-print-cfg",
+                   "-print-only=.*relay.*")
+    # BOLT's measure of continuity knows no way to a landing pad, so its counts are checked instead.
+    if source == "calls.c":
+        assert "stale" not in printed
+    else:
+        assert re.search(r"Landing Pads: \S+ \(count: 2\)", printed)
 
 
 @pytest.mark.parametrize("name", READ_WITH)

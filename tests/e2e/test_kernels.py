@@ -6,12 +6,12 @@ from harness import BPFPROF, exact, functions, report, require, tool
 from oracle import Rows, check_calls, check_edges, trace
 from vm import kernels, machine
 
-NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+NOBODY = "/usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
 START_PUPPET = """rm -f in out; mkfifo in out; puppet <in >out & target=$!; exec 3>in 4<out
 ask() { echo "$1" >&3; read -r answer <&4; }
 attach() {
     : >messages; bpfprof attach $target -o profile "$@" 2>messages 3>&- & capture=$!
-    until grep -q capturing messages; do kill -0 $capture || exit 1; sleep 0.1; done
+    until grep -q capturing messages; do kill -0 $capture || break; sleep 0.1; done
 }
 finish() { kill $capture; wait $capture; status=$?; cat messages >&2; exit $status; }
 ask pid

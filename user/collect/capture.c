@@ -5,7 +5,7 @@
 #include "collect/probes/prober.h"
 #include "collect/samples/rows.h"
 
-#define TICK_MS 100
+#define TICK_MS 200
 
 /* Probes are chosen from what has been drained, so the first drains come soon. */
 #define FIRST_DRAIN_NS NS_PER_SECOND

@@ -114,8 +114,9 @@ int kernel_link_perf_uprobe(const struct uprobe_request *request)
 	owned_fd fd =
 		syscall(SYS_perf_event_open, &event, request->pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
-	return fd < 0 ? -1
-		      : MAX(bpf_link_create(request->program, fd, BPF_PERF_EVENT, &options), -1);
+	int link = fd < 0 ? -1 : bpf_link_create(request->program, fd, BPF_PERF_EVENT, &options);
+
+	return MAX(link, -1);
 }
 
 /* A folder is refused with EBADF, unless something else is refused first. */

@@ -6,14 +6,15 @@
 #include "collect/probes/scale.h"
 
 /* Of the budget: while there are probes to plant, and after that. */
-#define PLANTING_SHARE 0.3
-#define RESTING_SHARE 0.12
-#define TRIAL_SHARE 0.08
+#define PLANTING_SHARE 0.17
+#define RESTING_SHARE 0.08
+#define TRIAL_SHARE 0.06
 
 /* Credit is the time that probes may still take from the target. */
-#define FIRST_CREDIT_NS (4.0 * NS_PER_MS)
+#define FIRST_CREDIT_NS (2.5 * NS_PER_MS)
 #define MOST_CREDIT_NS (10.0 * NS_PER_MS)
 #define RESERVE_NS (1.0 * NS_PER_MS)
+#define MOST_DEBT_NS (3.0 * NS_PER_MS)
 
 #define SITES_PER_SHARD 128
 #define SITES_PER_TRIAL 32
@@ -183,8 +184,13 @@ void schedule_see_hits(struct schedule *schedule, struct probe_set *set, uint32_
 	if (!shard || scale_see_hits(schedule->scale, shard))
 		return;
 	update_credit(schedule);
-	if (schedule->credit_ns < RESERVE_NS || has_probes_to_plant(schedule))
+	/* Much has turned hot at once. The probes that were not hit will be planted again. */
+	if (schedule->credit_ns < -MOST_DEBT_NS) {
+		schedule->recording->window->profile->totals[TOTAL_RETIRED_PROBES] += shard->sites->len;
+		probe_set_remove(set, shard);
+	} else if (schedule->credit_ns < RESERVE_NS || has_probes_to_plant(schedule)) {
 		retire_warm_sites(set, shard, site);
+	}
 }
 
 static bool plant_shard(struct schedule *schedule, struct survey *survey)

@@ -9,7 +9,7 @@
 #include "sampler.skel.h"
 #include "target/process.h"
 
-#define SLOTS_PER_HALF (1 << 17)
+#define SLOTS_PER_HALF (1 << 16)
 #define OPEN_ATTEMPTS 4
 
 /* Until samples have been timed. */
