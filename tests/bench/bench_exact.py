@@ -1,6 +1,7 @@
 """What exact counts cost, beside bpftrace, and how that grows with the number of functions."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -15,10 +16,10 @@ from bench.workloads import PROGRAMS, versions
 
 
 
-def images_program() -> Path:
-    source = PROGRAMS / "images.c"
-    return cached("images", [source, versions("libstb-dev")], lambda directory: run(
-        "gcc", "-O2", "-fcf-protection", source, "-lm", "-o", directory / "images")) / "images"
+def protected(source: str, compiler: str, package: str) -> Path:
+    name = Path(source).stem
+    return cached(name, [PROGRAMS / source, versions(package)], lambda directory: run(
+        compiler, "-O2", "-fcf-protection", PROGRAMS / source, "-lm", "-o", directory / name)) / name
 
 
 def seconds_of_work(target: "subprocess.Popen[str]") -> float:
@@ -29,30 +30,28 @@ def start(program: Path) -> "subprocess.Popen[str]":
     return subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
-def against_bpftrace(folder: Path) -> Figure:
-    program, profile = images_program(), folder / "profile"
-    names = [line.split()[2] for line in run("nm", program).stdout.splitlines()
-             if line.split()[1] in "tT" and "stb" in line and "." not in line]
+def against_bpftrace(folder: Path, program: Path) -> Figure:
+    profile = folder / "profile"
+    names = [name for name in re.findall(r"(?m)^\w+ \w+ [tTW] (\w+)$", run("nm", "-S", program).stdout)
+             if name != "main"]
     with start(program) as target, attached([BPFPROF, "attach", target.pid, "--exact", "-o", profile,
                                              *(f"--only={name}" for name in names)]) as capture:
         wait_until_capturing(capture)
         ours = seconds_of_work(target)
-    counts = {function["name"]: function["entries"]["count"]
-              for function in report(profile)["functions"] if function["name"] in names}
+    counts = {function["symbol"]: function["entries"]["count"]
+              for function in report(profile)["functions"] if function["symbol"] in names and function["probe"]}
     ran = [name for name, count in counts.items() if count]
-
-    script = ",".join(f"uprobe:{program}:{name}" for name in ran)
+    script = ",".join(f'uprobe:{program}:"{name}"' for name in ran)
     with start(program) as target, subprocess.Popen(
             ["bpftrace", "-p", str(target.pid), "-e",
              f'{script} /pid == {target.pid}/ {{ @ = count(); }} i:ms:100 {{ print("ready"); }}'],
-            stdout=subprocess.PIPE, text=True) as peer:
+            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as peer:
         assert peer.stdout
-        while "ready" not in peer.stdout.readline():
-            continue
+        next(line for line in peer.stdout if "ready" in line)
         theirs = seconds_of_work(target)
         peer.send_signal(signal.SIGINT)
         counted = int(peer.communicate()[0].rpartition("@: ")[2])
-    return Figure(f"bpftrace's run time, counting {len(ran)} functions ({counted:,} entries; "
+    return Figure(f"{program.name}: run time under bpftrace, on {len(ran)} functions ({counted:,} entries; "
                   f"bpfprof: {sum(counts[name] for name in ran):,})", theirs, "s", ours, "bpfprof",
                   at_least=5)
 
@@ -74,7 +73,8 @@ def main() -> None:
     with scratch() as folder:
         few, many = (attach_and_detach(folder, functions) for functions in (5000, 50000))
         show("--exact", [
-            against_bpftrace(folder),
+            against_bpftrace(folder, protected("documents.cpp", "g++", "nlohmann-json3-dev")),
+            against_bpftrace(folder, protected("images.c", "gcc", "libstb-dev")),
             Figure("attaching to 50,000 functions", many[0], "s", at_most=2),
             Figure("detaching, and writing the profile", many[1], "s", at_most=1),
             Figure("both, beside 5,000 functions", sum(many[:2]), "s", sum(few[:2]), at_most=10),

@@ -46,16 +46,18 @@ class Run:
 def run(*command: Union[str, int, Path]) -> Run:
     """Runs a command to its end, which must be a success."""
     words = [str(word) for word in command]
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+    # A child of ours would start with our own peak memory; a child of `time` does not.
+    with (tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr,
+          tempfile.NamedTemporaryFile("r") as peak):
         started = time.monotonic()
-        with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=stdout,
-                              stderr=stderr) as process:
+        with subprocess.Popen(["/usr/bin/time", "-qf", "%M", "-o", peak.name, *words],
+                              stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr) as process:
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
         wall_seconds = time.monotonic() - started
         stdout.seek(0)
         stderr.seek(0)
-        result = Run(usage.ru_utime + usage.ru_stime, wall_seconds, usage.ru_maxrss * 1024,
+        result = Run(usage.ru_utime + usage.ru_stime, wall_seconds, int(peak.read()) * 1024,
                      stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"))
     if process.returncode != 0:
         raise RuntimeError(f"{' '.join(words)} ended with status {process.returncode}:\n"

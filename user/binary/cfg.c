@@ -243,13 +243,13 @@ struct cfg *cfg_build(struct binary *binary, const struct function *function)
 	struct cfg *cfg = g_new(struct cfg, 1);
 
 	*cfg = (struct cfg){function, array_new(struct instruction), array_new(struct block),
-			    array_new(struct edge), NULL};
+			    array_new(struct edge), NULL, false};
 	if (!instructions_decode(binary, function, cfg->instructions))
 		doubt(cfg, "it holds bytes that are no instruction");
 
 	g_autofree uint8_t *marks = g_malloc0(cfg->instructions->len);
 	g_autoptr(GArray) tables = jump_tables_find(binary, function, cfg->instructions,
-						    binary_references(binary)->data);
+						    binary_references(binary)->tables);
 	g_autoptr(GArray) absolute_targets = all_targets(tables, false);
 	g_autoptr(GArray) relative_targets = all_targets(tables, true);
 	const struct builder builder = {binary,		 cfg, marks, tables, absolute_targets,
@@ -261,6 +261,8 @@ struct cfg *cfg_build(struct binary *binary, const struct function *function)
 		make_edges(&builder, i);
 	mark_reached(cfg);
 	check_unreached(cfg);
+	array_for_each(const struct jump_table, table, tables)
+		cfg->may_differ_from_bolt |= function_covers(function, table->overrun) && !array_find(cfg->blocks, table->overrun);
 	return cfg;
 }
 

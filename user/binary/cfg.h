@@ -37,6 +37,8 @@ struct cfg {
 	GArray *edges;	      /* Of struct edge, grouped by from_block. */
 	/* NULL if these are provably all the blocks and edges; else why not, as a phrase. */
 	const char *unproven;
+	/* BOLT can read past the end of a jump table, and would then see one more block. */
+	bool may_differ_from_bolt;
 };
 
 /*

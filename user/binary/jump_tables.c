@@ -9,7 +9,7 @@ struct search {
 	struct binary *binary;
 	const struct function *function;
 	GArray *instructions;
-	GArray *referenced;
+	GArray *starts;
 };
 
 static bool read_entry(struct binary *binary, const struct jump_table *table, uint64_t address,
@@ -36,24 +36,43 @@ static bool is_label(const struct search *search, uint64_t target)
 	       (home->is_cold_part || (search->function->is_cold_part && target != home->address));
 }
 
+bool jump_table_may_start_at(struct binary *binary, const struct function *function, uint64_t address)
+{
+	for (int is_relative = 0; is_relative < 2; is_relative++) {
+		uint64_t target;
+
+		if (!read_entry(binary, &(struct jump_table){address, .is_relative = is_relative}, address, &target))
+			continue;
+
+		const struct function *home = binary_function_at(binary, target);
+		if (target - function->address <= function->size ||
+		    (home && (home->is_cold_part || function->is_cold_part)))
+			return true;
+	}
+	return false;
+}
+
 static bool read_table(const struct search *search, struct jump_table *table)
 {
 	const struct function *function = search->function;
-	size_t rank = array_rank(search->referenced, table->address);
-	uint64_t end = rank < search->referenced->len
-			       ? g_array_index(search->referenced, uint64_t, rank)
+	size_t rank = array_rank(search->starts, table->address);
+	uint64_t end = rank < search->starts->len
+			       ? g_array_index(search->starts, uint64_t, rank)
 			       : UINT64_MAX;
 	uint64_t stride = table->is_relative ? sizeof(int32_t) : sizeof(uint64_t), target;
 	g_autoptr(GArray) targets = array_new(uint64_t);
 
 	for (uint64_t at = table->address;
-	     at < end && read_entry(search->binary, table, at, &target); at += stride) {
+	     at <= end && read_entry(search->binary, table, at, &target); at += stride) {
 		/* Cases that cannot happen point just past the function. */
 		if (target == function->address + function->size)
 			continue;
 		if (!is_label(search, target))
 			break;
-		g_array_append_val(targets, target);
+		if (at == end)
+			table->overrun = target;
+		else
+			g_array_append_val(targets, target);
 	}
 	array_sort_unique(targets);
 	/* A pointer to the function itself is one for calling it. */
@@ -69,9 +88,9 @@ static void jump_table_clear(void *table)
 }
 
 GArray *jump_tables_find(struct binary *binary, const struct function *function,
-			 GArray *instructions, GArray *referenced)
+			 GArray *instructions, GArray *starts)
 {
-	const struct search search = {binary, function, instructions, referenced};
+	const struct search search = {binary, function, instructions, starts};
 	g_autoptr(GArray) addresses = array_new(uint64_t);
 	GArray *tables = array_new(struct jump_table);
 	bool jumps_indirectly = false;
@@ -86,8 +105,8 @@ GArray *jump_tables_find(struct binary *binary, const struct function *function,
 		return tables;
 	array_sort_unique(addresses);
 	array_for_each(const uint64_t, address, addresses) {
-		struct jump_table relative = {*address, true, NULL},
-				  absolute = {*address, false, NULL};
+		struct jump_table relative = {*address, .is_relative = true},
+				  absolute = {.address = *address};
 
 		if (read_table(&search, &absolute))
 			g_array_append_val(tables, absolute);

@@ -7,14 +7,19 @@ struct jump_table {
 	uint64_t address;
 	bool is_relative; /* Its entries are distances from its start, not addresses. */
 	GArray *targets;  /* Of uint64_t, sorted. They are in the function or in a cold part. */
+	/* What the next table's first entry would lead to, were it this one's, if that is a label. */
+	uint64_t overrun;
 };
 
+/* For an address that the function's code names. Any number can look like one. */
+bool jump_table_may_start_at(struct binary *binary, const struct function *function, uint64_t address);
+
 /*
- * Of struct jump_table, by address: those that the function refers to. `referenced` has every
- * address that any code refers to, sorted, since a table ends where something else begins.
+ * Of struct jump_table, by address: those that the function refers to. `starts` has those of all
+ * functions, sorted, since nothing else marks where a table ends.
  */
 GArray *jump_tables_find(struct binary *binary, const struct function *function,
-			 GArray *instructions, GArray *referenced);
+			 GArray *instructions, GArray *starts);
 
 /* What the instructions that lead up to an indirect jump say about its destination. */
 struct jump_shape {

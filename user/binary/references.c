@@ -11,7 +11,7 @@ static void add(struct references *references, const struct function *source,
 		g_array_append_val(references->code, reference);
 }
 
-/* Returns whether the function may have a jump table that leads into another. */
+/* Returns whether the function may have a jump table. */
 static bool scan_instructions(struct binary *binary, const struct function *function,
 			      GArray *instructions)
 {
@@ -21,8 +21,6 @@ static bool scan_instructions(struct binary *binary, const struct function *func
 	array_for_each(const struct instruction, instruction, instructions) {
 		uint64_t target = instruction->target;
 
-		if (instruction->data && extent_at(binary->segments, instruction->data))
-			g_array_append_val(references->data, instruction->data);
 		if (instruction_is_direct_jump(instruction))
 			add(references, function,
 			    (struct reference){target, instruction->address, REFERENCE_JUMP});
@@ -33,6 +31,14 @@ static bool scan_instructions(struct binary *binary, const struct function *func
 		jumps_indirectly |= instruction->transfer == TRANSFER_INDIRECT_JUMP;
 	}
 	return jumps_indirectly && !function->is_plt_stub;
+}
+
+static void note_tables(struct binary *binary, const struct function *function, GArray *instructions)
+{
+	array_for_each(const struct instruction, instruction, instructions) {
+		if (instruction->data && jump_table_may_start_at(binary, function, instruction->data))
+			g_array_append_val(binary->references->tables, instruction->data);
+	}
 }
 
 static void add_all(struct references *references, const struct function *function, GArray *targets,
@@ -46,7 +52,7 @@ static void scan_tables(struct binary *binary, const struct function *function,
 			GArray *instructions)
 {
 	g_autoptr(GArray) tables =
-		jump_tables_find(binary, function, instructions, binary->references->data);
+		jump_tables_find(binary, function, instructions, binary->references->tables);
 
 	array_for_each(const struct jump_table, table, tables)
 		add_all(binary->references, function, table->targets, REFERENCE_TABLE);
@@ -61,13 +67,15 @@ static void scan(struct binary *binary)
 
 	array_for_each(struct function, function, binary_functions(binary)) {
 		instructions_decode(binary, function, g_array_set_size(instructions, 0));
-		if (scan_instructions(binary, function, instructions))
+		if (scan_instructions(binary, function, instructions)) {
+			note_tables(binary, function, instructions);
 			g_ptr_array_add(switching, function);
+		}
 		binary_landing_pads(binary, function, g_array_set_size(pads, 0));
 		add_all(binary->references, function, pads, REFERENCE_LANDING_PAD);
 		has_cold_parts |= function->is_cold_part;
 	}
-	array_sort_unique(binary->references->data);
+	array_sort_unique(binary->references->tables);
 	if (!has_cold_parts)
 		return;
 	pointers_for_each(const struct function, function, switching) {
@@ -124,7 +132,7 @@ const struct references *binary_references(struct binary *binary)
 void references_free(struct references *references)
 {
 	g_array_unref(references->code);
-	g_array_unref(references->data);
+	g_array_unref(references->tables);
 	g_free(references);
 }
 

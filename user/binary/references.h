@@ -19,7 +19,7 @@ struct reference {
 
 struct references {
 	GArray *code; /* Of struct reference, by `to`: those that leave their function. */
-	GArray *data; /* Of uint64_t, sorted: the addresses that instructions name. */
+	GArray *tables; /* Of uint64_t, sorted: where jump tables may start. */
 };
 
 /* The binary keeps the result. In a stripped file, this can reveal more cold parts. */

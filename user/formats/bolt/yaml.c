@@ -43,7 +43,7 @@ static GHashTable *list_functions(struct flow *flow)
 		const struct function *function = functions->pdata[i];
 		owned(cfg) cfg = cfg_build(flow_binary(flow), function);
 
-		if (!has_plain_name(function) || (cfg->unproven && !function->is_plt_stub))
+		if (!has_plain_name(function) || ((cfg->unproven || cfg->may_differ_from_bolt) && !function->is_plt_stub))
 			continue;
 
 		struct listing *listing = g_new(struct listing, 1);
