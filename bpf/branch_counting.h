@@ -20,7 +20,8 @@ static __always_inline struct count_key branch_key(const struct batch *batch,
 	if (record->mispredicted)
 		key.detail |= DETAIL_MISPREDICTED;
 	if (record->start)
-		key.detail |= DETAIL_HAS_RUN | (record->from - record->start) << DETAIL_NUMBER_SHIFT;
+		key.detail |= DETAIL_HAS_RUN | (record->from - record->start)
+						       << DETAIL_NUMBER_SHIFT;
 	return key;
 }
 

@@ -67,7 +67,8 @@ struct trace_walk {
 static long prefetch_traced_branches(__u32 group, struct trace_walk *walk)
 {
 	for (__u32 i = 0; i < PREFETCHED_TOGETHER; i++) {
-		const struct branch_record *record = &AT(walk->la->records, group * PREFETCHED_TOGETHER + i);
+		const struct branch_record *record =
+			&AT(walk->la->records, group * PREFETCHED_TOGETHER + i);
 		const struct count_key key = branch_key(&walk->batch, record);
 
 		count_prefetch(walk->batch.half, &key);

@@ -220,7 +220,8 @@ INLINE void store_bytes(struct lookahead *la, struct value address, __u64 size, 
 }
 
 /* locate_known() for a line without a shortcut. It makes one where it can. */
-ROUTINE __u64 locate_slowly(struct lookahead *la, __u64 address, __u64 size, __u64 stores, __u64 overwrites)
+ROUTINE __u64 locate_slowly(struct lookahead *la, __u64 address, __u64 size, __u64 stores,
+			    __u64 overwrites)
 {
 	if (!la)
 		return NO_LINE;
@@ -251,7 +252,8 @@ ROUTINE __u64 locate_slowly(struct lookahead *la, __u64 address, __u64 size, __u
  * An access of up to 16 bytes by the quick path, which reads and writes the pool itself. Gives
  * NO_LINE or more unless they lie in one line and are known, or are about to be overwritten.
  */
-INLINE __u64 locate_known(struct lookahead *la, __u64 address, __u64 size, __u64 stores, __u64 overwrites)
+INLINE __u64 locate_known(struct lookahead *la, __u64 address, __u64 size, __u64 stores,
+			  __u64 overwrites)
 {
 	__u64 position = address - *shortcut_of(&la->memory, address);
 

@@ -11,7 +11,8 @@
 
 /* An operand is reached by its offset in the state, which the verifier is told is below this. */
 #define OPERAND_REACH (2 * POOL_SIZE)
-_Static_assert(offsetof(struct lookahead, memory.pool) + POOL_SIZE <= OPERAND_REACH, "out of reach");
+_Static_assert(offsetof(struct lookahead, memory.pool) + POOL_SIZE <= OPERAND_REACH,
+	       "out of reach");
 _Static_assert(sizeof(struct lookahead) >= OPERAND_REACH + 8, "the reach exceeds the state");
 
 TABLE __u64 byte_masks[16] = {[1] = 0xff, [2] = 0xffff, [4] = 0xffffffff, [8] = ALL_BITS};
@@ -29,8 +30,8 @@ INLINE bool touches_unknown(const struct lookahead *la, const struct quick_instr
 
 INLINE __u64 quick_address(const struct lookahead *la, const struct quick_instruction *quick)
 {
-	return AT(la->registers, quick->base) + (AT(la->registers, quick->index) << quick->scale % 4) +
-	       quick->displacement;
+	return AT(la->registers, quick->base) +
+	       (AT(la->registers, quick->index) << quick->scale % 4) + quick->displacement;
 }
 
 /* ZF and SF of a result that is aligned to the left. */
@@ -56,7 +57,8 @@ INLINE __u64 quick_sum(struct lookahead *la, __u64 a, __u64 b, __u64 subtracts, 
 
 	__u64 sum = a + b + subtracts;
 
-	return finish_result(la, sum, spare, carry_flags(sum_carries(a, b, sum)) ^ subtracts * FLAG_CARRY);
+	return finish_result(la, sum, spare,
+			     carry_flags(sum_carries(a, b, sum)) ^ subtracts * FLAG_CARRY);
 }
 
 INLINE __u64 quick_logic(struct lookahead *la, __u64 a, __u64 b, __u64 logic, __u64 size)
@@ -97,18 +99,21 @@ INLINE __u64 quick_shift(struct lookahead *la, __u64 value, __u64 count, __u64 k
 			result = aligned << count;
 			carry = aligned << (count - 1) >> 63;
 		} else {
-			result = kind == SHIFT_SAR ? (__u64)((__s64)aligned >> count) : aligned >> count;
+			result = kind == SHIFT_SAR ? (__u64)((__s64)aligned >> count)
+						   : aligned >> count;
 			result = result >> spare << spare;
 			carry = value >> (count - 1) & 1;
 		}
 		finish_result(la, result, spare, carry * FLAG_CARRY);
 	}
-	set_flag(la, FLAG_OVERFLOW, (struct value){(aligned ^ result) >> 63, is_nonzero(count - 1)});
+	set_flag(la, FLAG_OVERFLOW,
+		 (struct value){(aligned ^ result) >> 63, is_nonzero(count - 1)});
 	return result >> spare;
 }
 
 /* The rarer ones among the operations that give a result. */
-ROUTINE __u64 compute_rarer(struct lookahead *la, const struct quick_instruction *quick, __u64 old, __u64 source)
+ROUTINE __u64 compute_rarer(struct lookahead *la, const struct quick_instruction *quick, __u64 old,
+			    __u64 source)
 {
 	if (!la || !quick)
 		return 0;
@@ -138,7 +143,8 @@ ROUTINE int run_quick_vector(struct lookahead *la, const struct quick_instructio
 {
 	if (!la || !quick)
 		return false;
-	struct vector *to = &AT(la->vectors, quick->destination), *from = &AT(la->vectors, quick->source);
+	struct vector *to = &AT(la->vectors, quick->destination),
+		      *from = &AT(la->vectors, quick->source);
 	bool stores = quick->destination == LOADED;
 	unaligned_u64 *cells;
 
@@ -171,19 +177,27 @@ ROUTINE int run_quick_vector(struct lookahead *la, const struct quick_instructio
 	return true;
 }
 
-enum quick_outcome { QUICK_DECLINED, QUICK_WENT_ON, QUICK_JUMPED };
+enum quick_outcome {
+	QUICK_DECLINED,
+	QUICK_WENT_ON,
+	QUICK_JUMPED
+};
 
-INLINE enum quick_outcome quick_jump(struct lookahead *la, const struct quick_instruction *quick, __u64 target, __u64 kind)
+INLINE enum quick_outcome quick_jump(struct lookahead *la, const struct quick_instruction *quick,
+				     __u64 target, __u64 kind)
 {
 	record_branch(la, quick->ip, target, kind);
 	la->cache.entries[0].ip = target;
 	return QUICK_JUMPED;
 }
 
-INLINE enum quick_outcome quick_branch(struct lookahead *la, const struct quick_instruction *quick, __u64 target)
+INLINE enum quick_outcome quick_branch(struct lookahead *la, const struct quick_instruction *quick,
+				       __u64 target)
 {
 	if (quick->action.operation == Q_CONDITIONAL_JUMP)
-		return quick_condition(la, quick->action.variant) ? quick_jump(la, quick, target, BRANCH_CONDITIONAL) : QUICK_WENT_ON;
+		return quick_condition(la, quick->action.variant)
+			       ? quick_jump(la, quick, target, BRANCH_CONDITIONAL)
+			       : QUICK_WENT_ON;
 	if (quick->action.operation == Q_CALL) {
 		__u64 position = locate_known(la, la->registers[RSP] - 8, 8, true, true);
 
@@ -195,22 +209,25 @@ INLINE enum quick_outcome quick_branch(struct lookahead *la, const struct quick_
 	return quick_jump(la, quick, target, quick->action.variant);
 }
 
-INLINE enum quick_outcome run_quick_instruction(struct lookahead *la, const struct quick_instruction *quick)
+INLINE enum quick_outcome run_quick_instruction(struct lookahead *la,
+						const struct quick_instruction *quick)
 {
 	__u64 place = offsetof(struct lookahead, registers) + quick->destination * 8ULL, source;
 
 	if (rarely(quick->action.operation == Q_GENERAL || touches_unknown(la, quick)))
 		return QUICK_DECLINED;
 	if (quick->widths.accessed) {
-		__u64 position = locate_known(la, quick_address(la, quick), quick->widths.accessed, quick->stores,
-					      quick->stores & is_equal(quick->action.operation, Q_MOVE));
+		__u64 position = locate_known(
+			la, quick_address(la, quick), quick->widths.accessed, quick->stores,
+			quick->stores & is_equal(quick->action.operation, Q_MOVE));
 
 		if (rarely(position >= NO_LINE))
 			return QUICK_DECLINED;
 		la->registers[LOADED] = *pool_word(&la->memory, position);
 		source = AT(la->registers, quick->source);
 		la->registers[RSP] += quick->action.stack;
-		place += quick->stores * (offsetof(struct lookahead, memory.pool) + position - place);
+		place += quick->stores *
+			 (offsetof(struct lookahead, memory.pool) + position - place);
 	} else {
 		source = AT(la->registers, quick->source);
 	}
@@ -233,7 +250,8 @@ INLINE enum quick_outcome run_quick_instruction(struct lookahead *la, const stru
 		result = compute_rarer(la, quick, *destination, source);
 	else
 		return run_quick_vector(la, quick) ? QUICK_WENT_ON : QUICK_DECLINED;
-	*destination = (*destination & ~AT(byte_masks, quick->replaced)) | (result & AT(byte_masks, quick->widths.written));
+	*destination = (*destination & ~AT(byte_masks, quick->replaced)) |
+		       (result & AT(byte_masks, quick->widths.written));
 	return QUICK_WENT_ON;
 }
 
@@ -248,7 +266,8 @@ INLINE struct quick_instruction *find_block(struct lookahead *la, __u64 ip)
 	struct quick_cache *cache = &la->cache;
 	__u64 index = *quick_bucket(cache, ip);
 
-	if (!holds_code_at(cache, index, ip) || AT(cache->entries, index).action.operation == Q_UNDECODED) {
+	if (!holds_code_at(cache, index, ip) ||
+	    AT(cache->entries, index).action.operation == Q_UNDECODED) {
 		la->ip = ip;
 		index = decode_block(la);
 	}

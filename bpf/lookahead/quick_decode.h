@@ -17,7 +17,8 @@ INLINE __u64 is_equal(__u64 a, __u64 b)
 /* The block's code is in la->transfer. */
 INLINE __u64 code_at(const struct lookahead *la, __u64 offset)
 {
-	return *(const unaligned_u64 *)((const __u8 *)&la->transfer + bounded(offset, 2 * VECTOR_SIZE));
+	return *(const unaligned_u64 *)((const __u8 *)&la->transfer +
+					bounded(offset, 2 * VECTOR_SIZE));
 }
 
 /* A signed number of 0 to 8 bytes. */
@@ -27,7 +28,8 @@ INLINE __u64 number_at(const struct lookahead *la, __u64 offset, __u64 size)
 }
 
 /* Sets the address from the ModRM byte at `offset` on, and returns the offset after it. */
-INLINE __u64 decode_quick_address(const struct lookahead *la, struct quick_instruction *quick, __u64 offset, __u64 rex)
+INLINE __u64 decode_quick_address(const struct lookahead *la, struct quick_instruction *quick,
+				  __u64 offset, __u64 rex)
 {
 	__u64 bytes = code_at(la, offset), mod = bytes >> 6 & 3, has_sib = is_equal(bytes & 7, RSP);
 	__u64 index = (bytes >> 11 & 7) | (rex & REX_X) << 2;
@@ -43,7 +45,8 @@ INLINE __u64 decode_quick_address(const struct lookahead *la, struct quick_instr
 	quick->displacement += number_at(la, offset, size);
 	offset += size;
 	/* Relative to the next instruction. */
-	quick->displacement += (la->ip + offset + quick->widths.immediate) & -(lacks_base & ~has_sib);
+	quick->displacement +=
+		(la->ip + offset + quick->widths.immediate) & -(lacks_base & ~has_sib);
 	return offset;
 }
 
@@ -148,7 +151,8 @@ ROUTINE __u64 decode_block(struct lookahead *la)
 	if (rarely(cache->used + BLOCK_INSTRUCTIONS >= QUICK_CAPACITY))
 		forget_decoded_code(cache);
 	/* Code that follows the last block takes the place of the entry that stood for it. */
-	cache->used -= is_equal(AT(cache->entries, cache->used - 1).ip, la->ip) & is_nonzero(cache->used - 1);
+	cache->used -= is_equal(AT(cache->entries, cache->used - 1).ip, la->ip) &
+		       is_nonzero(cache->used - 1);
 
 	__u64 first = cache->used;
 
@@ -159,7 +163,8 @@ ROUTINE __u64 decode_block(struct lookahead *la)
 
 		offset = decode_quick(la, quick, offset);
 		if (rarely(offset > available)) {
-			quick->action = (struct quick_action){.operation = i ? Q_UNDECODED : Q_GENERAL};
+			quick->action =
+				(struct quick_action){.operation = i ? Q_UNDECODED : Q_GENERAL};
 			return first;
 		}
 		if (quick->action.operation <= Q_LAST_OF_BLOCK)

@@ -23,19 +23,22 @@ enum quick_operand {
 #define NO_PREFIX PREFIX_REX
 
 /* Logic is made of these two: `or` is both. */
-enum quick_logic { LOGIC_AND = 1, LOGIC_XOR = 2 };
+enum quick_logic {
+	LOGIC_AND = 1,
+	LOGIC_XOR = 2
+};
 
 struct quick_opcode {
 	struct quick_widths widths[4]; /* By REX.W * 2 + the prefix 66. */
 	struct quick_action action;
 	__u8 destination, source; /* enum quick_operand */
 	__u8 has_modrm;
-	__u8 prefixes;	     /* Those allowed. */
-	__u8 implied;	     /* Added to the immediate. */
-	__u8 is_relative;    /* The immediate counts from the next instruction. */
-	__u8 is_group;	     /* Then the reg field chooses among 8 rows, */
+	__u8 prefixes;	      /* Those allowed. */
+	__u8 implied;	      /* Added to the immediate. */
+	__u8 is_relative;     /* The immediate counts from the next instruction. */
+	__u8 is_group;	      /* Then the reg field chooses among 8 rows, */
 	__u16 group_distance; /* which start this far on. */
-	__u16 high_bytes;    /* The bits of the candidates that would, without REX, mean AH to BH. */
+	__u16 high_bytes; /* The bits of the candidates that would, without REX, mean AH to BH. */
 };
 
 /* clang-format off */

@@ -8,7 +8,8 @@
 
 enum quick_operation {
 	Q_GENERAL,   /* Left to the general path. */
-	Q_UNDECODED, /* Not an instruction: the code at `ip` is elsewhere in the cache, if at all. */
+	Q_UNDECODED, /* Not an instruction: the code at `ip` is elsewhere in the cache, if at all.
+		      */
 	Q_JUMP,
 	Q_CALL,
 	Q_CONDITIONAL_JUMP,
@@ -60,7 +61,7 @@ struct quick_instruction {
 /* Blocks of straight code, one after the other. Entry 0 stands for wherever a jump has led. */
 struct quick_cache {
 	__u64 used;
-	__u64 cursor; /* Likely to be the next instruction. */
+	__u64 cursor;		      /* Likely to be the next instruction. */
 	__u16 buckets[QUICK_BUCKETS]; /* Never cleared: an entry's `ip` tells whether it fits. */
 	struct quick_instruction entries[QUICK_CAPACITY];
 };

@@ -104,8 +104,8 @@ struct vector_form {
 /* The lines of the target's memory that the trace has touched, with its stores applied. */
 struct memory {
 	/*
-	 * For lines of data without an unknown byte, by address: the address less the position in the
-	 * pool. They span as much as the pool, so another line's entry leads outside it.
+	 * For lines of data without an unknown byte, by address: the address less the position in
+	 * the pool. They span as much as the pool, so another line's entry leads outside it.
 	 */
 	__u64 shortcuts[LINE_COUNT];
 	__u16 buckets[LINE_COUNT]; /* The newest line of each, plus 1. */

@@ -10,7 +10,8 @@ static struct binary *no_binary(uint32_t module G_GNUC_UNUSED, void *data G_GNUC
 
 static void solve_with_any_counts(struct plan *plan)
 {
-	g_autofree struct site_result *sites = g_new0(struct site_result, plan_sites(plan)->len + 1);
+	g_autofree struct site_result *sites =
+		g_new0(struct site_result, plan_sites(plan)->len + 1);
 	owned(profile) profile = profile_new();
 	struct table none;
 

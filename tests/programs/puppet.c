@@ -154,7 +154,8 @@ static long run_generated_code(long ms, const char *name)
 {
 	/* mov $200, %eax; 1: dec %eax; jnz 1b; ret */
 	static const char loop[] = "\xb8\xc8\x00\x00\x00\xff\xc8\x75\xfc\xc3";
-	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char path[64];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
@@ -168,10 +169,14 @@ static long run_generated_code(long ms, const char *name)
 /* Any system call that this loop does not make itself is fatal. */
 static void confine(void)
 {
-#define ALLOW(name) BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_##name, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)
+#define ALLOW(name)                                                                                \
+	BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_##name, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		ALLOW(read), ALLOW(write), ALLOW(clock_gettime), ALLOW(exit_group),
+		ALLOW(read),
+		ALLOW(write),
+		ALLOW(clock_gettime),
+		ALLOW(exit_group),
 		BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
 	};
 	const struct sock_fprog program = {sizeof(filter) / sizeof(*filter), filter};

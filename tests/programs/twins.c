@@ -1,4 +1,5 @@
-/* Compiled twice, with NUMBER 1 and 2: each has a static twin(), and a function like the other's. */
+/* Compiled twice, with NUMBER 1 and 2: each has a static twin(), and a function like the other's.
+ */
 #ifndef NUMBER
 #define NUMBER 1
 #endif

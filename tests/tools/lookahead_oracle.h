@@ -21,7 +21,13 @@
 #define XMM_OFFSET 160
 #define XSTATE_HEADER_OFFSET 512
 
-enum xstate_component { XSTATE_SSE = 1, XSTATE_YMM, XSTATE_MASKS = 5, XSTATE_ZMM, XSTATE_HIGH_ZMM };
+enum xstate_component {
+	XSTATE_SSE = 1,
+	XSTATE_YMM,
+	XSTATE_MASKS = 5,
+	XSTATE_ZMM,
+	XSTATE_HIGH_ZMM
+};
 
 struct cpu {
 	struct user_regs_struct regs;
@@ -110,8 +116,8 @@ static inline bool decode_with_zydis(const uint8_t *bytes, ZydisDecodedInstructi
 	ZydisDecoder decoder;
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes,
-							  ZYDIS_MAX_INSTRUCTION_LENGTH, instruction));
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
+		&decoder, NULL, bytes, ZYDIS_MAX_INSTRUCTION_LENGTH, instruction));
 }
 
 static inline bool is_repeated(const ZydisDecodedInstruction *instruction)
@@ -122,7 +128,8 @@ static inline bool is_repeated(const ZydisDecodedInstruction *instruction)
 }
 
 /* One whole instruction, however often it repeats. False if the trace ends at it. */
-static inline bool step_interpreter(struct lookahead *la, const ZydisDecodedInstruction *instruction)
+static inline bool step_interpreter(struct lookahead *la,
+				    const ZydisDecodedInstruction *instruction)
 {
 	uint64_t ip = la->ip;
 

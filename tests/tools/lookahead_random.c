@@ -44,7 +44,8 @@ static uint64_t random_word(void)
 
 static uint8_t *write_escape(uint8_t *at, enum encoding encoding, unsigned map, unsigned selector)
 {
-	static const uint8_t selectors[] = {0, 0x66, 0xf3, 0xf2}, extras[] = {0x66, 0x67, 0x64, 0xf0, 0x3e};
+	static const uint8_t selectors[] = {0, 0x66, 0xf3, 0xf2},
+			     extras[] = {0x66, 0x67, 0x64, 0xf0, 0x3e};
 	unsigned vvvv = below(2) ? 15 : below(16), w = below(2);
 
 	if (encoding == ENCODING_LEGACY) {
@@ -99,10 +100,11 @@ static void choose_general_registers(const ZydisDecodedInstruction *instruction)
 	cpu.regs.rip = (uint64_t)CODE;
 	cpu.regs.orig_rax = -1;
 	cpu.regs.fs_base = below(64);
-	cpu.regs.eflags = (cpu.regs.eflags & ~ARITHMETIC_RFLAGS) | (g_random_int() & ARITHMETIC_RFLAGS) |
-			  !below(8) << RFLAGS_DIRECTION;
+	cpu.regs.eflags = (cpu.regs.eflags & ~ARITHMETIC_RFLAGS) |
+			  (g_random_int() & ARITHMETIC_RFLAGS) | !below(8) << RFLAGS_DIRECTION;
 	for (unsigned i = 0; i < 16; i++) {
-		uint64_t pointer = (uint64_t)DATA + DATA_SIZE / 2 + below(256) * (below(2) ? 1 : 16) / 8 * 8 + !below(4) * below(8);
+		uint64_t pointer = (uint64_t)DATA + DATA_SIZE / 2 +
+				   below(256) * (below(2) ? 1 : 16) / 8 * 8 + !below(4) * below(8);
 
 		*general_register(&cpu.regs, i) = i == RSP || below(10) < (addresses_memory ? 6 : 1)
 							  ? pointer
@@ -146,7 +148,8 @@ static void hide_some_inputs(void)
 	for (unsigned i = 0; i < 16; i++) {
 		uint64_t hidden = i != RSP && below(3) == 0 ? random_word() : 0;
 
-		set_whole_register(&la, i, (struct value){la.registers[i] ^ (hidden & random_word()), hidden});
+		set_whole_register(
+			&la, i, (struct value){la.registers[i] ^ (hidden & random_word()), hidden});
 	}
 	for (unsigned i = 0; i < 32; i++) {
 		uint64_t hidden = below(3) == 0 ? random_word() : 0;

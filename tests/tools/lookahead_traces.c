@@ -119,7 +119,8 @@ int main(int argc, char **argv)
 	g_random_set_seed(strtoul(argv[1], NULL, 10));
 	stay_on_this_cpu();
 	if (!g_spawn_async(NULL, argv + 3, NULL,
-			   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_SEARCH_PATH,
+			   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
+				   G_SPAWN_SEARCH_PATH,
 			   NULL, NULL, &tracee, NULL) ||
 	    ptrace(PTRACE_SEIZE, tracee, NULL, PTRACE_O_EXITKILL) != 0)
 		err(1, "%s", argv[3]);

@@ -23,8 +23,8 @@ static json_t *describe(const struct module *module)
 	json_t *symbols = json_array();
 
 	array_for_each(const struct symbol, symbol, module->symbols)
-		json_array_append_new(symbols, json_pack("[Iss]", symbol->address, symbol->name,
-							 symbol->note));
+		json_array_append_new(
+			symbols, json_pack("[Iss]", symbol->address, symbol->name, symbol->note));
 	return json_pack("{s:s, s:o}", "path", module->path, "symbols", symbols);
 }
 

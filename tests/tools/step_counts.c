@@ -68,7 +68,8 @@ static void step_all(pid_t pid, uint64_t start, uint64_t end, struct table *pair
 
 		int signal = WSTOPSIG(status);
 		bool is_step = (signal == SIGTRAP || signal == SIGSTOP) && status >> 16 == 0;
-		uint64_t ip = ptrace(PTRACE_PEEKUSER, thread, offsetof(struct user_regs_struct, rip), NULL);
+		uint64_t ip = ptrace(PTRACE_PEEKUSER, thread,
+				     offsetof(struct user_regs_struct, rip), NULL);
 		uint64_t pair[] = {(uint64_t)g_hash_table_lookup(places, GINT_TO_POINTER(thread)),
 				   ip >= start && ip < end ? ip - start : 0, 1};
 

@@ -45,7 +45,8 @@ static void feed(const struct perf_branch_entry *entries, long count)
 		memcpy(&bpf->bss->stack, entries, count * sizeof(*entries));
 	bpf->bss->stack_bytes = count > 0 ? count * (long)sizeof(*entries) : count;
 	LIBBPF_OPTS(bpf_test_run_opts, options);
-	assert_int_equal(bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.count_stack), &options), 0);
+	assert_int_equal(bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.count_stack), &options),
+			 0);
 }
 
 static void keep_branch(const struct count_slot *slot, void *branches)
@@ -56,7 +57,8 @@ static void keep_branch(const struct count_slot *slot, void *branches)
 
 static int by_source(const void *a, const void *b)
 {
-	return compare_leading_keys(&((const struct count_slot *)a)->key, &((const struct count_slot *)b)->key);
+	return compare_leading_keys(&((const struct count_slot *)a)->key,
+				    &((const struct count_slot *)b)->key);
 }
 
 static GArray *drain_branches(uint64_t *lost)
@@ -79,7 +81,8 @@ TEST(a_stack_gives_branches_and_the_runs_between_them)
 	const uint64_t details[] = {
 		BRANCH_UNKNOWN,
 		BRANCH_CONDITIONAL, /* The entry before it lies ahead: a filter has closed a gap. */
-		BRANCH_INDIRECT_CALL | DETAIL_MISPREDICTED | DETAIL_HAS_RUN | 0x20 << DETAIL_NUMBER_SHIFT,
+		BRANCH_INDIRECT_CALL | DETAIL_MISPREDICTED | DETAIL_HAS_RUN |
+			0x20 << DETAIL_NUMBER_SHIFT,
 		BRANCH_RETURN | DETAIL_HAS_RUN | 0x10 << DETAIL_NUMBER_SHIFT,
 	};
 	uint64_t lost;
@@ -137,7 +140,8 @@ TEST(what_does_not_fit_the_map_is_counted)
 	g_autoptr(GArray) branches = drain_branches(&lost);
 	assert_in_range(branches->len, SLOTS - 1, SLOTS);
 	/* The three samples themselves either share a slot or are lost too. */
-	assert_int_equal(branches->len + lost, 3 * MAX_HARDWARE_RECORDS + (branches->len == SLOTS ? 3 : 0));
+	assert_int_equal(branches->len + lost,
+			 3 * MAX_HARDWARE_RECORDS + (branches->len == SLOTS ? 3 : 0));
 	assert_false(drain_is_filling(&drain));
 }
 
@@ -155,16 +159,16 @@ static GArray *sources_with(const char *const *files)
 	}
 
 	GArray *sources = hardware_sources(root);
-	assert_true(g_spawn_sync(NULL, (char *[]){"rm", "-r", root, NULL}, NULL, G_SPAWN_SEARCH_PATH,
-				 NULL, NULL, NULL, NULL, NULL, NULL));
+	assert_true(g_spawn_sync(NULL, (char *[]){"rm", "-r", root, NULL}, NULL,
+				 G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL));
 	return sources;
 }
 
 TEST(each_kind_of_cpu_gets_its_events)
 {
 	g_autoptr(GArray) plain = sources_with((const char *[]){NULL});
-	g_autoptr(GArray) hybrid =
-		sources_with((const char *[]){"cpu_core/type", "4\n", "cpu_atom/type", "10\n", NULL});
+	g_autoptr(GArray) hybrid = sources_with(
+		(const char *[]){"cpu_core/type", "4\n", "cpu_atom/type", "10\n", NULL});
 	g_autoptr(GArray) zen3 = sources_with((const char *[]){"cpu/events/branch-brs", "", NULL});
 	const struct sample_source *source = (void *)plain->data;
 
@@ -180,14 +184,17 @@ TEST(each_kind_of_cpu_gets_its_events)
 	source = &g_array_index(zen3, struct sample_source, zen3->len - 1);
 	assert_int_equal(source->events[0].type, PERF_TYPE_RAW);
 	assert_int_equal(source->events[0].config, 0xc4);
-	assert_int_equal(source->events[0].branch_sample_type, PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER);
+	assert_int_equal(source->events[0].branch_sample_type,
+			 PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(a_stack_gives_branches_and_the_runs_between_them, load, unload),
-		cmocka_unit_test_setup_teardown(invalid_entries_are_counted_and_start_no_run, load, unload),
+		cmocka_unit_test_setup_teardown(a_stack_gives_branches_and_the_runs_between_them,
+						load, unload),
+		cmocka_unit_test_setup_teardown(invalid_entries_are_counted_and_start_no_run, load,
+						unload),
 		cmocka_unit_test_setup_teardown(what_does_not_fit_the_map_is_counted, load, unload),
 		cmocka_unit_test(each_kind_of_cpu_gets_its_events),
 	};

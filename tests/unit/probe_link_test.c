@@ -21,12 +21,14 @@ TEST(a_refused_offset_does_not_fail_the_rest)
 		skip();
 	}
 	for (int i = 0; i < 3; i++)
-		assert_true(binary_address_to_offset(own->image->binary, (uintptr_t)places[i] - own->bias,
-						     &offsets[i]));
+		assert_true(binary_address_to_offset(
+			own->image->binary, (uintptr_t)places[i] - own->bias, &offsets[i]));
 
-	owned_fd program = kernel_load_empty_program(probe_links_are_multi() ? ATTACH_UPROBE_MULTI : 0);
+	owned_fd program =
+		kernel_load_empty_program(probe_links_are_multi() ? ATTACH_UPROBE_MULTI : 0);
 	struct probe_link *link = probe_link_new(
-		&(struct uprobe_request){program, "/proc/self/exe", getpid(), offsets, cookies, 3}, refused, NULL);
+		&(struct uprobe_request){program, "/proc/self/exe", getpid(), offsets, cookies, 3},
+		refused, NULL);
 	assert_non_null(link);
 	for (int i = 0; i < 3; i++) {
 		assert_int_equal(refused[i], i == 1);
@@ -39,7 +41,8 @@ TEST(a_refused_offset_does_not_fail_the_rest)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(a_refused_offset_does_not_fail_the_rest)};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_refused_offset_does_not_fail_the_rest)};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,7 +27,8 @@ TEST(a_path_in_maps_keeps_its_spaces)
 {
 	struct maps_line line;
 
-	assert_true(maps_line_parse("400000-401000 r-xp 00002000 fe:00 12   /srv/my app (deleted)", &line));
+	assert_true(maps_line_parse("400000-401000 r-xp 00002000 fe:00 12   /srv/my app (deleted)",
+				    &line));
 	assert_true(line.is_executable && line.is_private_read_only);
 	assert_int_equal(line.offset, 0x2000);
 	assert_string_equal(line.path, "/srv/my app (deleted)");
@@ -35,7 +36,8 @@ TEST(a_path_in_maps_keeps_its_spaces)
 
 TEST(a_perf_map_may_be_untidy_and_its_later_lines_win)
 {
-	owned(perf_map) map = perf_map_parse(g_strdup("1000 100 old\r\n\r\n  0X1080  1F  new one \r\nrubbish\n2000 10 last"));
+	owned(perf_map) map = perf_map_parse(
+		g_strdup("1000 100 old\r\n\r\n  0X1080  1F  new one \r\nrubbish\n2000 10 last"));
 
 	assert_null(perf_map_function_at(map, 0x1000));
 	assert_string_equal(perf_map_function_at(map, 0x109e)->name, "new one");
@@ -69,7 +71,8 @@ TEST(any_text_gives_a_sound_result)
 		assert_true(!parse_percent(text, &share, NULL) || share >= 0);
 		assert_true(!maps_line_parse(text, &line) || line.path <= text + strlen(text));
 		array_for_each(const struct function, function, map->functions) {
-			assert_true(function->address >= end && function->size > 0 && *function->name);
+			assert_true(function->address >= end && function->size > 0 &&
+				    *function->name);
 			end = function->address + function->size;
 		}
 	}

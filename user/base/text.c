@@ -1,11 +1,13 @@
 #include "base/text.h"
 
 #include <glib.h>
-#include <stdlib.h>
+#include <setjmp.h>
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
+
+#define LONGEST_DEMANGLED_NAME 16384
 
 char *text_printable(const char *text)
 {
@@ -25,9 +27,36 @@ char *text_printable(const char *text)
 	return g_string_free(printable, FALSE);
 }
 
+struct demangled {
+	jmp_buf too_long;
+	size_t length;
+	char text[LONGEST_DEMANGLED_NAME];
+};
+
+/* Back-references let a short symbol unfold to terabytes, and libiberty has no way to stop. */
+static void append_piece(const char *piece, size_t length, void *data)
+{
+	struct demangled *name = data;
+
+	if (length > sizeof(name->text) - name->length)
+		longjmp(name->too_long, 1);
+	memcpy(name->text + name->length, piece, length);
+	name->length += length;
+}
+
 char *text_demangle(const char *symbol)
 {
-	char *demangled = cplus_demangle(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO);
+	/* Rust comes first, since its older symbols are valid C++ too. */
+	static int (*const demanglers[])(const char *, int, demangle_callbackref, void *) = {
+		rust_demangle_callback, cplus_demangle_v3_callback};
+	struct demangled name;
 
-	return demangled ? demangled : g_strdup(symbol);
+	if (setjmp(name.too_long))
+		return g_strdup(symbol);
+	for (size_t i = 0; i < G_N_ELEMENTS(demanglers); i++) {
+		name.length = 0;
+		if (demanglers[i](symbol, DMGL_PARAMS | DMGL_ANSI, append_piece, &name))
+			return g_strndup(name.text, name.length);
+	}
+	return g_strdup(symbol);
 }

@@ -242,8 +242,12 @@ struct cfg *cfg_build(struct binary *binary, const struct function *function)
 {
 	struct cfg *cfg = g_new(struct cfg, 1);
 
-	*cfg = (struct cfg){function, array_new(struct instruction), array_new(struct block),
-			    array_new(struct edge), NULL, false};
+	*cfg = (struct cfg){function,
+			    array_new(struct instruction),
+			    array_new(struct block),
+			    array_new(struct edge),
+			    NULL,
+			    g_ptr_array_new()};
 	if (!instructions_decode(binary, function, cfg->instructions))
 		doubt(cfg, "it holds bytes that are no instruction");
 
@@ -261,8 +265,11 @@ struct cfg *cfg_build(struct binary *binary, const struct function *function)
 		make_edges(&builder, i);
 	mark_reached(cfg);
 	check_unreached(cfg);
-	array_for_each(const struct jump_table, table, tables)
-		cfg->may_differ_from_bolt |= function_covers(function, table->overrun) && !array_find(cfg->blocks, table->overrun);
+	array_for_each(const struct jump_table, table, tables) {
+		if (function_covers(function, table->overrun) &&
+		    !array_find(cfg->blocks, table->overrun))
+			g_ptr_array_add(cfg->table_neighbours, (void *)table->next_owner);
+	}
 	return cfg;
 }
 
@@ -271,6 +278,7 @@ void cfg_free(struct cfg *cfg)
 	g_array_unref(cfg->instructions);
 	g_array_unref(cfg->blocks);
 	g_array_unref(cfg->edges);
+	g_ptr_array_unref(cfg->table_neighbours);
 	g_free(cfg);
 }
 

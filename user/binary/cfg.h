@@ -37,8 +37,11 @@ struct cfg {
 	GArray *edges;	      /* Of struct edge, grouped by from_block. */
 	/* NULL if these are provably all the blocks and edges; else why not, as a phrase. */
 	const char *unproven;
-	/* BOLT can read past the end of a jump table, and would then see one more block. */
-	bool may_differ_from_bolt;
+	/*
+	 * Of struct function: unless BOLT reads these too, it does not know where their jump tables
+	 * begin, runs into them from ours, and sees blocks that are not there.
+	 */
+	GPtrArray *table_neighbours;
 };
 
 /*

@@ -115,7 +115,8 @@ struct binary *debug_file_find(struct binary *binary)
 	struct stat tried = {0};
 
 	pointers_for_each(const char, path, paths) {
-		struct binary *found = binary->root ? try_path(binary, binary->root, path, &tried) : NULL;
+		struct binary *found =
+			binary->root ? try_path(binary, binary->root, path, &tried) : NULL;
 
 		if (found || (found = try_path(binary, "", path, &tried)))
 			return found;

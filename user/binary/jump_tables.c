@@ -36,12 +36,14 @@ static bool is_label(const struct search *search, uint64_t target)
 	       (home->is_cold_part || (search->function->is_cold_part && target != home->address));
 }
 
-bool jump_table_may_start_at(struct binary *binary, const struct function *function, uint64_t address)
+bool jump_table_may_start_at(struct binary *binary, const struct function *function,
+			     uint64_t address)
 {
 	for (int is_relative = 0; is_relative < 2; is_relative++) {
 		uint64_t target;
 
-		if (!read_entry(binary, &(struct jump_table){address, .is_relative = is_relative}, address, &target))
+		if (!read_entry(binary, &(struct jump_table){address, .is_relative = is_relative},
+				address, &target))
 			continue;
 
 		const struct function *home = binary_function_at(binary, target);
@@ -56,24 +58,25 @@ static bool read_table(const struct search *search, struct jump_table *table)
 {
 	const struct function *function = search->function;
 	size_t rank = array_rank(search->starts, table->address);
-	uint64_t end = rank < search->starts->len
-			       ? g_array_index(search->starts, uint64_t, rank)
-			       : UINT64_MAX;
+	const struct table_start next =
+		rank < search->starts->len ? g_array_index(search->starts, struct table_start, rank)
+					   : (struct table_start){UINT64_MAX, NULL};
 	uint64_t stride = table->is_relative ? sizeof(int32_t) : sizeof(uint64_t), target;
 	g_autoptr(GArray) targets = array_new(uint64_t);
 
 	for (uint64_t at = table->address;
-	     at <= end && read_entry(search->binary, table, at, &target); at += stride) {
+	     at <= next.address && read_entry(search->binary, table, at, &target); at += stride) {
 		/* Cases that cannot happen point just past the function. */
 		if (target == function->address + function->size)
 			continue;
 		if (!is_label(search, target))
 			break;
-		if (at == end)
-			table->overrun = target;
-		else
+		if (at < next.address)
 			g_array_append_val(targets, target);
+		else
+			table->overrun = target;
 	}
+	table->next_owner = next.owner;
 	array_sort_unique(targets);
 	/* A pointer to the function itself is one for calling it. */
 	if (targets->len == 0 || (targets->len == 1 && array_find(targets, function->address)))

@@ -7,16 +7,24 @@ struct jump_table {
 	uint64_t address;
 	bool is_relative; /* Its entries are distances from its start, not addresses. */
 	GArray *targets;  /* Of uint64_t, sorted. They are in the function or in a cold part. */
-	/* What the next table's first entry would lead to, were it this one's, if that is a label. */
+	/* The label that the next table's first entry could be taken for, or 0; and whose table it
+	 * is. */
 	uint64_t overrun;
+	const struct function *next_owner;
+};
+
+struct table_start {
+	uint64_t address;
+	const struct function *owner;
 };
 
 /* For an address that the function's code names. Any number can look like one. */
-bool jump_table_may_start_at(struct binary *binary, const struct function *function, uint64_t address);
+bool jump_table_may_start_at(struct binary *binary, const struct function *function,
+			     uint64_t address);
 
 /*
- * Of struct jump_table, by address: those that the function refers to. `starts` has those of all
- * functions, sorted, since nothing else marks where a table ends.
+ * Of struct jump_table, by address: those that the function refers to. `starts` has a struct
+ * table_start for those of all functions, sorted, since nothing else marks where a table ends.
  */
 GArray *jump_tables_find(struct binary *binary, const struct function *function,
 			 GArray *instructions, GArray *starts);

@@ -33,11 +33,14 @@ static bool scan_instructions(struct binary *binary, const struct function *func
 	return jumps_indirectly && !function->is_plt_stub;
 }
 
-static void note_tables(struct binary *binary, const struct function *function, GArray *instructions)
+static void note_tables(struct binary *binary, const struct function *function,
+			GArray *instructions)
 {
 	array_for_each(const struct instruction, instruction, instructions) {
-		if (instruction->data && jump_table_may_start_at(binary, function, instruction->data))
-			g_array_append_val(binary->references->tables, instruction->data);
+		const struct table_start start = {instruction->data, function};
+
+		if (start.address && jump_table_may_start_at(binary, function, start.address))
+			g_array_append_val(binary->references->tables, start);
 	}
 }
 
@@ -119,7 +122,8 @@ const struct references *binary_references(struct binary *binary)
 		return binary->references;
 
 	struct references *references = binary->references = g_new(struct references, 1);
-	*references = (struct references){array_new(struct reference), array_new(uint64_t)};
+	*references =
+		(struct references){array_new(struct reference), array_new(struct table_start)};
 	scan(binary);
 	array_for_each(const uint64_t, address, binary->inner_symbols)
 		g_array_append_val(references->code,

@@ -18,8 +18,8 @@ struct reference {
 };
 
 struct references {
-	GArray *code; /* Of struct reference, by `to`: those that leave their function. */
-	GArray *tables; /* Of uint64_t, sorted: where jump tables may start. */
+	GArray *code;	/* Of struct reference, by `to`: those that leave their function. */
+	GArray *tables; /* Of struct table_start, by address. */
 };
 
 /* The binary keeps the result. In a stripped file, this can reveal more cold parts. */

@@ -69,12 +69,13 @@ struct probe_link *specimens_probe(int program)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++) {
 		if (!own || !own->image->binary ||
-		    !binary_address_to_offset(own->image->binary, addresses[i] - own->bias, &offsets[i]))
+		    !binary_address_to_offset(own->image->binary, addresses[i] - own->bias,
+					      &offsets[i]))
 			return NULL;
 	}
 
 	const struct uprobe_request request = {program, "/proc/self/exe", getpid(),
-					       offsets, cookies, G_N_ELEMENTS(offsets)};
+					       offsets, cookies,	  G_N_ELEMENTS(offsets)};
 	owned(probe_link) link = probe_link_new(&request, refused, NULL);
 	return refused[0] || refused[1] ? NULL : g_steal_pointer(&link);
 }

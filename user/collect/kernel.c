@@ -27,7 +27,8 @@ bool kernel_fail(GError **error, const char *action)
 	const char *cure = TOO_OLD;
 
 	if ((errno == EPERM || errno == EACCES) && geteuid() != 0)
-		cure = "run bpfprof as root, with sudo, or give it CAP_BPF, CAP_PERFMON and CAP_SYS_ADMIN";
+		cure = "run bpfprof as root, with sudo, or give it CAP_BPF, CAP_PERFMON and "
+		       "CAP_SYS_ADMIN";
 	else if (errno == EPERM || errno == EACCES)
 		cure = "it takes CAP_BPF, CAP_PERFMON and CAP_SYS_ADMIN, and no kernel lockdown";
 	else if (errno == ENOMEM)

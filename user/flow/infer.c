@@ -232,7 +232,8 @@ static int compare_calls(const void *a, const void *b)
 }
 
 /* A jump to another function is a call as well as an edge. */
-static void add_departures(const struct flow *flow, const struct function_flow *counts, GArray *departures)
+static void add_departures(const struct flow *flow, const struct function_flow *counts,
+			   GArray *departures)
 {
 	for (uint32_t i = 0; i < counts->cfg->edges->len; i++) {
 		const struct edge *edge = cfg_edge(counts->cfg, i);
@@ -249,21 +250,27 @@ static void add_departures(const struct flow *flow, const struct function_flow *
 	}
 }
 
-static void add_likely_calls(const struct flow *flow, const struct inference *inference, uint32_t index,
-			     GArray *likely)
+static void add_likely_calls(const struct flow *flow, const struct inference *inference,
+			     uint32_t index, GArray *likely)
 {
 	const struct block *block = cfg_block(inference->cfg, index);
 	const struct node *node = &inference->nodes[index];
 
-	for (uint32_t i = 0; node->count > 0 && node->chance >= CHANCE_OF_CALL && i < block->instruction_count; i++) {
-		const struct instruction *instruction = cfg_instruction(inference->cfg, block->first_instruction + i);
+	for (uint32_t i = 0;
+	     node->count > 0 && node->chance >= CHANCE_OF_CALL && i < block->instruction_count;
+	     i++) {
+		const struct instruction *instruction =
+			cfg_instruction(inference->cfg, block->first_instruction + i);
 		if (instruction->transfer != TRANSFER_CALL)
 			continue;
 
-		struct flow_call call = {instruction->address, location_make(flow->module->number, instruction->target),
-					 binary_function_at(flow->binary, instruction->target), 0, 0};
+		struct flow_call call = {instruction->address,
+					 location_make(flow->module->number, instruction->target),
+					 binary_function_at(flow->binary, instruction->target), 0,
+					 0};
 		raise_count(&call.count, MIN(node->count, WEIGHT_OF_ODDS * inference->record));
-		if (call.callee && call.callee->address == instruction->target && !flow_trusts_probe(flow, call.callee) &&
+		if (call.callee && call.callee->address == instruction->target &&
+		    !flow_trusts_probe(flow, call.callee) &&
 		    !g_array_binary_search(inference->counts->calls, &call, compare_calls, NULL))
 			g_array_append_val(likely, call);
 	}

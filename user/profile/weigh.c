@@ -68,8 +68,9 @@ void profile_weigh(struct profile *profile, double weight)
 {
 	/* Times are weighed with the counts, so that rates and overheads stay as they were. */
 	static const enum total times[] = {TOTAL_WALL_NS,	   TOTAL_CPU_NS,
-					   TOTAL_SAMPLING_COST_NS, TOTAL_INTERRUPT_COST_NS, TOTAL_PROBE_COST_NS,
-					   TOTAL_PROFILER_CPU_NS,  TOTAL_ALLOCATOR_COST_NS};
+					   TOTAL_SAMPLING_COST_NS, TOTAL_INTERRUPT_COST_NS,
+					   TOTAL_PROBE_COST_NS,	   TOTAL_PROFILER_CPU_NS,
+					   TOTAL_ALLOCATOR_COST_NS};
 
 	if (weight == 1)
 		return;

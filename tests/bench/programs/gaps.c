@@ -94,7 +94,8 @@ static double measure_ticks_per_ns(void)
 	uint64_t ticks = __rdtsc();
 	nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
 	clock_gettime(CLOCK_MONOTONIC, &end);
-	return (__rdtsc() - ticks) / (1e9 * (end.tv_sec - start.tv_sec) + end.tv_nsec - start.tv_nsec);
+	return (__rdtsc() - ticks) /
+	       (1e9 * (end.tv_sec - start.tv_sec) + end.tv_nsec - start.tv_nsec);
 }
 
 int main(int argc, char **argv)

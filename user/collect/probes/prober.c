@@ -70,8 +70,9 @@ static void say_cost(const struct probe_set *set)
 	if (dearest)
 		log_info("%s probes on %s functions of %s; a hit takes %.1f to %.1f us, so a busy "
 			 "program can run 100 times slower, unless --only leaves out hot code",
-			 format_count(set->states->len).text, format_count(set->functions->len).text,
-			 set->image->path, cheapest / 1e3, dearest / 1e3);
+			 format_count(set->states->len).text,
+			 format_count(set->functions->len).text, set->image->path, cheapest / 1e3,
+			 dearest / 1e3);
 }
 
 static bool add_set(struct prober *prober, struct image *image, GError **error)

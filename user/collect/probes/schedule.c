@@ -186,7 +186,8 @@ void schedule_see_hits(struct schedule *schedule, struct probe_set *set, uint32_
 	update_credit(schedule);
 	/* Much has turned hot at once. The probes that were not hit will be planted again. */
 	if (schedule->credit_ns < -MOST_DEBT_NS) {
-		schedule->recording->window->profile->totals[TOTAL_RETIRED_PROBES] += shard->sites->len;
+		schedule->recording->window->profile->totals[TOTAL_RETIRED_PROBES] +=
+			shard->sites->len;
 		probe_set_remove(set, shard);
 	} else if (schedule->credit_ns < RESERVE_NS || has_probes_to_plant(schedule)) {
 		retire_warm_sites(set, shard, site);

@@ -139,9 +139,11 @@ static void visit_function(const struct visit *visit, const struct function_flow
 static void visit_unseen_callees(const struct visit *visit, struct flow *flow)
 {
 	array_for_each(const struct function, function, binary_functions(flow_binary(flow))) {
-		const struct arrivals *arrivals = &visit->arrivals[function - visit->first_function];
+		const struct arrivals *arrivals =
+			&visit->arrivals[function - visit->first_function];
 
-		if (!arrivals->calls || arrivals->entries || flow_source_of(flow, function) != FLOW_UNSEEN)
+		if (!arrivals->calls || arrivals->entries ||
+		    flow_source_of(flow, function) != FLOW_UNSEEN)
 			continue;
 
 		owned(function_flow) counts = function_flow_new(flow, function);

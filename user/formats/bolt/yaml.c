@@ -33,6 +33,16 @@ static bool has_plain_name(const struct function *function)
 	return bolt_can_name(function) && strcmp(printable, function->name) == 0;
 }
 
+/* BOLT reads only the functions that have a profile. */
+static bool has_bolts_blocks(const struct flow *flow, const struct cfg *cfg)
+{
+	pointers_for_each(const struct function, neighbour, cfg->table_neighbours) {
+		if (flow_source_of(flow, neighbour) == FLOW_UNSEEN)
+			return false;
+	}
+	return !cfg->unproven;
+}
+
 /* From function to listing, for those whose blocks are certain. */
 static GHashTable *list_functions(struct flow *flow)
 {
@@ -43,7 +53,8 @@ static GHashTable *list_functions(struct flow *flow)
 		const struct function *function = functions->pdata[i];
 		owned(cfg) cfg = cfg_build(flow_binary(flow), function);
 
-		if (!has_plain_name(function) || ((cfg->unproven || cfg->may_differ_from_bolt) && !function->is_plt_stub))
+		if (!has_plain_name(function) ||
+		    (!has_bolts_blocks(flow, cfg) && !function->is_plt_stub))
 			continue;
 
 		struct listing *listing = g_new(struct listing, 1);

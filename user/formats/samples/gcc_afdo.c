@@ -81,9 +81,9 @@ static void put_function(struct writer *writer, const struct sample_function *fu
 	put_u32(out, name_number(writer, function->name));
 	put_u32(out, g_tree_nnodes(function->lines));
 	put_u32(out, g_tree_nnodes(function->inlined));
-	sample_for_each(struct sample_line, line, function->lines) put_line(writer, line);
-	sample_for_each(struct sample_function, inlined, function->inlined)
-	{
+	sample_for_each(struct sample_line, line, function->lines)
+		put_line(writer, line);
+	sample_for_each(struct sample_function, inlined, function->inlined) {
 		put_u32(out, inlined->call.offset << LINE_OFFSET_SHIFT);
 		put_function(writer, inlined);
 	}

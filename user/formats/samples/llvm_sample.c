@@ -41,9 +41,9 @@ static void write_line(GString *out, int depth, const struct sample_line *line)
 
 static void write_body(GString *out, int depth, const struct sample_function *function)
 {
-	sample_for_each(struct sample_line, line, function->lines) write_line(out, depth, line);
-	sample_for_each(struct sample_function, inlined, function->inlined)
-	{
+	sample_for_each(struct sample_line, line, function->lines)
+		write_line(out, depth, line);
+	sample_for_each(struct sample_function, inlined, function->inlined) {
 		write_place(out, depth, inlined->call);
 		write_name(out, inlined->name);
 		g_string_append_printf(out, ":%" PRIu64 "\n", inlined->total);

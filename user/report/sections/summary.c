@@ -36,7 +36,8 @@ char *summary_title(const struct profile *profile)
 /* The cost of a hit is an estimate, which can exceed the truth. */
 static double overhead(const struct profile *profile)
 {
-	double cost_ns = (double)profile->totals[TOTAL_SAMPLING_COST_NS] + profile->totals[TOTAL_PROBE_COST_NS];
+	double cost_ns = (double)profile->totals[TOTAL_SAMPLING_COST_NS] +
+			 profile->totals[TOTAL_PROBE_COST_NS];
 
 	return MIN(ratio(cost_ns, profile->totals[TOTAL_CPU_NS]), 1);
 }
