@@ -9,16 +9,16 @@
 #include "flow/odds.h"
 
 /* An edge is taken to have run if the chance of that is at least this. */
-#define LEAST_CHANCE K(LEAST, 0.02)
+#define LEAST_CHANCE 0.02
 /* The chance that a block which ran ever took the likeliest of several ways out. */
-#define CHANCE_OF_LIKELIEST K(LIKELIEST, 0.8)
+#define CHANCE_OF_LIKELIEST 0.8
 /* This many records of a branch, all going another way, halve the chance of an edge. */
-#define HALVING_RECORDS K(HALVING, 3)
+#define HALVING_RECORDS 3
 /* Beside samples, the odds count as this share of one record. */
-#define WEIGHT_OF_ODDS K(WEIGHT, 0.5)
+#define WEIGHT_OF_ODDS 0.5
 
 /* A call is taken to have been made if the chance that its block ran is at least this. */
-#define CHANCE_OF_CALL K(CALL, 0.3)
+#define CHANCE_OF_CALL 0.3
 
 #define NO_EDGE UINT32_MAX
 

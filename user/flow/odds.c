@@ -2,20 +2,15 @@
 
 #include "flow/activity.h"
 
-double knob(const char *name, double value)
-{
-	return getenv(name) ? atof(getenv(name)) : value;
-}
-
 /* Relative weights of the ways out of a block. Compilers make the likely one fall through. */
 #define FALL_THROUGH_WEIGHT 1.0
-#define TAKEN_WEIGHT K(TAKEN, 0.7)
-#define LOOP_WEIGHT K(LOOP, 1.5)
+#define TAKEN_WEIGHT 0.7
+#define LOOP_WEIGHT 1.5
 
 /* What is left of the weight of a way that leads to such a call. */
-#define CALLEE_NEVER_RAN K(NEVER, 0.001)
-#define CALLEE_RAN_ELSEWHERE K(ELSEWHERE, 0.02)
-#define CALLEE_UNSEEN K(UNSEEN, 0.2)
+#define CALLEE_NEVER_RAN 0.001
+#define CALLEE_RAN_ELSEWHERE 0.02
+#define CALLEE_UNSEEN 0.2
 
 struct search_step {
 	uint32_t block, next_edge;

@@ -22,11 +22,3 @@ static inline bool closes_loop(const struct block_order *order, const struct edg
 /* For each edge, its share of what leaves its block. To be freed. */
 double *odds_of_edges(const struct flow *flow, const struct function_flow *counts,
 		      const struct block_order *order);
-double knob(const char *name, double value);
-#define K(name, value)                                                                             \
-	({                                                                                         \
-		static double k_ = -1;                                                             \
-		if (k_ < 0)                                                                        \
-			k_ = knob(#name, value);                                                   \
-		k_;                                                                                \
-	})

@@ -166,7 +166,7 @@ void bolt_visit(struct flow *flow, const struct bolt_visitor *visitor, GString *
 
 		visit_function(&visit, counts);
 	}
-	for (int round = 0; bolt_infers && round < atoi(getenv("ROUNDS") ?: "1"); round++)
+	if (bolt_infers)
 		visit_unseen_callees(&visit, flow);
 	for (unsigned i = 0; i < functions->len; i++) {
 		const struct function *function = functions->pdata[i];
