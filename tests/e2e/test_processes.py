@@ -215,8 +215,6 @@ def test_a_reused_pid_is_a_stranger(build, profile, tmp_path):
         {BPFPROF} attach $target --overhead 20% -o {profile} 2>messages & capture=$!
         until grep -q capturing messages; do sleep 0.05; done
         echo >&3; wait $target
-        echo 'burn 200' >input
-        clone_as() {{ echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid; {build('puppet.c')} <input & }}
-        clone_as $target; test $! = $target; wait $!
+        echo 'burn 200' | {build('with_pid.c')} $target {build('puppet.c')}
         echo >&3; wait $capture""")
     assert report(profile)["commands"] == ["sh"] and "hot" not in functions(profile)
