@@ -18,8 +18,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		size_t depth = debug_info_frames(info, address, &frames);
 
 		g_assert(depth <= MAX_SCOPE_DEPTH && debug_info_producer(info, address));
+		/* Copying a name makes the sanitizer check every byte of it. */
 		for (size_t i = 0; i < depth; i++)
-			g_assert(strlen(frames[i].function) + strlen(frames[i].file) < SIZE_MAX);
+			g_free(g_strdup_printf("%s %s", frames[i].function, frames[i].file));
 	}
 	return 0;
 }

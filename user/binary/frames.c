@@ -88,8 +88,7 @@ static struct encodings read_common_entry(const struct reader *section, uint64_t
 			encodings.exception_table = encoding;
 		else if (*letter == 'P')
 			read_number(&bytes, encoding);
-		else /* As for a signal's return, whose frame starts inside the instruction before.
-		      */
+		else /* As for a signal's return, whose frame starts a byte early. */
 			return encodings;
 	}
 	encodings.is_usable = !bytes.overrun;
@@ -157,15 +156,26 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t address)
 	return array_find(binary_frames(binary), address);
 }
 
+/* Without the section libdw loads the whole file, and libelf then loses the sections it had read.
+ */
+static Dwarf_CFI *frame_rules(struct binary *binary)
+{
+	GElf_Shdr header;
+
+	if (!binary->tried_frame_rules &&
+	    (section_named(binary->elf, ".eh_frame", &header) || !elf_nextscn(binary->elf, NULL)))
+		binary->frame_rules = dwarf_getcfi_elf(binary->elf);
+	binary->tried_frame_rules = true;
+	return binary->frame_rules;
+}
+
 bool binary_is_inside_frame(struct binary *binary, uint64_t address)
 {
 	g_autofree Dwarf_Frame *rules = NULL;
 	Dwarf_Op *base;
 	size_t length;
 
-	if (!binary->frame_rules)
-		binary->frame_rules = dwarf_getcfi_elf(binary->elf);
-	if (dwarf_cfi_addrframe(binary->frame_rules, address, &rules) != 0 ||
+	if (dwarf_cfi_addrframe(frame_rules(binary), address, &rules) != 0 ||
 	    dwarf_frame_cfa(rules, &base, &length) != 0 || length == 0)
 		return false;
 	return length > 1 || base->atom != DW_OP_bregx || base->number != DWARF_STACK_POINTER ||

@@ -38,6 +38,7 @@ struct binary {
 	GStringChunk *names;
 	GArray *frames;
 	Dwarf_CFI *frame_rules;
+	bool tried_frame_rules;
 	GArray *relative_relocations;
 	struct references *references;
 };
