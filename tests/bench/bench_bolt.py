@@ -59,7 +59,7 @@ def compare(workload: Workload, folder: Path) -> list[Figure]:
     if run(*workload.test(1, folder / "bpfprof")).stdout != expected.stdout:
         raise RuntimeError(f"the rewritten {workload.name} gives another result")
     rounds = max(1, round(TIMED_SECONDS / expected.cpu_seconds))
-    seconds = side_by_side({name: workload.test(rounds, binary) for name, binary in binaries.items()})
+    seconds = side_by_side({name: workload.test(rounds, path) for name, path in binaries.items()})
     gain = {name: seconds["none"] / value - 1 for name, value in seconds.items()}
     slowdown = slowdowns(workload, folder)
 
@@ -73,7 +73,8 @@ def compare(workload: Workload, folder: Path) -> list[Figure]:
               [row("bpfprof", "bpfprof", profile, exporting.wall_seconds),
                *(row(name, "perf", by_perf(workload).profile,
                      float((peers.result() / "seconds").read_text())) for name in PERF_FLAGS),
-               row("instrumentation", "instrumentation", ideal.training_fdata, ideal.seconds_to_make)])
+               row("instrumentation", "instrumentation", ideal.training_fdata,
+                   ideal.seconds_to_make)])
     return [Figure(f"{workload.name}: faster by", gain["bpfprof"], "%",
                    at_least=0.12 if workload.name == "llvm" else None),
             Figure(f"{workload.name}: beside instrumentation", gain["bpfprof"], "%",

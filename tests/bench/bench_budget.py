@@ -98,7 +98,8 @@ def main() -> None:
             *(budget_figure(folder, percent) for percent in (0.1, 1, 5, 20)),
             budget_figure(folder, 1, threads=8), budget_figure(folder, 1, pattern="bursty"),
             Figure("back within the budget, after cold code turns hot",
-                   statistics.median(seconds_to_recover(folder) for _ in range(3)), "s", at_most=0.1)])
+                   statistics.median(seconds_to_recover(folder) for _ in range(3)), "s",
+                   at_most=0.1)])
         show("bpfprof itself, on the LLVM program", [
             Figure("CPU, as a share of a core", capture.cpu_seconds / wall_seconds, "%",
                    at_most=0.005),

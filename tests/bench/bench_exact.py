@@ -15,11 +15,10 @@ from bench.table import Figure, show
 from bench.workloads import PROGRAMS, versions
 
 
-
 def protected(source: str, compiler: str, package: str) -> Path:
     name = Path(source).stem
-    return cached(name, [PROGRAMS / source, versions(package)], lambda directory: run(
-        compiler, "-O2", "-fcf-protection", PROGRAMS / source, "-lm", "-o", directory / name)) / name
+    return cached(name, [PROGRAMS / source, versions(package)], lambda folder: run(
+        compiler, "-O2", "-fcf-protection", PROGRAMS / source, "-lm", "-o", folder / name)) / name
 
 
 def seconds_of_work(target: "subprocess.Popen[str]") -> float:
@@ -32,14 +31,14 @@ def start(program: Path) -> "subprocess.Popen[str]":
 
 def against_bpftrace(folder: Path, program: Path) -> Figure:
     profile = folder / "profile"
-    names = [name for name in re.findall(r"(?m)^\w+ \w+ [tTW] (\w+)$", run("nm", "-S", program).stdout)
-             if name != "main"]
-    with start(program) as target, attached([BPFPROF, "attach", target.pid, "--exact", "-o", profile,
-                                             *(f"--only={name}" for name in names)]) as capture:
+    names = re.findall(r"(?m)^\w+ \w+ [tTW] (?!main$)(\w+)$", run("nm", "-S", program).stdout)
+    options = ["--exact", "-o", str(profile), *(f"--only={name}" for name in names)]
+    with start(program) as target, attached([BPFPROF, "attach", target.pid, *options]) as capture:
         wait_until_capturing(capture)
         ours = seconds_of_work(target)
     counts = {function["symbol"]: function["entries"]["count"]
-              for function in report(profile)["functions"] if function["symbol"] in names and function["probe"]}
+              for function in report(profile)["functions"]
+              if function["symbol"] in names and function["probe"]}
     ran = [name for name, count in counts.items() if count]
     script = ",".join(f'uprobe:{program}:"{name}"' for name in ran)
     with start(program) as target, subprocess.Popen(
@@ -51,9 +50,9 @@ def against_bpftrace(folder: Path, program: Path) -> Figure:
         theirs = seconds_of_work(target)
         peer.send_signal(signal.SIGINT)
         counted = int(peer.communicate()[0].rpartition("@: ")[2])
-    return Figure(f"{program.name}: run time under bpftrace, on {len(ran)} functions ({counted:,} entries; "
-                  f"bpfprof: {sum(counts[name] for name in ran):,})", theirs, "s", ours, "bpfprof",
-                  at_least=5)
+    return Figure(f"{program.name}: run time under bpftrace, on {len(ran)} functions "
+                  f"({counted:,} entries; bpfprof: {sum(counts[name] for name in ran):,})",
+                  theirs, "s", ours, "bpfprof", at_least=5)
 
 
 def attach_and_detach(folder: Path, functions: int) -> tuple[float, float, float]:

@@ -68,7 +68,8 @@ def sample_figures(folder: Path) -> list[Figure]:
     ours = export(profile, "llvm-sample", folder / "ours")
     export(profile, "llvm-unsymbolized", folder / "unsymbolized")
     theirs = run("llvm-profgen-22", f"--binary={binary}", "--use-offset=0", "--format=text",
-                 f"--unsymbolized-profile={folder / 'unsymbolized'}", f"--output={folder / 'theirs'}")
+                 f"--unsymbolized-profile={folder / 'unsymbolized'}",
+                 f"--output={folder / 'theirs'}")
     return [Figure("CPython to llvm-sample", ours.wall_seconds, "s", theirs.wall_seconds,
                    "llvm-profgen", at_most=1),
             Figure("its peak memory", ours.peak_bytes / 1e6, "MB", theirs.peak_bytes / 1e6,
@@ -83,7 +84,8 @@ def compile_codecs(output: Path, *flags: str) -> Path:
 def instrumented_codecs() -> Path:
     def make(directory: Path) -> None:
         compile_codecs(directory / "plain")
-        run(compile_codecs(directory / "counting", f"-fprofile-instr-generate={directory}/raw"), 1, 3)
+        flag = f"-fprofile-instr-generate={directory}/raw"
+        run(compile_codecs(directory / "counting", flag), 1, 3)
         run("llvm-profdata-22", "merge", directory / "raw", "-o", directory / "counts")
         compile_codecs(directory / "optimized", f"-fprofile-instr-use={directory}/counts")
 
@@ -92,11 +94,14 @@ def instrumented_codecs() -> Path:
 
 def clang_figures(folder: Path) -> list[Figure]:
     peers, profile = instrumented_codecs(), folder / "codecs.bpfprof"
-    run(BPFPROF, "run", "--overhead", "10%", "-o", profile, "--", peers / "plain", 1, TRAINING_ROUNDS)
+    run(BPFPROF, "run", "--overhead", "10%", "-o", profile,
+        "--", peers / "plain", 1, TRAINING_ROUNDS)
     export(profile, "llvm-sample", folder / "samples")
     binaries = {"none": peers / "plain", "instrumented": peers / "optimized",
-                "sampled": compile_codecs(folder / "codecs", f"-fprofile-sample-use={folder}/samples")}
-    seconds = side_by_side({name: [binary, 2, TRAINING_ROUNDS // 2] for name, binary in binaries.items()})
+                "sampled": compile_codecs(folder / "codecs",
+                                          f"-fprofile-sample-use={folder}/samples")}
+    seconds = side_by_side({name: [binary, 2, TRAINING_ROUNDS // 2]
+                            for name, binary in binaries.items()})
     return [Figure("stb's codecs, faster by -fprofile-sample-use",
                    seconds["none"] / seconds["sampled"] - 1, "%",
                    seconds["none"] / seconds["instrumented"] - 1, "-fprofile-instr-use")]

@@ -56,8 +56,9 @@ def call_rate_figure(workload: Workload) -> Figure:
     for function in report(capture.profile, "--module", workload.binary.name)["functions"]:
         ours[function["symbol"]] += function["entries"]["count"] or 0
     errors = [abs(ours[name] / count - 1) for name, count in truth.most_common(TOP_FUNCTIONS)]
-    return Figure(f"{workload.name}: median error in the calls of the top {TOP_FUNCTIONS} functions",
-                  statistics.median(errors), "%", at_most=0.15)
+    return Figure(
+        f"{workload.name}: median error in the calls of the top {TOP_FUNCTIONS} functions",
+        statistics.median(errors), "%", at_most=0.15)
 
 
 def main() -> None:

@@ -70,7 +70,8 @@ def bytes_in_maps(pid: int) -> int:
     objects = {}
     for descriptor in Path(f"/proc/{pid}/fdinfo").iterdir():
         with contextlib.suppress(OSError):
-            fields = dict(line.partition(":\t")[::2] for line in descriptor.read_text().splitlines())
+            fields = dict(
+                line.partition(":\t")[::2] for line in descriptor.read_text().splitlines())
             if "memlock" in fields:
                 objects[fields.get("map_id"), fields.get("prog_id")] = int(fields["memlock"])
     return sum(objects.values())

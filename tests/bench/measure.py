@@ -66,7 +66,8 @@ def run(*command: Union[str, int, Path]) -> Run:
 
 
 @contextlib.contextmanager
-def running(command: Command, stdout: int = subprocess.DEVNULL) -> Iterator["subprocess.Popen[bytes]"]:
+def running(command: Command,
+            stdout: int = subprocess.DEVNULL) -> Iterator["subprocess.Popen[bytes]"]:
     """A process that is ended when the block is left."""
     with subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
                           stdout=stdout) as process:

@@ -48,8 +48,10 @@ def instrumented(workload: Workload) -> Instrumented:
             run(*command(1, binary))
             written.rename(directory / f"{name}.fdata")
 
-    sources: list[Union[str, Path]] = [versions("bolt-22"), str(workload.binary), workload.training_input,
-                                       workload.test_input]
+    sources: list[Union[str, Path]] = [
+        versions("bolt-22"),
+        str(workload.binary), workload.training_input, workload.test_input
+    ]
     directory = cached(f"{workload.name}-instrumented", sources, make)
     return Instrumented(directory / workload.name, directory / "training.fdata",
                         directory / "test.fdata", json.loads((directory / "seconds").read_text()))

@@ -22,8 +22,8 @@ class Code:
             if match := re.fullmatch(r"([0-9a-f]+) <(.*)>:", line):
                 start = int(match[1], 16)
                 self.names[start] = match[2]
-            elif match := re.match(r" *([0-9a-f]+):\t(?:notrack |bnd |addr32 |data16 |rex.W )*(\S+)",
-                                   line):
+            elif match := re.match(
+                    r" *([0-9a-f]+):\t(?:notrack |bnd |addr32 |data16 |rex.W )*(\S+)", line):
                 self.mnemonics[int(match[1], 16)] = match[2]
                 self.owners[int(match[1], 16)] = start
         self.addresses = sorted(self.mnemonics)
@@ -75,8 +75,9 @@ class Rows:
 
     def __init__(self, profile, path):
         self.tables = json.loads(run(TOOLS / "profile_rows", profile).stdout)
-        [(self.number, module)] = [(number, module) for number, module in
-                                   enumerate(self.tables["modules"], 1) if module["path"] == str(path)]
+        [(self.number, module)] = [(number, module)
+                                   for number, module in enumerate(self.tables["modules"], 1)
+                                   if module["path"] == str(path)]
         self.names = {address: name for address, name, _ in module["symbols"]}
         self.notes = {name: note for _, name, note in module["symbols"] if note}
 
@@ -90,7 +91,8 @@ class Rows:
 
     def rows(self, table, locations):
         """Those that touch the module, with their first columns turned into addresses."""
-        rows = [[*map(self.address, row[:locations]), *row[locations:]] for row in self.tables[table]]
+        rows = [[*map(self.address, row[:locations]), *row[locations:]]
+                for row in self.tables[table]]
         return [row for row in rows if any(row[:locations])]
 
 

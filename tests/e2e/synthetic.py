@@ -45,13 +45,15 @@ def compress(data, *flags):
 
 class Module:
     def __init__(self, number, path, identity, main, cpu_ns):
-        self.number, self.path, self.id, self.main, self.cpu_ns = number, path, identity, main, cpu_ns
+        self.number, self.path, self.id = number, path, identity
+        self.main, self.cpu_ns = main, cpu_ns
         self.symbols = {}
 
     def function(self, name, address=None, size=0x100, flags=0, note=""):
         """Adds a symbol, and returns its location."""
         address = address or 0x1000 + 0x100 * len(self.symbols)
-        self.symbols[address] = (name if isinstance(name, bytes) else name.encode(), size, flags, note)
+        self.symbols[address] = (name if isinstance(name, bytes) else name.encode(), size, flags,
+                                 note)
         return self.number << 48 | address
 
     def text(self):
@@ -66,7 +68,7 @@ class Module:
 
 
 class Profile:
-    """One capture of 10 s of CPU time in 20 s. With a scale, it has that many executions a weight."""
+    """One capture of 10 s of CPU time in 20 s. `scale` is the executions for each weight."""
 
     def __init__(self, path="/srv/app", identity="a1", scale=None, command="app"):
         self.version, self.command = 1, command

@@ -84,7 +84,8 @@ def test_not_a_pid(precious, pid):
 
 @pytest.mark.parametrize("mode", [[], ["--exact"]])
 def test_only_matches_nothing(target, precious, mode):
-    assert "--only matches no" in refusal("attach", target.pid, "-o", precious, "--only", "x", *mode)
+    assert "--only matches no" in refusal("attach", target.pid, "-o", precious, "--only", "x",
+                                          *mode)
 
 
 @pytest.mark.format

@@ -92,8 +92,8 @@ def test_names_come_from_debuginfod(build, tmp_path, profile):
 def test_same_named_statics_stay_apart_and_folded_functions_add_up(build, tmp_path, profile):
     source = PROGRAMS / "twins.c"
     for number in 1, 2:
-        run("clang-22", "-O2", "-ffunction-sections", "-fno-pie", f"-DNUMBER={number}", "-c", source,
-            "-o", tmp_path / f"{number}.o")
+        run("clang-22", "-O2", "-ffunction-sections", "-fno-pie", f"-DNUMBER={number}", "-c",
+            source, "-o", tmp_path / f"{number}.o")
     run("clang-22", "-fuse-ld=lld", "-no-pie", "-Wl,--icf=all", *sorted(tmp_path.glob("*.o")),
         "-o", tmp_path / "twins")
     count(tmp_path / "twins", profile)

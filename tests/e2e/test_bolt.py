@@ -101,9 +101,11 @@ def test_hashes_survive_a_rebuild(profiled, export, build):
 
 
 def test_pseudo_probes(profiled, export, tmp_path):
-    binary, profile = profiled("edges", "weights.c", RELOCATIONS, "-g", "-fpseudo-probe-for-profiling")
+    binary, profile = profiled("edges", "weights.c", RELOCATIONS, "-g",
+                               "-fpseudo-probe-for-profiling")
     written = export(binary, profile, "bolt-yaml", "--pseudo-probes")
-    assert all(key in written.read_text() for key in ("probes:", "inline_tree:", "pseudo_probe_desc:"))
+    assert all(key in written.read_text()
+               for key in ("probes:", "inline_tree:", "pseudo_probe_desc:"))
     bolt(binary, "-data", written, "-infer-stale-profile", "-stale-matching-with-pseudo-probes")
     assert "-fpseudo-probe-for-profiling" in refusal(
         "export", profiled("edges", "weights.c", RELOCATIONS)[1], "--format", "bolt-yaml",
@@ -134,20 +136,24 @@ def test_the_loop_can_run_for_ever(profiled, tmp_path):
         profile = tmp_path / f"{generation}.bpfprof"
         assert bpfprof("run", "--overhead", "20%", "-o", profile, "--", optimized,
                        query).stdout == expected
-    assert "--format bolt-pa" in refusal("export", profile, "--format", "bolt", "-o", tmp_path / "x")
+    assert "--format bolt-pa" in refusal("export", profile, "--format", "bolt", "-o",
+                                         tmp_path / "x")
 
 
 def test_optimize_suits_its_flags_to_entry_counts(profiled, tmp_path):
-    result = bpfprof("optimize", profiled("calls", "weights.c", RELOCATIONS)[1], "-o", tmp_path / "new")
+    result = bpfprof("optimize",
+                     profiled("calls", "weights.c", RELOCATIONS)[1], "-o", tmp_path / "new")
     assert "only functions are reordered" in result.stderr and "cold" not in result.stdout
     run(tmp_path / "new")
 
 
 @pytest.mark.parametrize("flags, cure", [((), "--emit-relocs"), (("-s",), "without -s")])
 def test_optimize_names_the_missing_link_flag(profiled, tmp_path, flags, cure):
-    assert cure in refusal("optimize", profiled("edges", "weights.c", *flags)[1], "-o", tmp_path / "new")
+    assert cure in refusal("optimize",
+                           profiled("edges", "weights.c", *flags)[1], "-o", tmp_path / "new")
 
 
 def test_optimize_without_bolt(profiled, tmp_path):
     profile = profiled("edges", "weights.c", RELOCATIONS)[1]
-    assert "install" in refusal("optimize", profile, "-o", tmp_path / "new", env={"PATH": "/nowhere"})
+    assert "install" in refusal("optimize", profile, "-o", tmp_path / "new",
+                                env={"PATH": "/nowhere"})

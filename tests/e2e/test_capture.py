@@ -114,7 +114,8 @@ def hot_path(found):
 
 def wait_for_probe(target, program):
     """Keeps the target busy until rare() has a breakpoint."""
-    rare = int(re.search(r"(\w+) T rare", subprocess.check_output(["nm", program], text=True))[1], 16)
+    rare = int(
+        re.search(r"(\w+) T rare", subprocess.check_output(["nm", program], text=True))[1], 16)
     base = int(open(f"/proc/{target.pid}/maps").read().partition("-")[0], 16)
 
     def is_planted():

@@ -40,7 +40,8 @@ def by_profgen(binary, unsymbolized):
 def test_clang_derives_the_true_weights(profiled, export, kind, flags):
     binary, profile = profiled(kind, "weights.c", *LINES, *flags)
     check_with_clang(export(binary, profile, "llvm-sample"), kind == "edges")
-    check_with_clang(by_profgen(binary, export(binary, profile, "llvm-unsymbolized")), kind == "edges")
+    check_with_clang(by_profgen(binary, export(binary, profile, "llvm-unsymbolized")),
+                     kind == "edges")
 
 
 @pytest.mark.parametrize("source, compiler, flags", [
@@ -70,9 +71,11 @@ def test_a_separate_debug_file(profiled, export, tmp_path):
 def test_gcc_derives_the_true_odds(profiled, export, tmp_path, kind, flags):
     binary, profile = profiled(kind, "weights.c", "-g", *flags, compiler="gcc")
     run("gcc", "-O2", "-g", *flags[1:2], f"-fauto-profile={export(binary, profile, 'gcc-afdo')}",
-        f"-fdump-tree-optimized={tmp_path / 'dump'}", "-c", PROGRAMS / "weights.c", "-o", "/dev/null")
+        f"-fdump-tree-optimized={tmp_path / 'dump'}", "-c", PROGRAMS / "weights.c", "-o",
+        "/dev/null")
     work = (tmp_path / "dump").read_text().partition(";; Function work")[2].partition(";; Func")[0]
-    assert any(float(share) == pytest.approx(25, abs=2) for share in re.findall(r"\[([\d.]+)%\]", work))
+    assert any(
+        float(share) == pytest.approx(25, abs=2) for share in re.findall(r"\[([\d.]+)%\]", work))
 
 
 def test_rustc_derives_the_true_weights(export, tmp_path, profile):
@@ -82,10 +85,12 @@ def test_rustc_derives_the_true_weights(export, tmp_path, profile):
             env={**os.environ, "RUSTC_BOOTSTRAP": "1"})
 
     rustc()
-    bpfprof("run", "--exact=edges", "--only", "weights::*", "-o", profile, "--", tmp_path / "weights")
+    bpfprof("run", "--exact=edges", "--only", "weights::*", "-o", profile, "--",
+            tmp_path / "weights")
     rustc(f"-Zprofile-sample-use={export(tmp_path / 'weights', profile, 'llvm-sample')}",
           "--emit=llvm-ir")
-    weights = re.findall(r'"branch_weights", i32 (\d+), i32 (\d+)', (tmp_path / "weights.ll").read_text())
+    weights = re.findall(r'"branch_weights", i32 (\d+), i32 (\d+)',
+                         (tmp_path / "weights.ll").read_text())
     assert any(min(int(a), int(b)) == pytest.approx(100, abs=2) and
                max(int(a), int(b)) == pytest.approx(900, abs=2) for a, b in weights), weights
 
@@ -104,7 +109,8 @@ def test_pseudo_probes_go_by_llvm_profgen(profiled, export, tmp_path):
     binary, profile = profiled("edges", "weights.c", "-g", "-fpseudo-probe-for-profiling")
     assert "llvm-unsymbolized" in refusal("export", profile, "--format", "llvm-sample",
                                           "-o", tmp_path / "out")
-    assert "usual:950" in by_profgen(binary, export(binary, profile, "llvm-unsymbolized")).read_text()
+    assert "usual:950" in by_profgen(binary, export(binary, profile,
+                                                    "llvm-unsymbolized")).read_text()
 
 
 def test_a_missing_dwo_file_is_named(profile, tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import bpfprof, report, require, run
+from harness import bpfprof, exact, report, require, run
 from oracle import Rows, check_calls, check_edges, trace
 
 CLANG = {"calls.c": "clang-22", "exceptions.cpp": "clang++-22"}
@@ -31,7 +31,8 @@ def names_that_ran(truth):
 
 def own_functions(rows, source):
     words = ("leaf", "recurse", "jump_", "compare", "dive", "choose", "interpret", "with_cold",
-             "on_signal", "leave", "never_called", "work") if source == "calls.c" else ("_ZN6shapes",)
+             "on_signal", "leave", "never_called",
+             "work") if source == "calls.c" else ("_ZN6shapes", )
     return {name for name in rows.names.values()
             if name == "main" or name.startswith(words) and ".cold" not in name and "@" not in name}
 
@@ -44,10 +45,11 @@ def test_counts_equal_the_trace(build, tmp_path, source, variant):
     with_clang, flags = BUILDS[variant]
     program = build(source, *flags, compiler=CLANG[source] if with_clang else None)
     # A static libc takes other paths when threads contend, so only our own code repeats itself.
-    only = [f"--only={name}" for name in ("main", "leaf", "other_leaf", "jump_*", "compare*", "dive",
-                                          "choose", "interpret", "with_cold_part", "recurse", "work",
-                                          "on_signal", "leave", "never_called")
-            if "-static" in flags]
+    only = [
+        f"--only={name}" for name in ("main", "leaf", "other_leaf", "jump_*", "compare*", "dive",
+                                      "choose", "interpret", "with_cold_part", "recurse", "work",
+                                      "on_signal", "leave", "never_called") if "-static" in flags
+    ]
     truth = trace(program)
 
     rows, _ = capture(tmp_path, program, "--exact", *only)
@@ -63,7 +65,8 @@ def test_counts_equal_the_trace(build, tmp_path, source, variant):
 
 
 def test_gcc_splits_off_the_cold_parts_that_the_tests_rely_on(build):
-    assert {"with_cold_part.cold", "choose.cold"} <= set(trace(build("calls.c")).code.names.values())
+    assert {"with_cold_part.cold", "choose.cold"} <= set(
+        trace(build("calls.c")).code.names.values())
 
 
 def test_real_code(build, tmp_path):
@@ -81,7 +84,8 @@ def test_shared_library(build, tmp_path, linker):
                     compiler="clang-22", name="libcalls.so")
     program = tmp_path / "program"
     run("gcc", library, "-o", program)
-    rows, _ = capture(tmp_path, library, "--exact=edges", "--module", "libcalls*", command=[program])
+    rows, _ = capture(tmp_path, library, "--exact=edges", "--module", "libcalls*",
+                      command=[program])
     truth = trace(library, program)
     # The trace begins after the library's constructors have run.
     for name in "_init", "frame_dummy", "register_tm_clones":
@@ -96,9 +100,12 @@ def test_only_some_functions_still_know_their_tail_callers(build, tmp_path):
     rows, _ = capture(tmp_path, program, "--exact=edges", "--only", "jump_directly", "--only",
                       "call_indirectly")
     assert len(check_calls(rows, trace(program))) == 2
-    functions = {function["name"]: function for function in report(tmp_path / "profile")["functions"]}
-    assert {caller["name"]: caller["calls"] for caller in functions["jump_directly"]["callers"]} == {
-        "work": {"count": 120, "quality": "exact"}, "jump_twice": {"count": 120, "quality": "exact"}}
+    functions = {
+        function["name"]: function
+        for function in report(tmp_path / "profile")["functions"]
+    }
+    callers = {caller["name"]: caller["calls"] for caller in functions["jump_directly"]["callers"]}
+    assert callers == {"work": exact(120), "jump_twice": exact(120)}
     assert {callee["name"]: callee["calls"]["count"]
             for callee in functions["call_indirectly"]["callees"]} == {
         "leaf": 42, "other_leaf": 39, "labs": 39}

@@ -64,7 +64,8 @@ def test_attach_counts_every_thread_and_worker(guest, profile):
 
 
 def test_the_default_capture(guest, profile):
-    guest.run(START_PUPPET + "attach --overhead 20%; ask 'burn 1500'; ask 'burn-threads 2 1000'; finish")
+    guest.run(START_PUPPET +
+              "attach --overhead 20%; ask 'burn 1500'; ask 'burn-threads 2 1000'; finish")
     found = report(guest.fetch("profile", profile))
     assert found["functions"][0]["name"] == "hot" and found["totals"]["branch_records"] > 1000
 

@@ -38,7 +38,8 @@ def test_any_damage_is_noticed(tmp_path):
     seeded = random.Random(1)
     for _ in range(15):
         place = seeded.randrange(8, len(content))
-        for variant in content[:place], content[:place] + bytes([content[place] ^ 4]) + content[place + 1:]:
+        flipped = content[:place] + bytes([content[place] ^ 4]) + content[place + 1:]
+        for variant in content[:place], flipped:
             damaged.write_bytes(variant)
             assert str(damaged) in refusal("report", damaged)
 
@@ -66,7 +67,8 @@ def test_a_later_version_asks_for_a_newer_bpfprof(profile):
 
 
 def test_merging_in_any_order_gives_the_same_file(tmp_path):
-    first, second = synthetic.service().write(tmp_path / "a"), synthetic.hostile().write(tmp_path / "b")
+    first = synthetic.service().write(tmp_path / "a")
+    second = synthetic.hostile().write(tmp_path / "b")
     bpfprof("merge", first, second, SAMPLE, "-o", tmp_path / "flat")
     bpfprof("merge", SAMPLE, second, "-o", tmp_path / "part")
     bpfprof("merge", tmp_path / "part", first, "-o", tmp_path / "tree")

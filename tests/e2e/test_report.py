@@ -1,11 +1,13 @@
 """What report makes of profiles whose content the tests choose."""
 
+import json
 import re
 
+import jsonschema
 import pytest
 
 import synthetic
-from harness import bpfprof, exact, functions, refusal, report
+from harness import DATA, ROOT, bpfprof, exact, functions, refusal, report
 
 pytestmark = pytest.mark.format
 
@@ -26,6 +28,14 @@ def test_each_figure_says_how_it_was_obtained(service):
     assert found["compare"]["external_entries"]["count"] == 40_000
     assert found["refused"]["entries"] == {"count": None, "quality": "not_counted"}
     assert found["refused"]["note"] == "the kernel refused its probe"
+
+
+def test_json_follows_its_schema(service):
+    schema = json.loads((ROOT / "docs" / "report.schema.json").read_text())
+    for profile in service, DATA / "version-1.bpfprof":
+        found = report(profile)
+        jsonschema.validate(found, schema)
+        assert set(found) == set(schema["properties"])
 
 
 def test_the_terminal_marks_them_too(service):
@@ -72,5 +82,6 @@ def test_whether_the_capture_was_long_enough(profile, samples, records, verdict)
 def test_names_from_a_target_stay_text(profile):
     synthetic.hostile().write(profile)
     for options in [], ["--function", "*"]:
-        assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", bpfprof("report", profile, *options).stdout)
+        assert not re.search("[\x00-\x09\x0b-\x1f\u202e]",
+                             bpfprof("report", profile, *options).stdout)
     assert synthetic.HOSTILE_NAMES[0].decode() in functions(profile)

@@ -32,8 +32,7 @@ char *summary_title(const struct profile *profile)
 	return g_string_free(title, FALSE);
 }
 
-/* What samples and probe hits took, as a share of the target's CPU time. */
-/* The cost of a hit is an estimate, which can exceed the truth. */
+/* As a share of the target's CPU time. The cost of a hit is an estimate, which can be too high. */
 static double overhead(const struct profile *profile)
 {
 	double cost_ns = (double)profile->totals[TOTAL_SAMPLING_COST_NS] +
