@@ -27,8 +27,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	print(profile, NULL);
 	print(profile, "*a*");
-	if (!profile_merge(sum, profile, NULL) || !profile_merge(sum, profile, NULL))
-		return 0;
+	for (int copy = 0; copy < 2; copy++) {
+		if (!profile_merge(sum, profile, NULL))
+			return 0;
+	}
 	profile_canonicalize(sum);
 
 	g_autoptr(GBytes) message = profile_encode(sum);

@@ -14,9 +14,9 @@
 
 /* The same for a GPtrArray, which may grow meanwhile: `item` is each pointer in turn. */
 #define pointers_for_each(type, item, array)                                                       \
-	for (__typeof__(type) *item, *item##_index = NULL;                                         \
+	for (__typeof__(type) *(item), *item##_index = NULL;                                       \
 	     (uintptr_t)item##_index < (array)->len &&                                             \
-	     (item = (array)->pdata[(uintptr_t)item##_index], true);                               \
+	     ((item) = (array)->pdata[(uintptr_t)item##_index], true);                             \
 	     item##_index = (void *)((uintptr_t)item##_index + 1))
 
 #define array_new(type) g_array_new(FALSE, TRUE, sizeof(type))

@@ -1,6 +1,7 @@
 #include "base/units.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -40,7 +41,7 @@ bool parse_duration(const char *text, uint64_t *ns, GError **error)
 		double value = number_before(text, time_units[i].name) * time_units[i].ns;
 
 		if (value >= 1 && value < (double)INT64_MAX / 2) {
-			*ns = value + 0.5;
+			*ns = round(value);
 			return true;
 		}
 	}

@@ -42,7 +42,8 @@ struct sample_tree {
 #define sample_for_each(type, item, tree)                                                          \
 	for (GTreeNode *item##_node = g_tree_node_first(tree); item##_node;                        \
 	     item##_node = g_tree_node_next(item##_node))                                          \
-		for (const type *item = g_tree_node_value(item##_node); item; item = NULL)
+		for (const __typeof__(type) *(item) = g_tree_node_value(item##_node); (item);      \
+		     (item) = NULL)
 
 struct sample_tree *sample_tree_new(void);
 void sample_tree_free(struct sample_tree *tree);
