@@ -105,6 +105,16 @@ def test_what_would_mislead_is_refused(profiled, tmp_path, name, kind, flags, cu
     assert not (tmp_path / "out").exists()
 
 
+def test_debug_strings_without_an_end_are_refused(profiled, tmp_path):
+    binary, profile = profiled("edges", "weights.c", *LINES)
+    strings, damaged = tmp_path / "strings", tmp_path / "damaged"
+    run("objcopy", f"--dump-section=.debug_line_str={strings}", binary, damaged)
+    strings.write_bytes(strings.read_bytes()[:-1] + b"x")
+    run("objcopy", f"--update-section=.debug_line_str={strings}", damaged)
+    assert "no usable debug info" in refusal("export", profile, "--format", "llvm-sample",
+                                             "--binary", damaged, "-o", tmp_path / "out")
+
+
 def test_pseudo_probes_go_by_llvm_profgen(profiled, export, tmp_path):
     binary, profile = profiled("edges", "weights.c", "-g", "-fpseudo-probe-for-profiling")
     assert "llvm-unsymbolized" in refusal("export", profile, "--format", "llvm-sample",

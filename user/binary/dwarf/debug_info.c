@@ -57,7 +57,7 @@ struct debug_info *debug_info_open(struct binary *binary, GError **error)
 	info->units = array_new(struct unit);
 	g_array_set_clear_func(info->units, (GDestroyNotify)unit_done);
 	info->dwarf = dwarf_begin_elf(binary_debug_elf(binary), DWARF_C_READ, NULL);
-	if (info->dwarf) {
+	if (info->dwarf && has_whole_strings(info->dwarf)) {
 		if (!load_shared_dwarf(info->dwarf, info->context.directory, error)) {
 			g_prefix_error(error,
 				       "cannot read the debug info of %s: ", binary_path(binary));

@@ -1,9 +1,30 @@
 #include "binary/dwarf/linked_files.h"
 
 #include <elfutils/libdwelf.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "binary/dwarf/attribute.h"
+#include "binary/sections.h"
+
+bool has_whole_strings(Dwarf *dwarf)
+{
+	Elf *elf = dwarf_getelf(dwarf);
+	GElf_Shdr header;
+
+	sections_for_each(section, header, elf) {
+		const char *name = section_name(elf, &header);
+
+		if (!strstr(name, "debug_") ||
+		    !(g_str_has_suffix(name, "_str") || g_str_has_suffix(name, "_str.dwo")))
+			continue;
+
+		const Elf_Data *data = elf_getdata(section, NULL);
+		if (data && data->d_buf && data->d_size && ((char *)data->d_buf)[data->d_size - 1])
+			return false;
+	}
+	return true;
+}
 
 /* Whether something other than a plain file is at `name`, as seen from `directory`. */
 static bool is_special_file(const char *directory, const char *name)
@@ -42,7 +63,8 @@ bool find_split_unit(Dwarf_Die *skeleton, const char *directory, Dwarf_Die *spli
 
 	if (is_special_file(directory, name) || is_special_file(build_directory, name) ||
 	    dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) != 0 ||
-	    !split->cu || shared_dwarf_name(dwarf_cu_getdwarf(split->cu)))
+	    !split->cu || shared_dwarf_name(dwarf_cu_getdwarf(split->cu)) ||
+	    !has_whole_strings(dwarf_cu_getdwarf(split->cu)))
 		return fail(error,
 			    "%s is missing or from another build; put it in %s "
 			    "(a .dwp package cannot stand in for it)",
@@ -59,7 +81,7 @@ bool load_shared_dwarf(Dwarf *dwarf, const char *directory, GError **error)
 
 	Dwarf *shared = is_special_file(directory, name) ? NULL : dwarf_getalt(dwarf);
 
-	if (!shared || shared_dwarf_name(shared))
+	if (!shared || shared_dwarf_name(shared) || !has_whole_strings(shared))
 		return fail(error, "part of it is in %s, which is missing; install that file",
 			    name);
 	return true;

@@ -8,6 +8,9 @@
 
 #include "base/error.h"
 
+/* libdw would read past the end of a section whose last string has no end. */
+bool has_whole_strings(Dwarf *dwarf);
+
 /* Finds the unit in a .dwo file for which `skeleton` stands. */
 bool find_split_unit(Dwarf_Die *skeleton, const char *directory, Dwarf_Die *split, GError **error);
 
