@@ -2,12 +2,12 @@
 
 #include "base/units.h"
 
-/* Much faster, and the probes would slow the target by more than can be reckoned with. */
-#define CALLS_PER_SECOND 200000.0
-#define CALLS_PER_TRIAL 600
+/* By sampled weight, which is below the true rate. Faster, and probes distort what they count. */
+#define CALLS_PER_SECOND 12000.0
+#define CALLS_PER_TRIAL 300
 #define SHORTEST_TRIAL_MS 3
 #define LONGEST_TRIAL_MS 500
-#define MOST_HITS (4 * CALLS_PER_TRIAL)
+#define MOST_HITS (8 * CALLS_PER_TRIAL)
 #define LEAST_UNDISTURBED_SHARE 0.2
 
 struct trial {
