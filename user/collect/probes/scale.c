@@ -2,8 +2,12 @@
 
 #include "base/units.h"
 
-/* By sampled weight, which is below the true rate. Faster, and probes distort what they count. */
-#define CALLS_PER_SECOND 12000.0
+/*
+ * Calls a second by sampled weight, which is below the true rate. Probes slow what they count, so
+ * a trial is faster than the calm rate only in a program that has no function so rare.
+ */
+#define CALM_RATE 12000
+#define FASTEST_RATE (16 * CALM_RATE)
 #define CALLS_PER_TRIAL 300
 #define SHORTEST_TRIAL_MS 3
 #define LONGEST_TRIAL_MS 500
@@ -112,13 +116,13 @@ static gboolean on_trial_over(void *data)
 	return G_SOURCE_REMOVE;
 }
 
-/* At random, up to what a trial can bear. Returns their weight for each second. */
+/* At random, up to the given rate. Returns their weight for each second. */
 static double choose_functions(const struct scale *scale, struct trial *trial, GArray *sites,
-			       unsigned most_probes)
+			       unsigned most_probes, unsigned most_rate)
 {
 	struct survey *survey = trial->survey;
 	double seconds = (double)(scale->drained_ns - scale->started_ns) / NS_PER_SECOND;
-	double room = CALLS_PER_SECOND * seconds, total = 0;
+	double room = most_rate * seconds, total = 0;
 	g_autoptr(GArray) candidates = array_new(uint32_t);
 
 	for (uint32_t i = 0; i < survey->count; i++) {
@@ -150,7 +154,9 @@ unsigned scale_begin_trial(struct scale *scale, struct survey *survey, unsigned 
 	g_autoptr(GArray) functions = array_new(uint32_t);
 	g_autoptr(GArray) sites = array_new(uint32_t);
 	struct trial trial = {survey, functions, .chosen_ns = scale->drained_ns};
-	double rate = choose_functions(scale, &trial, sites, most_probes);
+	double rate = 0;
+	for (unsigned most = CALM_RATE; most <= FASTEST_RATE && sites->len == 0; most *= 2)
+		rate = choose_functions(scale, &trial, sites, most_probes, most);
 	if (sites->len == 0)
 		return 0;
 
