@@ -27,8 +27,10 @@ def quantity(value: float, unit: str) -> str:
 def cells(figure: Figure) -> list[str]:
     judged, unit, peer, ratio = figure.value, figure.unit, "", ""
     if figure.peer is not None:
-        judged, unit = figure.value / figure.peer if figure.peer else float("nan"), "x"
         peer = f"{quantity(figure.peer, figure.unit)} {figure.peer_name}".rstrip()
+        if figure.peer <= 0:
+            return [figure.name, quantity(figure.value, unit), peer, "none: the peer lost", ""]
+        judged, unit = figure.value / figure.peer, "x"
         ratio = quantity(judged, unit)
 
     bounds, met = [], True

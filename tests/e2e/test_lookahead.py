@@ -43,3 +43,9 @@ def test_traces_equal_single_stepping(build, program, variant):
     }[program]()
     totals = proof.check(command, variant, 30_000)
     assert totals["wrong"] == 0 and totals["branches"] > 1000
+
+
+def test_a_program_that_reads_the_clock():
+    command = ["/usr/bin/python3", "-c", "import time\nwhile True: time.monotonic()"]
+    totals = proof.check(command, "the best", 30_000)
+    assert totals["wrong"] == 0 and totals["branches"] > 1000

@@ -36,9 +36,13 @@ struct cpu {
 };
 
 static pid_t tracee;
+/* The kernel keeps writing the time there, and cannot be stopped as other threads are. */
+static uint64_t clock_start, clock_end;
 
 static bool read_target(void *buffer, __u32 size, __u64 address)
 {
+	if (address >= clock_start && address < clock_end)
+		return false;
 	return process_vm_readv(tracee, &(struct iovec){buffer, size}, 1,
 				&(struct iovec){(void *)address, size}, 1, 0) == size;
 }

@@ -64,6 +64,22 @@ static void run_for(GArray *threads, unsigned microseconds)
 	ptrace(PTRACE_GETREGS, tracee, NULL, &cpu.regs);
 }
 
+static void find_clock_pages(void)
+{
+	g_autofree char *maps = process_file(tracee, "maps");
+	g_auto(GStrv) lines = g_strsplit(maps ?: "", "\n", 0);
+
+	for (char **line = lines; *line; line++) {
+		if (strstr(*line, "[vvar")) {
+			char *dash;
+			uint64_t start = strtoull(*line, &dash, 16);
+
+			clock_start = clock_start ?: start;
+			clock_end = strtoull(dash + 1, NULL, 16);
+		}
+	}
+}
+
 static bool uses_vectors(const ZydisDecodedInstruction *instruction)
 {
 	return instruction->meta.isa_ext != ZYDIS_ISA_EXT_BASE &&
@@ -125,6 +141,7 @@ int main(int argc, char **argv)
 	    ptrace(PTRACE_SEIZE, tracee, NULL, PTRACE_O_EXITKILL) != 0)
 		err(1, "%s", argv[3]);
 	g_usleep(START_US);
+	find_clock_pages();
 
 	g_autoptr(GArray) threads = process_threads(tracee);
 	array_for_each(const pid_t, thread, threads)
