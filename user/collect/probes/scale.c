@@ -101,6 +101,9 @@ static void end_trial(struct scale *scale)
 	double undisturbed_ns =
 		MAX(elapsed_ns - cost_ns / MAX(cores, 1), elapsed_ns * LEAST_UNDISTURBED_SHARE);
 
+	/* A burst that cut the trial short is taken to go on for as long again, and no longer. */
+	if (hits > MOST_HITS)
+		trial->planned_ns = MIN(trial->planned_ns, 2 * undisturbed_ns);
 	trial->calls = hits * (trial->planned_ns / undisturbed_ns);
 	scale->cost_ns += cost_ns;
 	g_clear_handle_id(&scale->timer, g_source_remove);
