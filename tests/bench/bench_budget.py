@@ -1,6 +1,7 @@
 """What a capture takes from a target, as seen from inside it, and what bpfprof itself needs."""
 
 import contextlib
+import os
 import statistics
 import subprocess
 import time
@@ -13,7 +14,7 @@ from bench.measure import BPFPROF, run, running, scratch, sized
 from bench.table import Figure, show
 from bench.workloads import PROGRAMS, llvm
 
-SECONDS = sized(20, 3)
+SECONDS = sized(30, 3)
 TURN_SECONDS = 0.02
 
 
@@ -44,21 +45,25 @@ def gaps_program(functions: int = 32768) -> Path:
 
 @contextlib.contextmanager
 def gaps(threads: int, pattern: str) -> Iterator[Gaps]:
-    with subprocess.Popen([gaps_program(), str(threads), pattern], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, text=True) as process:
-        yield Gaps(process)
+    cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[-threads:]))
+    with subprocess.Popen(["taskset", "-c", cpus, gaps_program(), str(threads), pattern],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        target = Gaps(process)
+        target.read()
+        yield target
         process.kill()
 
 
 def budget_figure(folder: Path, percent: float, threads: int = 1, pattern: str = "busy") -> Figure:
-    """The machine's own gaps are measured just before and after, and taken off."""
-    with gaps(threads, pattern) as target:
-        before = target.lost_share(SECONDS / 4)
+    """The machine's own gaps, as a twin on the same CPUs sees them, are taken off."""
+    with gaps(threads, pattern) as target, gaps(threads, pattern) as twin:
+        time.sleep(1)
         target.read()
+        twin.read()
         run(BPFPROF, "attach", target.pid, "--overhead", f"{percent}%", "-d", f"{SECONDS}s",
             "-o", folder / "profile")
-        worked, lost = target.read()
-        quiet = (before + target.lost_share(SECONDS / 4)) / 2
+        (worked, lost), (twin_worked, twin_lost) = target.read(), twin.read()
+    quiet = twin_lost / twin_worked
     own = report(folder / "profile", "-n", 1)["overhead"]
     return Figure(f"--overhead {percent}%, {threads} {pattern} (bpfprof's own account: {own:.2%})",
                   (lost / worked - quiet) / (1 - quiet), "%", at_most=percent / 100)

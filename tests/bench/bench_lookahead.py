@@ -34,9 +34,9 @@ def inner_edges(counts: Counter[Branch]) -> dict[Branch, float]:
 
 def overlap_figure(workload: Workload) -> Figure:
     with scratch() as folder, running(workload.train()) as target:
-        # Some of any budget is kept in reserve, so this one spends 9.2%.
+        # Some of any budget is kept in reserve, so this one spends 8.6%.
         run(BPFPROF, "attach", target.pid, "--no-probes", "--overhead", "10%",
-            "-d", f"{PROFILING_SECONDS / 0.092:.1f}s", "-o", folder / "profile")
+            "-d", f"{PROFILING_SECONDS / 0.086:.1f}s", "-o", folder / "profile")
         cost = report(folder / "profile", "-n", 1)["totals"]["sampling_cost_ns"] / 1e9
         run(BPFPROF, "export", folder / "profile", "--format", "bolt", "-o", folder / "fdata")
         ours = inner_edges(read_fdata(folder / "fdata"))

@@ -8,7 +8,7 @@
 #include "target/history.h"
 
 /* The share of the budget that is planned for. The rest covers what cannot be measured. */
-#define PLANNED_SHARE 0.92
+#define PLANNED_SHARE 0.86
 
 struct capture {
 	struct capture_options options;

@@ -13,7 +13,7 @@
 #define OPEN_ATTEMPTS 4
 
 /* Until samples have been timed. */
-#define FIRST_TRACE_NS 100000
+#define FIRST_TRACE_NS 200000
 #define FIRST_HARDWARE_NS 5000
 
 /* The mean cost of a sample forgets the past over about this many. */
