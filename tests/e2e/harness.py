@@ -27,7 +27,8 @@ def require(condition, missing):
 
 
 def tool(name):
-    path = shutil.which(name)
+    """Debian's own comes first: that is what the set-up script installs."""
+    path = shutil.which(name, path="/usr/bin") or shutil.which(name)
     require(path, name)
     return path
 

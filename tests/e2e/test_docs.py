@@ -19,6 +19,7 @@ def test_recipes(tmp_path, page, rounds, made):
     (commands / "bpfprof").symlink_to(BPFPROF)
     for name in "clang", "llvm-bolt", "llvm-profgen":
         (commands / name).symlink_to(tool(f"{name}-22"))
+    (commands / "rustc").symlink_to(tool("rustc"))
     for suffix in "c", "rs":
         source = (PROGRAMS / f"weights.{suffix}").read_text()
         (tmp_path / f"app.{suffix}").write_text(re.sub("1000|999", rounds, source))
