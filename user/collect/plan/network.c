@@ -23,11 +23,24 @@ static bool may_not_return(const struct instruction *instruction)
 	return instruction_is_call(instruction) || instruction->is_system_call;
 }
 
+/*
+ * Compilers put a trap after a call that never returns. No probe could tell whether it was reached,
+ * and no count of a block or an edge depends on that, so it is left out.
+ */
+static const struct instruction *last_to_count(const struct cfg *cfg, const struct block *block)
+{
+	const struct instruction *last = cfg_last_instruction(cfg, block);
+	bool is_guard = last->transfer == TRANSFER_TRAP && last->address != block->address &&
+			instruction_is_call(last - 1);
+
+	return is_guard ? last - 1 : last;
+}
+
 static void add_segments(const struct builder *builder, const struct cfg *cfg,
 			 const struct block *block)
 {
 	GArray *segments = builder->network->segments;
-	const struct instruction *end = cfg_last_instruction(cfg, block);
+	const struct instruction *end = last_to_count(cfg, block);
 	struct segment segment = {
 		.first = cfg_instruction(cfg, block->first_instruction),
 		.starts_block = true,
@@ -61,7 +74,7 @@ static void add_arcs(const struct builder *builder, const struct cfg *cfg, uint3
 
 	segment->first_arc = arcs->len;
 	add_arc(builder, (struct arc){.from = start_node(index), .to = end});
-	if (last != cfg_last_instruction(cfg, block))
+	if (last != last_to_count(cfg, block))
 		add_arc(builder,
 			(struct arc){.from = end, .to = end + 1, .target = last[1].address});
 	for_each_edge_of(i, block) {
