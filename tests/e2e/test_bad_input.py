@@ -63,6 +63,32 @@ def test_an_unwritable_output_is_found_first(target, tmp_path, path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_program_or_a_profile_is_only_replaced_by_its_own_kind(profiled, tmp_path):
+    originals = profiled("edges", "calls.c", "-Wl,-q")
+    program, profile = (shutil.copy(path, tmp_path) for path in originals)
+    for path, commands in {
+        program: [["export", profile, "--format", "bolt"], ["merge", profile], ["run", program]],
+        profile: [["export", profile, "--format", "bolt"], ["optimize", profile]],
+    }.items():
+        for name, *arguments in commands:
+            assert "would be lost" in refusal(name, "-o", path, *arguments)
+    assert [Path(path).read_bytes() for path in (program, profile)] == [
+        path.read_bytes() for path in originals]
+
+
+@pytest.mark.parametrize("flag", ["--only", "--module"])
+def test_a_capture_of_nothing_replaces_nothing(build, precious, flag):
+    result = bpfprof("run", "--exact", flag, "typo", "-o", precious, build("calls.c"), status=1)
+    assert "was not written" in result.stderr
+
+
+def test_calls_added_to_edges_are_not_exported(profiled):
+    both = [profiled(kind, "calls.c", "-Wl,-q")[1] for kind in ("calls", "edges")]
+    assert "leave out the --exact ones" in refusal("export", *both, "--format", "bolt", "-o", "-")
+    assert "Not fit to optimize" in bpfprof("report", *both).stdout
+    assert bpfprof("export", both[1], both[1], "--format", "bolt", "-o", "-").stdout
+
+
 def test_a_command_that_does_not_exist(precious):
     assert "No such file" in refusal("run", "-o", precious, "--", "/no/such/program")
 
@@ -70,6 +96,7 @@ def test_a_command_that_does_not_exist(precious):
 @pytest.mark.parametrize("arguments, named", [
     (["--frobnicate"], "--frobnicate"), (["-d", "30"], "30"), (["-d", "-1s"], "-1s"),
     (["-d", "soon"], "soon"), (["-d", "9999d"], "-d"), (["--overhead", "50%"], "20%"),
+    (["--overhead", "150%"], "20%"),
     (["--overhead", "much"], "much"), (["--exact=all"], "--exact=edges"),
     (["--exact", "--no-probes"], "--no-probes"), (["--exact", "--overhead", "2%"], "--overhead"),
     (["1"], "too many")])

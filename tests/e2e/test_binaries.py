@@ -105,7 +105,15 @@ def test_same_named_statics_stay_apart_and_folded_functions_add_up(build, tmp_pa
 
 
 def test_an_ifunc_is_no_silent_zero(build, profile):
-    assert "ifunc" in count(build("oddities.c"), profile, "--only", "chosen_at_start").stderr
+    result = count(build("oddities.c"), profile, "--only", "chosen_at_start", status=1)
+    assert "ifunc" in result.stderr
+
+
+def test_a_glob_needs_no_return_type(build, profile):
+    count(build("templates.cpp", "-fno-ipa-sra"), profile, "--only", "Parser::*")
+    expected = {"int Parser::twice<int>(int)": exact(3), "Parser::once(int)": exact(1)}
+    found = functions(profile, "--function", "Parser::*")
+    assert {name: function["entries"] for name, function in found.items()} == expected
     assert "chosen_at_start" not in functions(profile)
 
 

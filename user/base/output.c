@@ -1,9 +1,11 @@
 #include "base/output.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zstd.h>
 
 #include "base/compress.h"
 
@@ -61,23 +63,39 @@ static bool open_destination(struct output *output)
 	return trial >= 0 && unlinkat(output->directory, trial_name, 0) == 0;
 }
 
-struct output *output_open(const char *path, GError **error)
+static enum output_kind kind_at(const char *path)
+{
+	owned_fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	uint32_t magic;
+
+	if (fd < 0 || read(fd, &magic, sizeof(magic)) != sizeof(magic))
+		return OUTPUT_EXPORT;
+	if (memcmp(&magic, ELFMAG, SELFMAG) == 0)
+		return OUTPUT_PROGRAM;
+	return magic == ZSTD_MAGICNUMBER && !g_str_has_suffix(path, ".zst") ? OUTPUT_PROFILE
+									    : OUTPUT_EXPORT;
+}
+
+struct output *output_open(const char *path, enum output_kind kind, GError **error)
 {
 	owned(output) output = g_new(struct output, 1);
 
 	/* Renaming over /dev/stdout would replace the link itself. */
 	if (strcmp(path, "/dev/stdout") == 0)
 		path = "-";
-	*output = (struct output){
-		.path = g_strdup(path), .directory = -1, .in_place = -1, .mode = 0666};
+	*output = (struct output){.path = g_strdup(path),
+				  .directory = -1,
+				  .in_place = -1,
+				  .mode = kind == OUTPUT_PROGRAM ? 0777 : 0666};
 	if (!open_destination(output))
 		return fail_null(error, "cannot write %s: %m; choose another output path", path);
-	return g_steal_pointer(&output);
-}
 
-void output_set_executable(struct output *output)
-{
-	output->mode = 0777;
+	enum output_kind old = output->in_place < 0 ? kind_at(path) : OUTPUT_EXPORT;
+	if (old != OUTPUT_EXPORT && old != kind)
+		return fail_null(error,
+				 "%s is a %s, which would be lost; choose another output path",
+				 path, old == OUTPUT_PROGRAM ? "program" : "profile");
+	return g_steal_pointer(&output);
 }
 
 static bool replace_file(const struct output *output, const void *data, size_t size)

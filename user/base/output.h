@@ -11,10 +11,17 @@
 
 struct output;
 
-/* "-" is standard output. Devices and pipes are written in place. */
-struct output *output_open(const char *path, GError **error);
+enum output_kind {
+	OUTPUT_EXPORT,
+	OUTPUT_PROFILE,
+	OUTPUT_PROGRAM,
+};
 
-void output_set_executable(struct output *output);
+/*
+ * "-" is standard output. Devices and pipes are written in place. A program or a profile is only
+ * replaced by its own kind: anything else is a slip that would lose it.
+ */
+struct output *output_open(const char *path, enum output_kind kind, GError **error);
 
 /* Writes, syncs and renames, once. A path ending in .zst gets the bytes compressed. */
 bool output_commit(struct output *output, const void *data, size_t size, GError **error);

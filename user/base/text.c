@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <glib.h>
 #include <setjmp.h>
 #include <string.h>
@@ -44,7 +45,7 @@ static void append_piece(const char *piece, size_t length, void *data)
 	name->length += length;
 }
 
-char *text_demangle(const char *symbol)
+static char *demangle(const char *symbol, int options)
 {
 	/* Rust comes first, since its older symbols are valid C++ too. */
 	static int (*const demanglers[])(const char *, int, demangle_callbackref, void *) = {
@@ -55,8 +56,36 @@ char *text_demangle(const char *symbol)
 		return g_strdup(symbol);
 	for (size_t i = 0; i < G_N_ELEMENTS(demanglers); i++) {
 		name.length = 0;
-		if (demanglers[i](symbol, DMGL_PARAMS | DMGL_ANSI, append_piece, &name))
+		if (demanglers[i](symbol, options, append_piece, &name))
 			return g_strndup(name.text, name.length);
 	}
 	return g_strdup(symbol);
+}
+
+char *text_demangle(const char *symbol)
+{
+	const char *suffix = strchrnul(symbol, '@');
+	g_autofree char *mangled = g_strndup(symbol, suffix - symbol);
+	g_autofree char *name = demangle(mangled, DMGL_PARAMS | DMGL_ANSI);
+
+	return g_strconcat(name, suffix, NULL);
+}
+
+static bool matches_any(const char *const *globs, const char *name)
+{
+	/* C++ names are full of * and [], so a glob may be meant as it stands. */
+	for (; *globs; globs++) {
+		if (strcmp(*globs, name) == 0 || fnmatch(*globs, name, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool text_symbol_matches(const char *const *globs, const char *symbol)
+{
+	if (matches_any(globs, symbol))
+		return true;
+
+	g_autofree char *full = text_demangle(symbol), *bare = demangle(symbol, DMGL_ANSI);
+	return matches_any(globs, full) || matches_any(globs, bare);
 }

@@ -1,8 +1,13 @@
-/* Text that came from a target, made fit for people. Every result is freed with g_free(). */
+/* Text that came from a target, made fit for people. Every string is freed with g_free(). */
 #pragma once
+
+#include <stdbool.h>
 
 /* Valid UTF-8 in which control and direction-changing characters are spelled out as escapes. */
 char *text_printable(const char *text);
 
 /* The C++ or Rust name behind a symbol, or a copy of it. Not yet printable. */
 char *text_demangle(const char *symbol);
+
+/* Whether one of the globs, which end with NULL, fits it: mangled, demangled, or without types. */
+bool text_symbol_matches(const char *const *globs, const char *symbol);

@@ -55,7 +55,7 @@ bool parse_percent(const char *text, double *fraction, GError **error)
 {
 	double percent = number_before(text, "%");
 
-	if (percent <= 0 || percent > 100)
+	if (percent <= 0)
 		return fail_usage(error, "'%s' is not a percentage; write it like 1%% or 0.5%%",
 				  text);
 	*fraction = percent / 100;

@@ -27,3 +27,8 @@ struct short_text {
 struct short_text format_count(uint64_t count); /* 1,234,567 */
 struct short_text format_rounded(double count); /* 1.23M */
 struct short_text format_duration(uint64_t ns); /* 1.5 s */
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}

@@ -9,7 +9,7 @@ static bool merge(char **paths, const input_options *inputs, GError **error)
 	if (!inputs->output)
 		return fail_usage(error, "merge needs a file to write; give -o FILE");
 
-	owned(output) output = output_open(inputs->output, error);
+	owned(output) output = output_open(inputs->output, OUTPUT_PROFILE, error);
 	owned(profile) sum = output ? inputs_read(paths, inputs, error) : NULL;
 
 	if (!sum || !profile_write(sum, output, error))

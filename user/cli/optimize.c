@@ -27,7 +27,7 @@ static bool optimize(const struct request *request, char **paths, const input_op
 	if (!request->output || strcmp(request->output, "-") == 0)
 		return fail_usage(error, "optimize needs a file to write; give -o NEW_BINARY");
 
-	owned(output) output = output_open(request->output, error);
+	owned(output) output = output_open(request->output, OUTPUT_PROGRAM, error);
 	owned(bolt_tool) tool = output ? bolt_tool_new(request->tool, error) : NULL;
 	owned(profile) profile = tool ? inputs_read(paths, inputs, error) : NULL;
 	owned(flow) flow =
@@ -43,7 +43,6 @@ static bool optimize(const struct request *request, char **paths, const input_op
 				  request->output);
 
 	owned(rewriting) rewriting = bolt_rewrite(tool, flow, original, flags, error);
-	output_set_executable(output);
 	if (!rewriting || !output_commit(output, rewriting->image, rewriting->size, error))
 		return false;
 	fputs(rewriting->estimate, stdout);

@@ -224,7 +224,8 @@ bool session_start(struct session *session, pid_t pid, GError **error)
 	session->path = session->path ?: default_path(pid);
 	session->recording_options.on_empty = session->launch ? NULL : end;
 	session->recording_options.data = session;
-	if (!process_check(pid, error) || !(session->output = output_open(session->path, error)) ||
+	if (!process_check(pid, error) ||
+	    !(session->output = output_open(session->path, OUTPUT_PROFILE, error)) ||
 	    !(session->capture = capture_new(&session->capture_options, error)))
 		return false;
 	session->recording = recording_new(session->capture, &session->recording_options);
@@ -251,6 +252,18 @@ static void sum_up(const struct profile *profile, const char *path)
 		log_info("wrote %s; next: bpfprof report %s", path, quoted);
 }
 
+/* What a mistyped --only or --module gives. It must not replace a profile. */
+static bool has_nothing(const struct session *session, const struct profile *profile)
+{
+	const struct recording_options *options = &session->recording_options;
+
+	pointers_for_each(const struct module, module, profile->modules) {
+		if (module->symbols->len > 0)
+			return false;
+	}
+	return session->capture_options.exact && (options->only || options->modules);
+}
+
 bool session_finish(struct session *session, GError **error)
 {
 	while (!session->is_over && !(session->launch && session->launch->has_exited))
@@ -261,7 +274,12 @@ bool session_finish(struct session *session, GError **error)
 
 	owned(profile) profile = recording_finish(session->recording);
 	g_clear_pointer(&session->recording, recording_free);
-	bool is_written = profile_write(profile, session->output, error);
+	bool is_written = has_nothing(session, profile)
+				  ? fail(error,
+					 "no function was chosen, so %s was not written; check "
+					 "--only and --module",
+					 session->path)
+				  : profile_write(profile, session->output, error);
 	g_clear_pointer(&session->capture, capture_free);
 	if (is_written)
 		sum_up(profile, session->path);

@@ -41,7 +41,7 @@ static bool show_file(const char *path, GError **error)
 		return false;
 	}
 
-	owned(output) output = output_open("-", error);
+	owned(output) output = output_open("-", OUTPUT_EXPORT, error);
 
 	return output && output_commit(output, yaml->str, yaml->len, error);
 }

@@ -239,7 +239,14 @@ bool flow_has_exact_blocks(const struct flow *flow, const struct function *funct
 
 bool flow_require_blocks(const struct flow *flow, GError **error)
 {
-	if (flow_count_functions(flow, FLOW_SAMPLED) || flow_count_functions(flow, FLOW_EXACT))
+	if (flow_count_functions(flow, FLOW_SAMPLED))
+		return true;
+	if (profile_has_uneven_edges(flow->profile, flow->module))
+		return fail(
+			error,
+			"the profile adds --exact captures to --exact=edges ones, so its calls and "
+			"branches disagree; leave out the --exact ones");
+	if (flow_count_functions(flow, FLOW_EXACT))
 		return true;
 	if (flow->functions->len == 0)
 		return fail(error,

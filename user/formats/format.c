@@ -28,7 +28,7 @@ GString *export_add_file(GHashTable *files, const char *name)
 static bool export_file(const struct format *format, const struct export_job *job, const char *path,
 			GError **error)
 {
-	owned(output) output = output_open(path, error);
+	owned(output) output = output_open(path, OUTPUT_EXPORT, error);
 	g_autoptr(GString) content = g_string_new(NULL);
 
 	return output && format->write(job, content, error) &&
@@ -56,7 +56,7 @@ static bool export_directory(const struct format *format, const struct export_jo
 	g_hash_table_iter_init(&iterator, files);
 	while (g_hash_table_iter_next(&iterator, &name, &value)) {
 		g_autofree char *file = g_build_filename(path, name, NULL);
-		owned(output) output = output_open(file, error);
+		owned(output) output = output_open(file, OUTPUT_EXPORT, error);
 		const GString *content = value;
 
 		if (!output || !output_commit(output, content->str, content->len, error))

@@ -30,13 +30,9 @@ typedef void function_writer(GString *out, struct binary *binary, const char *na
 
 static bool is_chosen(const struct function *function)
 {
-	if (!function_glob)
-		return !function->is_plt_stub;
-
-	g_autofree char *demangled = text_demangle(function->name);
-
-	return g_pattern_match_simple(function_glob, function->name) ||
-	       g_pattern_match_simple(function_glob, demangled);
+	return function_glob
+		       ? text_symbol_matches((const char *[]){function_glob, NULL}, function->name)
+		       : !function->is_plt_stub;
 }
 
 /* V8's tools add up what has the same name, and split lines at tabs and commas. */

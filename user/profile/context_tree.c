@@ -1,8 +1,5 @@
 #include "profile/context_tree.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
 #include "base/text.h"
 
 /* Ids are stored in profiles, so this never changes. */
@@ -37,19 +34,6 @@ uint64_t profile_add_context(struct profile *profile, uint64_t parent, location_
 
 	table_add(&profile->contexts, &row);
 	return row.id;
-}
-
-bool root_matches(char *const *globs, const char *symbol)
-{
-	g_autofree char *demangled = text_demangle(symbol);
-	g_autofree char *bare = g_strndup(demangled, strcspn(demangled, "("));
-
-	for (; *globs; globs++) {
-		if (fnmatch(*globs, symbol, 0) == 0 || fnmatch(*globs, demangled, 0) == 0 ||
-		    fnmatch(*globs, bare, 0) == 0 || strcmp(*globs, demangled) == 0)
-			return true;
-	}
-	return false;
 }
 
 struct context_node *context_tree_find(const struct context_tree *tree, uint64_t id)
@@ -138,7 +122,7 @@ static GHashTable *chosen_functions(const struct profile *profile, char *const *
 						      ? NULL
 						      : profile_symbol_at(profile, row->function);
 
-		if (symbol && root_matches(globs, symbol->name))
+		if (symbol && text_symbol_matches((const char *const *)globs, symbol->name))
 			g_hash_table_add(chosen, GSIZE_TO_POINTER(row->function));
 		previous = row->function;
 	}

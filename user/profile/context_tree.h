@@ -29,9 +29,6 @@ struct context_tree {
 uint64_t profile_add_context(struct profile *profile, uint64_t parent, location_t site,
 			     location_t function);
 
-/* Whether one of the globs matches the name: mangled, demangled, or that without parameters. */
-bool root_matches(char *const *globs, const char *symbol);
-
 /*
  * The profile must be sorted, and outlive the tree. `root_globs` ends with NULL; if it is NULL
  * itself, the roots are those that the capture chose.

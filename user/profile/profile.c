@@ -152,6 +152,20 @@ const struct counted_function *profile_counted(const struct profile *profile, lo
 	return table_range(&profile->counted_functions, function, function + 1, &count);
 }
 
+bool profile_has_uneven_edges(const struct profile *profile, const struct module *module)
+{
+	size_t with_edges = 0, uneven = 0;
+
+	table_for_each(const struct counted_function, counted, &profile->counted_functions) {
+		if (location_module(counted->function) != module->number ||
+		    !counted->exact_edge_captures)
+			continue;
+		with_edges++;
+		uneven += counted->exact_edge_captures < counted->exact_entry_captures;
+	}
+	return uneven > with_edges / 2;
+}
+
 bool profile_is_scaled(const struct profile *profile)
 {
 	return profile->totals[TOTAL_SCALE_ENTRIES] >= FEWEST_SCALE_ENTRIES &&

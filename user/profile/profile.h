@@ -107,6 +107,9 @@ struct module *profile_module(const struct profile *profile, uint32_t number);
 const struct symbol *profile_symbol_at(const struct profile *profile, location_t location);
 const struct counted_function *profile_counted(const struct profile *profile, location_t function);
 
+/* Whether most of its counted edges come from fewer captures than its counted calls do. */
+bool profile_has_uneven_edges(const struct profile *profile, const struct module *module);
+
 /* Whether probes counted enough calls of sampled functions to measure the scale. */
 bool profile_is_scaled(const struct profile *profile);
 

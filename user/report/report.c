@@ -1,7 +1,8 @@
 #include "report/report.h"
 
-#include <fnmatch.h>
 #include <string.h>
+
+#include "base/text.h"
 
 bool parse_sort_key(const char *text, enum sort_key *key, GError **error)
 {
@@ -55,8 +56,8 @@ static bool has_name(struct node *node, const char *wanted)
 
 static bool matches_glob(struct node *node, const char *glob)
 {
-	return node->symbol && (fnmatch(glob, node_name(node), 0) == 0 ||
-				fnmatch(glob, node->symbol->name, 0) == 0);
+	return node->symbol &&
+	       text_symbol_matches((const char *[]){glob, NULL}, node->symbol->name);
 }
 
 static bool contains_text(struct node *node, const char *text)

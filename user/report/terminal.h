@@ -46,8 +46,3 @@ unsigned text_width(const char *text);
 
 /* Printable text in at most `width` columns. C++ names lose parameters and templates first. */
 char *text_fit(const char *text, unsigned width);
-
-static inline const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}

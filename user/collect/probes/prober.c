@@ -61,18 +61,16 @@ static bool plant_everything(struct probe_set *set, GError **error)
 
 static void say_cost(const struct probe_set *set)
 {
-	uint32_t cheapest = UINT32_MAX, dearest = 0;
+	uint32_t dearest = 0;
 
-	for (uint32_t site = 0; site < set->states->len; site++) {
-		cheapest = MIN(cheapest, set->probes[site].cost_ns);
+	for (uint32_t site = 0; site < set->states->len; site++)
 		dearest = MAX(dearest, set->probes[site].cost_ns);
-	}
 	if (dearest)
-		log_info("%s probes on %s functions of %s; a hit takes %.1f to %.1f us, so a busy "
+		log_info("%s probe%s on %s function%s of %s; a hit takes up to %.1f us, so a busy "
 			 "program can run 100 times slower, unless --only leaves out hot code",
-			 format_count(set->states->len).text,
-			 format_count(set->functions->len).text, set->image->path, cheapest / 1e3,
-			 dearest / 1e3);
+			 format_count(set->states->len).text, plural(set->states->len),
+			 format_count(set->functions->len).text, plural(set->functions->len),
+			 set->image->path, dearest / 1e3);
 }
 
 static bool add_set(struct prober *prober, struct image *image, GError **error)

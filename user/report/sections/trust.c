@@ -68,6 +68,10 @@ static struct sufficiency judge(const struct report *report)
 		if (chosen[location_module(run->start)])
 			result.verdict = VERDICT_EXACT;
 	}
+	pointers_for_each(const struct module, module, profile->modules) {
+		if (chosen[module->number] && profile_has_uneven_edges(profile, module))
+			result.verdict = VERDICT_NO_BRANCHES;
+	}
 	return result;
 }
 
@@ -78,8 +82,9 @@ char *trust_verdict(const struct report *report)
 	if (result.verdict == VERDICT_EXACT)
 		return g_strdup("Fit to optimize with: edges were counted, not sampled.");
 	if (result.verdict == VERDICT_NO_BRANCHES)
-		return g_strdup("Not fit to optimize with: it holds no branches of the program. "
-				"Capture a busy target by default, or with --exact=edges.");
+		return g_strdup("Not fit to optimize with: it holds no branches of the program, or "
+				"only those of some captures. Capture a busy target by default, or "
+				"with --exact=edges.");
 	if (result.samples < FEWEST_SAMPLES)
 		return g_strdup_printf("Too short to optimize with: the program has %s sample%s, "
 				       "and needs %s. Capture for longer, or merge captures.",
@@ -99,8 +104,10 @@ char *trust_legend(const struct report *report)
 	static const char *const meanings[] = {
 		[QUALITY_EXACT] = "123 is exact",
 		[QUALITY_AT_LEAST] = ">=123 was counted for part of the time",
-		[QUALITY_ESTIMATED] = "~123 is estimated",
-		[QUALITY_SHARE] = "1.2% is a share, as no probe measured the scale for counts",
+		[QUALITY_ESTIMATED] =
+			"~123 is estimated by time, so too high in and just after slow code",
+		[QUALITY_SHARE] =
+			"1.2% is a share, as no probe measured the scale (--exact gives counts)",
 		[QUALITY_NOT_COUNTED] = "- was not counted, which is not zero",
 	};
 	bool occurs[QUALITY_EXACT + 1] = {0};
