@@ -10,6 +10,7 @@ static void note_store(unsigned long address, unsigned long size);
 	((is_store) ? note_store(address, size) : (void)0)
 
 #include "lookahead_oracle.h"
+#include "target/mappings.h"
 #include "target/process.h"
 
 #define START_US 150000
@@ -70,12 +71,11 @@ static void find_clock_pages(void)
 	g_auto(GStrv) lines = g_strsplit(maps ?: "", "\n", 0);
 
 	for (char **line = lines; *line; line++) {
-		if (strstr(*line, "[vvar")) {
-			char *dash;
-			uint64_t start = strtoull(*line, &dash, 16);
+		struct maps_line parsed;
 
-			clock_start = clock_start ?: start;
-			clock_end = strtoull(dash + 1, NULL, 16);
+		if (maps_line_parse(*line, &parsed) && g_str_has_prefix(parsed.path, "[vvar")) {
+			clock_start = clock_start ?: parsed.start;
+			clock_end = parsed.end;
 		}
 	}
 }

@@ -174,8 +174,3 @@ void capture_free(struct capture *capture)
 	g_free(capture);
 	probe_links_wait();
 }
-
-void capture_set_overhead(struct capture *capture, double overhead)
-{
-	capture->options.overhead = overhead;
-}

@@ -49,8 +49,6 @@ struct capture *capture_new(const struct capture_options *options, GError **erro
 void capture_free(struct capture *capture);
 DEFINE_OWNED(capture, capture_free)
 
-void capture_set_overhead(struct capture *capture, double overhead);
-
 /* Whether any recording has the process, perhaps as the child of another. */
 bool capture_follows(struct capture *capture, pid_t pid);
 
