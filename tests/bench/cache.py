@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import subprocess
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Union
@@ -32,3 +33,13 @@ def cached(name: str, sources: Iterable[Union[str, Path]], make: Callable[[Path]
             make(directory)
             finished.touch()
     return directory
+
+
+def conda(package: str) -> Path:
+    """The prefix of a conda-forge package, such as "nodejs=22", installed with micromamba."""
+    def install(directory: Path) -> None:
+        subprocess.run(["micromamba", "create", "--quiet", "--yes", "--override-channels",
+                        "--channel", "conda-forge", "--prefix", directory / "prefix", package],
+                       check=True, stdout=subprocess.DEVNULL)
+
+    return cached(package.replace("=", "-"), [package], install) / "prefix"
