@@ -199,3 +199,44 @@ void context_tree_free(struct context_tree *tree)
 	g_free(tree->nodes);
 	g_free(tree);
 }
+
+bool context_called_by_parent(const struct profile *profile, const struct context_node *node)
+{
+	if (!node->parent || location_module(node->site) != location_module(node->parent->function))
+		return false;
+
+	const struct symbol *caller = profile_symbol_at(profile, node->site);
+
+	return caller == profile_symbol_at(profile, node->parent->function) ||
+	       (caller && caller->flags & SYMBOL_COLD_PART);
+}
+
+size_t context_callers(const struct profile *profile, const struct context_node *node,
+		       struct stack_frame frames[MAX_STACK_FRAMES - 1])
+{
+	size_t count = 0;
+
+	for (; context_caller(node); node = node->parent) {
+		frames[count++] = (struct stack_frame){.at = node->site};
+		if (!context_called_by_parent(profile, node))
+			frames[count++] = (struct stack_frame){node->parent->function, true};
+	}
+	if (!node->parent && node->is_partial) {
+		if (node->site != LOCATION_UNKNOWN)
+			frames[count++] = (struct stack_frame){.at = node->site};
+		frames[count++] = (struct stack_frame){.at = LOCATION_UNKNOWN};
+	}
+	return count;
+}
+
+char *profile_name_at(const struct profile *profile, location_t location)
+{
+	const struct symbol *symbol = profile_symbol_at(profile, location);
+	const struct module *module = profile_module(profile, location_module(location));
+
+	if (symbol)
+		return text_demangle(symbol->name);
+
+	g_autofree char *file = g_path_get_basename(module ? module->path : "unknown");
+	return *file == '[' ? g_steal_pointer(&file) : g_strdup_printf("[%s]", file);
+}

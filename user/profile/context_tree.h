@@ -51,6 +51,24 @@ static inline const struct context_node *context_caller(const struct context_nod
 	return node == node->root ? NULL : node->parent;
 }
 
+/* Whether its site is in its parent's function, with no unseen frame between them. */
+bool context_called_by_parent(const struct profile *profile, const struct context_node *node);
+
+/* A context gives two frames if its caller had no probe. */
+#define MAX_STACK_FRAMES (2 * MAX_CONTEXT_DEPTH + 1)
+
+struct stack_frame {
+	location_t at;		/* LOCATION_UNKNOWN stands for any number of frames. */
+	bool is_whole_function; /* Where in it is not known, and `at` is its entry. */
+};
+
+/* The calls that led to the node, innermost first and as far up as its root. Returns how many. */
+size_t context_callers(const struct profile *profile, const struct context_node *node,
+		       struct stack_frame frames[MAX_STACK_FRAMES - 1]);
+
+/* The demangled function there, or else "[module]" or "[unknown]". Not yet printable. */
+char *profile_name_at(const struct profile *profile, location_t location);
+
 #define context_tree_for_each(node, tree)                                                          \
 	for (struct context_node * (node) = (tree)->nodes;                                         \
 	     (node) != (tree)->nodes + (tree)->count; (node)++)

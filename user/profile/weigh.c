@@ -57,6 +57,8 @@ static void weigh_contexts(struct profile *profile, double weight)
 		weigh(&site->live_bytes, weight);
 		weigh(&site->lifetime_us, weight);
 		weigh(&site->migrated_blocks, weight);
+		weigh(&site->watched_byte_ms, weight);
+		weigh(&site->access_weight, weight);
 	}
 	table_for_each(struct heap_cpu, cpu, &profile->heap_cpus) {
 		weigh(&cpu->allocated, weight);

@@ -1,4 +1,4 @@
-#include "formats/memprof_read.h"
+#include "formats/memprof/read.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* An indexed MemProf file as the YAML that llvm-profdata writes and reads. */
 #include <inttypes.h>
 
-#include "formats/memprof_read.h"
+#include "formats/memprof/read.h"
 #include "formats/reader.h"
 
 #define YAML_BYTES_PER_FRAME 100
@@ -12,7 +12,7 @@ static const struct {
 	unsigned size;
 } fields[MEMPROF_LAST_FIELD + 1] = {
 #define MEMPROF_FIELD(id, name, size) [id] = {#name, size},
-#include "formats/memprof_fields.def"
+#include "formats/memprof/fields.def"
 #undef MEMPROF_FIELD
 };
 
