@@ -62,6 +62,22 @@ bool parse_percent(const char *text, double *fraction, GError **error)
 	return true;
 }
 
+bool parse_size(const char *text, uint64_t *bytes, GError **error)
+{
+	for (int power = 1; power <= 4; power++) {
+		for (const char *const *end = (const char *[]){"", "B", "iB", NULL}; *end; end++) {
+			g_autofree char *unit = g_strdup_printf("%c%s", " KMGT"[power], *end);
+			double value = number_before(text, unit) * (UINT64_C(1) << 10 * power);
+
+			if (value >= 1 && value < (double)INT64_MAX / 2) {
+				*bytes = value;
+				return true;
+			}
+		}
+	}
+	return fail_usage(error, "'%s' is not a size; write it like 500M or 4G", text);
+}
+
 struct short_text format_count(uint64_t count)
 {
 	struct short_text result = {0};
@@ -104,5 +120,18 @@ struct short_text format_duration(uint64_t ns)
 		snprintf(result.text, sizeof(result.text), "%.1f min", seconds / 60);
 	else
 		snprintf(result.text, sizeof(result.text), "%.1f h", seconds / 3600);
+	return result;
+}
+
+struct short_text format_size(uint64_t bytes)
+{
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+	struct short_text result;
+	double size = bytes;
+	size_t step = 0;
+
+	for (; size >= 999.5; step++)
+		size /= 1024;
+	snprintf(result.text, sizeof(result.text), "%.3g %s", size, units[step]);
 	return result;
 }

@@ -70,7 +70,7 @@ static GStrv parse(const struct command *command, const GOptionEntry *common,
 	     own++)
 		g_array_append_vals(options, own, 1);
 	described.examples = closing_help;
-	return command_parse(&described, (void *)options->data, argv, 1, ANY_NUMBER, error);
+	return command_parse(&described, (void *)options->data, argv, 0, ANY_NUMBER, error);
 }
 
 static bool export_module(const struct format *format, struct export_job job, const char *path,
@@ -116,6 +116,8 @@ static int run(const struct command *command, G_GNUC_UNUSED int argc, char **arg
 		fail_usage(error, "-o is missing; name the output, or - for standard output");
 		return EXIT_USAGE;
 	}
+
+	inputs.prefers_one_build = format->needs_binary && !glob && !binary;
 
 	owned(profile) profile = inputs_read(operands, &inputs, error);
 	struct export_job job = {.profile = profile, .module_glob = glob, .binary_path = binary};

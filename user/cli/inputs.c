@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "profile/file.h"
 #include "profile/merge.h"
+#include "service/store.h"
 
 #define PROFILE_SUFFIX ".bpfprof"
 #define SMALLEST_WEIGHT 1e-6
@@ -22,6 +23,7 @@ struct reader {
 void input_options_done(input_options *options)
 {
 	g_strfreev(options->weighted);
+	stored_options_done(&options->stored);
 }
 
 /* Takes over `cause`, which is only a warning with --keep-going. */
@@ -103,8 +105,34 @@ static bool read_folder(struct reader *reader, const char *path, GError **error)
 	return ok;
 }
 
+static bool read_stored(struct reader *reader, GError **error)
+{
+	const input_options *options = reader->options;
+	owned(stored) stored = stored_open(&options->stored, error);
+
+	if (!stored)
+		return false;
+	if (stored->windows->len == 0)
+		return fail(error, "%s has no such window; 'bpfprof list' shows what it holds",
+			    stored->place);
+	if (options->prefers_one_build && windows_keep_current_build(stored->windows))
+		log_info("taking the current build, %s; --build-id chooses another",
+			 ((struct window_file *)stored->windows->pdata[0])->build_id);
+	pointers_for_each(const struct window_file, window, stored->windows) {
+		/* The store's limits may drop one meanwhile. */
+		if (access(window->path, F_OK) == 0 && !read_file(reader, window->path, error))
+			return false;
+	}
+	return true;
+}
+
 static bool read_input(struct reader *reader, const char *path, GError **error)
 {
+	if (stored_options_select(&reader->options->stored))
+		return fail_usage(error,
+				  "--unit, --build-id and --since choose from the store, not from "
+				  "%s; leave that out, or name a store with --store",
+				  path);
 	return g_file_test(path, G_FILE_TEST_IS_DIR) ? read_folder(reader, path, error)
 						     : read_file(reader, path, error);
 }
@@ -126,10 +154,17 @@ static bool read_weighted(struct reader *reader, const char *argument, GError **
 static bool read_all(struct reader *reader, char *const *paths, GError **error)
 {
 	char *const *weighted = reader->options->weighted;
+	const struct stored_options *stored = &reader->options->stored;
 
-	if (!*paths && !weighted)
-		return fail_usage(error, "no profile is named; give a %s file or a folder of them",
-				  PROFILE_SUFFIX);
+	if (!*paths && !weighted) {
+		if (!stored_options_select(stored) && !stored->store)
+			return fail_usage(error,
+					  "no profile is named; give a %s file, a folder of them, "
+					  "or --unit for the daemon's",
+					  PROFILE_SUFFIX);
+		if (!read_stored(reader, error))
+			return false;
+	}
 	for (; weighted && *weighted; weighted++) {
 		if (!read_weighted(reader, *weighted, error))
 			return false;
@@ -143,14 +178,29 @@ static bool read_all(struct reader *reader, char *const *paths, GError **error)
 					   : "found no *" PROFILE_SUFFIX " file there");
 }
 
+/* A configuration that cannot be read is no reason to refuse plain files. */
+static void find_kept_binaries(struct profile *profile, const struct stored_options *options)
+{
+	owned(config) config = stored_config(options, NULL);
+
+	for (unsigned i = 0; config && i < profile->modules->len; i++) {
+		struct module *module = profile->modules->pdata[i];
+		g_autofree char *path = store_binary_path(config->store, module->id);
+
+		if (path)
+			module->copy_path = g_string_chunk_insert(profile->strings, path);
+	}
+}
+
 struct profile *inputs_read(char *const *paths, const input_options *options, GError **error)
 {
-	struct reader reader = {.options = options ? options : &(input_options){0}};
+	struct reader reader = {.options = options ? options : &(input_options){0}, .weight = 1};
 
 	if (!read_all(&reader, paths, error)) {
 		profile_cleanup(&reader.sum);
 		return NULL;
 	}
 	profile_canonicalize(reader.sum);
+	find_kept_binaries(reader.sum, &reader.options->stored);
 	return reader.sum;
 }

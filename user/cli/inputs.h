@@ -1,14 +1,17 @@
-/* The profiles that a command line names, as files and folders, read into one. */
+/* The profiles that a command line names, as files, folders or the store, read into one. */
 #pragma once
 
+#include "cli/stored.h"
 #include "profile/profile.h"
 
 /* Declare as `g_auto(input_options) inputs = {0};`. */
 typedef struct input_options {
 	GStrv weighted; /* Each "WEIGHT,PATH". */
 	gboolean keep_going;
-	const char
-		*output; /* A file to leave out of folders, lest a merge take in its last result. */
+	struct stored_options stored;
+	/* A file to leave out of folders, lest a merge take in its last result. */
+	const char *output;
+	bool prefers_one_build; /* Of a unit's stored builds, take only the current one. */
 } input_options;
 
 void input_options_done(input_options *options);
@@ -20,11 +23,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(input_options, input_options_done)
 	{"weighted", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(options)->weighted,                      \
 	 "Also read PATH, and count it WEIGHT times", "WEIGHT,PATH"},                              \
 	{"keep-going", 'k', 0, G_OPTION_ARG_NONE, &(options)->keep_going,                          \
-	 "Name and skip the profiles that cannot be read", NULL}
+	 "Name and skip the profiles that cannot be read", NULL},                                  \
+	STORED_OPTIONS(&(options)->stored)
 /* clang-format on */
 
 /*
- * Merges the files, and every *.bpfprof below the folders, holding one of them at a time. `paths`
- * ends with NULL; `options` may be NULL. The result is sorted. To find no profile is an error.
+ * Merges the files, and every *.bpfprof below the folders, holding one of them at a time. Without
+ * paths, the options may choose from the store. `paths` ends with NULL; `options` may be NULL. The
+ * result is sorted. To find no profile is an error.
  */
 struct profile *inputs_read(char *const *paths, const input_options *options, GError **error);

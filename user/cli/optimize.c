@@ -84,6 +84,7 @@ static int run(const struct command *command, G_GNUC_UNUSED int argc, char **arg
 	g_auto(GStrv) paths = command_parse(command, options, argv, 0, ANY_NUMBER, error);
 	struct request request = {output, glob, binary, original, tool};
 
+	inputs.prefers_one_build = !glob && !binary;
 	return paths && optimize(&request, paths, &inputs, flags, error) ? EXIT_OK : EXIT_FAILED;
 }
 

@@ -71,6 +71,8 @@ struct binary *module_open_binary(const struct module *module, const char *path,
 				 module->path);
 
 	owned(binary) binary = binary_open(path ?: module->path, path ? error : &cause);
+	if (!path && module->copy_path && !(binary && strcmp(binary_id(binary), module->id) == 0))
+		return module_open_binary(module, module->copy_path, error);
 	if (cause)
 		fail(error, "%s; name the profiled file with --binary", cause->message);
 	if (!binary)

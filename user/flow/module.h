@@ -11,5 +11,5 @@
 const struct module *module_choose(const struct profile *profile, const char *glob,
 				   const char *binary_path, GError **error);
 
-/* Opens `path`, or the module's own path if that is NULL. Refuses a file of another build. */
+/* Opens `path`, or else the module's own path or its copy. Refuses a file of another build. */
 struct binary *module_open_binary(const struct module *module, const char *path, GError **error);

@@ -16,5 +16,6 @@ bool profile_write(struct profile *profile, struct output *output, GError **erro
 struct profile *profile_decode(const void *message, size_t size, GError **error);
 GBytes *profile_encode(struct profile *profile);
 
-/* From the bytes of a file; `name` is for messages. */
+/* To and from the bytes of a file; `name` is for messages. */
+GBytes *profile_pack(struct profile *profile, GError **error);
 struct profile *profile_unpack(GBytes *file, const char *name, GError **error);

@@ -49,11 +49,12 @@ struct module {
 	uint32_t number;
 	const char *id; /* See binary_id(); generated code has "jit-" and a random number. */
 	const char *path;
-	bool is_main;	     /* It was a process's executable. */
-	uint64_t captures;   /* How many had it mapped. */
-	uint64_t cpu_ns;     /* The target's CPU time in those captures, */
-	uint64_t sampled_ns; /* and in the ones among them that took samples. */
-	GArray *symbols;     /* Of struct symbol, by address. */
+	const char *copy_path; /* A copy in this machine's store, or NULL. It is not written. */
+	bool is_main;	       /* It was a process's executable. */
+	uint64_t captures;     /* How many had it mapped. */
+	uint64_t cpu_ns;       /* The target's CPU time in those captures, */
+	uint64_t sampled_ns;   /* and in the ones among them that took samples. */
+	GArray *symbols;       /* Of struct symbol, by address. */
 };
 
 struct profile {

@@ -144,18 +144,23 @@ GBytes *profile_encode(struct profile *profile)
 	return g_bytes_new_take(bytes, pb__profile__pack(&message, bytes));
 }
 
-bool profile_write(struct profile *profile, struct output *output, GError **error)
+GBytes *profile_pack(struct profile *profile, GError **error)
 {
 	g_autoptr(GBytes) message = profile_encode(profile);
 	size_t size = g_bytes_get_size(message);
 
 	if (size > PROFILE_SIZE_LIMIT)
-		return fail(error,
-			    "the profile would pass the limit of %zu MiB; "
-			    "capture or merge fewer programs at once",
-			    PROFILE_SIZE_LIMIT >> 20);
+		return fail_null(error,
+				 "the profile would pass the limit of %zu MiB; "
+				 "capture or merge fewer programs at once",
+				 PROFILE_SIZE_LIMIT >> 20);
+	return compress_bytes(g_bytes_get_data(message, NULL), size);
+}
 
-	g_autoptr(GBytes) frame = compress_bytes(g_bytes_get_data(message, NULL), size);
-	return output_commit_raw(output, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame),
-				 error);
+bool profile_write(struct profile *profile, struct output *output, GError **error)
+{
+	g_autoptr(GBytes) frame = profile_pack(profile, error);
+
+	return frame && output_commit_raw(output, g_bytes_get_data(frame, NULL),
+					  g_bytes_get_size(frame), error);
 }

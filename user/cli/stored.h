@@ -1,0 +1,42 @@
+/* Windows in the daemon's store, as a command line chooses them. */
+#pragma once
+
+#include "service/config.h"
+#include "service/window_file.h"
+
+struct stored_options {
+	char *unit, *build_id, *since, *store, *config;
+};
+
+/* Entries for a command's array of GOptionEntry. */
+/* clang-format off */
+#define STORED_OPTIONS(options)                                                                    \
+	{"unit", 0, 0, G_OPTION_ARG_FILENAME, &(options)->unit,                                    \
+	 "Take the daemon's windows of this unit or target", "GLOB"},                              \
+	{"build-id", 0, 0, G_OPTION_ARG_FILENAME, &(options)->build_id,                            \
+	 "Take its windows of the build whose id starts so", "ID"},                                \
+	{"since", 0, 0, G_OPTION_ARG_FILENAME, &(options)->since,                                  \
+	 "Take its windows that ended within this time, as in 24h", "DURATION"},                   \
+	{"store", 0, 0, G_OPTION_ARG_FILENAME, &(options)->store,                                  \
+	 "Where its store is (default: as configured)", "FOLDER"},                                 \
+	{"config", 0, 0, G_OPTION_ARG_FILENAME, &(options)->config,                                \
+	 "The configuration that names the store", "FILE"}
+/* clang-format on */
+
+void stored_options_done(struct stored_options *options);
+
+/* Whether --unit, --build-id or --since was given. */
+bool stored_options_select(const struct stored_options *options);
+
+/* The configuration, with --store applied. */
+struct config *stored_config(const struct stored_options *options, GError **error);
+
+struct stored {
+	char *place;	    /* The store's path. */
+	GPtrArray *windows; /* The chosen ones, sorted. */
+	int lock;
+};
+
+struct stored *stored_open(const struct stored_options *options, GError **error);
+void stored_free(struct stored *stored);
+DEFINE_OWNED(stored, stored_free)

@@ -1,0 +1,58 @@
+/* bpfprof.conf. docs/service.md describes each key. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+#define DEFAULT_CONFIG_PATH "/etc/bpfprof/bpfprof.conf"
+#define DEFAULT_STORE_PATH "/var/lib/bpfprof"
+#define MAX_TARGETS 256
+
+/* A process belongs to a target if it matches each of the three patterns that is set. */
+struct target_config {
+	char *name;
+	char *unit, *cgroup, *executable;
+	bool probes;
+	char *module; /* Which files get probes; NULL for the executable. */
+	unsigned line;
+};
+
+struct retention {
+	uint64_t hourly_after_ns, daily_after_ns, max_age_ns;
+	uint64_t max_bytes;
+};
+
+struct s3_config {
+	char *endpoint, *region, *credentials;
+	char *upload; /* s3://BUCKET/PREFIX */
+};
+
+/* Text that was not set is NULL. It never changes once read, so threads may share it. */
+struct config {
+	uint64_t window_ns;
+	double overhead;
+	char *store;
+	struct retention retention;
+	char *metrics_file, *metrics_listen;
+	struct s3_config s3;
+	GPtrArray *targets; /* Of struct target_config, in the file's order. */
+};
+
+struct config *config_read(const char *path, GError **error);
+
+/* For commands that only read: without a path, the default file need not exist. */
+struct config *config_read_optional(const char *path, GError **error);
+
+struct config *config_ref(struct config *config);
+void config_unref(struct config *config);
+DEFINE_OWNED(config, config_unref)
+
+/* What the target's windows are filed under: its unit as configured, or else its name. */
+const char *target_label(const struct target_config *target);
+
+bool target_equal(const struct target_config *a, const struct target_config *b);
+
+/* Adds ".service" where systemctl would. */
+char *unit_full_name(const char *name);

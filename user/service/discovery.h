@@ -1,0 +1,25 @@
+/* Finds the processes that the targets name, by looking through /proc now and then. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "service/config.h"
+
+struct discovery;
+
+/* Is told of a process several times. The first target that matches gets it. */
+typedef void discovery_handler(void *data, pid_t pid, const struct target_config *target);
+
+struct discovery *discovery_new(void);
+void discovery_free(struct discovery *discovery);
+DEFINE_OWNED(discovery, discovery_free)
+
+/*
+ * Meant for once a second. A process is examined often while it is young, when it is likely to
+ * exec or to be moved to its cgroup, and then seldom, so a crowded machine costs little more.
+ */
+void discovery_scan(struct discovery *discovery, const struct config *config,
+		    discovery_handler *handle, void *data);
+
+/* Makes the next scan examine every process. */
+void discovery_reset(struct discovery *discovery);

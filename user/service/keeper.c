@@ -1,0 +1,308 @@
+#include "service/keeper.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "profile/file.h"
+#include "service/retention.h"
+#include "service/store.h"
+
+#define MAX_QUEUED_BATCHES 64
+#define MAX_WAITING_BYTES (32 << 20)
+#define MAX_WAITING_BINARIES 256
+
+struct unwritten_window {
+	struct window_file window;
+	struct profile *profile; /* Until it is packed into `content`. */
+	GBytes *content;
+};
+
+struct unwritten_binary {
+	char *id, *path;
+	int fd;
+	bool is_main;
+	uint64_t size;
+};
+
+struct batch {
+	struct config *config;
+	int64_t end;
+	GQueue windows;
+	GHashTable *binaries; /* Of struct unwritten_binary, by id. */
+};
+
+struct keeper {
+	struct metrics *metrics;
+	GThreadPool *thread;
+	int is_stopping;
+
+	/* The thread's own. */
+	struct batch *waiting; /* What is not written yet, under the configuration in force. */
+	size_t waiting_bytes;
+	bool is_failing;
+	unsigned oversized;
+};
+
+static void unwritten_window_free(void *data)
+{
+	struct unwritten_window *unwritten = data;
+
+	g_free(unwritten->window.unit);
+	g_free(unwritten->window.build_id);
+	profile_cleanup(&unwritten->profile);
+	g_bytes_unref(unwritten->content);
+	g_free(unwritten);
+}
+
+static void unwritten_binary_free(void *data)
+{
+	struct unwritten_binary *binary = data;
+
+	close_fd(&binary->fd);
+	g_free(binary->id);
+	g_free(binary->path);
+	g_free(binary);
+}
+
+struct batch *batch_new(struct config *config)
+{
+	struct batch *batch = g_new(struct batch, 1);
+
+	*batch = (struct batch){
+		.config = config_ref(config),
+		.end = g_get_real_time() / G_USEC_PER_SEC,
+		.binaries =
+			g_hash_table_new_full(g_str_hash, g_str_equal, NULL, unwritten_binary_free),
+	};
+	return batch;
+}
+
+static void batch_free(struct batch *batch)
+{
+	g_queue_clear_full(&batch->windows, unwritten_window_free);
+	g_hash_table_unref(batch->binaries);
+	config_unref(batch->config);
+	g_free(batch);
+}
+DEFINE_OWNED(batch, batch_free)
+
+void batch_add_window(struct batch *batch, const char *unit, const char *build_id,
+		      struct profile *profile)
+{
+	struct unwritten_window *unwritten = g_new0(struct unwritten_window, 1);
+
+	unwritten->profile = profile;
+	unwritten->window = (struct window_file){
+		.unit = g_strdup(unit),
+		.build_id = g_strdup(build_id),
+		.start = MIN((int64_t)(profile->start_time_ns / NS_PER_SECOND), batch->end),
+		.end = batch->end,
+		.is_pending = batch->config->s3.upload,
+	};
+	g_queue_push_tail(&batch->windows, unwritten);
+}
+
+void batch_add_binary(struct batch *batch, const struct module *module, int fd)
+{
+	struct stat status;
+
+	if (!is_build_id(module->id) || g_hash_table_contains(batch->binaries, module->id) ||
+	    fstat(fd, &status) != 0)
+		return;
+
+	struct unwritten_binary *binary = g_new(struct unwritten_binary, 1);
+	*binary = (struct unwritten_binary){
+		.id = g_strdup(module->id),
+		.path = g_strdup(module->path),
+		.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+		.is_main = module->is_main,
+		.size = status.st_size,
+	};
+	g_hash_table_replace(batch->binaries, binary->id, binary);
+}
+
+static void apply_config(struct keeper *keeper, struct config *config)
+{
+	if (keeper->waiting && keeper->waiting->config == config)
+		return;
+	if (!keeper->waiting)
+		keeper->waiting = batch_new(config);
+	config_unref(keeper->waiting->config);
+	keeper->waiting->config = config_ref(config);
+}
+
+static void take_in(struct keeper *keeper, struct batch *batch)
+{
+	struct batch *waiting = keeper->waiting;
+	struct unwritten_binary *binary;
+	GHashTableIter iterator;
+
+	for (struct unwritten_window *next; (next = g_queue_pop_head(&batch->windows));) {
+		owned(profile) profile = g_steal_pointer(&next->profile);
+		g_autoptr(GError) error = NULL;
+
+		next->content = profile_pack(profile, &error);
+		if (!next->content) {
+			log_error("lost a window of %s: %s", next->window.unit, error->message);
+			metrics_add(keeper->metrics, METRIC_LOST, 1);
+			unwritten_window_free(next);
+			continue;
+		}
+		keeper->waiting_bytes += g_bytes_get_size(next->content);
+		g_queue_push_tail(&waiting->windows, next);
+	}
+	if (g_hash_table_size(waiting->binaries) > MAX_WAITING_BINARIES)
+		g_hash_table_remove_all(waiting->binaries);
+	g_hash_table_iter_init(&iterator, batch->binaries);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&binary)) {
+		g_hash_table_iter_steal(&iterator);
+		g_hash_table_replace(waiting->binaries, binary->id, binary);
+	}
+	waiting->end = batch->end;
+}
+
+static int compare_worth(const void *left, const void *right)
+{
+	const struct unwritten_binary *a = left, *b = right;
+
+	return compare_numbers(b->is_main, a->is_main) ?: compare_numbers(a->size, b->size);
+}
+
+/* Those in use get half of the store at most, or they would push out every window. */
+static bool write_binaries(struct keeper *keeper, GError **error)
+{
+	struct batch *waiting = keeper->waiting;
+	g_autoptr(GList) binaries =
+		g_list_sort(g_hash_table_get_values(waiting->binaries), compare_worth);
+	uint64_t room = waiting->config->retention.max_bytes / 2;
+	unsigned oversized = 0;
+	bool ok = true;
+
+	for (const GList *at = binaries; at; at = at->next) {
+		const struct unwritten_binary *binary = at->data;
+
+		if (binary->size > room) {
+			if (++oversized > keeper->oversized)
+				log_warning(
+					"there is no room for a copy of %s (%s); raise max-size",
+					binary->path, format_size(binary->size).text);
+		} else if (store_keep_binary(waiting->config->store, binary->id, binary->fd,
+					     waiting->end, ok ? error : NULL)) {
+			room -= binary->size;
+		} else {
+			ok = false;
+			continue;
+		}
+		g_hash_table_remove(waiting->binaries, binary->id);
+	}
+	keeper->oversized = oversized;
+	return ok;
+}
+
+/* Past the limit of memory, the oldest are given up. */
+static bool write_windows(struct keeper *keeper, GError **error)
+{
+	GQueue *windows = &keeper->waiting->windows;
+	unsigned lost = 0;
+	bool ok = true;
+
+	for (struct unwritten_window *next; (next = g_queue_peek_head(windows));) {
+		ok = ok && store_add_window(keeper->waiting->config->store, &next->window,
+					    next->content, error);
+		if (ok)
+			metrics_set(keeper->metrics, METRIC_LAST_WINDOW, next->window.end);
+		else if (keeper->waiting_bytes > MAX_WAITING_BYTES)
+			lost++;
+		else
+			break;
+		keeper->waiting_bytes -= g_bytes_get_size(next->content);
+		unwritten_window_free(g_queue_pop_head(windows));
+	}
+	if (lost)
+		log_error("lost %u windows that the store had no room for", lost);
+	metrics_add(keeper->metrics, METRIC_LOST, lost);
+	metrics_set(keeper->metrics, METRIC_HELD, windows->length);
+	return ok;
+}
+
+static bool tidy(struct keeper *keeper, GError **error)
+{
+	const struct unwritten_window *oldest = g_queue_peek_head(&keeper->waiting->windows);
+	const struct tidy_job job = {
+		.config = keeper->waiting->config,
+		.now = keeper->waiting->end,
+		.keep_binaries_since = oldest ? oldest->window.start : INT64_MAX,
+		.cancelled = &keeper->is_stopping,
+	};
+	struct tidy_result result;
+	bool ok = store_tidy(&job, &result, error);
+
+	if (result.dropped_unsent)
+		log_warning("the store's limits dropped %s windows before their upload; raise "
+			    "max-size or max-age",
+			    format_count(result.dropped_unsent).text);
+	metrics_add(keeper->metrics, METRIC_UNSENT, result.dropped_unsent);
+	metrics_set(keeper->metrics, METRIC_FILES, result.files);
+	metrics_set(keeper->metrics, METRIC_PROFILE_BYTES, result.profile_bytes);
+	metrics_set(keeper->metrics, METRIC_BINARY_BYTES, result.binary_bytes);
+	return ok;
+}
+
+static void keep(void *job, void *data)
+{
+	owned(batch) batch = job;
+	struct keeper *keeper = data;
+	g_autoptr(GError) error = NULL;
+
+	apply_config(keeper, batch->config);
+	take_in(keeper, batch);
+
+	/* Binaries first, so that a window that survives a crash can be exported. */
+	write_binaries(keeper, &error);
+	write_windows(keeper, error ? NULL : &error);
+	tidy(keeper, error ? NULL : &error);
+	if (error) {
+		metrics_add(keeper->metrics, METRIC_STORE_ERRORS, 1);
+		log_error("%s; trying again after the next window, with %u waiting in memory",
+			  error->message, keeper->waiting->windows.length);
+	} else if (keeper->is_failing) {
+		log_info("the store can be written again");
+	}
+	keeper->is_failing = error;
+	malloc_trim(0);
+}
+
+struct keeper *keeper_new(struct metrics *metrics)
+{
+	struct keeper *keeper = g_new0(struct keeper, 1);
+
+	keeper->metrics = metrics;
+	keeper->thread = g_thread_pool_new(keep, keeper, 1, TRUE, NULL);
+	return keeper;
+}
+
+void keeper_submit(struct keeper *keeper, struct batch *batch)
+{
+	if (g_thread_pool_unprocessed(keeper->thread) < MAX_QUEUED_BATCHES) {
+		g_thread_pool_push(keeper->thread, batch, NULL);
+		return;
+	}
+	log_error("lost %u windows, because the disk of %s does not keep up; check it",
+		  batch->windows.length, batch->config->store);
+	metrics_add(keeper->metrics, METRIC_LOST, batch->windows.length);
+	batch_free(batch);
+}
+
+bool keeper_stop(struct keeper *keeper, GError **error)
+{
+	g_atomic_int_set(&keeper->is_stopping, true);
+	g_thread_pool_free(keeper->thread, FALSE, TRUE);
+
+	owned(batch) waiting = keeper->waiting;
+	g_free(keeper);
+	return !waiting || waiting->windows.length == 0 ||
+	       fail(error, "lost %u windows that could not be written to %s",
+		    waiting->windows.length, waiting->config->store);
+}

@@ -1,0 +1,11 @@
+/* Serves the metrics over HTTP on a loopback address, from a thread of its own. */
+#pragma once
+
+#include "service/metrics.h"
+
+struct listener;
+
+bool listener_check_address(const char *address, GError **error);
+
+struct listener *listener_new(const char *address, struct metrics *metrics, GError **error);
+void listener_free(struct listener *listener);

@@ -1,0 +1,188 @@
+#include "service/retention.h"
+
+#include <stdio.h>
+
+#include "base/input.h"
+#include "base/log.h"
+#include "profile/file.h"
+#include "profile/merge.h"
+#include "service/store.h"
+
+#define HOUR 3600
+#define DAY (24 * HOUR)
+#define NOT_YET INT64_MIN
+
+static int64_t seconds_ago(const struct tidy_job *job, uint64_t ns)
+{
+	return job->now - (int64_t)(ns / NS_PER_SECOND);
+}
+
+static bool awaits_upload(const struct tidy_job *job, const struct window_file *window)
+{
+	return window->is_pending && job->config->s3.upload;
+}
+
+/* The end of the UTC day or hour that the window is merged into, once all of that is old. */
+static int64_t period_of(const struct tidy_job *job, const struct window_file *window)
+{
+	const struct retention *retention = &job->config->retention;
+	int64_t day = (window->end + DAY - 1) / DAY * DAY;
+	int64_t hour = (window->end + HOUR - 1) / HOUR * HOUR;
+
+	/* Uploads are of single windows, so that none is ever sent twice under two names. */
+	if (awaits_upload(job, window))
+		return NOT_YET;
+	if (day <= seconds_ago(job, retention->daily_after_ns))
+		return day;
+	return hour <= seconds_ago(job, retention->hourly_after_ns) ? hour : NOT_YET;
+}
+
+/* A file that is no profile is set aside, lest it hold up merging for ever. */
+static bool add_window(struct profile *sum, const struct window_file *window, GError **error)
+{
+	g_autoptr(GBytes) content = input_read(window->path, PROFILE_SIZE_LIMIT, error);
+	g_autoptr(GError) cause = NULL;
+
+	if (!content)
+		return false;
+
+	owned(profile) part = profile_unpack(content, window->path, &cause);
+	if (part)
+		return profile_merge(sum, part, error);
+
+	g_autofree char *aside = g_strconcat(window->path, ".unreadable", NULL);
+	if (rename(window->path, aside) != 0)
+		return fail(error, "cannot rename %s: %m", window->path);
+	log_warning("%s; renamed it to %s", cause->message, aside);
+	return true;
+}
+
+static bool merge_run(const struct tidy_job *job, struct window_file *const *run, unsigned count,
+		      GError **error)
+{
+	owned(profile) sum = profile_new();
+	struct window_file merged = *run[0];
+
+	merged.is_pending = false;
+	for (unsigned i = 0; i < count; i++) {
+		if (g_atomic_int_get(job->cancelled))
+			return true;
+		if (!add_window(sum, run[i], error))
+			return false;
+		merged.start = MIN(merged.start, run[i]->start);
+		merged.end = MAX(merged.end, run[i]->end);
+		merged.last = run[i]->last;
+	}
+	profile_canonicalize(sum);
+
+	/* From the moment that this file exists, it supersedes its parts. */
+	g_autoptr(GBytes) content = profile_pack(sum, error);
+	if (!content || !store_write_window(job->config->store, &merged, content, error))
+		return false;
+	for (unsigned i = 0; i < count; i++) {
+		if (!store_remove_window(run[i], error))
+			return false;
+	}
+	return true;
+}
+
+static bool continues_run(const struct tidy_job *job, const struct window_file *previous,
+			  const struct window_file *window)
+{
+	return window->first > previous->last && period_of(job, previous) != NOT_YET &&
+	       period_of(job, previous) == period_of(job, window);
+}
+
+/* One run that fails does not keep the others from being merged. */
+static bool merge_old_windows(const struct tidy_job *job, GError **error)
+{
+	owned_fd lock = store_try_lock_for_merging(job->config->store);
+	if (lock < 0)
+		return true;
+
+	g_autoptr(GPtrArray) all = store_windows(job->config->store, error);
+	if (!all)
+		return false;
+
+	g_autoptr(GPtrArray) current = g_ptr_array_new();
+	for (unsigned i = 0; i < all->len; i++) {
+		struct window_file *window = all->pdata[i];
+
+		if (!window->is_superseded)
+			g_ptr_array_add(current, window);
+		else if (!store_remove_window(window, error))
+			return false;
+	}
+
+	struct window_file *const *windows = (void *)current->pdata;
+	bool ok = true;
+	for (unsigned start = 0, series_end = 0, end; start < current->len; start = end) {
+		if (start == series_end)
+			series_end = windows_series_end(current, start);
+		end = start + 1;
+		while (end < series_end && continues_run(job, windows[end - 1], windows[end]))
+			end++;
+		if (end - start > 1)
+			ok &= merge_run(job, windows + start, end - start, ok ? error : NULL);
+	}
+	return ok;
+}
+
+/* For each window in turn and then for none, when the earliest of those still left began. */
+static int64_t *earliest_starts(const struct tidy_job *job, const GPtrArray *windows)
+{
+	int64_t *starts = g_new(int64_t, windows->len + 1);
+
+	starts[windows->len] = job->keep_binaries_since;
+	for (unsigned i = windows->len; i-- > 0;)
+		starts[i] = MIN(starts[i + 1], ((struct window_file *)windows->pdata[i])->start);
+	return starts;
+}
+
+static bool drop_old_windows(const struct tidy_job *job, struct tidy_result *left, GError **error)
+{
+	const struct retention *retention = &job->config->retention;
+	g_autoptr(GPtrArray) windows = store_windows(job->config->store, error);
+	if (!windows)
+		return false;
+
+	g_autoptr(GArray) binaries = store_binaries(job->config->store);
+	windows_sort_by_end(windows);
+	g_autofree int64_t *starts = earliest_starts(job, windows);
+
+	left->files = windows->len;
+	for (unsigned i = 0; i < windows->len; i++)
+		left->profile_bytes += ((struct window_file *)windows->pdata[i])->size;
+	array_for_each(struct stored_binary, binary, binaries)
+		left->binary_bytes += binary->size;
+
+	for (unsigned i = 0, next_binary = 0;; i++) {
+		for (; next_binary < binaries->len; next_binary++) {
+			const struct stored_binary *binary =
+				&g_array_index(binaries, struct stored_binary, next_binary);
+
+			if (binary->last_used >= starts[i])
+				break;
+			if (unlink(binary->path) == 0)
+				left->binary_bytes -= binary->size;
+		}
+
+		const struct window_file *oldest = i < windows->len ? windows->pdata[i] : NULL;
+		if (!oldest || (oldest->end >= seconds_ago(job, retention->max_age_ns) &&
+				left->profile_bytes + left->binary_bytes <= retention->max_bytes))
+			return true;
+		if (!store_remove_window(oldest, error))
+			return false;
+		left->files--;
+		left->profile_bytes -= oldest->size;
+		left->dropped_unsent += awaits_upload(job, oldest);
+	}
+}
+
+bool store_tidy(const struct tidy_job *job, struct tidy_result *result, GError **error)
+{
+	bool merged = merge_old_windows(job, error);
+
+	*result = (struct tidy_result){0};
+	return drop_old_windows(job, result, merged ? error : NULL) && merged;
+}

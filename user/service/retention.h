@@ -1,0 +1,22 @@
+/* Keeps the store within its limits: old windows are merged, then dropped. */
+#pragma once
+
+#include "service/config.h"
+
+struct tidy_job {
+	const struct config *config;
+	int64_t now;
+	int64_t keep_binaries_since; /* For windows that are not in the store yet. */
+	const int *cancelled;	     /* Another thread sets it to cut merging short. */
+};
+
+struct tidy_result {
+	uint64_t files, profile_bytes, binary_bytes; /* What is left. */
+	uint64_t dropped_unsent;		     /* Windows dropped before their upload. */
+};
+
+/*
+ * A crash at any point neither loses a count nor doubles one. If merging fails, dropping still
+ * happens and `result` is still filled in.
+ */
+bool store_tidy(const struct tidy_job *job, struct tidy_result *result, GError **error);

@@ -1,0 +1,350 @@
+#include "service/store.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "base/output.h"
+#include "binary/binary.h"
+
+#define FOLDER_MODE 0750
+#define FILE_MODE 0640
+#define PENDING_SUFFIX ".pending"
+#define TEMPORARY_PREFIX ".bpfprof-" /* As in base/output.c. */
+#define COPY_CHUNK (16 << 20)
+
+typedef void file_visitor(const char *path, const struct stat *status, void *data);
+
+/* Files may vanish meanwhile; any other failure is an error, as it would hide some. */
+static bool visit_files(const char *folder, file_visitor *visit, void *data, GError **error)
+{
+	FTS *walk = fts_open((char *[]){(char *)folder, NULL},
+			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+	bool ok = walk || fail(error, "cannot open %s: %m", folder);
+
+	for (const FTSENT *entry; ok && (entry = fts_read(walk));) {
+		int info = entry->fts_info;
+
+		if (info == FTS_F)
+			visit(entry->fts_path, entry->fts_statp, data);
+		else if ((info == FTS_DNR || info == FTS_ERR || info == FTS_NS) &&
+			 entry->fts_errno != ENOENT)
+			ok = fail(error, "cannot open %s: %s", entry->fts_path,
+				  g_strerror(entry->fts_errno));
+	}
+	if (walk)
+		fts_close(walk);
+	return ok;
+}
+
+static int open_folder(const char *store, const char *name)
+{
+	g_autofree char *path = g_build_filename(store, name, NULL);
+
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Syncs the parent of each new folder, or a power loss could take synced files along with it. */
+static bool make_folder(const char *path)
+{
+	g_autofree char *parent = g_path_get_dirname(path);
+
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return true;
+	if (!make_folder(parent) || mkdir(path, FOLDER_MODE) != 0)
+		return false;
+
+	owned_fd fd = open_folder(parent, "");
+	return fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+}
+
+static void remove_if_left_over(const char *path, const struct stat *status G_GNUC_UNUSED,
+				void *data G_GNUC_UNUSED)
+{
+	if (g_str_has_suffix(path, PENDING_SUFFIX)) {
+		g_autofree char *window = g_strndup(path, strlen(path) - strlen(PENDING_SUFFIX));
+
+		if (access(window, F_OK) != 0 && errno == ENOENT)
+			unlink(path);
+	} else if (g_str_has_prefix(strrchr(path, '/') + 1, TEMPORARY_PREFIX)) {
+		unlink(path);
+	}
+}
+
+static bool prepare_folder(const char *store, const char *name, GError **error)
+{
+	g_autofree char *path = g_build_filename(store, name, NULL);
+	struct stat status;
+
+	if (!make_folder(path) || stat(path, &status) != 0 ||
+	    ((status.st_mode & S_IRWXO) && chmod(path, status.st_mode & ~S_IRWXO) != 0))
+		return fail(error, "cannot make the store %s: %m; %s", path,
+			    errno == EACCES ? "run as root" : "choose another path");
+	return true;
+}
+
+int store_claim(const char *store, GError **error)
+{
+	g_autofree char *profiles = g_build_filename(store, "profiles", NULL);
+	g_autofree char *binaries = g_build_filename(store, "binaries", NULL);
+
+	if (!prepare_folder(store, "profiles", error) || !prepare_folder(store, "binaries", error))
+		return -1;
+
+	/* Not the top folder, which anyone may be able to open and so to lock. */
+	owned_fd lock = open_folder(store, "binaries");
+	if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) != 0) {
+		if (errno == EWOULDBLOCK)
+			fail(error,
+			     "another daemon uses the store %s; stop it, or choose another path",
+			     store);
+		else
+			fail(error, "cannot lock the store %s: %m", store);
+		return -1;
+	}
+	if (!visit_files(profiles, remove_if_left_over, NULL, error) ||
+	    !visit_files(binaries, remove_if_left_over, NULL, error))
+		return -1;
+	return g_steal_fd(&lock);
+}
+
+int store_lock_for_reading(const char *store, GError **error)
+{
+	owned_fd lock = open_folder(store, "profiles");
+
+	if (lock >= 0 && flock(lock, LOCK_SH) == 0)
+		return g_steal_fd(&lock);
+	if (errno == ENOENT)
+		fail(error,
+		     "there is no store at %s; start the daemon, or name a store with --store",
+		     store);
+	else
+		fail(error, "cannot open the store %s: %m%s", store,
+		     errno == EACCES ? "; run as root" : "");
+	return -1;
+}
+
+int store_try_lock_for_merging(const char *store)
+{
+	owned_fd lock = open_folder(store, "profiles");
+
+	return lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0 ? g_steal_fd(&lock) : -1;
+}
+
+static char *marker_path(const char *window_path)
+{
+	return g_strconcat(window_path, PENDING_SUFFIX, NULL);
+}
+
+static void add_if_window(const char *path, const struct stat *status, void *windows)
+{
+	struct window_file *window = window_file_parse(path);
+
+	if (!window)
+		return;
+
+	g_autofree char *marker = marker_path(path);
+	window->size = status->st_size;
+	window->is_pending = access(marker, F_OK) == 0;
+	g_ptr_array_add(windows, window);
+}
+
+static GPtrArray *windows_below(const char *folder, GError **error)
+{
+	g_autoptr(GPtrArray) windows = windows_new();
+
+	if (!visit_files(folder, add_if_window, windows, error))
+		return NULL;
+	windows_sort(windows);
+	for (unsigned i = 0; i < windows->len;) {
+		const struct window_file *cover = NULL;
+
+		for (unsigned end = windows_series_end(windows, i); i < end; i++) {
+			struct window_file *window = windows->pdata[i];
+
+			/* A window copied in from another store may have the same number. */
+			window->is_superseded = cover && cover->first < cover->last &&
+						window->last <= cover->last &&
+						window->start >= cover->start &&
+						window->end <= cover->end;
+			if (!cover || window->last > cover->last)
+				cover = window;
+		}
+	}
+	return g_steal_pointer(&windows);
+}
+
+GPtrArray *store_windows(const char *store, GError **error)
+{
+	g_autofree char *profiles = g_build_filename(store, "profiles", NULL);
+
+	return windows_below(profiles, error);
+}
+
+static void add_if_binary(const char *path, const struct stat *status, void *binaries)
+{
+	if (is_build_id(strrchr(path, '/') + 1))
+		g_array_append_vals(
+			binaries,
+			&(struct stored_binary){status->st_mtime, status->st_size, g_strdup(path)},
+			1);
+}
+
+static void stored_binary_done(void *binary)
+{
+	g_free(((struct stored_binary *)binary)->path);
+}
+
+GArray *store_binaries(const char *store)
+{
+	g_autofree char *folder = g_build_filename(store, "binaries", NULL);
+	GArray *binaries = array_new(struct stored_binary);
+
+	g_array_set_clear_func(binaries, stored_binary_done);
+	visit_files(folder, add_if_binary, binaries, NULL);
+	g_array_sort(binaries, compare_leading_keys);
+	return binaries;
+}
+
+char *store_binary_path(const char *store, const char *build_id)
+{
+	g_autofree char *path = g_build_filename(store, "binaries", build_id, NULL);
+
+	return is_build_id(build_id) && access(path, R_OK) == 0 ? g_steal_pointer(&path) : NULL;
+}
+
+/* Leaves as much room again, so that a copy never takes the last of a disk from the targets. */
+static bool copy_file(int from, const char *path)
+{
+	owned_fd to = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, FILE_MODE);
+	struct statvfs disk;
+	struct stat status;
+
+	if (to < 0 || fstat(from, &status) != 0 || fstatvfs(to, &disk) != 0)
+		return false;
+	if (disk.f_blocks && disk.f_bavail * disk.f_frsize / 2 < (uint64_t)status.st_size) {
+		errno = ENOSPC;
+		return false;
+	}
+	for (off_t offset = 0; offset < status.st_size;) {
+		ssize_t copied = sendfile(to, from, &offset, COPY_CHUNK);
+
+		if (copied < 0 && errno != EINTR)
+			return false;
+		if (copied == 0)
+			break;
+	}
+	return fsync(to) == 0;
+}
+
+static bool has_build_id(const char *path, const char *build_id)
+{
+	owned(binary) binary = binary_open(path, NULL);
+
+	return binary && strcmp(binary_id(binary), build_id) == 0;
+}
+
+bool store_keep_binary(const char *store, const char *build_id, int fd, int64_t used_at,
+		       GError **error)
+{
+	g_autofree char *path = g_build_filename(store, "binaries", build_id, NULL);
+	g_autofree char *temporary =
+		g_build_filename(store, "binaries", TEMPORARY_PREFIX "copy.tmp", NULL);
+	g_autofree char *folder = g_path_get_dirname(path);
+	const struct timespec times[] = {{.tv_sec = used_at}, {.tv_sec = used_at}};
+
+	g_assert(is_build_id(build_id));
+	if (utimensat(AT_FDCWD, path, times, 0) == 0)
+		return true;
+
+	/* A library that was overwritten in place is past saving, which is no fault of the store.
+	 */
+	bool ok = make_folder(folder) && copy_file(fd, temporary) &&
+		  (!has_build_id(temporary, build_id) ||
+		   (utimensat(AT_FDCWD, temporary, times, 0) == 0 && rename(temporary, path) == 0));
+	if (!ok)
+		fail(error, "cannot write %s: %m", path);
+	unlink(temporary);
+	return ok;
+}
+
+static char *series_path(const char *store, const struct window_file *window)
+{
+	g_autofree char *series = window_folder(window->unit, window->build_id);
+
+	return g_build_filename(store, "profiles", series, NULL);
+}
+
+bool store_write_window(const char *store, const struct window_file *window, GBytes *content,
+			GError **error)
+{
+	g_autofree char *folder = series_path(store, window);
+	g_autofree char *name = window_name(window, NULL);
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	g_autofree char *marker = marker_path(path);
+
+	if (!make_folder(folder))
+		return fail(error, "cannot make %s: %m", folder);
+
+	/* The marker comes first: alone it is harmless, while a window alone would never be sent.
+	 */
+	owned_fd fd =
+		window->is_pending ? open(marker, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE) : -1;
+	if (window->is_pending && fd < 0)
+		return fail(error, "cannot write %s: %m", marker);
+
+	owned(output) output = output_open(path, OUTPUT_PROFILE, NULL);
+	if (output && output_commit_raw(output, g_bytes_get_data(content, NULL),
+					g_bytes_get_size(content), NULL))
+		return true;
+	fail(error, "cannot write %s: %m", path);
+	/* It may be there but not synced, and would then count twice after another attempt. */
+	unlink(path);
+	unlink(marker);
+	return false;
+}
+
+bool store_add_window(const char *store, struct window_file *window, GBytes *content,
+		      GError **error)
+{
+	g_autofree char *folder = series_path(store, window);
+	g_autoptr(GPtrArray) earlier = windows_below(folder, error);
+
+	if (!earlier)
+		return false;
+	window->last = 1;
+	for (unsigned i = 0; i < earlier->len; i++)
+		window->last =
+			MAX(window->last, ((struct window_file *)earlier->pdata[i])->last + 1);
+	window->first = window->last;
+	return store_write_window(store, window, content, error);
+}
+
+static bool remove_file(const char *path, GError **error)
+{
+	return unlink(path) == 0 || errno == ENOENT || fail(error, "cannot remove %s: %m", path);
+}
+
+bool store_mark_uploaded(const struct window_file *window, GError **error)
+{
+	g_autofree char *marker = marker_path(window->path);
+
+	return remove_file(marker, error);
+}
+
+bool store_remove_window(const struct window_file *window, GError **error)
+{
+	g_autofree char *build = g_path_get_dirname(window->path);
+	g_autofree char *unit = g_path_get_dirname(build);
+
+	if (!remove_file(window->path, error) || !store_mark_uploaded(window, error))
+		return false;
+	if (rmdir(build) == 0)
+		rmdir(unit);
+	return true;
+}

@@ -1,0 +1,47 @@
+/*
+ * The daemon's folder:
+ *   profiles/UNIT/BUILD_ID/NAME.bpfprof   windows (window_file.h); NAME.bpfprof.pending until
+ * uploaded binaries/BUILD_ID                     dated by the end of the last window that needs it
+ * Every file appears whole, by a rename. The functions take the folder's path.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "service/window_file.h"
+
+/* Makes the folders, and removes what a crash left behind. Returns a lock to hold, or -1. */
+int store_claim(const char *store, GError **error);
+
+/* Readers hold this lock, which puts off merging. They return a descriptor, or -1. */
+int store_lock_for_reading(const char *store, GError **error);
+int store_try_lock_for_merging(const char *store);
+
+/* All the windows, sorted. */
+GPtrArray *store_windows(const char *store, GError **error);
+
+struct stored_binary {
+	int64_t last_used;
+	uint64_t size;
+	char *path;
+};
+
+/* Of struct stored_binary, least recently used first. */
+GArray *store_binaries(const char *store);
+
+/* NULL unless the store has that build. */
+char *store_binary_path(const char *store, const char *build_id);
+
+/* Copies the file, unless it is there already, and notes that it was in use at that time. */
+bool store_keep_binary(const char *store, const char *build_id, int fd, int64_t used_at,
+		       GError **error);
+
+/* Writes the next window of a series, and sets its numbers. Reads no `path` or `size`. */
+bool store_add_window(const char *store, struct window_file *window, GBytes *content,
+		      GError **error);
+
+/* Writes a file under the numbers that it has, to supersede the windows in that range. */
+bool store_write_window(const char *store, const struct window_file *window, GBytes *content,
+			GError **error);
+
+bool store_remove_window(const struct window_file *window, GError **error);
+bool store_mark_uploaded(const struct window_file *window, GError **error);
