@@ -3,12 +3,10 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
 
-#define TERMINAL_ROWS 15
-#define NO_LIMIT_GIVEN G_MININT
-
 struct request {
 	input_options inputs;
-	char *module, *function, *sort;
+	struct report_options options;
+	char *sort;
 	gboolean json;
 	int limit;
 };
@@ -16,31 +14,18 @@ struct request {
 static void request_done(struct request *request)
 {
 	input_options_done(&request->inputs);
-	g_free(request->module);
-	g_free(request->function);
+	g_strfreev(request->options.modules);
+	g_strfreev(request->options.functions);
+	g_strfreev(request->options.binaries);
 	g_free(request->sort);
-}
-
-static bool choose_options(const struct request *request, struct report_options *options,
-			   GError **error)
-{
-	int limit = request->limit;
-
-	if (limit == NO_LIMIT_GIVEN)
-		limit = request->json ? 0 : TERMINAL_ROWS;
-	if (limit < 0)
-		return fail_usage(error, "--limit takes a number of rows, or 0 for all");
-	options->limit = limit ? (size_t)limit : SIZE_MAX;
-	options->module = request->module;
-	options->function = request->function;
-	return !request->sort || parse_sort_key(request->sort, &options->sort, error);
 }
 
 static bool report(const struct request *request, char **paths, GError **error)
 {
-	struct report_options options = {0};
+	struct report_options options = request->options;
 
-	if (!choose_options(request, &options, error))
+	if (!choose_limit(request->limit, request->json, &options.limit, error) ||
+	    (request->sort && !parse_sort_key(request->sort, &options.sort, error)))
 		return false;
 
 	owned(profile) profile = inputs_read(paths, &request->inputs, error);
@@ -62,14 +47,15 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 {
 	__attribute__((cleanup(request_done))) struct request request = {.limit = NO_LIMIT_GIVEN};
 	const GOptionEntry options[] = {
-		{"function", 'f', 0, G_OPTION_ARG_FILENAME, &request.function,
-		 "Show the functions of this name or glob in detail", "NAME"},
-		{"module", 'm', 0, G_OPTION_ARG_FILENAME, &request.module,
-		 "Show only the files that match", "GLOB"},
+		{"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options.functions,
+		 "Show the code and calls of this name or glob; may be repeated", "NAME"},
+		{"module", 'm', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options.modules,
+		 "Show only the files that match; may be repeated", "GLOB"},
+		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options.binaries,
+		 "Where a profiled file is now (default: where it was)", "PATH"},
 		{"sort", 's', 0, G_OPTION_ARG_FILENAME, &request.sort,
 		 "Order functions by time (the default), entries, external or name", "KEY"},
-		{"limit", 'n', 0, G_OPTION_ARG_INT, &request.limit,
-		 "Show N rows of each list, or all for 0 (default: 15; all in JSON)", "N"},
+		{"limit", 'n', 0, G_OPTION_ARG_INT, &request.limit, LIMIT_HELP, "N"},
 		{"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Print JSON", NULL},
 		INPUT_OPTIONS(&request.inputs),
 		G_OPTION_ENTRY_NULL,

@@ -26,6 +26,32 @@ static void add_nodes(struct call_graph *graph)
 	}
 }
 
+/* By name, "f.cold" or "f.cold.1". Of two functions with one name, neither is taken. */
+static void join_cold_parts(struct call_graph *graph)
+{
+	g_autoptr(GHashTable) wholes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	array_for_each(struct node, node, graph->nodes) {
+		if (!node->probed || !node->probed->exact_edge_captures)
+			continue;
+
+		char *key = g_strdup_printf("%u %s", node->module->number, node->symbol->name);
+		g_hash_table_replace(wholes, key, g_hash_table_contains(wholes, key) ? NULL : node);
+	}
+	array_for_each(struct node, node, graph->nodes) {
+		const char *end = node_has_flag(node, SYMBOL_COLD_PART)
+					  ? g_strrstr(node->symbol->name, ".cold")
+					  : NULL;
+		if (!end)
+			continue;
+
+		g_autofree char *key =
+			g_strdup_printf("%u %.*s", node->module->number,
+					(int)(end - node->symbol->name), node->symbol->name);
+		node->whole = g_hash_table_lookup(wholes, key);
+	}
+}
+
 struct node *call_graph_node_at(const struct call_graph *graph, location_t location)
 {
 	struct node *first = &g_array_index(graph->nodes, struct node,
@@ -178,6 +204,7 @@ struct call_graph *call_graph_new(const struct profile *profile)
 
 	graph->profile = profile;
 	add_nodes(graph);
+	join_cold_parts(graph);
 	add_times(graph);
 	graph->calls = calls_collect(graph);
 	array_for_each(const struct call, call, graph->calls)
@@ -220,6 +247,11 @@ const char *module_name(const struct module *module)
 	return slash ? slash + 1 : module->path;
 }
 
+bool module_is_generated(const struct module *module)
+{
+	return g_str_has_prefix(module->id, "jit-");
+}
+
 const char *node_module_name(const struct node *node)
 {
 	return node->module ? module_name(node->module) : "[unknown]";
@@ -238,7 +270,9 @@ bool node_ran(const struct node *node)
 
 bool node_has_exact_edges(const struct node *node)
 {
-	return node->probed && covers_all_captures(node->probed->exact_edge_captures, node->module);
+	const struct counted_function *probed = node->whole ? node->whole->probed : node->probed;
+
+	return probed && covers_all_captures(probed->exact_edge_captures, node->module);
 }
 
 const char *node_note(const struct node *node)

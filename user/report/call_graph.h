@@ -8,6 +8,7 @@ struct node {
 	const struct module *module; /* NULL for code in no known module. */
 	const struct symbol *symbol; /* NULL for code without a symbol. */
 	const struct counted_function *probed;
+	const struct node *whole; /* What a cold part was split from, if that has counted edges. */
 	uint64_t samples, ns;
 	struct figure entries, external_entries;
 	struct link **callers, **callees; /* The most calls first. */
@@ -55,6 +56,7 @@ struct figure call_figure(const struct call_graph *graph, const struct call *cal
 const char *node_name(struct node *node);
 const char *node_module_name(const struct node *node);
 const char *module_name(const struct module *module);
+bool module_is_generated(const struct module *module);
 location_t node_location(const struct node *node);
 
 static inline bool node_has_flag(const struct node *node, enum symbol_flags flags)

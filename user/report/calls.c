@@ -54,11 +54,12 @@ static GHashTable *find_stub_targets(GArray *calls)
 	GHashTable *targets = g_hash_table_new(NULL, NULL);
 
 	array_for_each(const struct call, call, calls) {
-		void *known = call->callee;
+		void *known;
 
 		if (!node_has_flag(call->caller, SYMBOL_PLT_STUB) || is_binding_step(call->callee))
 			continue;
-		g_hash_table_lookup_extended(targets, call->caller, NULL, &known);
+		if (!g_hash_table_lookup_extended(targets, call->caller, NULL, &known))
+			known = call->callee;
 		g_hash_table_insert(targets, call->caller, known == call->callee ? known : NULL);
 	}
 	return targets;

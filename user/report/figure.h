@@ -6,6 +6,10 @@
 #include "base/units.h"
 #include "profile/profile.h"
 
+#define JSON_SCHEMA_VERSION 1
+/* Escaping all but ASCII keeps a target's text from steering the terminal. */
+#define JSON_STYLE (JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6))
+
 /* From least to most certain. */
 enum quality {
 	QUALITY_NOT_COUNTED,

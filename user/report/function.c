@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "report/listing.h"
 #include "report/section.h"
 
 static json_t *sites_json(const struct report *report, const struct link *link)
@@ -55,6 +56,15 @@ static const char *kind_name(const struct node *node)
 	return node->symbol ? "function" : "unknown";
 }
 
+static void add_code_json(const struct report *report, const struct node *node, json_t *json)
+{
+	g_autoptr(GError) cause = NULL;
+	owned(listing) listing = listing_new(report, node, &cause);
+
+	json_object_set_new(json, "code", listing ? listing_json(listing) : json_null());
+	json_object_set_new(json, "code_note", listing ? json_null() : text_json(cause->message));
+}
+
 json_t *function_json(const struct report *report, struct node *node)
 {
 	const struct call_graph *graph = report->graph;
@@ -75,6 +85,8 @@ json_t *function_json(const struct report *report, struct node *node)
 	json_object_set_new(json, "note", *note ? text_json(note) : json_null());
 	json_object_set_new(json, "callers", links_json(report, node, true));
 	json_object_set_new(json, "callees", links_json(report, node, false));
+	if (report->options.functions)
+		add_code_json(report, node, json);
 	return json;
 }
 
@@ -149,6 +161,19 @@ static void print_links(const struct report *report, const struct terminal *term
 	print_hidden_rows(report, terminal, count);
 }
 
+static void print_code(const struct report *report, const struct terminal *terminal,
+		       const struct node *node)
+{
+	g_autoptr(GError) cause = NULL;
+	owned(listing) listing = listing_new(report, node, &cause);
+
+	fputc('\n', terminal->out);
+	if (listing)
+		listing_print(listing, terminal);
+	else
+		terminal_text(terminal, STYLE_DIM, "No disassembly: %s.", cause->message);
+}
+
 void functions_print_details(const struct report *report, const struct terminal *terminal)
 {
 	size_t count = report->functions->len;
@@ -160,6 +185,7 @@ void functions_print_details(const struct report *report, const struct terminal 
 		print_facts(report, terminal, node);
 		print_links(report, terminal, node, true);
 		print_links(report, terminal, node, false);
+		print_code(report, terminal, node);
 	}
 	if (count > report->options.limit)
 		terminal_heading(terminal, "%s more functions match; --limit 0 shows all",

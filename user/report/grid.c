@@ -8,9 +8,8 @@
 #define MAX_COLUMNS 16
 #define NARROWEST_NAME 6
 #define READABLE_NAME 28
-#define WIDEST_PADDING                                                                             \
-	80 /* Without a width to keep to, one long name need not widen every row.                  \
-	    */
+/* Without a width to keep to, one long name need not widen every row. */
+#define WIDEST_PADDING 80
 
 struct cell {
 	char *text;
@@ -60,6 +59,11 @@ void grid_addf(struct grid *grid, enum style style, const char *format, ...)
 	grid_add(grid, style, text);
 }
 
+static bool gives_way(const struct column *column)
+{
+	return column->kind == COLUMN_NAME || column->kind == COLUMN_TEXT;
+}
+
 static void measure(const struct grid *grid, unsigned *widths)
 {
 	for (size_t i = grid->column_count; i < grid->cells->len; i++) {
@@ -80,9 +84,8 @@ static size_t row_width(const struct grid *grid, const unsigned *widths, unsigne
 
 	for (unsigned i = 0; i < grid->column_count; i++) {
 		if (widths[i] > 0)
-			total += GAP + (grid->columns[i].kind == COLUMN_NAME
-						? MIN(widths[i], name_width)
-						: widths[i]);
+			total += GAP + (gives_way(&grid->columns[i]) ? MIN(widths[i], name_width)
+								     : widths[i]);
 	}
 	return total;
 }
@@ -99,7 +102,7 @@ static void narrow(const struct grid *grid, unsigned *widths, unsigned room)
 	while (name_width > NARROWEST_NAME && row_width(grid, widths, name_width) > room)
 		name_width--;
 	for (unsigned i = 0; i < grid->column_count; i++) {
-		if (grid->columns[i].kind == COLUMN_NAME)
+		if (gives_way(&grid->columns[i]))
 			widths[i] = MIN(widths[i], name_width);
 	}
 }
@@ -114,11 +117,14 @@ static void print_row(const struct grid *grid, const struct cell *cells, const u
 		if (widths[i] == 0)
 			continue;
 
-		g_autofree char *text = text_fit(cells[i].text, terminal->width ? widths[i] : ~0U);
+		unsigned room = terminal->width ? widths[i] : ~0U;
+		g_autofree char *text = grid->columns[i].kind == COLUMN_TEXT
+						? text_cut(cells[i].text, room)
+						: text_fit(cells[i].text, room);
 		unsigned padding = saturating_subtract(
 			terminal->width ? widths[i] : MIN(widths[i], WIDEST_PADDING),
 			text_width(text));
-		bool is_name = grid->columns[i].kind == COLUMN_NAME;
+		bool is_name = gives_way(&grid->columns[i]);
 
 		spaces += GAP + (is_name ? 0 : padding);
 		if (*text) {

@@ -7,6 +7,7 @@ enum column_kind {
 	COLUMN_NUMBER, /* Aligned right, and never cut. */
 	COLUMN_EXTRA,  /* The same, but left out if the names would get too little room. */
 	COLUMN_NAME,   /* Aligned left, and shortened by text_fit(). */
+	COLUMN_TEXT,   /* The same, but cut at its end. */
 };
 
 struct column {

@@ -2,10 +2,6 @@
 #include "report/function.h"
 #include "report/section.h"
 
-#define JSON_SCHEMA_VERSION 1
-/* Escaping all but ASCII keeps a target's text from steering the terminal. */
-#define JSON_STYLE (JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6))
-
 static const struct section *const sections[] = {
 #define SECTION(name) &name##_section,
 #include "report/sections.def"
@@ -14,7 +10,7 @@ static const struct section *const sections[] = {
 
 void report_print(const struct report *report, const struct terminal *terminal)
 {
-	if (report->options.function) {
+	if (report->options.functions) {
 		summary_section.print(report, terminal);
 		functions_print_details(report, terminal);
 		return;

@@ -3,6 +3,17 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/annotator.h"
+
+#define TERMINAL_ROWS 15
+
+bool choose_limit(int given, bool is_for_programs, size_t *limit, GError **error)
+{
+	if (given == NO_LIMIT_GIVEN)
+		given = is_for_programs ? 0 : TERMINAL_ROWS;
+	*limit = given ? (size_t)given : SIZE_MAX;
+	return given >= 0 || fail_usage(error, "--limit takes a number of rows, or 0 for all");
+}
 
 bool parse_sort_key(const char *text, enum sort_key *key, GError **error)
 {
@@ -99,62 +110,101 @@ static GPtrArray *find_functions(GPtrArray *nodes, const char *text, GError **er
 			 name);
 }
 
-bool report_includes_module(const struct report *report, const struct module *module)
+static bool matches_module(const char *glob, const struct module *module)
 {
-	const char *glob = report->options.module;
+	g_autofree char *trimmed = g_strstrip(g_strdup(glob));
 
-	return !glob || (module && module_matches(glob, module->id, module->path));
+	return module_matches(trimmed, module->id, module->path);
 }
 
-static GPtrArray *choose_by_module(const struct report *report, GError **error)
+bool report_includes_module(const struct report *report, const struct module *module)
 {
-	g_autoptr(GPtrArray) nodes = g_ptr_array_new();
-	bool is_included = false, found_module = false;
+	for (GStrv glob = report->options.modules; module && glob && *glob; glob++) {
+		if (matches_module(*glob, module))
+			return true;
+	}
+	return !report->options.modules;
+}
+
+static bool check_module_glob(const struct profile *profile, const char *glob, GError **error)
+{
+	pointers_for_each(const struct module, module, profile->modules) {
+		if (matches_module(glob, module))
+			return true;
+	}
+	return fail(error, "no module of the profile matches '%s'; 'bpfprof report' lists them",
+		    glob);
+}
+
+static GPtrArray *choose_by_module(const struct report *report)
+{
+	GPtrArray *nodes = g_ptr_array_new();
+	bool is_included = false;
 
 	array_for_each(struct node, node, report->graph->nodes) {
 		if (!node->symbol)
 			is_included = report_includes_module(report, node->module);
-		found_module |= is_included;
 		if (is_included && (node->symbol || node_ran(node)))
 			g_ptr_array_add(nodes, node);
 	}
-	if (!found_module)
-		return fail_null(
-			error, "no module of the profile matches '%s'; 'bpfprof report' lists them",
-			report->options.module);
 	sort_nodes(nodes, report->options.sort);
-	return g_steal_pointer(&nodes);
+	return nodes;
 }
 
-static size_t node_index(const struct report *report, const struct node *node)
+static size_t position_of(const struct report *report, const struct node *node)
 {
 	return node - &g_array_index(report->graph->nodes, struct node, 0);
+}
+
+static void mark_chosen(struct report *report, const GPtrArray *nodes)
+{
+	pointers_for_each(const struct node, node, nodes)
+		report->is_chosen[position_of(report, node)] = true;
+}
+
+static bool choose_functions(struct report *report, GError **error)
+{
+	g_autoptr(GPtrArray) nodes = choose_by_module(report);
+
+	if (!report->options.functions)
+		mark_chosen(report, nodes);
+	for (GStrv name = report->options.functions; name && *name; name++) {
+		g_autoptr(GPtrArray) found = find_functions(nodes, *name, error);
+
+		if (!found)
+			return false;
+		mark_chosen(report, found);
+	}
+	pointers_for_each(struct node, node, nodes) {
+		if (report_includes(report, node))
+			g_ptr_array_add(report->functions, node);
+	}
+	return true;
 }
 
 struct report *report_new(const struct profile *profile, const struct report_options *options,
 			  GError **error)
 {
-	owned(report) report = g_new0(struct report, 1);
+	for (GStrv glob = options->modules; glob && *glob; glob++) {
+		if (!check_module_glob(profile, *glob, error))
+			return NULL;
+	}
 
+	owned(report) report = g_new0(struct report, 1);
 	report->profile = profile;
 	report->options = *options;
 	report->graph = call_graph_new(profile);
-
-	g_autoptr(GPtrArray) nodes = choose_by_module(report, error);
-	report->functions = nodes && options->function
-				    ? find_functions(nodes, options->function, error)
-				    : g_steal_pointer(&nodes);
-	if (!report->functions)
-		return NULL;
+	report->functions = g_ptr_array_new();
 	report->is_chosen = g_new0(bool, report->graph->nodes->len);
-	for (unsigned i = 0; i < report->functions->len; i++)
-		report->is_chosen[node_index(report, report->functions->pdata[i])] = true;
-	return g_steal_pointer(&report);
+	report->annotator = annotator_new(profile, options->binaries, error);
+	return report->annotator && choose_functions(report, error) ? g_steal_pointer(&report)
+								    : NULL;
 }
 
 void report_free(struct report *report)
 {
-	g_clear_pointer(&report->functions, g_ptr_array_unref);
+	g_clear_pointer(&report->annotator, annotator_free);
+	g_ptr_array_unref(report->functions);
 	g_free(report->is_chosen);
 	call_graph_free(report->graph);
 	g_free(report);
@@ -162,5 +212,5 @@ void report_free(struct report *report)
 
 bool report_includes(const struct report *report, const struct node *node)
 {
-	return report->is_chosen[node_index(report, node)];
+	return report->is_chosen[position_of(report, node)];
 }

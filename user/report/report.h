@@ -12,9 +12,9 @@ enum sort_key {
 };
 
 struct report_options {
-	const char *module;   /* A glob, or NULL for all. */
-	const char *function; /* A name or a glob, or NULL for all. */
-	const char *binary;   /* Where the profiled file is now, or NULL. */
+	GStrv modules;	 /* Globs, or NULL for all. */
+	GStrv functions; /* Names or globs, or NULL for all. */
+	GStrv binaries;	 /* Where profiled files are now, or NULL. */
 	enum sort_key sort;
 	size_t limit; /* Of the rows in each list; SIZE_MAX for all. */
 };
@@ -23,6 +23,7 @@ struct report {
 	const struct profile *profile;
 	struct report_options options;
 	struct call_graph *graph;
+	struct annotator *annotator; /* For report/listing.h. */
 	GPtrArray *functions; /* Of struct node: those that the options choose, in their order. */
 	bool *is_chosen;      /* Use report_includes(). */
 };
@@ -42,7 +43,11 @@ static inline size_t report_rows(const struct report *report, size_t count)
 	return MIN(count, report->options.limit);
 }
 
-/* Failure is a usage error. */
+#define NO_LIMIT_GIVEN G_MININT
+#define LIMIT_HELP "Show N rows of each list, or all for 0 (default: 15; all in JSON)"
+
+/* These two read --limit and --sort. Failure is a usage error. */
+bool choose_limit(int given, bool is_for_programs, size_t *limit, GError **error);
 bool parse_sort_key(const char *text, enum sort_key *key, GError **error);
 
 /* Orders an array of pointers to nodes. */

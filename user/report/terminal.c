@@ -141,6 +141,15 @@ char *text_fit(const char *text, unsigned width)
 	return text_width(bare) <= width ? g_steal_pointer(&bare) : cut_middle(bare, width);
 }
 
+char *text_cut(const char *text, unsigned width)
+{
+	if (text_width(text) <= width)
+		return g_strdup(text);
+
+	const char *end = skip_columns(text, saturating_subtract(width, strlen(ELLIPSIS)));
+	return g_strdup_printf("%.*s" ELLIPSIS, (int)(end - text), text);
+}
+
 G_GNUC_PRINTF(4, 0)
 static void print_wrapped(const struct terminal *terminal, enum style style, const char *indent,
 			  const char *format, va_list arguments)

@@ -46,3 +46,6 @@ unsigned text_width(const char *text);
 
 /* Printable text in at most `width` columns. C++ names lose parameters and templates first. */
 char *text_fit(const char *text, unsigned width);
+
+/* The same, for text whose start says the most. */
+char *text_cut(const char *text, unsigned width);

@@ -107,7 +107,7 @@ static void print(const struct report *report, const struct terminal *terminal)
 	g_autoptr(GPtrArray) facts = summary_facts(report->profile);
 
 	terminal_title(terminal, "%s", title);
-	for (unsigned i = 0; i < facts->len && !report->options.function; i += 2)
+	for (unsigned i = 0; i < facts->len && !report->options.functions; i += 2)
 		terminal_text(terminal, STYLE_PLAIN, "%-10s%s", (char *)facts->pdata[i],
 			      (char *)facts->pdata[i + 1]);
 }

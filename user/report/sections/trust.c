@@ -33,8 +33,8 @@ static bool *choose_modules(const struct report *report)
 	for (unsigned i = 0; i < modules->len; i++) {
 		const struct module *module = modules->pdata[i];
 
-		chosen[i + 1] = report->options.module ? report_includes_module(report, module)
-						       : module->is_main;
+		chosen[i + 1] = report->options.modules ? report_includes_module(report, module)
+							: module->is_main;
 	}
 	return chosen;
 }
