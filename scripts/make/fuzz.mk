@@ -17,6 +17,10 @@ $(SEEDS)/elf $(SEEDS)/dwarf: tests/programs/calls.c tests/programs/exceptions.cp
 	gcc -O2 $(if $(filter dwarf,$(@F)),-gdwarf-4) -Wl,-z,noseparate-code $< -o $@/calls
 	clang++-22 -O2 $(if $(filter dwarf,$(@F)),-g) -fuse-ld=lld $(lastword $^) -o $@/exceptions
 
+$(SEEDS)/ctxprof: tests/data/ctxprof.yaml
+	@mkdir -p $@
+	llvm-ctxprof-util-22 fromYAML --input $< --output $@/forest
+
 $(SEEDS)/profile: $(wildcard tests/data/*.bpfprof)
 	@mkdir -p $@
 	for file in $^; do zstd -qdc $$file >$@/$$(basename $$file); done

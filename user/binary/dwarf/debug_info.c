@@ -1,5 +1,6 @@
 #include "binary/dwarf/debug_info.h"
 
+#include <dwarf.h>
 #include <sys/stat.h>
 
 #include "binary/dwarf/linked_files.h"
@@ -104,7 +105,21 @@ const char *debug_info_producer(struct debug_info *info, uint64_t address)
 {
 	struct unit *unit = unit_at(info, address);
 
-	return unit ? unit_producer(unit, &info->context) : "";
+	return unit ? unit_text(unit, &info->context, DW_AT_producer) : "";
+}
+
+const char *debug_info_unit_name(struct debug_info *info, uint64_t address)
+{
+	struct unit *unit = unit_at(info, address);
+
+	return unit ? unit_text(unit, &info->context, DW_AT_name) : "";
+}
+
+bool debug_info_is_external(struct debug_info *info, uint64_t address)
+{
+	struct unit *unit = unit_at(info, address);
+
+	return unit && unit_is_external(unit, &info->context, address);
 }
 
 const char *debug_info_fault(const struct debug_info *info)

@@ -38,6 +38,12 @@ size_t debug_info_frames(struct debug_info *info, uint64_t address,
 /* The compiler of the code there and sometimes its flags, as in "GNU C17 12.2.0 -O2"; or "". */
 const char *debug_info_producer(struct debug_info *info, uint64_t address);
 
+/* The source file of the compilation unit there, as the compiler was given it; or "". */
+const char *debug_info_unit_name(struct debug_info *info, uint64_t address);
+
+/* Whether DWARF says that other source files can call the function there. */
+bool debug_info_is_external(struct debug_info *info, uint64_t address);
+
 /*
  * NULL if every unit needed so far was read whole. Otherwise the first fault and its cure, such as
  * a missing .dwo file: frames from that unit may lack names and inlined calls.

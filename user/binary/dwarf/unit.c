@@ -219,10 +219,23 @@ size_t unit_frames(struct unit *unit, struct unit_context *context, uint64_t add
 	return scope_at(unit->scopes, innermost)->depth;
 }
 
-const char *unit_producer(struct unit *unit, struct unit_context *context)
+const char *unit_text(struct unit *unit, struct unit_context *context, unsigned attribute)
 {
 	read_once(unit, context);
-	return (unit->tree.cu ? attribute_text(&unit->tree, DW_AT_producer) : NULL) ?: "";
+	return (unit->tree.cu ? attribute_text(&unit->tree, attribute) : NULL) ?: "";
+}
+
+bool unit_is_external(struct unit *unit, struct unit_context *context, uint64_t address)
+{
+	read_once(unit, context);
+	for (uint32_t index = range_map_owner(unit->scope_map, address); index != NO_OWNER;) {
+		struct scope *scope = scope_at(unit->scopes, index);
+
+		if (scope->parent == NO_OWNER)
+			return dwarf_hasattr_integrate(&scope->die, DW_AT_external);
+		index = scope->parent;
+	}
+	return false;
 }
 
 void unit_done(struct unit *unit)

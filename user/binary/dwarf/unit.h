@@ -31,6 +31,9 @@ void unit_collect_ranges(struct unit_context *context, Dwarf_Die *die, uint32_t 
 size_t unit_frames(struct unit *unit, struct unit_context *context, uint64_t address,
 		   struct source_frame *frames);
 
-const char *unit_producer(struct unit *unit, struct unit_context *context);
+/* An attribute of the unit itself, or "". */
+const char *unit_text(struct unit *unit, struct unit_context *context, unsigned attribute);
+
+bool unit_is_external(struct unit *unit, struct unit_context *context, uint64_t address);
 
 void unit_done(struct unit *unit);

@@ -4,6 +4,8 @@
 
 #include "base/log.h"
 #include "binary/dwarf/debug_info.h"
+#include "binary/dwarf/discriminator.h"
+#include "formats/llvm_names.h"
 #include "formats/samples/checks.h"
 
 #define LINE_OFFSET_MASK 0xffff
@@ -27,59 +29,23 @@ struct position {
 	uint32_t copies; /* How many of the source's executions each of its own stands for. */
 };
 
-/* clang packs several numbers into a discriminator, in 1, 7 or 14 bits each. Takes the next. */
-static uint32_t take_field(uint32_t *packed)
-{
-	uint32_t bits = *packed;
-
-	if (bits & 1) {
-		*packed >>= 1;
-		return 0;
-	}
-	if (!(bits & 0x40)) {
-		*packed >>= 7;
-		return bits >> 1 & 0x1f;
-	}
-	*packed >>= 14;
-	return (bits >> 1 & 0x1f) | (bits >> 7 & 0x7f) << 5;
-}
-
 static struct sample_place place_of(const struct builder *builder, const struct source_frame *frame,
 				    uint32_t *copies)
 {
 	/* GCC's discriminators are plain numbers, which mean nothing to a later build. */
-	uint32_t packed = builder->is_clang_code ? frame->discriminator : 0;
-	uint32_t base = take_field(&packed);
+	struct discriminator unpacked =
+		discriminator_unpack(builder->is_clang_code ? frame->discriminator : 0);
 
-	*copies = take_field(&packed) ?: 1;
+	*copies = unpacked.copies;
 	return (struct sample_place){
 		.offset = (frame->line - frame->function_line) & LINE_OFFSET_MASK,
-		.discriminator = builder->dialect == SAMPLES_FOR_LLVM ? base : 0,
+		.discriminator = builder->dialect == SAMPLES_FOR_LLVM ? unpacked.base : 0,
 	};
 }
 
-/* Drops the suffixes of clones and parts. clang's ".__uniq.N" tells statics apart, and stays. */
 static size_t name_length(const char *name, enum sample_dialect dialect)
 {
-	static const char unique[] = ".__uniq.";
-	size_t length = strcspn(name, ".");
-
-	if (dialect == SAMPLES_FOR_GCC)
-		return length;
-	if (g_str_has_prefix(name + length, unique))
-		return length + strlen(unique) + strcspn(name + length + strlen(unique), ".");
-
-	/* Other dots can be part of a name, as in Rust's and in OpenMP's. */
-	static const char *const suffixes[] = {".llvm.",      ".part.",	    ".isra.",
-					       ".constprop.", ".lto_priv.", ".cold"};
-	length = strlen(name);
-	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-		const char *suffix = g_strstr_len(name, length, suffixes[i]);
-
-		if (suffix)
-			length = suffix - name;
-	}
-	return length;
+	return dialect == SAMPLES_FOR_GCC ? strcspn(name, ".") : llvm_name_length(name);
 }
 
 static const char *tree_name(struct builder *builder, const char *name)

@@ -32,3 +32,18 @@ struct bitstream_reader bitstream_reader_start(const uint8_t *data, size_t size)
  */
 bool bitstream_read_item(struct bitstream_reader *reader, struct bitstream_item *item,
 			 GArray *operands, GError **error);
+
+struct bitstream_writer {
+	GString *out;
+	size_t start;	    /* Where in `out` the stream begins. */
+	unsigned free_bits; /* In its last byte. */
+};
+
+struct bitstream_writer bitstream_writer_start(GString *out, const char *magic);
+
+/* Returns what bitstream_end_block() needs. */
+size_t bitstream_begin_block(struct bitstream_writer *writer, uint64_t id);
+void bitstream_end_block(struct bitstream_writer *writer, size_t block);
+
+void bitstream_write_record(struct bitstream_writer *writer, uint64_t code,
+			    const uint64_t *operands, size_t count);

@@ -1,4 +1,4 @@
-#include "formats/bitstream_read.h"
+#include "formats/ctxprof/bitstream.h"
 
 #define MAGIC_BITS 32
 #define WORD_BITS 32
@@ -118,4 +118,71 @@ bool bitstream_read_item(struct bitstream_reader *reader, struct bitstream_item 
 	default:
 		return fail(error, "it has abbreviated records, which this format never uses");
 	}
+}
+
+struct bitstream_writer bitstream_writer_start(GString *out, const char *magic)
+{
+	struct bitstream_writer writer = {out, out->len, 0};
+
+	g_string_append(out, magic);
+	return writer;
+}
+
+static void write_fixed(struct bitstream_writer *writer, unsigned width, uint64_t value)
+{
+	GString *out = writer->out;
+
+	for (unsigned bit = 0; bit < width; bit++, writer->free_bits--) {
+		if (writer->free_bits == 0) {
+			g_string_append_c(out, 0);
+			writer->free_bits = 8;
+		}
+		out->str[out->len - 1] |= (value >> bit & 1) << (8 - writer->free_bits);
+	}
+}
+
+static void write_variable(struct bitstream_writer *writer, unsigned width, uint64_t value)
+{
+	uint64_t more = UINT64_C(1) << (width - 1);
+
+	for (; value >= more; value >>= width - 1)
+		write_fixed(writer, width, value | more);
+	write_fixed(writer, width, value);
+}
+
+static void pad(struct bitstream_writer *writer)
+{
+	size_t position = (writer->out->len - writer->start) * 8 - writer->free_bits;
+
+	write_fixed(writer, -position % WORD_BITS, 0);
+}
+
+size_t bitstream_begin_block(struct bitstream_writer *writer, uint64_t id)
+{
+	write_fixed(writer, TOP_LEVEL_ID_WIDTH, ID_ENTER_BLOCK);
+	write_variable(writer, BLOCK_ID_WIDTH, id);
+	write_variable(writer, ID_WIDTH_WIDTH, TOP_LEVEL_ID_WIDTH);
+	pad(writer);
+	write_fixed(writer, WORD_BITS, 0);
+	return writer->out->len;
+}
+
+void bitstream_end_block(struct bitstream_writer *writer, size_t block)
+{
+	write_fixed(writer, TOP_LEVEL_ID_WIDTH, ID_END_BLOCK);
+	pad(writer);
+
+	uint32_t words = GUINT32_TO_LE((writer->out->len - block) / sizeof(words));
+
+	memcpy(writer->out->str + block - sizeof(words), &words, sizeof(words));
+}
+
+void bitstream_write_record(struct bitstream_writer *writer, uint64_t code,
+			    const uint64_t *operands, size_t count)
+{
+	write_fixed(writer, TOP_LEVEL_ID_WIDTH, ID_PLAIN_RECORD);
+	write_variable(writer, OPERAND_WIDTH, code);
+	write_variable(writer, OPERAND_WIDTH, count);
+	for (size_t i = 0; i < count; i++)
+		write_variable(writer, OPERAND_WIDTH, operands[i]);
 }

@@ -1,4 +1,4 @@
-/* LLVM's contextual profile, parsed: a forest of call trees with a vector of counters per node. */
+/* LLVM's contextual profile: a forest of call trees with a vector of counters per node. */
 #pragma once
 
 #include "base/array.h"
@@ -21,6 +21,20 @@ struct ctxprof_file {
 	GPtrArray *roots, *flat; /* Of struct ctxprof_entry. */
 };
 
+static inline guint ctxprof_length(const GPtrArray *list)
+{
+	return list ? list->len : 0;
+}
+
+/* Both make the list if it is NULL. The entry is zeroed. */
+void ctxprof_make_list(GPtrArray **list);
+struct ctxprof_entry *ctxprof_add_entry(GPtrArray **list);
+
+/* For g_ptr_array_sort(). */
+int ctxprof_compare_entries(const void *left, const void *right);
+
 struct ctxprof_file *ctxprof_file_parse(const uint8_t *data, size_t size, GError **error);
+/* Appends the bitstream, and sorts the lists on the way. */
+void ctxprof_file_write(struct ctxprof_file *file, GString *out);
 void ctxprof_file_free(struct ctxprof_file *file);
 DEFINE_OWNED(ctxprof_file, ctxprof_file_free)

@@ -2,24 +2,19 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "formats/ctxprof_ids.h"
-#include "formats/ctxprof_read.h"
+#include "formats/ctxprof/file.h"
+#include "formats/ctxprof/ids.h"
 #include "formats/reader.h"
 
 #define ENTRY_INDENT 4
 #define CALLEE_INDENT 6 /* From its caller's. */
-
-static guint length_of(const GPtrArray *list)
-{
-	return list ? list->len : 0;
-}
 
 /* Indentation is what can outgrow the file: by depth, and by a line for each idle call site. */
 static uint64_t indentation_size(const GPtrArray *list, uint64_t indent)
 {
 	uint64_t size = 0;
 
-	for (guint i = 0; i < length_of(list); i++) {
+	for (guint i = 0; i < ctxprof_length(list); i++) {
 		const struct ctxprof_entry *entry = list->pdata[i];
 		uint64_t idle_sites = i + 1 == list->len ? MIN(entry->callsite, UINT32_MAX) : 0;
 
@@ -85,9 +80,9 @@ static void write_callees(GString *out, int indent, const GPtrArray *callees)
 static void write_list(GString *out, int indent, const char *key, const GPtrArray *list,
 		       bool has_roots)
 {
-	if (length_of(list))
+	if (ctxprof_length(list))
 		write_key(out, indent, 0, key);
-	for (guint i = 0; i < length_of(list); i++)
+	for (guint i = 0; i < ctxprof_length(list); i++)
 		write_entry(out, indent + ENTRY_INDENT, 1, list->pdata[i], has_roots);
 }
 
@@ -98,7 +93,7 @@ static bool show_ctxprof(const uint8_t *data, size_t size, GString *out, GError 
 	if (!file ||
 	    !reader_check_yaml_size(indentation_size(file->roots, ENTRY_INDENT), size, error))
 		return false;
-	if (length_of(file->roots) + length_of(file->flat) == 0)
+	if (ctxprof_length(file->roots) + ctxprof_length(file->flat) == 0)
 		g_string_append(out, "{}\n");
 	write_list(out, 0, "Contexts:\n", file->roots, true);
 	write_list(out, 0, "FlatProfiles:\n", file->flat, false);

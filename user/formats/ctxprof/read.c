@@ -1,9 +1,8 @@
-#include "formats/ctxprof_read.h"
-
 #include <inttypes.h>
 
-#include "formats/bitstream_read.h"
-#include "formats/ctxprof_ids.h"
+#include "formats/ctxprof/bitstream.h"
+#include "formats/ctxprof/file.h"
+#include "formats/ctxprof/ids.h"
 
 #define SEEN(record) (1U << CTXPROF_RECORD_##record)
 
@@ -19,39 +18,15 @@ static const char *kind_name(enum ctxprof_block kind)
 	return kind == CTXPROF_ROOT ? "root" : kind == CTXPROF_NODE ? "callee" : "flat profile";
 }
 
-static void free_entry(void *data)
-{
-	struct ctxprof_entry *entry = data;
-
-	g_clear_pointer(&entry->counters, g_array_unref);
-	g_clear_pointer(&entry->unhandled, g_ptr_array_unref);
-	g_clear_pointer(&entry->callees, g_ptr_array_unref);
-	g_free(entry);
-}
-
-static GPtrArray *made(GPtrArray **list)
-{
-	if (!*list)
-		*list = g_ptr_array_new_with_free_func(free_entry);
-	return *list;
-}
-
-static int compare_entries(const void *left, const void *right)
-{
-	const struct ctxprof_entry *a = *(void *const *)left, *b = *(void *const *)right;
-
-	return compare_numbers(a->callsite, b->callsite) ?: compare_numbers(a->guid, b->guid);
-}
-
 static bool sort_entries(GPtrArray *list, enum ctxprof_block kind, GError **error)
 {
 	if (!list)
 		return true;
-	g_ptr_array_sort(list, compare_entries);
+	g_ptr_array_sort(list, ctxprof_compare_entries);
 	for (guint i = 1; i < list->len; i++) {
 		const struct ctxprof_entry *entry = list->pdata[i];
 
-		if (compare_entries(&list->pdata[i - 1], &list->pdata[i]) == 0)
+		if (ctxprof_compare_entries(&list->pdata[i - 1], &list->pdata[i]) == 0)
 			return fail(error, "two %ss%s have the GUID %" PRIu64, kind_name(kind),
 				    kind == CTXPROF_NODE ? " of one call site" : "", entry->guid);
 	}
@@ -122,14 +97,13 @@ static bool read_list(struct bitstream_reader *reader, enum ctxprof_block kind, 
 		      GArray *operands, GError **error);
 
 static bool read_entry(struct bitstream_reader *reader, enum ctxprof_block kind, unsigned depth,
-		       GPtrArray *list, GArray *operands, GError **error)
+		       GPtrArray **list, GArray *operands, GError **error)
 {
-	struct ctxprof_entry *entry = g_new0(struct ctxprof_entry, 1);
+	struct ctxprof_entry *entry = ctxprof_add_entry(list);
 	struct draft draft = {entry, kind, 0};
 	struct bitstream_item item;
 	bool ok = true;
 
-	g_ptr_array_add(list, entry);
 	if (depth > CTXPROF_MAX_DEPTH)
 		return fail(error, "its contexts nest more than %d deep", CTXPROF_MAX_DEPTH);
 	while (ok && bitstream_read_item(reader, &item, operands, error)) {
@@ -148,8 +122,8 @@ static bool read_entry(struct bitstream_reader *reader, enum ctxprof_block kind,
 				       error);
 		else if (item.code == CTXPROF_NODE && kind != CTXPROF_FLAT)
 			ok = require_parts(&draft, error) &&
-			     read_entry(&item.content, CTXPROF_NODE, depth + 1,
-					made(&entry->callees), operands, error);
+			     read_entry(&item.content, CTXPROF_NODE, depth + 1, &entry->callees,
+					operands, error);
 		else
 			ok = fail(error, "a %s holds a stray block %" PRIu64, kind_name(kind),
 				  item.code);
@@ -162,13 +136,13 @@ static bool read_list(struct bitstream_reader *reader, enum ctxprof_block kind, 
 {
 	struct bitstream_item item;
 
-	made(list);
+	ctxprof_make_list(list);
 	while (bitstream_read_item(reader, &item, operands, error)) {
 		if (item.kind == BITSTREAM_END)
 			return sort_entries(*list, kind, error);
 		if (item.kind != BITSTREAM_BLOCK || item.code != kind)
 			return refuse_item(&item, kind_name(kind), error);
-		if (!read_entry(&item.content, kind, 1, *list, operands, error))
+		if (!read_entry(&item.content, kind, 1, list, operands, error))
 			return false;
 	}
 	return false;
@@ -228,11 +202,4 @@ struct ctxprof_file *ctxprof_file_parse(const uint8_t *data, size_t size, GError
 				 version, CTXPROF_VERSION);
 	return read_sections(&metadata.content, file, operands, error) ? g_steal_pointer(&file)
 								       : NULL;
-}
-
-void ctxprof_file_free(struct ctxprof_file *file)
-{
-	g_clear_pointer(&file->roots, g_ptr_array_unref);
-	g_clear_pointer(&file->flat, g_ptr_array_unref);
-	g_free(file);
 }

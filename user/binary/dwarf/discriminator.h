@@ -1,0 +1,32 @@
+/* clang packs several numbers into a discriminator, in 1, 7 or 14 bits each. */
+#pragma once
+
+#include <stdint.h>
+
+struct discriminator {
+	uint32_t base;	 /* Tells apart the blocks and calls of one line. */
+	uint32_t copies; /* How many of the source's executions each of its own stands for. */
+};
+
+static inline uint32_t discriminator_take_field(uint32_t *packed)
+{
+	uint32_t bits = *packed;
+
+	if (bits & 1) {
+		*packed >>= 1;
+		return 0;
+	}
+	if (!(bits & 0x40)) {
+		*packed >>= 7;
+		return bits >> 1 & 0x1f;
+	}
+	*packed >>= 14;
+	return (bits >> 1 & 0x1f) | (bits >> 7 & 0x7f) << 5;
+}
+
+static inline struct discriminator discriminator_unpack(uint32_t packed)
+{
+	uint32_t base = discriminator_take_field(&packed);
+
+	return (struct discriminator){base, discriminator_take_field(&packed) ?: 1};
+}
