@@ -1,12 +1,14 @@
 #include "report/report.h"
 
+#include "base/output.h"
 #include "cli/command.h"
 #include "cli/inputs.h"
+#include "report/html/html.h"
 
 struct request {
 	input_options inputs;
 	struct report_options options;
-	char *sort;
+	char *sort, *html;
 	gboolean json;
 	int limit;
 };
@@ -18,12 +20,26 @@ static void request_done(struct request *request)
 	g_strfreev(request->options.functions);
 	g_strfreev(request->options.binaries);
 	g_free(request->sort);
+	g_free(request->html);
+}
+
+static bool write_page(const struct request *request, const struct report *report, GError **error)
+{
+	owned(output) output = output_open(request->html, OUTPUT_EXPORT, error);
+	if (!output)
+		return false;
+
+	g_autoptr(GString) page =
+		report_html(report, request->limit == NO_LIMIT_GIVEN ? 0 : report->options.limit);
+	return output_commit(output, page->str, page->len, error);
 }
 
 static bool report(const struct request *request, char **paths, GError **error)
 {
 	struct report_options options = request->options;
 
+	if (request->html && request->json)
+		return fail_usage(error, "--html and --json are two forms of the report; give one");
 	if (!choose_limit(request->limit, request->json, &options.limit, error) ||
 	    (request->sort && !parse_sort_key(request->sort, &options.sort, error)))
 		return false;
@@ -34,6 +50,8 @@ static bool report(const struct request *request, char **paths, GError **error)
 
 	if (!report)
 		return false;
+	if (request->html)
+		return write_page(request, report, error);
 	stdout_begin();
 	if (request->json)
 		report_print_json(report, stdout);
@@ -57,6 +75,8 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 		 "Order functions by time (the default), entries, external or name", "KEY"},
 		{"limit", 'n', 0, G_OPTION_ARG_INT, &request.limit, LIMIT_HELP, "N"},
 		{"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Print JSON", NULL},
+		{"html", 0, 0, G_OPTION_ARG_FILENAME, &request.html,
+		 "Write a web page that needs no network", "OUT"},
 		INPUT_OPTIONS(&request.inputs),
 		G_OPTION_ENTRY_NULL,
 	};
@@ -72,6 +92,7 @@ const struct command report_command = {
 	.examples = "Examples:\n"
 		    "  bpfprof report app.bpfprof\n"
 		    "  bpfprof report app.bpfprof --function 'Parser::*'\n"
+		    "  bpfprof report app.bpfprof --html app.html\n"
 		    "  bpfprof report profiles/ --module 'libc.so*' --sort entries\n",
 	.run = run,
 };

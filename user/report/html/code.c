@@ -1,0 +1,112 @@
+/* The blocks, edges and disassembly of the hottest functions, each in a part of its own. */
+#include <inttypes.h>
+
+#include "report/html/parts.h"
+#include "report/listing.h"
+
+/* About 5 MB of the page, and a few seconds of writing it. */
+#define MOST_INSTRUCTIONS 300000
+
+struct writer {
+	const struct listing *listing;
+	struct source_frame line; /* The last that was written. */
+};
+
+/* "" if it is the line of the instruction before. */
+static json_t *source_json(struct writer *writer, uint64_t address)
+{
+	const struct source_frame *frames;
+	size_t depth = listing_frames(writer->listing, address, &frames);
+	const struct source_frame *line = depth ? &frames[depth - 1] : NULL;
+
+	if (!line || !line->line ||
+	    (line->line == writer->line.line && strcmp(line->file, writer->line.file) == 0))
+		return json_string("");
+
+	const char *text = annotator_source(writer->listing->report->annotator, line);
+	g_autofree char *file = g_path_get_basename(line->file);
+	g_autofree char *source =
+		g_strdup_printf("%s:%" PRIu32 "  %s", file, line->line, text ?: "");
+
+	writer->line = *line;
+	return printable_json(source);
+}
+
+static json_t *instruction_json(struct writer *writer, const struct listed_instruction *listed)
+{
+	const struct listing *listing = writer->listing;
+	uint64_t address = listed->instruction->address;
+	g_autofree char *text = listing_text(listing, listed->instruction);
+	json_t *calls = json_array();
+
+	for (uint32_t i = 0; i < listed->call_count; i++)
+		json_array_append_new(
+			calls,
+			json_pack("[I, o]", node_number(listing->report, listed->calls[i].callee),
+				  marked_json(&listed->calls[i].count)));
+	return json_pack("[o, o, f, o, o]", count_json(address - listing->cfg->function->address),
+			 printable_json(text), ratio(listed->ns, listing->report->graph->ns),
+			 source_json(writer, address), calls);
+}
+
+static json_t *edge_json(const struct listed_edge *edge)
+{
+	return json_pack("[I, o]", edge->to_block == NO_BLOCK ? -1 : (json_int_t)edge->to_block,
+			 marked_json(&edge->count));
+}
+
+static json_t *block_json(const struct listing *listing, const struct block *block)
+{
+	const struct listed_instruction *first = &listing->instructions[block->first_instruction];
+	json_t *instructions = json_array(), *edges = json_array();
+	struct writer writer = {.listing = listing};
+
+	for (uint32_t i = 0; i < block->instruction_count; i++) {
+		json_array_append_new(instructions, instruction_json(&writer, &first[i]));
+		for (uint32_t edge = 0; edge < first[i].edge_count; edge++)
+			json_array_append_new(edges, edge_json(&first[i].edges[edge]));
+	}
+	return json_pack("{s:o, s:o, s:o}", "count", marked_json(&first->count), "instructions",
+			 instructions, "edges", edges);
+}
+
+static json_t *code_json(const struct listing *listing)
+{
+	g_autoptr(GPtrArray) sentences = listing_notes(listing);
+	json_t *blocks = json_array(), *notes = json_array();
+
+	array_for_each(const struct block, block, listing->cfg->blocks)
+		json_array_append_new(blocks, block_json(listing, block));
+	pointers_for_each(const char, sentence, sentences)
+		json_array_append_new(notes, printable_json(sentence));
+	return json_pack("{s:o, s:o}", "notes", notes, "blocks", blocks);
+}
+
+void page_add_code(GString *page, const struct report *report, size_t most_functions)
+{
+	g_autoptr(GPtrArray) hottest = g_ptr_array_copy(report->functions, NULL, NULL);
+	json_t *faults = json_object();
+	size_t functions = 0, instructions = 0;
+
+	sort_nodes(hottest, SORT_TIME);
+	pointers_for_each(const struct node, node, hottest) {
+		if (most_functions ? functions >= most_functions
+				   : instructions >= MOST_INSTRUCTIONS)
+			break;
+		if (!node_ran(node) && !report->options.functions)
+			continue;
+
+		g_autoptr(GError) fault = NULL;
+		g_autofree char *name = g_strdup_printf("code-%lld", node_number(report, node));
+		owned(listing) listing = listing_new(report, node, &fault);
+
+		if (!listing) {
+			json_object_set_new(faults, name, printable_json(fault->message));
+			continue;
+		}
+		page_add_part(page, name, code_json(listing));
+		functions++;
+		instructions += listing->cfg->instructions->len;
+	}
+	page_add_part(page, "code-faults", faults);
+}

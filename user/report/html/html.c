@@ -1,0 +1,86 @@
+#include "report/html/html.h"
+
+#include <zlib.h>
+
+#include "base/text.h"
+#include "report/html/parts.h"
+
+/* scripts/make/page.mk tells the assembler where the files are. */
+#define EMBED(name, file)                                                                          \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection");    \
+	extern const char(name)[] __attribute__((visibility("hidden")))
+
+EMBED(page_body, "body.html");
+EMBED(page_style, "style.css");
+EMBED(page_script, "script.js");
+
+json_t *printable_json(const char *text)
+{
+	g_autofree char *printable = text_printable(text);
+
+	return json_string_nocheck(printable);
+}
+
+json_t *marked_json(const struct figure *figure)
+{
+	return json_pack("[s, o, s, o]", figure_text(figure).text, count_json(figure->count),
+			 quality_name(figure->quality), count_json(figure->records));
+}
+
+/* Base64 has no character that markup heeds, so nothing that a target wrote needs escaping. */
+void page_add_part(GString *page, const char *name, json_t *value)
+{
+	g_autofree char *text =
+		json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+	uLongf size = compressBound(strlen(text));
+	g_autofree Bytef *packed = g_malloc(size);
+
+	json_decref(value);
+	if (compress(packed, &size, (Bytef *)text, strlen(text)) != Z_OK)
+		g_error("out of memory");
+
+	g_autofree char *encoded = g_base64_encode(packed, size);
+	g_string_append_printf(page, "<script type=\"text/plain\" data-part=\"%s\">%s</script>\n",
+			       name, encoded);
+}
+
+static char *policy_hash(const char *text)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	guint8 digest[32];
+	gsize size = sizeof(digest);
+
+	g_checksum_update(checksum, (const guchar *)text, -1);
+	g_checksum_get_digest(checksum, digest, &size);
+	return g_base64_encode(digest, size);
+}
+
+/* The policy has the browser refuse every request, and every script but ours. */
+static void add_head(GString *page)
+{
+	g_autofree char *script_hash = policy_hash(page_script);
+	g_autofree char *style_hash = policy_hash(page_style);
+
+	g_string_append_printf(
+		page,
+		"<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+		"img-src data:; script-src 'sha256-%s'; style-src 'sha256-%s'\">\n"
+		"<style>%s</style>\n",
+		script_hash, style_hash, page_style);
+}
+
+GString *report_html(const struct report *report, size_t most_functions)
+{
+	GString *page = g_string_new(NULL);
+
+	add_head(page);
+	g_string_append(page, page_body);
+	page_add_part(page, "summary", summary_part(report));
+	page_add_functions(page, report);
+	page_add_part(page, "maps", maps_part(report));
+	page_add_part(page, "flame", flame_part(report));
+	page_add_code(page, report, most_functions);
+	g_string_append_printf(page, "<script>%s</script>\n</html>\n", page_script);
+	return page;
+}

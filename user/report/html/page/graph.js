@@ -1,0 +1,168 @@
+/* Draws the hottest blocks of a function, where dagre puts them. */
+import { graphlib, layout } from "dagre";
+import { svg } from "./dom.js";
+import {
+  counted, figureMeaning, figureText, heat, hex, label, largest, sum,
+} from "./widgets.js";
+
+const BOX = { width: 168, height: 38 };
+const CAPTION_LENGTH = 24;
+/* An interpreter's blocks can each lead to all the others. */
+const ARROWS_PER_BLOCK = 2;
+
+/**
+ * `count` is that of the first or last edge if the arrow passes through blocks that are not drawn.
+ * @typedef {{from: number, to: number, count: Figure, share?: number, isDetour?: boolean}} Arrow
+ */
+
+/**
+ * The entry and the hottest, by address.
+ * @param {Block[]} blocks @param {number} limit
+ */
+function chooseBlocks(blocks, limit) {
+  const all = [...blocks.keys()];
+  const hasHeat = blocks.some((block) => block.count[1] > 0);
+  const others = all.slice(1)
+    .filter((index) => blocks.length <= limit || !hasHeat || blocks[index].count[1] > 0)
+    .sort((a, b) => blocks[b].count[1] - blocks[a].count[1]);
+  return new Set([0, ...others.slice(0, limit - 1).sort((a, b) => a - b)]);
+}
+
+/**
+ * The hottest first.
+ * @param {Block[]} blocks @returns {Arrow[]}
+ */
+function allArrows(blocks) {
+  return blocks.flatMap(({ edges }, from) => {
+    const total = edges.length > 1 ? sum(edges.map(([, count]) => count[1])) : 0;
+    return edges.filter(([to]) => to >= 0)
+      .map(([to, count]) => ({ from, to, count, share: total ? count[1] / total : undefined }));
+  }).sort((a, b) => b.count[1] - a.count[1]);
+}
+
+/**
+ * For any block, the drawn one that the hottest edges lead to, forwards or backwards.
+ * @param {Arrow[]} arrows @param {Set<number>} drawn
+ * @param {"from" | "to"} near @param {"from" | "to"} far
+ */
+function nearestDrawn(arrows, drawn, near, far) {
+  const next = new Map([...arrows].reverse().filter((arrow) => arrow.from !== arrow.to)
+    .map((arrow) => [arrow[near], arrow[far]]));
+  return (/** @type {number | undefined} */ block) => {
+    const passed = new Set();
+    while (block !== undefined && !drawn.has(block)) {
+      passed.add(block);
+      block = passed.has(next.get(block)) ? undefined : next.get(block);
+    }
+    return block;
+  };
+}
+
+/**
+ * Detours keep the graph in one piece.
+ * @param {Block[]} blocks @param {Set<number>} drawn
+ */
+function chooseArrows(blocks, drawn) {
+  const arrows = allArrows(blocks);
+  const after = nearestDrawn(arrows, drawn, "from", "to");
+  const before = nearestDrawn(arrows, drawn, "to", "from");
+  const chosen = arrows.filter(({ from, to }) => drawn.has(from) && drawn.has(to))
+    .slice(0, Math.max(ARROWS_PER_BLOCK * drawn.size, 60));
+  const left = new Set(chosen.map(({ from }) => from));
+  const entered = new Set(chosen.map(({ to }) => to));
+  for (const arrow of arrows) {
+    const isNeeded = (drawn.has(arrow.from) && !left.has(arrow.from)) ||
+      (drawn.has(arrow.to) && !entered.has(arrow.to));
+    if (!isNeeded) continue;
+    const from = before(arrow.from), to = after(arrow.to);
+    if (from === undefined || to === undefined || from === to) continue;
+    const isDetour = from !== arrow.from || to !== arrow.to;
+    chosen.push(isDetour ? { from, to, count: arrow.count, isDetour } : arrow);
+    left.add(from);
+    entered.add(to);
+  }
+  return chosen;
+}
+
+/**
+ * What it calls, else where it is in the source.
+ * @param {Profile} profile @param {Block} block
+ */
+function caption(profile, { instructions }) {
+  const [call] = instructions.flatMap(([, , , , calls]) => calls);
+  const text = call ? `→ ${label(profile.functions[call[0]]).replace(/\([^(]*$/, "")}`
+    : instructions[0][3].split(" ")[0] || counted(instructions.length, "instruction");
+  return text.length > CAPTION_LENGTH
+    ? `${text.slice(0, 2)}…${text.slice(3 - CAPTION_LENGTH)}` : text;
+}
+
+/** @param {Profile} profile @param {Block} block @param {Point} centre @param {number} hottest */
+function drawBlock(profile, block, { x, y }, hottest) {
+  const offset = block.instructions[0][0];
+  return svg(`g.block.${heat(block.count[1], hottest)}`,
+    { transform: `translate(${x - BOX.width / 2} ${y - BOX.height / 2})` },
+    svg("title", figureMeaning(block.count)),
+    svg("rect", { ...BOX, rx: 6 }),
+    svg("text", { x: 8, y: 15 }, offset ? `+${hex(offset)}` : "entry"),
+    svg("text.count", { x: BOX.width - 8, y: 15 }, figureText(block.count)),
+    svg("text.caption", { x: 8, y: 30 }, caption(profile, block)));
+}
+
+/**
+ * A line through the points, with its corners rounded.
+ * @param {Point[]} points
+ */
+function curve(points) {
+  const last = points[points.length - 1];
+  const bends = points.slice(1, -1).map(({ x, y }, index) =>
+    `Q${x} ${y} ${(x + points[index + 2].x) / 2} ${(y + points[index + 2].y) / 2}`);
+  return `M${points[0].x} ${points[0].y}${bends.join("")}L${last.x} ${last.y}`;
+}
+
+/**
+ * Rounding never turns "nearly always" into "always".
+ * @param {Arrow} arrow
+ */
+function shareLabel({ share, count }) {
+  if (!share || share === 1) return "";
+  const percent = Math.round(100 * share);
+  const mark = count[2] === "exact" ? "" : "~";
+  return percent === 0 ? "<1%" : percent === 100 ? ">99%" : `${mark}${percent}%`;
+}
+
+/** @param {Arrow} arrow @param {Point & {points: Point[]}} place @param {number} hottest */
+function drawArrow(arrow, { x, y, points }, hottest) {
+  const { count, isDetour } = arrow;
+  return svg(`g.arrow.${isDetour ? "detour" : count[1] ? "taken" : "idle"}`,
+    svg("title", isDetour ? "Through blocks that are not drawn"
+      : `${figureText(count)}: ${figureMeaning(count)}`),
+    svg("path", { d: curve(points), "stroke-width": 1 + 2 * Math.sqrt(count[1] / (hottest || 1)) }),
+    shareLabel(arrow) && svg("text", { x, y: y + 4 }, shareLabel(arrow)));
+}
+
+/** @param {Profile} profile @param {Block[]} blocks @param {number} limit */
+export function drawGraph(profile, blocks, limit) {
+  const drawn = chooseBlocks(blocks, limit);
+  const arrows = chooseArrows(blocks, drawn);
+  const hottest = largest(blocks.map((block) => block.count[1]));
+  const graph = new graphlib.Graph();
+
+  graph.setGraph({ nodesep: 20, edgesep: 14, ranksep: 18, marginx: 24, marginy: 16 });
+  for (const block of drawn) graph.setNode(`${block}`, { ...BOX });
+  for (const { from, to, count } of arrows) {
+    /* Heavy edges come out short and straight, so the hot path reads from top to bottom. */
+    const weight = 1 + Math.round((8 * count[1]) / (hottest || 1));
+    graph.setEdge(`${from}`, `${to}`, { weight, width: 30, height: 12, labelpos: "c" });
+  }
+  layout(graph);
+
+  const { width, height } = graph.graph();
+  const boxes = new Map([...drawn].map((block) =>
+    [block, drawBlock(profile, blocks[block], graph.node(`${block}`), hottest)]));
+  const head = svg("marker", { id: "head", markerUnits: "userSpaceOnUse", markerWidth: 9,
+    markerHeight: 9, refX: 7, refY: 4.5, orient: "auto" }, svg("path", { d: "M0 0L9 4.5L0 9z" }));
+  const element = svg("svg", { viewBox: `0 0 ${width} ${height}` }, head,
+    arrows.map((arrow) => drawArrow(arrow, graph.edge(`${arrow.from}`, `${arrow.to}`), hottest)),
+    [...boxes.values()]);
+  return { element, boxes };
+}

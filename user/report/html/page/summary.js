@@ -1,0 +1,77 @@
+/* The first screen: what was captured, what is hot, and how far to trust it. */
+import { html } from "./dom.js";
+import {
+  bar, card, countText, figure, functionLink, largest, ownTime, shareText, sum, table,
+} from "./widgets.js";
+
+const FUNCTIONS_SHOWN = 15;
+const MODULES_SHOWN = 8;
+
+/**
+ * What ranks functions.
+ * @param {Profile} profile @param {Func} func
+ */
+const weight = (profile, func) => (profile.hasTime ? func.time : func.entries[1]);
+
+/** @param {Profile} profile */
+function hottestCard(profile) {
+  const { functions } = profile;
+  const hottest = profile.listed.filter((index) => functions[index].ran)
+    .sort((a, b) => weight(profile, functions[b]) - weight(profile, functions[a]))
+    .slice(0, FUNCTIONS_SHOWN);
+  const most = largest(hottest.map((index) => weight(profile, functions[index])));
+  const rows = hottest.map((index) => [
+    bar(weight(profile, functions[index]), most), ownTime(functions[index]),
+    figure(functions[index].entries), functionLink(profile, index)]);
+  return card(profile.hasTime ? "Hottest functions" : "Most entered functions",
+    rows.length ? table(["", profile.hasTime ? "Own time" : "", "Entries", "Function"], rows)
+      : html("p.empty", "No function was seen to run."),
+    html("p", html("a", { href: "#functions" }, `Search all ${countText(profile.listed.length)}`)));
+}
+
+/** @param {Profile} profile */
+function modulesCard(profile) {
+  const totals = profile.modules.map((module) => ({ module, time: 0, ran: 0 }));
+  for (const func of profile.functions) {
+    totals[func.module].time += func.time;
+    totals[func.module].ran += Number(func.ran && func.size > 0);
+  }
+  const seen = totals.filter(({ time, ran }) => time || ran)
+    .sort((a, b) => b.time - a.time || b.ran - a.ran);
+  const rows = seen.slice(0, MODULES_SHOWN).map(({ module, time, ran }) => [
+    time > 0 && shareText(time), countText(ran),
+    html("span.name", { title: `${module.path}\n${module.id}` }, module.name)]);
+  return rows.length > 0 && card("Modules",
+    table([profile.hasTime ? "Time" : "", "Functions seen", "File"], rows),
+    seen.length > rows.length && html("p.quiet", `and ${seen.length - rows.length} more`));
+}
+
+/** @param {Profile} profile */
+function qualityCard({ verdict, advice, losses, legend, stops }) {
+  const traces = sum(stops.map(([, count]) => count));
+  const endings = [...stops].sort((a, b) => b[1] - a[1])
+    .map(([reason, count]) => [shareText(count / traces), reason]);
+  return card("How far to trust this",
+    html(`p.notice.${verdict === "exact" || verdict === "enough" ? "good" : "warning"}`, advice),
+    losses.map(([what, count]) => html("p.notice.warning", `Lost: ${countText(count)} ${what}.`)),
+    losses.length === 0 && html("p.notice.good", "Nothing was lost."),
+    html("p.quiet", legend.replace(">=", "≥")),
+    traces > 0 && html("details", html("summary", "Why look-ahead traces ended"),
+      table([], endings)));
+}
+
+/** @param {Profile} profile @returns {View} */
+export function summaryView(profile) {
+  const facts = profile.facts.map(([name, text]) =>
+    html("div", html("dt", name), html("dd", text)));
+  return {
+    element: html("div.view.summary",
+      html("h1", profile.title),
+      html("dl.facts", facts),
+      html("div.columns",
+        hottestCard(profile), html("div.stack", qualityCard(profile), modulesCard(profile))),
+      html("details.card",
+        html("summary", "The terminal report: indirect calls, lopsided branches, what never ran"),
+        html("pre", profile.text))),
+  };
+}

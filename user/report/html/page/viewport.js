@@ -1,0 +1,70 @@
+/* A window on a drawing that can be scrolled, dragged and zoomed. */
+import { clamp, html, svg } from "./dom.js";
+
+const SMALLEST_LEGIBLE_SCALE = 0.7;
+
+export class Viewport {
+  /** @param {string} label */
+  constructor(label) {
+    this.element = html("div.viewport", { tabindex: 0, role: "group", "aria-label": label });
+    this.drawing = /** @type {SVGSVGElement} */ (svg("svg"));
+    this.scale = 1;
+    this.element.addEventListener("mousemove", (event) => {
+      if (event.buttons === 1 && event.target !== this.element) {
+        this.element.scrollBy(-event.movementX, -event.movementY);
+      }
+    });
+    this.element.addEventListener("wheel", (event) => {
+      if (!event.ctrlKey) return;
+      event.preventDefault();
+      this.zoom(Math.exp(-event.deltaY / 300));
+    }, { passive: false });
+  }
+
+  /** @param {SVGElement} drawing */
+  show(drawing) {
+    this.drawing = /** @type {SVGSVGElement} */ (drawing);
+    this.element.replaceChildren(drawing);
+    this.setScale(Math.max(this.fittingScale(), SMALLEST_LEGIBLE_SCALE));
+  }
+
+  fittingScale() {
+    const { width, height } = this.drawing.viewBox.baseVal;
+    return Math.min(1, this.element.clientWidth / width, this.element.clientHeight / height);
+  }
+
+  fit() {
+    this.setScale(this.fittingScale());
+  }
+
+  /** @param {number} scale */
+  setScale(scale) {
+    const { width, height } = this.drawing.viewBox.baseVal;
+    this.scale = clamp(scale, 0.01, 3);
+    this.drawing.style.width = `${Math.floor(width * this.scale)}px`;
+    this.drawing.style.height = `${Math.floor(height * this.scale)}px`;
+  }
+
+  /**
+   * What is in the middle stays there.
+   * @param {number} factor
+   */
+  zoom(factor) {
+    const { scrollLeft, scrollTop, clientWidth, clientHeight } = this.element;
+    const before = this.scale;
+    this.setScale(before * factor);
+    const change = this.scale / before;
+    this.element.scrollTo((scrollLeft + clientWidth / 2) * change - clientWidth / 2,
+      (scrollTop + clientHeight / 2) * change - clientHeight / 2);
+  }
+
+  /**
+   * Centres it without scrolling the page, as scrollIntoView() would.
+   * @param {Element} part
+   */
+  reveal(part) {
+    const inner = part.getBoundingClientRect(), outer = this.element.getBoundingClientRect();
+    this.element.scrollBy((inner.left + inner.right - outer.left - outer.right) / 2,
+      (inner.top + inner.bottom - outer.top - outer.bottom) / 2);
+  }
+}

@@ -1,0 +1,25 @@
+/* The data that the page's script reads. page/types.d.ts describes each part. */
+#pragma once
+
+#include "report/report.h"
+
+/* Appends the value, which it takes over, in an element that the script unpacks when it needs to.
+ */
+void page_add_part(GString *page, const char *name, json_t *value);
+
+json_t *summary_part(const struct report *report);
+json_t *maps_part(const struct report *report);
+json_t *flame_part(const struct report *report);
+void page_add_functions(GString *page, const struct report *report);
+void page_add_code(GString *page, const struct report *report, size_t most_functions);
+
+/* With control and direction-changing characters spelled out, as in a terminal. */
+json_t *printable_json(const char *text);
+/* With the text that the terminal report shows for it. */
+json_t *marked_json(const struct figure *figure);
+
+/* How the parts refer to a function. */
+static inline json_int_t node_number(const struct report *report, const struct node *node)
+{
+	return node - &g_array_index(report->graph->nodes, struct node, 0);
+}
