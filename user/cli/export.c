@@ -42,6 +42,43 @@ static void refuse_format(const char *name, GError **error)
 		fail_usage(error, "--format is missing; choose one of: %s", names->str);
 }
 
+static bool has_flag(const struct format *format, const char *word)
+{
+	for (const GOptionEntry *own = format->options; own && own->long_name; own++) {
+		g_autofree char *flag = g_strconcat("--", own->long_name, NULL);
+
+		if (strcspn(word, "=") == strlen(flag) && g_str_has_prefix(word, flag))
+			return true;
+	}
+	return false;
+}
+
+/* To the parser, which has only the chosen format's flags, those of others are just unknown. */
+static void explain_foreign_flag(const struct format *chosen, char **argv, GError **error)
+{
+	for (; *argv && strcmp(*argv, "--") != 0; argv++) {
+		g_autoptr(GString) owners = g_string_new(NULL);
+
+		for (const struct format *const *format = formats; *format; format++) {
+			if (has_flag(*format, *argv))
+				g_string_append_printf(owners, "%s%s", owners->len ? ", " : "",
+						       (*format)->name);
+		}
+		if (owners->len == 0 || (chosen && has_flag(chosen, *argv)))
+			continue;
+		g_clear_error(error);
+		if (chosen)
+			fail_usage(error,
+				   "the format %s has no %.*s; leave it out, or choose one that "
+				   "has: %s",
+				   chosen->name, (int)strcspn(*argv, "="), *argv, owners->str);
+		else
+			fail_usage(error, "%.*s needs one of these after --format: %s",
+				   (int)strcspn(*argv, "="), *argv, owners->str);
+		return;
+	}
+}
+
 static char *describe_formats(const char *examples)
 {
 	GString *text = g_string_new("Formats:\n");
@@ -106,8 +143,10 @@ static int run(const struct command *command, G_GNUC_UNUSED int argc, char **arg
 	const struct format *format = find_format(peek_format_name(argv));
 	g_auto(GStrv) operands = parse(command, options, format, argv, error);
 
-	if (!operands)
+	if (!operands) {
+		explain_foreign_flag(format, argv, error);
 		return EXIT_USAGE;
+	}
 	if (!format || !name) {
 		refuse_format(name, error);
 		return EXIT_USAGE;

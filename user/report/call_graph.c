@@ -63,7 +63,7 @@ struct node *call_graph_node_at(const struct call_graph *graph, location_t locat
 		      : first;
 }
 
-static void add_times(struct call_graph *graph)
+static void add_samples(struct call_graph *graph)
 {
 	table_for_each(const struct sampled_time, time, &graph->profile->sampled_times) {
 		struct node *node = call_graph_node_at(graph, time->at);
@@ -71,6 +71,11 @@ static void add_times(struct call_graph *graph)
 		node->samples = saturating_add(node->samples, time->samples);
 		node->ns = saturating_add(node->ns, time->ns);
 		graph->ns = saturating_add(graph->ns, time->ns);
+	}
+	table_for_each(const struct sampled_branch, branch, &graph->profile->sampled_branches) {
+		struct node *node = call_graph_node_at(graph, branch->from);
+
+		node->branch_weight = saturating_add(node->branch_weight, branch->weight);
 	}
 }
 
@@ -205,7 +210,7 @@ struct call_graph *call_graph_new(const struct profile *profile)
 	graph->profile = profile;
 	add_nodes(graph);
 	join_cold_parts(graph);
-	add_times(graph);
+	add_samples(graph);
 	graph->calls = calls_collect(graph);
 	array_for_each(const struct call, call, graph->calls)
 		graph->call_weight = saturating_add(graph->call_weight, call->tally.weight);

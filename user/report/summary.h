@@ -4,8 +4,14 @@
 
 #include "report/report.h"
 
+/* With fewer, a capture is too short to draw conclusions from. */
+#define FEWEST_SAMPLES 1000
+
 /* "app: 9.8 s of CPU time in 10.0 s" */
 char *summary_title(const struct profile *profile);
+
+/* As a share of the target's CPU time. */
+double summary_overhead(const struct profile *profile);
 
 /* Labels and their texts, by turns. */
 GPtrArray *summary_facts(const struct profile *profile);

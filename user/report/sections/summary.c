@@ -32,8 +32,8 @@ char *summary_title(const struct profile *profile)
 	return g_string_free(title, FALSE);
 }
 
-/* As a share of the target's CPU time. The cost of a hit is an estimate, which can be too high. */
-static double overhead(const struct profile *profile)
+/* The cost of a hit is an estimate, which can be too high. */
+double summary_overhead(const struct profile *profile)
 {
 	double cost_ns = (double)profile->totals[TOTAL_SAMPLING_COST_NS] +
 			 profile->totals[TOTAL_PROBE_COST_NS];
@@ -96,7 +96,7 @@ GPtrArray *summary_facts(const struct profile *profile)
 	add_fact(facts, "Probes", probes_text(totals));
 	add_fact(facts, "Overhead",
 		 g_strdup_printf("about %s of the target's CPU time; bpfprof itself used %s",
-				 share_text(overhead(profile)).text,
+				 share_text(summary_overhead(profile)).text,
 				 format_duration(totals[TOTAL_PROFILER_CPU_NS]).text));
 	return facts;
 }
@@ -124,7 +124,7 @@ static void add_json(const struct report *report, json_t *root)
 	json_object_set_new(root, "end_time_ns", count_json(profile->end_time_ns));
 	json_object_set_new(root, "totals",
 			    counters_json(total_names, profile->totals, TOTAL_COUNT));
-	json_object_set_new(root, "overhead", json_real(overhead(profile)));
+	json_object_set_new(root, "overhead", json_real(summary_overhead(profile)));
 	json_object_set_new(root, "scale",
 			    profile_is_scaled(profile) ? json_real(profile_scale(profile))
 						       : json_null());

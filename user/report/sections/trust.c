@@ -9,7 +9,6 @@
  */
 #define RARE_RECORDS 5
 #define MOST_RARE_SHARE 0.05
-#define FEWEST_SAMPLES 1000
 
 enum verdict {
 	VERDICT_NO_BRANCHES,

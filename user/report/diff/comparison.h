@@ -1,0 +1,50 @@
+/* One measure of two profiles, matched by the names of functions so that the builds may differ. */
+#pragma once
+
+#include "report/report.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDES,
+};
+
+enum measure {
+	MEASURE_BRANCHES,
+	MEASURE_TIME,
+	MEASURE_ENTRIES,
+	MEASURE_BEST,
+};
+
+struct change {
+	char *name, *module; /* See report/diff/names.h. */
+	double share[SIDES];
+	uint64_t samples[SIDES];
+	bool is_known[SIDES]; /* That side sampled or counted it, or does not have it at all. */
+	bool is_unnamed;
+	bool is_significant; /* Chance is unlikely to explain it. */
+};
+
+struct comparison {
+	enum measure measure;
+	GPtrArray *changes; /* The largest first. */
+	double samples[SIDES];
+	double overlap;	      /* The sum, over all names, of the smaller of the two shares. */
+	double noise;	      /* For time, the overlap that chance is expected to cost. */
+	double unnamed_share; /* The overlap lost in code that has no symbols to match by. */
+};
+
+/* Failure is a usage error. */
+bool parse_measure(const char *text, enum measure *measure, GError **error);
+const char *measure_name(enum measure measure);
+
+/* Of the functions that each report includes. Fails if a side lacks the measure. */
+struct comparison *comparison_new(const struct report *const reports[SIDES], enum measure measure,
+				  GError **error);
+void comparison_free(struct comparison *comparison);
+DEFINE_OWNED(comparison, comparison_free)
+
+static inline double change_gain(const struct change *change)
+{
+	return change->share[AFTER] - change->share[BEFORE];
+}

@@ -1,0 +1,22 @@
+/* What got hotter or colder from one profile to another, and how alike the two are. */
+#pragma once
+
+#include "report/diff/comparison.h"
+
+struct diff {
+	const struct report *reports[SIDES];
+	struct comparison *listed; /* Gives the changes. */
+	struct comparison *scored; /* Gives the overlap. */
+};
+
+/* Borrows the reports. */
+struct diff *diff_new(const struct report *before, const struct report *after, enum measure measure,
+		      GError **error);
+void diff_free(struct diff *diff);
+DEFINE_OWNED(diff, diff_free)
+
+/* Fails, naming the likely cause, if the overlap is lower. */
+bool diff_require_overlap(const struct diff *diff, double least, GError **error);
+
+void diff_print(const struct diff *diff, const struct terminal *terminal);
+void diff_print_json(const struct diff *diff, FILE *out);
