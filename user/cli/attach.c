@@ -4,19 +4,13 @@
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
 	owned(session) session = session_new(command, argv, 1, error);
-	guint64 pid;
+	pid_t pid;
 
-	if (!session)
+	if (!session || !session_pid(session, &pid, error))
 		return EXIT_USAGE;
-	if (!g_ascii_string_to_unsigned(g_strstrip(session->operands[0]), 10, 1, G_MAXINT, &pid,
-					NULL)) {
-		fail_usage(error, "'%s' is not a pid; find one with 'pidof -s NAME'",
-			   session->operands[0]);
-		return EXIT_USAGE;
-	}
 	if (!session_start(session, pid, error))
 		return EXIT_FAILED;
-	log_info("capturing process %d", (pid_t)pid);
+	log_info("capturing process %d", pid);
 	return session_finish(session, error) ? EXIT_OK : EXIT_FAILED;
 }
 

@@ -61,8 +61,22 @@ static bool check_options(const struct session *session, bool has_overhead, GErr
 	return true;
 }
 
-static bool parse(struct session *session, const struct command *command, char **argv,
-		  int most_operands, GError **error)
+static GArray *live_options(const GOptionEntry *own, const GOptionEntry *all)
+{
+	static const char *const shared[] = {"duration", "overhead", "no-probes", NULL};
+	GArray *options = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+
+	for (; own->long_name; own++)
+		g_array_append_vals(options, own, 1);
+	for (; all->long_name; all++) {
+		if (g_strv_contains(shared, all->long_name))
+			g_array_append_vals(options, all, 1);
+	}
+	return options;
+}
+
+static bool parse(struct session *session, const struct command *command, const GOptionEntry *own,
+		  char **argv, int most_operands, GError **error)
 {
 	g_autofree char *duration = NULL, *overhead = NULL, *exact = NULL;
 	struct recording_options *recording = &session->recording_options;
@@ -85,8 +99,11 @@ static bool parse(struct session *session, const struct command *command, char *
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) words = spell_out_exact(argv);
+	g_autoptr(GArray) live = own ? live_options(own, options) : NULL;
 
-	session->operands = command_parse(command, options, words, 1, most_operands, error);
+	session->is_live = own;
+	session->operands = command_parse(command, live ? (void *)live->data : options,
+					  live ? argv : words, 1, most_operands, error);
 	recording->no_probes = no_probes;
 	return session->operands &&
 	       (!duration || parse_duration(duration, &session->duration_ns, error)) &&
@@ -142,16 +159,40 @@ static bool hold_signals(struct session *session, GError **error)
 	return true;
 }
 
-struct session *session_new(const struct command *command, char **argv, int most_operands,
-			    GError **error)
+static struct session *create(const struct command *command, const GOptionEntry *own, char **argv,
+			      int most_operands, GError **error)
 {
 	owned(session) session = g_new0(struct session, 1);
 
 	session->signals = -1;
 	session->capture_options.overhead = DEFAULT_OVERHEAD;
-	return parse(session, command, argv, most_operands, error) && hold_signals(session, error)
+	return parse(session, command, own, argv, most_operands, error) &&
+			       hold_signals(session, error)
 		       ? g_steal_pointer(&session)
 		       : NULL;
+}
+
+struct session *session_new(const struct command *command, char **argv, int most_operands,
+			    GError **error)
+{
+	return create(command, NULL, argv, most_operands, error);
+}
+
+struct session *session_new_live(const struct command *command, const GOptionEntry *options,
+				 char **argv, GError **error)
+{
+	return create(command, options, argv, 1, error);
+}
+
+bool session_pid(const struct session *session, pid_t *pid, GError **error)
+{
+	char *text = g_strstrip(session->operands[0]);
+	guint64 number;
+
+	if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &number, NULL))
+		return fail_usage(error, "'%s' is not a pid; find one with 'pidof -s NAME'", text);
+	*pid = number;
+	return true;
 }
 
 void session_free(struct session *session)
@@ -225,7 +266,8 @@ bool session_start(struct session *session, pid_t pid, GError **error)
 	session->recording_options.on_empty = session->launch ? NULL : end;
 	session->recording_options.data = session;
 	if (!process_check(pid, error) ||
-	    !(session->output = output_open(session->path, OUTPUT_PROFILE, error)) ||
+	    (!session->is_live &&
+	     !(session->output = output_open(session->path, OUTPUT_PROFILE, error))) ||
 	    !(session->capture = capture_new(&session->capture_options, error)))
 		return false;
 	session->recording = recording_new(session->capture, &session->recording_options);
@@ -236,7 +278,7 @@ bool session_start(struct session *session, pid_t pid, GError **error)
 		return false;
 	if (session->duration_ns)
 		g_timeout_add(session->duration_ns / NS_PER_MS, on_time_up, session);
-	if (isatty(STDERR_FILENO))
+	if (isatty(STDERR_FILENO) && !session->is_live)
 		g_timeout_add(STATUS_INTERVAL_MS, show_status, session);
 	return true;
 }

@@ -44,6 +44,7 @@ static inline size_t report_rows(const struct report *report, size_t count)
 }
 
 #define NO_LIMIT_GIVEN G_MININT
+#define SORT_HELP "Order functions by time (the default), entries, external or name"
 #define LIMIT_HELP "Show N rows of each list, or all for 0 (default: 15; all in JSON)"
 
 /* These two read --limit and --sort. Failure is a usage error. */

@@ -1,11 +1,13 @@
-/* The sentences that the terminal report, the brief one and the page share. None is printable yet.
- */
+/* The sentences that reports of all kinds share. None is printable yet. */
 #pragma once
 
 #include "report/report.h"
 
 /* With fewer, a capture is too short to draw conclusions from. */
 #define FEWEST_SAMPLES 1000
+
+/* "app, helper" */
+char *summary_commands(const struct profile *profile);
 
 /* "app: 9.8 s of CPU time in 10.0 s" */
 char *summary_title(const struct profile *profile);

@@ -9,7 +9,6 @@
 #include "base/text.h"
 
 #define INDENT "  "
-#define NARROWEST 20
 #define USUAL_WIDTH 80
 #define WIDEST_PROSE 100
 #define ELLIPSIS ".."
@@ -27,7 +26,7 @@ struct terminal terminal_open(FILE *out)
 										  : USUAL_WIDTH;
 	return (struct terminal){
 		.out = out,
-		.width = width ? MAX(width, NARROWEST) : 0,
+		.width = width ? MAX(width, NARROWEST_TERMINAL) : 0,
 		.has_colour = is_terminal && !(no_colour && *no_colour) &&
 			      g_strcmp0(getenv("TERM"), "dumb") != 0,
 	};

@@ -6,6 +6,8 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 
+#define NARROWEST_TERMINAL 20
+
 struct terminal {
 	FILE *out;
 	unsigned width; /* 0 for a file or pipe, where no name is shortened. */

@@ -5,7 +5,7 @@
 
 #define MOST_COMMANDS_SHOWN 3
 
-static char *commands_text(const struct profile *profile)
+char *summary_commands(const struct profile *profile)
 {
 	GPtrArray *commands = profile->commands;
 	GString *text = g_string_new(commands->len ? NULL : "an unnamed process");
@@ -20,7 +20,7 @@ static char *commands_text(const struct profile *profile)
 char *summary_title(const struct profile *profile)
 {
 	const uint64_t *totals = profile->totals;
-	g_autofree char *commands = commands_text(profile);
+	g_autofree char *commands = summary_commands(profile);
 	GString *title = g_string_new(NULL);
 
 	g_string_printf(title, "%s: %s of CPU time in %s", commands,
