@@ -10,6 +10,7 @@
 /* A thread that ends sooner than this may never have been sampled. Set by user space. */
 __u64 sampling_period_ns;
 
+bool ends_at_exec;
 __u32 last_serial;
 __u32 own_namespace_level;
 __u64 missed_processes;
@@ -74,6 +75,25 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
+/* Runs in the last thread of the process. */
+static __always_inline void stop_following(const struct tracked_process *process)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 global_pid = task->tgid;
+	struct notice notice;
+
+	__builtin_memset(&notice, 0, sizeof(notice));
+	notice.kind = NOTICE_EXIT;
+	notice.space = process->space;
+	notice.exit.short_threads = process->short_threads;
+	notice.exit.cpu_ns = task->signal->sum_sched_runtime + task->se.sum_exec_runtime;
+	if (task->pid != task->tgid)
+		notice.exit.cpu_ns += task->group_leader->se.sum_exec_runtime;
+	if (!send_notice(&notice))
+		atomic_add(missed_processes, 1);
+	bpf_map_delete_elem(&processes, &global_pid);
+}
+
 SEC("raw_tp/sched_process_exec")
 int on_exec(void *context __attribute__((unused)))
 {
@@ -81,6 +101,10 @@ int on_exec(void *context __attribute__((unused)))
 
 	if (!process)
 		return 0;
+	if (ends_at_exec) {
+		stop_following(process);
+		return 0;
+	}
 
 	__u32 next_program = ((__u32)process->space | SPACE_GENERATION_MASK) + 1;
 	process->space = (__u64)space_serial(process->space) << SPACE_SERIAL_SHIFT | next_program;
@@ -104,14 +128,12 @@ SEC("raw_tp/sched_process_exit")
 int on_exit_thread(void *context __attribute__((unused)))
 {
 	struct tracked_process *process = current_process();
-	struct notice notice;
 
 	if (!process)
 		return 0;
 
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct signal_struct *group = task->signal;
-	__u32 global_pid = task->tgid;
 	__u64 thread_ns = task->se.sum_exec_runtime;
 
 	if (thread_ns < sampling_period_ns)
@@ -121,15 +143,6 @@ int on_exit_thread(void *context __attribute__((unused)))
 			notify(NOTICE_MAIN_THREAD_EXIT, process->space);
 		return 0;
 	}
-
-	__builtin_memset(&notice, 0, sizeof(notice));
-	notice.kind = NOTICE_EXIT;
-	notice.space = process->space;
-	notice.exit.short_threads = process->short_threads;
-	notice.exit.cpu_ns = group->sum_sched_runtime + thread_ns;
-	if (task->pid != task->tgid)
-		notice.exit.cpu_ns += task->group_leader->se.sum_exec_runtime;
-	send_notice(&notice);
-	bpf_map_delete_elem(&processes, &global_pid);
+	stop_following(process);
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -19,49 +20,53 @@ void log_status_clear(void)
 	status_shown = false;
 }
 
-G_GNUC_PRINTF(3, 0)
-static void emit(const char *prefix, const char *suffix, const char *format, va_list args)
+G_GNUC_PRINTF(4, 0)
+static void emit(int priority, const char *prefix, const char *suffix, const char *format,
+		 va_list args)
 {
 	g_autofree char *message = g_strdup_vprintf(format, args);
 	g_autofree char *printable = text_printable(message);
 
 	log_status_clear();
-	fprintf(stderr, "%s%s%s", prefix, printable, suffix);
+	if (g_log_writer_is_journald(STDERR_FILENO))
+		fprintf(stderr, "<%d>%s\n", priority, printable);
+	else
+		fprintf(stderr, "%s%s%s", prefix, printable, suffix);
 }
 
-#define EMIT(prefix, suffix, format)                                                               \
+#define EMIT(priority, prefix, suffix, format)                                                     \
 	do {                                                                                       \
 		va_list args;                                                                      \
 		va_start(args, format);                                                            \
-		emit(prefix, suffix, format, args);                                                \
+		emit(priority, prefix, suffix, format, args);                                      \
 		va_end(args);                                                                      \
 	} while (0)
 
 void log_info(const char *format, ...)
 {
-	EMIT("", "\n", format);
+	EMIT(LOG_INFO, "", "\n", format);
 }
 
 void log_warning(const char *format, ...)
 {
-	EMIT("bpfprof: warning: ", "\n", format);
+	EMIT(LOG_WARNING, "bpfprof: warning: ", "\n", format);
 }
 
 void log_error(const char *format, ...)
 {
-	EMIT("bpfprof: ", "\n", format);
+	EMIT(LOG_ERR, "bpfprof: ", "\n", format);
 }
 
 void log_debug(const char *format, ...)
 {
 	if (g_getenv("BPFPROF_DEBUG"))
-		EMIT("bpfprof: debug: ", "\n", format);
+		EMIT(LOG_DEBUG, "bpfprof: debug: ", "\n", format);
 }
 
 void log_status(const char *format, ...)
 {
 	if (!isatty(STDERR_FILENO))
 		return;
-	EMIT(WRAP_OFF, WRAP_ON, format);
+	EMIT(LOG_INFO, WRAP_OFF, WRAP_ON, format);
 	status_shown = true;
 }

@@ -30,6 +30,11 @@ bool capture_follows(struct capture *capture, pid_t pid)
 	return g_hash_table_find(capture->members, has_pid, GINT_TO_POINTER(pid));
 }
 
+void capture_set_overhead(struct capture *capture, double overhead)
+{
+	capture->options.overhead = overhead;
+}
+
 static void forget_the_past(struct recording *recording)
 {
 	for (size_t i = recording->members->len; i-- > 0;) {
@@ -155,6 +160,11 @@ struct capture *capture_new(const struct capture_options *options, GError **erro
 		capture->sampler = sampler_new(capture->tracker, sampling_share(capture), error);
 		if (!capture->sampler)
 			return NULL;
+	}
+	if (options->ends_at_exec) {
+		tracker_end_at_exec(capture->tracker);
+		if (capture->sampler)
+			sampler_end_at_exec(capture->sampler);
 	}
 	capture->started_ns = clock_ns(CLOCK_MONOTONIC);
 	capture->next_drain_ns = capture->started_ns + FIRST_DRAIN_NS;

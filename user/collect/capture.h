@@ -21,6 +21,8 @@ enum exactness {
 struct capture_options {
 	double overhead; /* As a fraction of the targets' CPU time. */
 	enum exactness exact;
+	bool ends_at_exec; /* A process that runs exec leaves its recording, and can join another.
+			    */
 };
 
 struct recording_options {
@@ -29,7 +31,8 @@ struct recording_options {
 	GStrv only;    /* Globs for the functions that do; NULL means all. */
 	/* Its processes wait for recording_catch_up() at each fork, exec and new library. */
 	bool is_supervised;
-	void (*on_empty)(void *data); /* The last process has exited. May be NULL. */
+	void (*on_empty)(void *data);		 /* The last process has exited. May be NULL. */
+	void (*on_leave)(pid_t pid, void *data); /* Any process has. May be NULL. */
 	void *data;
 };
 
@@ -49,6 +52,8 @@ struct capture *capture_new(const struct capture_options *options, GError **erro
 void capture_free(struct capture *capture);
 DEFINE_OWNED(capture, capture_free)
 
+void capture_set_overhead(struct capture *capture, double overhead);
+
 /* Whether any recording has the process, perhaps as the child of another. */
 bool capture_follows(struct capture *capture, pid_t pid);
 
@@ -59,6 +64,14 @@ DEFINE_OWNED(recording, recording_free)
 
 /* At any time. Children that it starts from now on are added too. */
 bool recording_add_process(struct recording *recording, pid_t pid, GError **error);
+
+/* Undoes that, and drops what the process has counted since the last drain. */
+void recording_remove_process(struct recording *recording, pid_t pid);
+
+unsigned recording_processes(const struct recording *recording);
+
+/* A reference to the open window's array of struct image, which is complete once that closes. */
+GPtrArray *recording_images(const struct recording *recording);
 
 /* Plants the probes of an exact capture, and opens the first window. */
 bool recording_start(struct recording *recording, GError **error);

@@ -174,6 +174,8 @@ static void on_exit_notice(struct member *member, const struct notice *notice)
 	if (recording->prober)
 		prober_see_exit(recording->prober, member);
 	g_clear_pointer(&member->events, sample_events_unref);
+	if (recording->options.on_leave)
+		recording->options.on_leave(member->pid, recording->options.data);
 	if (--recording->live_members == 0 && recording->options.on_empty)
 		recording->options.on_empty(recording->options.data);
 }

@@ -37,6 +37,28 @@ bool recording_add_process(struct recording *recording, pid_t pid, GError **erro
 	return process_check(pid, error) && member_follow(recording, pid, error);
 }
 
+void recording_remove_process(struct recording *recording, pid_t pid)
+{
+	pointers_for_each(struct member, member, recording->members) {
+		if (member->pid != pid || member->has_exited)
+			continue;
+		if (recording->prober)
+			prober_see_exit(recording->prober, member);
+		g_ptr_array_remove_fast(recording->members, member);
+		return;
+	}
+}
+
+unsigned recording_processes(const struct recording *recording)
+{
+	return recording->live_members;
+}
+
+GPtrArray *recording_images(const struct recording *recording)
+{
+	return g_ptr_array_ref(recording->window->images);
+}
+
 uint64_t recording_cpu_ns(struct recording *recording)
 {
 	pointers_for_each(struct member, member, recording->members)
@@ -87,10 +109,9 @@ static struct profile *close_window(struct recording *recording)
 	if (recording->prober)
 		prober_take(recording->prober);
 
-	struct profile *profile =
-		window_close(recording->window, recording->cpu_ns, capture->sampler);
+	struct window *window = recording->window;
 	open_window(recording);
-	return profile;
+	return window_close(window, recording->window, capture->sampler);
 }
 
 struct profile *recording_take(struct recording *recording)

@@ -119,6 +119,11 @@ bool tracker_follow(struct tracker *tracker, pid_t pid, struct followed_task *ta
 	return true;
 }
 
+void tracker_end_at_exec(struct tracker *tracker)
+{
+	tracker->bpf->bss->ends_at_exec = true;
+}
+
 void tracker_forget(struct tracker *tracker, uint32_t global_pid)
 {
 	bpf_map_delete_elem(bpf_map__fd(tracker->bpf->maps.processes), &global_pid);

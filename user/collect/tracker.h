@@ -22,6 +22,9 @@ void tracker_lend_maps(const struct tracker *tracker, struct bpf_object *object)
 bool tracker_follow(struct tracker *tracker, pid_t pid, struct followed_task *task, GError **error);
 void tracker_forget(struct tracker *tracker, uint32_t global_pid);
 
+/* From now on an exec is told as an exit, after which the process is not followed. */
+void tracker_end_at_exec(struct tracker *tracker);
+
 /* All zero once the process has exited. */
 struct tracked_process tracker_look_up(const struct tracker *tracker, uint32_t global_pid);
 

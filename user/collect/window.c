@@ -156,14 +156,14 @@ static void name_functions(struct window *window)
 		g_clear_pointer(&perf_maps[module], perf_map_free);
 }
 
-struct profile *window_close(struct window *window, uint64_t cpu_ns, bool was_sampled)
+struct profile *window_close(struct window *window, const struct window *next, bool was_sampled)
 {
 	struct profile *profile = window->profile;
 
 	profile->totals[TOTAL_CAPTURES] = 1;
-	profile->totals[TOTAL_WALL_NS] = clock_ns(CLOCK_MONOTONIC) - window->started_ns;
-	profile->totals[TOTAL_CPU_NS] = cpu_ns - window->cpu_at_start;
-	profile->end_time_ns = profile->start_time_ns + profile->totals[TOTAL_WALL_NS];
+	profile->totals[TOTAL_WALL_NS] = next->started_ns - window->started_ns;
+	profile->totals[TOTAL_CPU_NS] = next->cpu_at_start - window->cpu_at_start;
+	profile->end_time_ns = MAX(next->profile->start_time_ns, profile->start_time_ns);
 	pointers_for_each(struct module, module, profile->modules) {
 		module->captures = 1;
 		module->cpu_ns = profile->totals[TOTAL_CPU_NS];

@@ -34,5 +34,5 @@ struct binary *window_binary(uint32_t module, void *window);
 
 void window_add_note(struct window *window, location_t function, const char *note);
 
-/* Names the functions that the tables mention, fills in the times, and frees the window. */
-struct profile *window_close(struct window *window, uint64_t cpu_ns, bool was_sampled);
+/* Names the functions that the tables mention, ends it where `next` starts, and frees it. */
+struct profile *window_close(struct window *window, const struct window *next, bool was_sampled);

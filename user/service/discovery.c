@@ -8,16 +8,15 @@
 #include "target/process.h"
 
 #define LONGEST_GAP_IN_SCANS 32
-#define DELETED_SUFFIX " (deleted)"
 #define UNIFIED_CGROUP "0::"
 
 struct known_process {
-	uint64_t pid; /* First, for compare_leading_keys(). */
-	unsigned age; /* In scans. */
+	unsigned first_scan, last_scan;
 };
 
 struct discovery {
-	GArray *known; /* Of struct known_process, by pid. */
+	GHashTable *known; /* Of struct known_process, by pid. */
+	unsigned scan;
 };
 
 /* Each is read when a target first asks for it, and is "" if there is none. */
@@ -28,21 +27,26 @@ struct process_facts {
 
 struct discovery *discovery_new(void)
 {
-	struct discovery *discovery = g_new(struct discovery, 1);
+	struct discovery *discovery = g_new0(struct discovery, 1);
 
-	discovery->known = array_new(struct known_process);
+	discovery->known = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return discovery;
 }
 
 void discovery_free(struct discovery *discovery)
 {
-	g_array_unref(discovery->known);
+	g_hash_table_unref(discovery->known);
 	g_free(discovery);
 }
 
 void discovery_reset(struct discovery *discovery)
 {
-	g_array_set_size(discovery->known, 0);
+	g_hash_table_remove_all(discovery->known);
+}
+
+void discovery_forget(struct discovery *discovery, pid_t pid)
+{
+	g_hash_table_remove(discovery->known, GINT_TO_POINTER(pid));
 }
 
 static char *read_unit(pid_t pid)
@@ -65,12 +69,7 @@ static char *read_cgroup(pid_t pid)
 
 static char *read_executable(pid_t pid)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
-	char *path = g_file_read_link(link, NULL) ?: g_strdup("");
-
-	if (g_str_has_suffix(path, DELETED_SUFFIX))
-		path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
-	return path;
+	return process_executable(pid) ?: g_strdup("");
 }
 
 static const char *fact(char **known, char *(*read_fact)(pid_t), pid_t pid)
@@ -125,39 +124,47 @@ static bool target_matches(const struct target_config *target, char **real_glob,
 				  fact(&facts->executable, read_executable, pid));
 }
 
-static const struct target_config *find_target(const struct config *config, GPtrArray *real_globs,
-					       pid_t pid)
+/* The number of targets if none matches. */
+static unsigned find_target(const GPtrArray *targets, GPtrArray *real_globs, pid_t pid)
 {
-	const struct target_config *found = NULL;
 	struct process_facts facts = {.pid = pid};
+	unsigned i = 0;
 
-	for (unsigned i = 0; i < config->targets->len && !found; i++) {
-		if (target_matches(config->targets->pdata[i], (char **)&real_globs->pdata[i],
-				   &facts))
-			found = config->targets->pdata[i];
-	}
+	while (i < targets->len &&
+	       !target_matches(targets->pdata[i], (char **)&real_globs->pdata[i], &facts))
+		i++;
 	g_free(facts.unit);
 	g_free(facts.cgroup);
 	g_free(facts.executable);
-	return found;
+	return i;
 }
 
-static unsigned age_of(const struct discovery *discovery, pid_t pid)
+/* Notes that the process is still there, and returns its age in scans. */
+static unsigned see(struct discovery *discovery, pid_t pid)
 {
-	size_t rank = array_rank(discovery->known, pid);
-	const struct known_process *known =
-		rank ? &g_array_index(discovery->known, struct known_process, rank - 1) : NULL;
+	struct known_process *process = g_hash_table_lookup(discovery->known, GINT_TO_POINTER(pid));
 
-	return known && known->pid == (uint64_t)pid ? known->age + 1 : 0;
+	if (!process) {
+		process = g_new(struct known_process, 1);
+		process->first_scan = discovery->scan;
+		g_hash_table_insert(discovery->known, GINT_TO_POINTER(pid), process);
+	}
+	process->last_scan = discovery->scan;
+	return process->last_scan - process->first_scan;
 }
 
-static bool is_due(const struct known_process *process)
+static bool is_due(pid_t pid, unsigned age)
 {
-	bool is_power_of_two = (process->age & (process->age - 1)) == 0;
+	bool is_power_of_two = (age & (age - 1)) == 0;
 
-	return process->age < LONGEST_GAP_IN_SCANS
-		       ? is_power_of_two
-		       : (process->age + process->pid) % LONGEST_GAP_IN_SCANS == 0;
+	return age <= LONGEST_GAP_IN_SCANS ? is_power_of_two
+					   : (age + pid) % LONGEST_GAP_IN_SCANS == 0;
+}
+
+static gboolean is_gone(void *pid G_GNUC_UNUSED, void *process, void *discovery)
+{
+	return ((struct known_process *)process)->last_scan !=
+	       ((struct discovery *)discovery)->scan;
 }
 
 void discovery_scan(struct discovery *discovery, const struct config *config,
@@ -165,21 +172,17 @@ void discovery_scan(struct discovery *discovery, const struct config *config,
 {
 	g_autoptr(GPtrArray) real_globs = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) pids = process_list();
-	GArray *known = array_new(struct known_process);
 	pid_t own_pid = getpid();
 
+	discovery->scan++;
 	g_ptr_array_set_size(real_globs, config->targets->len);
 	array_for_each(pid_t, pid, pids) {
-		struct known_process process = {.pid = *pid, .age = age_of(discovery, *pid)};
-		const struct target_config *target = is_due(&process) && *pid != own_pid
-							     ? find_target(config, real_globs, *pid)
-							     : NULL;
+		if (*pid == own_pid || !is_due(*pid, see(discovery, *pid)))
+			continue;
 
-		if (target)
+		unsigned target = find_target(config->targets, real_globs, *pid);
+		if (target < config->targets->len)
 			handle(data, *pid, target);
-		g_array_append_val(known, process);
 	}
-	g_array_sort(known, compare_leading_keys);
-	g_array_unref(discovery->known);
-	discovery->known = known;
+	g_hash_table_foreach_remove(discovery->known, is_gone, discovery);
 }

@@ -7,8 +7,8 @@
 
 struct discovery;
 
-/* Is told of a process several times. The first target that matches gets it. */
-typedef void discovery_handler(void *data, pid_t pid, const struct target_config *target);
+/* Is told of a process several times. `target` is the index of the first that matches. */
+typedef void discovery_handler(void *data, pid_t pid, unsigned target);
 
 struct discovery *discovery_new(void);
 void discovery_free(struct discovery *discovery);
@@ -21,5 +21,6 @@ DEFINE_OWNED(discovery, discovery_free)
 void discovery_scan(struct discovery *discovery, const struct config *config,
 		    discovery_handler *handle, void *data);
 
-/* Makes the next scan examine every process. */
+/* These make the next scan examine the process, or every one, as if it were new. */
+void discovery_forget(struct discovery *discovery, pid_t pid);
 void discovery_reset(struct discovery *discovery);

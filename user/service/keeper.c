@@ -89,35 +89,37 @@ static void batch_free(struct batch *batch)
 DEFINE_OWNED(batch, batch_free)
 
 void batch_add_window(struct batch *batch, const char *unit, const char *build_id,
-		      struct profile *profile)
+		      struct profile *profile, int64_t last_run)
 {
 	struct unwritten_window *unwritten = g_new0(struct unwritten_window, 1);
+	int64_t end = MIN(last_run, batch->end);
 
 	unwritten->profile = profile;
 	unwritten->window = (struct window_file){
 		.unit = g_strdup(unit),
 		.build_id = g_strdup(build_id),
-		.start = MIN((int64_t)(profile->start_time_ns / NS_PER_SECOND), batch->end),
-		.end = batch->end,
+		.start = MIN((int64_t)(profile->start_time_ns / NS_PER_SECOND), end),
+		.end = end,
 		.is_pending = batch->config->s3.upload,
 	};
 	g_queue_push_tail(&batch->windows, unwritten);
 }
 
-void batch_add_binary(struct batch *batch, const struct module *module, int fd)
+void batch_add_binary(struct batch *batch, const struct image *image, bool is_main)
 {
+	int fd = binary_fd(image->binary);
 	struct stat status;
 
-	if (!is_build_id(module->id) || g_hash_table_contains(batch->binaries, module->id) ||
+	if (!is_build_id(image->id) || g_hash_table_contains(batch->binaries, image->id) ||
 	    fstat(fd, &status) != 0)
 		return;
 
 	struct unwritten_binary *binary = g_new(struct unwritten_binary, 1);
 	*binary = (struct unwritten_binary){
-		.id = g_strdup(module->id),
-		.path = g_strdup(module->path),
+		.id = g_strdup(image->id),
+		.path = g_strdup(image->path),
 		.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
-		.is_main = module->is_main,
+		.is_main = is_main,
 		.size = status.st_size,
 	};
 	g_hash_table_replace(batch->binaries, binary->id, binary);
@@ -230,10 +232,12 @@ static bool write_windows(struct keeper *keeper, GError **error)
 static bool tidy(struct keeper *keeper, GError **error)
 {
 	const struct unwritten_window *oldest = g_queue_peek_head(&keeper->waiting->windows);
+	int64_t open_since =
+		keeper->waiting->end - keeper->waiting->config->window_ns / NS_PER_SECOND - 1;
 	const struct tidy_job job = {
 		.config = keeper->waiting->config,
 		.now = keeper->waiting->end,
-		.keep_binaries_since = oldest ? oldest->window.start : INT64_MAX,
+		.keep_binaries_since = oldest ? MIN(oldest->window.start, open_since) : open_since,
 		.cancelled = &keeper->is_stopping,
 	};
 	struct tidy_result result;

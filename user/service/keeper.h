@@ -5,6 +5,7 @@
 #pragma once
 
 #include "service/metrics.h"
+#include "target/image.h"
 
 struct keeper;
 
@@ -13,12 +14,12 @@ struct batch;
 
 struct batch *batch_new(struct config *config);
 
-/* Takes over `profile`. */
+/* Takes over `profile`. `last_run` is when its last process ended, in seconds since 1970. */
 void batch_add_window(struct batch *batch, const char *unit, const char *build_id,
-		      struct profile *profile);
+		      struct profile *profile, int64_t last_run);
 
-/* Duplicates `fd`. */
-void batch_add_binary(struct batch *batch, const struct module *module, int fd);
+/* The batch keeps the file open. */
+void batch_add_binary(struct batch *batch, const struct image *image, bool is_main);
 
 struct keeper *keeper_new(struct metrics *metrics);
 

@@ -11,7 +11,6 @@
 #include "base/log.h"
 #include "target/process.h"
 
-#define DELETED_SUFFIX " (deleted)"
 #define VDSO_NAME "[vdso]"
 
 /* From cache key to image. It holds no references. */
@@ -48,10 +47,8 @@ static struct image *open_image(int fd, const char *key, const char *path, const
 	return image;
 }
 
-struct image *image_of_mapping(pid_t thread, uint64_t start, uint64_t end, const char *path)
+static struct image *image_of_link(pid_t thread, const char *link, const char *path)
 {
-	g_autofree char *link =
-		g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread, start, end);
 	/* Pinned before it is looked at, since opening a device could have effects. */
 	owned_fd pinned = open(link, O_PATH | O_CLOEXEC);
 	struct stat status;
@@ -72,6 +69,23 @@ struct image *image_of_mapping(pid_t thread, uint64_t start, uint64_t end, const
 	if (status.st_nlink == 0 && g_str_has_suffix(name, DELETED_SUFFIX))
 		name[strlen(name) - strlen(DELETED_SUFFIX)] = '\0';
 	return open_image(open(reopened, O_RDONLY | O_CLOEXEC), key, name, root);
+}
+
+struct image *image_of_mapping(pid_t thread, uint64_t start, uint64_t end, const char *path)
+{
+	g_autofree char *link =
+		g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread, start, end);
+
+	return image_of_link(thread, link, path);
+}
+
+struct image *image_of_executable(pid_t pid)
+{
+	pid_t thread = process_live_thread(pid);
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", thread);
+	g_autofree char *path = g_file_read_link(link, NULL);
+
+	return path ? image_of_link(thread, link, path) : NULL;
 }
 
 /* Every 64-bit process has the same one as we do. */

@@ -21,6 +21,7 @@ struct image {
  * opened once, however many processes map it. NULL if it is no x86-64 ELF file, or is gone.
  */
 struct image *image_of_mapping(pid_t thread, uint64_t start, uint64_t end, const char *path);
+struct image *image_of_executable(pid_t pid);
 struct image *image_of_vdso(void);
 struct image *image_of_generated_code(pid_t pid, pid_t thread);
 

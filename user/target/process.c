@@ -115,6 +115,15 @@ pid_t process_live_thread(pid_t pid)
 	return 0;
 }
 
+char *process_executable(pid_t pid)
+{
+	char *path = g_file_read_link(proc_path(process_live_thread(pid), "exe").text, NULL);
+
+	if (path && g_str_has_suffix(path, DELETED_SUFFIX))
+		path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+	return path;
+}
+
 static bool check_executable(pid_t pid, pid_t thread, GError **error)
 {
 	owned_fd fd = open(proc_path(thread, "exe").text, O_RDONLY | O_CLOEXEC);

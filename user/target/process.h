@@ -6,6 +6,8 @@
 #include "base/array.h"
 #include "base/error.h"
 
+#define DELETED_SUFFIX " (deleted)"
+
 /* Fails, saying why, unless this is a live 64-bit user process that we may look into. */
 bool process_check(pid_t pid, GError **error);
 
@@ -30,6 +32,9 @@ uint64_t process_cpu_ns(pid_t pid);
 
 /* The content of /proc/PID/NAME, or NULL. */
 char *process_file(pid_t pid, const char *name);
+
+/* The path of its executable, even if that was deleted since, or NULL. */
+char *process_executable(pid_t pid);
 
 /* Its short name, or NULL. */
 char *process_name(pid_t pid);

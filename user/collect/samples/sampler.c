@@ -130,6 +130,12 @@ uint64_t sampler_interrupt_ns(const struct sampler *sampler)
 	return sampler->interrupt_ns;
 }
 
+void sampler_end_at_exec(struct sampler *sampler)
+{
+	for (unsigned i = 0; i < sampler->source.event_count; i++)
+		sampler->source.events[i].remove_on_exec = true;
+}
+
 /* Random, so that no periodic work keeps step with it. */
 static uint64_t choose_period(const struct sampler *sampler)
 {

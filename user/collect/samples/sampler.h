@@ -23,6 +23,9 @@ struct sampler_statistics sampler_statistics(const struct sampler *sampler);
 
 uint64_t sampler_interrupt_ns(const struct sampler *sampler);
 
+/* Events that are opened from now on, and their heirs, stop at an exec. */
+void sampler_end_at_exec(struct sampler *sampler);
+
 /* Adds to *missed_threads those that started meanwhile, and may not have inherited an event. */
 struct sample_events *sampler_open(struct sampler *sampler, pid_t pid, uint64_t *missed_threads,
 				   GError **error);
