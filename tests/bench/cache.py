@@ -43,3 +43,15 @@ def conda(package: str) -> Path:
                        check=True, stdout=subprocess.DEVNULL)
 
     return cached(package.replace("=", "-"), [package], install) / "prefix"
+
+
+def debian_package(name: str) -> Path:
+    """The files of a package whose installation would start a server."""
+    def unpack(directory: Path) -> None:
+        subprocess.run(["apt-get", "download", "-qq", "-oAPT::Sandbox::User=root", name],
+                       cwd=directory, check=True)
+        (archive,) = directory.glob("*.deb")
+        subprocess.run(["dpkg-deb", "--extract", archive, directory], check=True)
+        archive.unlink()
+
+    return cached(name, [name], unpack)

@@ -123,8 +123,10 @@ static double sampling_share(const struct capture *capture)
 static gboolean on_tick(void *data)
 {
 	struct capture *capture = data;
+	bool can_rest = capture->options.wakes_seldom;
 
 	pointers_for_each(struct recording, recording, capture->recordings) {
+		can_rest &= !recording->prober;
 		pointers_for_each(struct member, member, recording->members) {
 			if (member->needs_scan)
 				member_scan_if_due(member);
@@ -141,7 +143,11 @@ static gboolean on_tick(void *data)
 		capture_drain(capture);
 	}
 	drain_if_filling(capture);
-	return G_SOURCE_CONTINUE;
+	if (can_rest)
+		g_timeout_add_seconds(1, on_tick, capture);
+	else
+		g_timeout_add(TICK_MS, on_tick, capture);
+	return G_SOURCE_REMOVE;
 }
 
 struct capture *capture_new(const struct capture_options *options, GError **error)

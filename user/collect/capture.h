@@ -21,6 +21,7 @@ enum exactness {
 struct capture_options {
 	double overhead; /* As a fraction of the targets' CPU time. */
 	enum exactness exact;
+	bool wakes_seldom; /* Once a second, unless there are probes to watch. */
 	bool ends_at_exec; /* A process that runs exec leaves its recording, and can join another.
 			    */
 };

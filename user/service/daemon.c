@@ -9,7 +9,6 @@
 #include "service/recorder.h"
 #include "service/store.h"
 
-#define SCAN_MS 1000
 #define LONGEST_METRICS_GAP_NS (15 * NS_PER_SECOND)
 #define PINGS_PER_WATCHDOG 4
 
@@ -129,7 +128,7 @@ static bool serve(struct daemon *daemon, struct config *config, GError **error)
 
 	if (!apply(daemon, config, error))
 		return false;
-	g_timeout_add(SCAN_MS, on_scan, daemon);
+	g_timeout_add_seconds(1, on_scan, daemon);
 	if (sd_watchdog_enabled(0, &watchdog_us) > 0)
 		g_timeout_add(watchdog_us / G_TIME_SPAN_MILLISECOND / PINGS_PER_WATCHDOG,
 			      on_watchdog, daemon);

@@ -11,12 +11,14 @@
 #define UNIFIED_CGROUP "0::"
 
 struct known_process {
-	unsigned first_scan, last_scan;
+	unsigned age; /* In scans. */
+	bool is_taken;
 };
 
 struct discovery {
 	GHashTable *known; /* Of struct known_process, by pid. */
-	unsigned scan;
+	unsigned scans_until_listing;
+	pid_t last_pid, pid_before; /* The newest at the last scan, and at the one before. */
 };
 
 /* Each is read when a target first asks for it, and is "" if there is none. */
@@ -42,11 +44,15 @@ void discovery_free(struct discovery *discovery)
 void discovery_reset(struct discovery *discovery)
 {
 	g_hash_table_remove_all(discovery->known);
+	discovery->scans_until_listing = 0;
 }
 
 void discovery_forget(struct discovery *discovery, pid_t pid)
 {
-	g_hash_table_remove(discovery->known, GINT_TO_POINTER(pid));
+	struct known_process *process = g_hash_table_lookup(discovery->known, GINT_TO_POINTER(pid));
+
+	if (process)
+		*process = (struct known_process){0};
 }
 
 static char *read_unit(pid_t pid)
@@ -139,18 +145,37 @@ static unsigned find_target(const GPtrArray *targets, GPtrArray *real_globs, pid
 	return i;
 }
 
-/* Notes that the process is still there, and returns its age in scans. */
-static unsigned see(struct discovery *discovery, pid_t pid)
+static void add_process(struct discovery *discovery, pid_t pid)
 {
-	struct known_process *process = g_hash_table_lookup(discovery->known, GINT_TO_POINTER(pid));
+	if (pid != getpid() && !g_hash_table_contains(discovery->known, GINT_TO_POINTER(pid)))
+		g_hash_table_insert(discovery->known, GINT_TO_POINTER(pid),
+				    g_new0(struct known_process, 1));
+}
 
-	if (!process) {
-		process = g_new(struct known_process, 1);
-		process->first_scan = discovery->scan;
-		g_hash_table_insert(discovery->known, GINT_TO_POINTER(pid), process);
+/*
+ * Listing /proc would be most of the daemon's work, so where it is quicker, the pids that the
+ * kernel has handed out are tried instead. Each is tried twice, as its process may not have been
+ * ready.
+ */
+static void add_new_processes(struct discovery *discovery)
+{
+	pid_t first = discovery->pid_before, last = process_newest_pid();
+
+	discovery->pid_before = discovery->last_pid ?: last;
+	discovery->last_pid = last;
+	if (discovery->scans_until_listing-- > 0 && first > 0 && first <= last &&
+	    last - first <= (pid_t)g_hash_table_size(discovery->known)) {
+		for (pid_t pid = first + 1; pid <= last; pid++) {
+			if (process_exists(pid))
+				add_process(discovery, pid);
+		}
+		return;
 	}
-	process->last_scan = discovery->scan;
-	return process->last_scan - process->first_scan;
+
+	g_autoptr(GArray) pids = process_list();
+	array_for_each(pid_t, pid, pids)
+		add_process(discovery, *pid);
+	discovery->scans_until_listing = LONGEST_GAP_IN_SCANS;
 }
 
 static bool is_due(pid_t pid, unsigned age)
@@ -161,28 +186,30 @@ static bool is_due(pid_t pid, unsigned age)
 					   : (age + pid) % LONGEST_GAP_IN_SCANS == 0;
 }
 
-static gboolean is_gone(void *pid G_GNUC_UNUSED, void *process, void *discovery)
-{
-	return ((struct known_process *)process)->last_scan !=
-	       ((struct discovery *)discovery)->scan;
-}
-
 void discovery_scan(struct discovery *discovery, const struct config *config,
 		    discovery_handler *handle, void *data)
 {
 	g_autoptr(GPtrArray) real_globs = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GArray) pids = process_list();
-	pid_t own_pid = getpid();
+	GHashTableIter iterator;
+	void *key, *value;
 
-	discovery->scan++;
 	g_ptr_array_set_size(real_globs, config->targets->len);
-	array_for_each(pid_t, pid, pids) {
-		if (*pid == own_pid || !is_due(*pid, see(discovery, *pid)))
-			continue;
+	add_new_processes(discovery);
+	g_hash_table_iter_init(&iterator, discovery->known);
+	while (g_hash_table_iter_next(&iterator, &key, &value)) {
+		struct known_process *process = value;
+		pid_t pid = GPOINTER_TO_INT(key);
 
-		unsigned target = find_target(config->targets, real_globs, *pid);
-		if (target < config->targets->len)
-			handle(data, *pid, target);
+		if (!is_due(pid, process->age++))
+			continue;
+		if (!process_exists(pid)) {
+			g_hash_table_iter_remove(&iterator);
+		} else if (!process->is_taken) {
+			unsigned target = find_target(config->targets, real_globs, pid);
+
+			/* The handler may already have had it forgotten. */
+			process->is_taken = target < config->targets->len &&
+					    handle(data, pid, target) && process->age > 0;
+		}
 	}
-	g_hash_table_foreach_remove(discovery->known, is_gone, discovery);
 }

@@ -7,8 +7,11 @@
 
 struct discovery;
 
-/* Is told of a process several times. `target` is the index of the first that matches. */
-typedef void discovery_handler(void *data, pid_t pid, unsigned target);
+/*
+ * `target` is the index of the first that matches. Returns whether it has taken the process, which
+ * is then left alone until discovery_forget().
+ */
+typedef bool discovery_handler(void *data, pid_t pid, unsigned target);
 
 struct discovery *discovery_new(void);
 void discovery_free(struct discovery *discovery);

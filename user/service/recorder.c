@@ -121,16 +121,17 @@ static bool follow(struct recorder *recorder, pid_t pid, unsigned target, GError
 	return start_series(recorder, target, executable, pid, error);
 }
 
-static void on_found(void *data, pid_t pid, unsigned target)
+static bool on_found(void *data, pid_t pid, unsigned target)
 {
 	struct recorder *recorder = data;
 	g_autoptr(GError) error = NULL;
 
 	if (capture_follows(recorder->capture, pid) || follow(recorder, pid, target, &error))
-		return;
+		return true;
 	if (error && process_live_thread(pid) && recorder->warnings++ < WARNINGS_PER_WINDOW)
 		log_warning("%s: %s", target_label(recorder->config->targets->pdata[target]),
 			    error->message);
+	return false;
 }
 
 static void count_processes(const struct recorder *recorder)
@@ -221,7 +222,11 @@ static unsigned count_unchanged_targets(const struct config *old, const struct c
 
 bool recorder_configure(struct recorder *recorder, struct config *config, GError **error)
 {
-	const struct capture_options options = {.overhead = config->overhead, .ends_at_exec = true};
+	const struct capture_options options = {
+		.overhead = config->overhead,
+		.wakes_seldom = true,
+		.ends_at_exec = true,
+	};
 
 	if (config->targets->len > 0 && !recorder->capture &&
 	    !(recorder->capture = capture_new(&options, error)))

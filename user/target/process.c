@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -88,6 +89,21 @@ static GArray *numbered_entries(const char *path)
 GArray *process_list(void)
 {
 	return numbered_entries("/proc");
+}
+
+bool process_exists(pid_t pid)
+{
+	owned_fd fd = pidfd_open(pid, 0);
+
+	return fd >= 0;
+}
+
+pid_t process_newest_pid(void)
+{
+	g_autofree char *load = NULL;
+
+	g_file_get_contents("/proc/loadavg", &load, NULL, NULL);
+	return load ? strtol(strrchr(load, ' ') ?: "", NULL, 10) : 0;
 }
 
 GArray *process_threads(pid_t pid)

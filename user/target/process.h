@@ -15,6 +15,12 @@ bool process_check(pid_t pid, GError **error);
 GArray *process_list(void);
 GArray *process_threads(pid_t pid);
 
+/* False for a thread other than the main one. */
+bool process_exists(pid_t pid);
+
+/* The id that the kernel last gave to a process or thread, or 0. */
+pid_t process_newest_pid(void);
+
 /* Its descendants that run the same executable: the workers of a pre-forking server. */
 GArray *process_workers(pid_t pid);
 

@@ -1,0 +1,237 @@
+"""The daemon, on processes that run from a test's own folder."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import stat
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from bench.cache import debian_package
+from harness import (TOOLS, bpfprof, puppet, refusal, report, require, require_root, run, tool,
+                     wait_until)
+from service import Service
+
+
+@pytest.fixture
+def service(tmp_path):
+    return Service(tmp_path)
+
+
+@pytest.fixture
+def app(service, build):
+    return Path(shutil.copy(build("puppet.c"), service.programs / "app"))
+
+
+def build_id(program):
+    return re.search(r"Build ID: (\w+)", run(tool("readelf"), "-n", program).stdout)[1]
+
+
+def cpu_ns(pid):
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
+
+
+def sampled_ns(service, program):
+    """The CPU time that the samples in a program stand for."""
+    merged = service.folder / "merged"
+    bpfprof("merge", "--store", service.store, "--build-id", build_id(program), "-o", merged)
+    rows = json.loads(run(TOOLS / "profile_rows", merged).stdout)
+    return sum(ns for _, _, ns in rows["sampled_times"])
+
+
+def hottest(found):
+    return found["functions"][0]["name"]
+
+
+def test_windows_follow_each_other_without_a_gap(service, app):
+    with puppet(app) as target, service.running():
+        before = cpu_ns(target.pid)
+        while len(service.windows()) < 3:
+            target.do("burn 200")
+        used = cpu_ns(target.pid) - before
+    windows = sorted(map(report, service.windows()), key=lambda found: found["start_time_ns"])
+    assert all(a["end_time_ns"] == b["start_time_ns"] for a, b in zip(windows, windows[1:]))
+
+    whole = service.report("--unit", "app", "--since", "1h")
+    assert whole["totals"]["cpu_ns"] == pytest.approx(used, rel=0.01)
+    assert hottest(whole) == "hot" and whole["totals"]["probes"] == 0
+    assert whole["totals"]["lookahead_samples"] == service.metric("samples_total") > 0
+    assert all(path.parent.name == build_id(app) for path in service.windows())
+    assert not any(path.stat().st_mode & stat.S_IRWXO
+                   for path in [service.store, *service.store.rglob("*")])
+
+
+def test_an_upgrade_is_filed_apart_and_both_builds_export(service, app, build, tmp_path):
+    old, new = build("puppet.c"), build("puppet.c", "-O1")
+    service.configure(window="1h")
+    with service.running():
+        with puppet(app) as target:
+            wait_until((service.store / "binaries" / build_id(old)).exists, "a copy")
+            target.do("burn 300")
+        service.reload()
+        shutil.copy(new, app)  # In place.
+        with puppet(app) as target:
+            service.wait_for_log(build_id(new))
+            target.do("burn-rare 300")
+            wait_until(lambda: time.time() > service.list()[0]["end"] + 1, "the next second")
+    app.unlink()
+
+    assert {row["build_id"]: row["has_binary"] for row in service.list()} == {
+        build_id(old): True, build_id(new): True}
+
+    def export(*options):
+        return bpfprof("export", "--config", service.config, "--format", "bolt", "-o", "-",
+                       *options).stdout
+
+    assert " hot " in export("--build-id", build_id(old)[:8].upper())
+    assert " rare " in export("--unit", "app") and " hot " not in export("--unit", "app")
+
+
+def test_workers_are_followed_and_an_exec_is_sampled_once_under_its_own_build(service, app, build):
+    other = shutil.copy(build("puppet.c", "-O1"), service.programs / "other")
+    with puppet(app) as target, service.running():
+        target.do("add-worker")
+        target.do("finish-workers -400")
+        target.send(f"exec 0 {other}")
+        service.wait_for_log(build_id(other))
+        target.do("burn-rare 600")
+    first, second = (service.report("--build-id", build_id(program)) for program in (app, other))
+    assert hottest(first) == "hot" and "hot" not in {f["name"] for f in second["functions"]}
+    assert first["totals"]["cpu_ns"] == pytest.approx(4e8, rel=0.15)
+    assert second["totals"]["cpu_ns"] == pytest.approx(6e8, rel=0.15)
+    assert sampled_ns(service, other) == pytest.approx(6e8, rel=0.25)
+
+
+def test_a_process_is_dropped_when_it_becomes_another_program(service, app, build):
+    with puppet(app) as target, service.running():
+        service.wait_for("processes", 1)
+        target.send(f"exec 0 {build('puppet.c', '-O1')}")
+        target.do("burn 200")
+        wait_until(lambda: service.metric("processes") == 0, "the process to be dropped")
+    assert service.metric("samples_total") < 5
+
+
+def test_probes_are_for_the_targets_that_ask(service, app):
+    service.configure("probes = yes")
+    with puppet(app) as target, service.running():
+        wait_until(lambda: target.do("burn 100") and target.do("rare 1") and
+                   service.metric("probe_hits_total"), "a probe to fire")
+    assert any(f["probe"] and f["probe"]["entries"] for f in service.report()["functions"])
+
+
+@pytest.fixture
+def cgroup():
+    require_root()
+    mounts = re.findall(r"^\S+ (\S+) cgroup2", Path("/proc/mounts").read_text(), re.MULTILINE)
+    require(mounts and os.access(mounts[0], os.W_OK), "a cgroup2 file system")
+    folder = Path(mounts[0]) / f"bpfprof-test-{os.getpid()}"
+    (folder / "inner").mkdir(parents=True)
+    yield folder
+    (folder / "inner").rmdir()
+    folder.rmdir()
+
+
+def test_a_cgroup_takes_what_is_below_it_and_nothing_else(service, app, cgroup):
+    service.configure(target=f"[target app]\ncgroup = /{cgroup.name}")
+    with puppet(app) as inside, puppet(app) as outside:
+        (cgroup / "inner" / "cgroup.procs").write_text(str(inside.pid))
+        with service.running():
+            inside.do("burn 200")
+            outside.do("burn-rare 200")
+    names = {function["name"] for function in service.report()["functions"]}
+    assert "hot" in names and "rare" not in names
+
+
+def test_a_reload_takes_a_good_configuration_and_survives_a_bad_one(service, app):
+    service.configure(target="")
+    with puppet(app), service.running():
+        assert "profiling nothing" in service.log()
+        service.configure()
+        service.reload()
+        service.wait_for("windows_total", 1)
+
+        service.configure("colour = red")
+        service.reload("keeping the old configuration")
+        assert "bpfprof.conf:10: [target app] has no key 'colour'" in service.log()
+        service.config.write_text(f"[store]\npath = {service.folder}/elsewhere")
+        service.reload("the store cannot move")
+        service.wait_for("windows_total", service.metric("windows_total") + 1)
+        wait_until(lambda: service.metric("config_ok") == 0, "the metric")
+
+        service.configure(target="")
+        service.reload()
+        assert service.metric("config_ok") == 1
+        assert not any("perf_event" in os.readlink(link)
+                       for link in Path(f"/proc/{service.process.pid}/fd").iterdir()
+                       if link.exists())
+
+
+def test_sigkill_leaves_whole_files_and_a_store_that_goes_on(service, app):
+    with puppet(app) as target:
+        with service.running(status=-signal.SIGKILL):
+            assert "another daemon" in refusal("daemon", "--config", service.config)
+            wait_until(lambda: target.do("burn 50") and service.windows(), "a window")
+            service.process.kill()
+        written = {path: path.read_bytes() for path in service.windows()}
+        half_written = next(iter(written)).with_name(".bpfprof-0123.tmp")
+        half_written.write_bytes(b"half")
+        with service.running():
+            target.do("burn 50")
+    assert not half_written.exists() and len(service.windows()) > len(written)
+    assert all(path.read_bytes() == content for path, content in written.items())
+    assert service.report()["totals"]["captures"] == len(service.windows())
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    require_root()
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    require(run("mount", "-t", "tmpfs", "-o", "size=8m", "none", disk, status=None).returncode == 0,
+            "the right to mount")
+    yield disk
+    run("umount", disk)
+
+
+def test_a_full_disk_is_reported_and_loses_no_window(service, app, small_disk):
+    service.store = small_disk / "store"
+    service.configure()
+    run("dd", "if=/dev/zero", f"of={small_disk}/filler", "bs=4k", status=1)
+    with puppet(app) as target, service.running():
+        target.do("burn 100")
+        service.wait_for("store_waiting_windows", 2)
+        assert "No space left on device" in service.log() and not service.windows()
+        (small_disk / "filler").unlink()
+        service.wait_for_log("can be written again")
+    assert service.metric("store_errors_total") and not service.metric("store_lost_windows_total")
+    assert service.report()["totals"]["captures"] == service.metric("windows_total")
+    assert service.list()[0]["has_binary"]
+
+
+def test_promtool_accepts_the_metrics(service, app):
+    promtool = debian_package("prometheus") / "usr/bin/promtool"
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        service.configure(f"[metrics]\nlisten = {address}")
+        require_root()
+        assert "Address already in use" in refusal("daemon", "--config", service.config)
+
+    fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+    with puppet(app) as target, service.running():
+        target.do("burn 100")
+        service.wait_for("samples_total", 1)
+        page = fetch(f"http://{address}/metrics").read().decode()
+        with pytest.raises(urllib.error.HTTPError, match="404"):
+            fetch(f"http://{address}/other")
+    assert 'bpfprof_processes{target="app"} 1\n' in page
+    for text in page, service.metrics_file.read_text():
+        run(promtool, "check", "metrics", input=text)
+    assert service.metric("store_profile_bytes") == sum(p.stat().st_size for p in service.windows())
+    assert 0 < service.metric("overhead_seconds_total") < service.metric("target_cpu_seconds_total")
