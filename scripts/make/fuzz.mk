@@ -21,6 +21,11 @@ $(SEEDS)/ctxprof: tests/data/ctxprof.yaml
 	@mkdir -p $@
 	llvm-ctxprof-util-22 fromYAML --input $< --output $@/forest
 
+$(SEEDS)/memprof: tests/data/memprof.yaml $(wildcard tests/data/*.memprof)
+	@mkdir -p $@
+	cp $(filter %.memprof,$^) $@
+	for n in 2 3 4; do llvm-profdata-22 merge --memprof-version=$$n $< -o $@/$$n || exit; done
+
 $(SEEDS)/profile: $(wildcard tests/data/*.bpfprof)
 	@mkdir -p $@
 	for file in $^; do zstd -qdc $$file >$@/$$(basename $$file); done

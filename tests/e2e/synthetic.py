@@ -14,7 +14,7 @@ SECOND = 10**9
 KEY_WORDS = {
     "sampled_branches": 3, "sampled_runs": 2, "sampled_times": 1, "counted_functions": 1,
     "counted_calls": 3, "counted_runs": 2, "counted_edges": 2, "contexts": 4, "context_times": 2,
-    "context_entries": 1, "heap_sites": 2,
+    "context_entries": 1, "heap_sites": 2, "heap_cpus": 3,
 }
 
 HOSTILE_NAMES = [
@@ -151,6 +151,25 @@ def service():
     profile.probe(profile.function("never", size=0x80), 0)
     profile.probe(profile.function("barely_watched"), 0, exact=False, share=0.1)
     profile.stops = {"length": 1500, "system_call": 400, "unmodelled": 100}
+    return profile
+
+
+def with_stacks():
+    """Sampled contexts with each kind of gap, and allocations. qsort had no context of its own."""
+    profile = Profile()
+    main, parse, compare = map(profile.function, ["main", "parse", "compare"])
+    qsort = profile.module("/usr/lib/libc.so.6", "c1").function("qsort")
+
+    for *context, samples in [
+            (main, 0, 2, 0, 0), (parse, main + 8, 3, 2, 10), (compare, qsort + 8, 4, 3, 60),
+            (parse, 0, 5, 1, 25), (compare, 0, 6, 2, 5), (qsort, parse + 8, 7, 3, 0)]:
+        profile.add("contexts", *context)
+        profile.add("context_times", context[0] + 4, context[2], samples, samples * 10**6)
+    profile.add("heap_sites", parse + 32, 3, 6, 6000, 3 << 20, 0, 0, 12 * 10**6, 1500, 0, 0, 0)
+    profile.add("heap_sites", qsort + 32, 7, 2, 2, 1000, 1, 500, 10**6, 0, 0, 0, 0)
+    profile.add("heap_cpus", parse + 32, 3, 3, 6000, 4500)
+    profile.totals |= {"allocator_probe_hits": 10**6, "allocator_probe_cost_ns": 2 * SECOND}
+    profile.losses = {"context_tree_full": 12}
     return profile
 
 

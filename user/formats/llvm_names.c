@@ -13,8 +13,8 @@ size_t llvm_name_length(const char *symbol)
 		return length + strlen(unique) + strcspn(symbol + length + strlen(unique), ".");
 
 	/* Other dots can be part of a name, as in Rust's and in OpenMP's. */
-	static const char *const suffixes[] = {".llvm.",      ".part.",	    ".isra.",
-					       ".constprop.", ".lto_priv.", ".cold"};
+	static const char *const suffixes[] = {".llvm.",     ".part.",	  ".isra.", ".constprop.",
+					       ".lto_priv.", ".memprof.", ".cold"};
 	length = strlen(symbol);
 	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
 		const char *suffix = g_strstr_len(symbol, length, suffixes[i]);

@@ -229,6 +229,13 @@ size_t context_callers(const struct profile *profile, const struct context_node 
 	return count;
 }
 
+void heap_site_add(struct heap_site *sum, const struct heap_site *site)
+{
+	for (size_t i = offsetof(struct heap_site, samples) / sizeof(uint64_t);
+	     i < sizeof(*site) / sizeof(uint64_t); i++)
+		add_to((uint64_t *)sum + i, ((const uint64_t *)site)[i]);
+}
+
 char *profile_name_at(const struct profile *profile, location_t location)
 {
 	const struct symbol *symbol = profile_symbol_at(profile, location);

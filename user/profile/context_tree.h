@@ -66,6 +66,9 @@ struct stack_frame {
 size_t context_callers(const struct profile *profile, const struct context_node *node,
 		       struct stack_frame frames[MAX_STACK_FRAMES - 1]);
 
+/* Adds the values of one row to those of another. */
+void heap_site_add(struct heap_site *sum, const struct heap_site *site);
+
 /* The demangled function there, or else "[module]" or "[unknown]". Not yet printable. */
 char *profile_name_at(const struct profile *profile, location_t location);
 

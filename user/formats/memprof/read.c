@@ -3,15 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define HAS_MEMPROF (UINT64_C(1) << 62)
 #define FIRST_CONTAINER_VERSION 8
 #define LAST_CONTAINER_VERSION 13
-#define MEMPROF_OFFSET_POSITION 40
 #define LAST_VERSION 4
 /* Version 0 has no version word: it starts with an offset, which is at least this. */
 #define LEAST_OFFSET 24
 #define FRAME_SIZE 17
-#define KEY_SIZE 8
 
 /* What a table of stacks leaves out. */
 enum key_sizes {
@@ -52,14 +49,15 @@ static bool read_bucket(struct byte_cursor bucket, enum key_sizes key_sizes, GAr
 
 	for (uint64_t left = byte_cursor_take(&bucket, sizeof(uint16_t)); left; left--) {
 		uint64_t hash = take_u64(&bucket);
-		uint64_t key_size = key_sizes == KEY_SIZES_STATED ? take_u64(&bucket) : KEY_SIZE;
+		uint64_t key_size =
+			key_sizes == KEY_SIZES_STATED ? take_u64(&bucket) : MEMPROF_KEY_SIZE;
 		uint64_t data_size = take_u64(&bucket);
 		struct memprof_item item = {.key = take_u64(&bucket)};
 
 		item.data = byte_cursor_slice(&bucket, data_size);
 		if (bucket.overrun)
 			break;
-		if (key_size != KEY_SIZE || hash != item.key)
+		if (key_size != MEMPROF_KEY_SIZE || hash != item.key)
 			return fail(error, "an item of a hash table has a damaged key");
 		g_array_append_val(items, item);
 	}
@@ -181,7 +179,7 @@ static bool find_section(struct byte_cursor *cursor, GError **error)
 
 	if (!require_whole(cursor, "its header", error))
 		return false;
-	if (!(version_word & HAS_MEMPROF) || version < FIRST_CONTAINER_VERSION)
+	if (!(version_word & MEMPROF_PRESENT) || version < FIRST_CONTAINER_VERSION)
 		return fail(error, "it has no heap data; `llvm-profdata show` prints its counters");
 	if (version > LAST_CONTAINER_VERSION)
 		return fail(error, "its container's version, %u, is newer than %d; update bpfprof",
@@ -239,7 +237,7 @@ static struct byte_cursor look_up(GArray *items, uint64_t key)
 
 static bool add_frame(struct byte_cursor cursor, GArray *frames, GError **error)
 {
-	struct memprof_file_frame frame;
+	struct memprof_frame frame;
 
 	frame.function = take_u64(&cursor);
 	frame.line_offset = take_u32(&cursor);

@@ -4,10 +4,7 @@
 #include "base/byte_cursor.h"
 #include "base/cleanup.h"
 #include "base/error.h"
-
-#define MEMPROF_INDEXED_MAGIC UINT64_C(0x8169666f72706cff)
-#define MEMPROF_RAW_MAGIC UINT64_C(0xff6d70726f667281)
-#define MEMPROF_LAST_FIELD 27
+#include "formats/memprof/layout.h"
 
 /* An item of one of the file's hash tables. */
 struct memprof_item {
@@ -26,12 +23,6 @@ struct memprof_file {
 	struct byte_cursor frame_array, stack_array;
 };
 
-struct memprof_file_frame {
-	uint64_t function;
-	uint32_t line_offset, column;
-	bool is_inline;
-};
-
 /* The result borrows the bytes. */
 struct memprof_file *memprof_file_parse(const uint8_t *data, size_t size, GError **error);
 void memprof_file_free(struct memprof_file *file);
@@ -39,7 +30,7 @@ DEFINE_OWNED(memprof_file, memprof_file_free)
 
 /*
  * Takes a stack, or a reference to one, from a record. Its frames, leaf first, replace the content
- * of `frames`, an array of struct memprof_file_frame.
+ * of `frames`, an array of struct memprof_frame.
  */
 bool memprof_file_take_stack(const struct memprof_file *file, struct byte_cursor *record,
 			     GArray *frames, GError **error);

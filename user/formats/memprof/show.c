@@ -1,4 +1,5 @@
-/* An indexed MemProf file as the YAML that llvm-profdata writes and reads. */
+#include "formats/memprof/show.h"
+
 #include <inttypes.h>
 
 #include "formats/memprof/read.h"
@@ -19,6 +20,7 @@ static const struct {
 struct printer {
 	const struct memprof_file *file;
 	size_t file_size;
+	GHashTable *names;
 	GArray *frames;
 	uint64_t frames_taken;
 	GString *out; /* NULL in the first pass, which finds faults before any text is built. */
@@ -34,6 +36,14 @@ G_GNUC_PRINTF(2, 3) static void print(struct printer *printer, const char *forma
 	va_end(arguments);
 }
 
+static void end_line(struct printer *printer, uint64_t guid)
+{
+	const char *name =
+		printer->names ? g_hash_table_lookup(printer->names, GSIZE_TO_POINTER(guid)) : NULL;
+
+	print(printer, "%s%s\n", name ? " # " : "", name ?: "");
+}
+
 static bool print_stack(struct printer *printer, struct byte_cursor *record, const char *key,
 			GError **error)
 {
@@ -45,12 +55,14 @@ static bool print_stack(struct printer *printer, struct byte_cursor *record, con
 		return reader_check_yaml_size(printer->frames_taken * YAML_BYTES_PER_FRAME,
 					      printer->file_size, error);
 	}
-	array_for_each(struct memprof_file_frame, frame, printer->frames)
+	array_for_each(struct memprof_frame, frame, printer->frames) {
 		print(printer,
 		      "          - { Function: 0x%" PRIx64
-		      ", LineOffset: %u, Column: %u, IsInlineFrame: %s }\n",
+		      ", LineOffset: %u, Column: %u, IsInlineFrame: %s }",
 		      frame->function, frame->line_offset, frame->column,
 		      frame->is_inline ? "true" : "false");
+		end_line(printer, frame->function);
+	}
 	return true;
 }
 
@@ -112,7 +124,8 @@ static bool print_file(struct printer *printer, GError **error)
 	array_for_each(struct memprof_item, item, file->records) {
 		struct byte_cursor record = item->data;
 
-		print(printer, "  - GUID: 0x%" PRIx64 "\n", item->key);
+		print(printer, "  - GUID: 0x%" PRIx64, item->key);
+		end_line(printer, item->key);
 		if (!print_allocations(printer, &record, error) ||
 		    !print_call_sites(printer, &record, error))
 			return false;
@@ -121,16 +134,22 @@ static bool print_file(struct printer *printer, GError **error)
 	return true;
 }
 
-static bool show_memprof(const uint8_t *data, size_t size, GString *out, GError **error)
+bool memprof_show(const uint8_t *data, size_t size, GHashTable *names, GString *out, GError **error)
 {
 	owned(memprof_file) file = memprof_file_parse(data, size, error);
-	g_autoptr(GArray) frames = array_new(struct memprof_file_frame);
-	struct printer printer = {.file = file, .file_size = size, .frames = frames};
+	g_autoptr(GArray) frames = array_new(struct memprof_frame);
+	struct printer printer = {
+		.file = file, .file_size = size, .names = names, .frames = frames};
 
 	if (!file || !print_file(&printer, error))
 		return false;
 	printer.out = out;
 	return print_file(&printer, error);
+}
+
+static bool show_memprof(const uint8_t *data, size_t size, GString *out, GError **error)
+{
+	return memprof_show(data, size, NULL, out, error);
 }
 
 static bool is_memprof(const uint8_t *data, size_t size)

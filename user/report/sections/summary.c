@@ -36,7 +36,8 @@ char *summary_title(const struct profile *profile)
 double summary_overhead(const struct profile *profile)
 {
 	double cost_ns = (double)profile->totals[TOTAL_SAMPLING_COST_NS] +
-			 profile->totals[TOTAL_PROBE_COST_NS];
+			 profile->totals[TOTAL_PROBE_COST_NS] +
+			 profile->totals[TOTAL_ALLOCATOR_COST_NS];
 
 	return MIN(ratio(cost_ns, profile->totals[TOTAL_CPU_NS]), 1);
 }

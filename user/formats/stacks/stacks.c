@@ -1,0 +1,252 @@
+#include "formats/stacks/stacks.h"
+
+#include "report/call_graph.h"
+
+char **stack_root_globs;
+
+/* The names are those that Go's tools look for. */
+const struct metric_name metric_names[] = {
+	[METRIC_SAMPLES] = {"samples", "count"},
+	[METRIC_CPU] = {"cpu", "nanoseconds"},
+	[METRIC_CALLS] = {"calls", "count"},
+	[METRIC_ALLOC_OBJECTS] = {"alloc_objects", "count"},
+	[METRIC_ALLOC_SPACE] = {"alloc_space", "bytes"},
+	[METRIC_INUSE_OBJECTS] = {"inuse_objects", "count"},
+	[METRIC_INUSE_SPACE] = {"inuse_space", "bytes"},
+};
+
+struct caller {
+	struct stack_frame frame;
+	uint64_t calls;
+};
+
+bool export_includes(const struct export_job *job, location_t location)
+{
+	const struct module *module = profile_module(job->profile, location_module(location));
+
+	return !job->module_glob ||
+	       (module && module_matches(job->module_glob, module->id, module->path));
+}
+
+static void add_stack(struct stacks *stacks, const struct stack *stack)
+{
+	bool has_value = false;
+
+	if ((stack->node ? !stack->node->root : stacks->tree->has_chosen_roots) ||
+	    !export_includes(stacks->job, stack->leaf.at))
+		return;
+	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+		stacks->has[metric] |= stack->values[metric] > 0;
+		has_value |= stack->values[metric] > 0;
+	}
+	if (has_value)
+		g_array_append_vals(stacks->list, stack, 1);
+}
+
+/* Replaces the content of `callers`, and returns the sum of their calls. */
+static uint64_t list_callers(const struct call_graph *graph, const struct node *node,
+			     GArray *callers)
+{
+	uint64_t total = 0;
+
+	g_array_set_size(callers, 0);
+	for (uint32_t i = 0; node->symbol && i < node->caller_count; i++) {
+		const struct link *link = node->callers[i];
+		location_t function = node_location(link->caller);
+
+		for (const struct call *call = link->sites; call < link->sites + link->site_count;
+		     call++) {
+			location_t site = location_make(location_module(function), call->site);
+			struct caller caller = {{call->site ? site : function, !call->site},
+						call_figure(graph, call).count};
+
+			if (call->is_entry && caller.calls) {
+				total = saturating_add(total, caller.calls);
+				g_array_append_val(callers, caller);
+			}
+		}
+	}
+	return total;
+}
+
+static uint64_t portion(uint64_t amount, uint64_t part, uint64_t whole)
+{
+	return part >= whole ? amount : ((unsigned __int128)amount * part + whole / 2) / whole;
+}
+
+/* Hands a function's samples to its callers, one caller after the other, by their calls. */
+struct dealer {
+	const struct node *function;
+	GArray *callers;
+	guint taken_callers;
+	uint64_t calls, taken_calls, dealt_samples;
+};
+
+/* How many of the next `most` samples go to `*caller`. */
+static uint64_t deal(struct dealer *dealer, uint64_t most, struct stack_frame *caller)
+{
+	uint64_t due;
+
+	while ((due = portion(dealer->function->samples, dealer->taken_calls, dealer->calls)) <=
+		       dealer->dealt_samples &&
+	       dealer->taken_callers < dealer->callers->len)
+		dealer->taken_calls = saturating_add(
+			dealer->taken_calls,
+			g_array_index(dealer->callers, struct caller, dealer->taken_callers++)
+				.calls);
+	if (dealer->taken_callers == 0 || due <= dealer->dealt_samples)
+		return most;
+	*caller = g_array_index(dealer->callers, struct caller, dealer->taken_callers - 1).frame;
+	most = MIN(most, due - dealer->dealt_samples);
+	dealer->dealt_samples += most;
+	return most;
+}
+
+/* Samples without stacks still get a caller each, since that is what Go's compiler reads. */
+static void add_flat_times(struct stacks *stacks, const struct call_graph *graph)
+{
+	g_autoptr(GArray) callers = array_new(struct caller);
+	struct dealer dealer = {0};
+
+	table_for_each(const struct sampled_time, row, &graph->profile->sampled_times) {
+		const struct node *function = call_graph_node_at(graph, row->at);
+
+		if (function != dealer.function)
+			dealer = (struct dealer){function, callers,
+						 .calls = list_callers(graph, function, callers)};
+		stacks->has_estimated_callers |= dealer.calls > 0;
+		for (uint64_t done = 0, count; done < row->samples; done += count) {
+			struct stack stack = {.leaf.at = row->at};
+
+			count = deal(&dealer, row->samples - done, &stack.caller);
+			stack.values[METRIC_SAMPLES] = count;
+			stack.values[METRIC_CPU] = portion(row->ns, done + count, row->samples) -
+						   portion(row->ns, done, row->samples);
+			add_stack(stacks, &stack);
+		}
+	}
+}
+
+static void add_flat_calls(struct stacks *stacks, const struct call_graph *graph)
+{
+	g_autoptr(GArray) callers = array_new(struct caller);
+
+	array_for_each(const struct node, function, graph->nodes) {
+		struct stack stack = {.leaf = {node_location(function), true}};
+
+		if (!function->probed)
+			continue;
+		stack.values[METRIC_CALLS] = saturating_subtract(
+			function->probed->entries, list_callers(graph, function, callers));
+		add_stack(stacks, &stack);
+		array_for_each(const struct caller, caller, callers) {
+			stack.caller = caller->frame;
+			stack.values[METRIC_CALLS] = caller->calls;
+			add_stack(stacks, &stack);
+		}
+	}
+}
+
+static void add_flat_stacks(struct stacks *stacks)
+{
+	owned(call_graph) graph = call_graph_new(stacks->job->profile);
+
+	/* Under a budget only cold functions are counted, which would give a false picture. */
+	if (graph->ns > 0)
+		add_flat_times(stacks, graph);
+	else
+		add_flat_calls(stacks, graph);
+}
+
+static void add_contexts(struct stacks *stacks)
+{
+	table_for_each(const struct context_time, row, &stacks->job->profile->context_times)
+		add_stack(stacks,
+			  &(struct stack){.leaf.at = row->at,
+					  .node = context_tree_find(stacks->tree, row->context),
+					  .values = {row->samples, row->ns}});
+	context_tree_for_each(node, stacks->tree)
+		add_stack(stacks, &(struct stack){.leaf = {node->function, true},
+						  .node = node,
+						  .values[METRIC_CALLS] = node->entries});
+}
+
+static void add_allocations(struct stacks *stacks)
+{
+	table_for_each(const struct heap_site, row, &stacks->job->profile->heap_sites)
+		add_stack(stacks,
+			  &(struct stack){.leaf.at = row->at,
+					  .node = context_tree_find(stacks->tree, row->context),
+					  .values = {[METRIC_ALLOC_OBJECTS] = row->blocks,
+						     [METRIC_ALLOC_SPACE] = row->bytes,
+						     [METRIC_INUSE_OBJECTS] = row->live_blocks,
+						     [METRIC_INUSE_SPACE] = row->live_bytes}});
+	/* That nothing is in use is a finding too. */
+	for (enum metric metric = METRIC_ALLOC_SPACE; metric < METRIC_COUNT; metric++)
+		stacks->has[metric] = stacks->has[METRIC_ALLOC_OBJECTS];
+}
+
+/* What the capture was asked to record stacks of. */
+static enum metric choose_main_metric(const struct stacks *stacks)
+{
+	bool has_time = stacks->has[METRIC_CPU];
+
+	if (stacks->has[METRIC_ALLOC_SPACE] && !(has_time && stacks->tree->samples > 0))
+		return METRIC_ALLOC_SPACE;
+	return has_time ? METRIC_CPU : METRIC_CALLS;
+}
+
+static void refuse_emptiness(const struct stacks *stacks, GError **error)
+{
+	bool has_root = false;
+
+	context_tree_for_each(node, stacks->tree)
+		has_root |= node->root != NULL;
+	if (stack_root_globs && stacks->tree->count == 0)
+		fail(error, "--root needs call stacks; capture again with --contexts");
+	else if (stacks->tree->has_chosen_roots && !has_root)
+		fail(error, "no function on any stack matches --root; `bpfprof report` lists them");
+	else if (stacks->job->module_glob)
+		fail(error,
+		     "no stack ends in a module that matches '%s'; `bpfprof report` lists them",
+		     stacks->job->module_glob);
+	else
+		fail(error, "the profile has no samples, calls or allocations; capture for longer, "
+			    "while the program is busy");
+}
+
+struct stacks *stacks_new(const struct export_job *job, GError **error)
+{
+	owned(stacks) stacks = g_new0(struct stacks, 1);
+
+	stacks->job = job;
+	stacks->tree = context_tree_new(job->profile, stack_root_globs);
+	stacks->list = array_new(struct stack);
+	if (stacks->tree->samples > 0 || stacks->tree->entries > 0)
+		add_contexts(stacks);
+	else
+		add_flat_stacks(stacks);
+	add_allocations(stacks);
+	stacks->main_metric = choose_main_metric(stacks);
+	if (stacks->list->len > 0)
+		return g_steal_pointer(&stacks);
+	refuse_emptiness(stacks, error);
+	return NULL;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+	context_tree_free(stacks->tree);
+	g_array_unref(stacks->list);
+	g_free(stacks);
+}
+
+size_t stack_frames(const struct profile *profile, const struct stack *stack,
+		    struct stack_frame frames[MAX_STACK_FRAMES])
+{
+	frames[0] = stack->leaf;
+	if (stack->node)
+		return 1 + context_callers(profile, stack->node, frames + 1);
+	frames[1] = stack->caller;
+	return stack->caller.at == LOCATION_UNKNOWN ? 1 : 2;
+}

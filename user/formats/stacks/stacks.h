@@ -1,0 +1,59 @@
+/* A profile as viewers see it: a list of call stacks, each with some values. */
+#pragma once
+
+#include "formats/format.h"
+#include "profile/context_tree.h"
+
+enum metric {
+	METRIC_SAMPLES,
+	METRIC_CPU,
+	METRIC_CALLS,
+	METRIC_ALLOC_OBJECTS,
+	METRIC_ALLOC_SPACE,
+	METRIC_INUSE_OBJECTS,
+	METRIC_INUSE_SPACE,
+	METRIC_COUNT
+};
+
+struct metric_name {
+	const char *name, *unit;
+};
+
+extern const struct metric_name metric_names[METRIC_COUNT];
+
+struct stack {
+	struct stack_frame leaf;
+	const struct context_node *node; /* NULL if the stack was not recorded. */
+	struct stack_frame caller;	 /* Then the call graph may still name one caller. */
+	uint64_t values[METRIC_COUNT];
+};
+
+struct stacks {
+	const struct export_job *job;
+	struct context_tree *tree;
+	GArray *list; /* Of struct stack: those below a root that end in a chosen module. */
+	bool has[METRIC_COUNT];
+	enum metric main_metric;
+	bool has_estimated_callers; /* Time was shared out among callers by their calls. */
+};
+
+/* What --root fills in. */
+extern char **stack_root_globs;
+
+#define STACK_ROOT_OPTION                                                                          \
+	{                                                                                          \
+		"root", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &stack_root_globs,                      \
+			"Start stacks at these functions (may be repeated)", "GLOB"                \
+	}
+
+/* Fails if there is no stack at all. */
+struct stacks *stacks_new(const struct export_job *job, GError **error);
+void stacks_free(struct stacks *stacks);
+DEFINE_OWNED(stacks, stacks_free)
+
+/* Innermost first. Returns how many there are. */
+size_t stack_frames(const struct profile *profile, const struct stack *stack,
+		    struct stack_frame frames[MAX_STACK_FRAMES]);
+
+/* Whether --module, if it was given, matches the location's module. */
+bool export_includes(const struct export_job *job, location_t location);
