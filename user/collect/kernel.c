@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -13,6 +14,12 @@
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define UPROBE_TYPE_PATH "/sys/bus/event_source/devices/uprobe/type"
 #define TOO_OLD "bpfprof needs Linux 6.1 or later, built with BPF, BTF, perf events and uprobes"
+
+/* libbpf refuses options whose padding is not zero, which its own macro leaves to the compiler. */
+#define ZEROED_OPTIONS(type, name)                                                                 \
+	struct type name;                                                                          \
+	memset(&(name), 0, sizeof(name));                                                          \
+	(name).sz = sizeof(name)
 
 G_GNUC_PRINTF(2, 0)
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -44,8 +51,9 @@ int kernel_load_empty_program(enum bpf_attach_type attach_type)
 		{.code = BPF_ALU64 | BPF_MOV | BPF_K},
 		{.code = BPF_JMP | BPF_EXIT},
 	};
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type);
+	ZEROED_OPTIONS(bpf_prog_load_opts, options);
 
+	options.expected_attach_type = attach_type;
 	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", return_zero,
 			     G_N_ELEMENTS(return_zero), &options);
 }
@@ -109,7 +117,8 @@ int kernel_link_perf_uprobe(const struct uprobe_request *request)
 		.uprobe_path = (uintptr_t)request->path,
 		.probe_offset = request->offsets[0],
 	};
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = request->cookies[0]);
+	ZEROED_OPTIONS(bpf_link_create_opts, options);
+	options.perf_event.bpf_cookie = request->cookies[0];
 	/* The link keeps the event alive. It fires in every thread that shares this one's memory.
 	 */
 	owned_fd fd =
@@ -154,8 +163,10 @@ DEFINE_OWNED(bpf_link, bpf_link__destroy)
 ssize_t kernel_iterate(struct bpf_program *program, union bpf_iter_link_info tasks, void *output,
 		       size_t size)
 {
-	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &tasks,
-		    .link_info_len = sizeof(tasks));
+	ZEROED_OPTIONS(bpf_iter_attach_opts, options);
+	options.link_info = &tasks;
+	options.link_info_len = sizeof(tasks);
+
 	owned(bpf_link) link = bpf_program__attach_iter(program, &options);
 	owned_fd iterator = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 
