@@ -26,6 +26,10 @@ $(SEEDS)/memprof: tests/data/memprof.yaml $(wildcard tests/data/*.memprof)
 	cp $(filter %.memprof,$^) $@
 	for n in 2 3 4; do llvm-profdata-22 merge --memprof-version=$$n $< -o $@/$$n || exit; done
 
+$(SEEDS)/s3_xml: $(wildcard tests/data/s3-*.xml)
+	@mkdir -p $@
+	cp $^ $@
+
 $(SEEDS)/profile: $(wildcard tests/data/*.bpfprof)
 	@mkdir -p $@
 	for file in $^; do zstd -qdc $$file >$@/$$(basename $$file); done

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "profile/file.h"
 #include "profile/merge.h"
+#include "service/fleet/location.h"
 #include "service/store.h"
 
 #define PROFILE_SUFFIX ".bpfprof"
@@ -17,7 +18,7 @@ struct reader {
 	const input_options *options;
 	double weight; /* Of the input being read. */
 	struct profile *sum;
-	size_t skipped;
+	size_t skipped, objects_left;
 };
 
 void input_options_done(input_options *options)
@@ -108,7 +109,7 @@ static bool read_folder(struct reader *reader, const char *path, GError **error)
 static bool read_stored(struct reader *reader, GError **error)
 {
 	const input_options *options = reader->options;
-	owned(stored) stored = stored_open(&options->stored, error);
+	owned(stored) stored = stored_open(&options->stored, NULL, error);
 
 	if (!stored)
 		return false;
@@ -126,8 +127,39 @@ static bool read_stored(struct reader *reader, GError **error)
 	return true;
 }
 
+static bool receive_object(void *data, const char *url, GBytes *content, GError *cause,
+			   GError **error)
+{
+	struct reader *reader = data;
+	struct profile *profile = content ? profile_unpack(content, url, &cause) : NULL;
+
+	log_status("%s profiles to go", format_count(--reader->objects_left).text);
+	return profile ? add_profile(reader, profile, error) : skip_or_fail(reader, cause, error);
+}
+
+/* All builds are taken, since in a fleet the one that ran last may be a lone canary. */
+static bool read_bucket(struct reader *reader, const char *url, GError **error)
+{
+	owned(stored) stored = stored_open(&reader->options->stored, url, error);
+	g_autoptr(GPtrArray) keys = stored ? stored_sample(stored, reader->options->sample) : NULL;
+
+	if (!keys)
+		return false;
+	if (keys->len == 0)
+		return fail(error,
+			    "%s has no such profile; 'bpfprof list' shows what a bucket holds",
+			    url);
+	reader->objects_left = keys->len;
+
+	bool ok = s3_fetch(stored->bucket->s3, keys, receive_object, reader, error);
+	log_status_clear();
+	return ok;
+}
+
 static bool read_input(struct reader *reader, const char *path, GError **error)
 {
+	if (is_s3_url(path))
+		return read_bucket(reader, path, error);
 	if (stored_options_select(&reader->options->stored))
 		return fail_usage(error,
 				  "--unit, --build-id and --since choose from the store, not from "
@@ -151,11 +183,24 @@ static bool read_weighted(struct reader *reader, const char *argument, GError **
 	return read_input(reader, end + 1, error);
 }
 
+static bool names_bucket(char *const *paths, char *const *weighted)
+{
+	while (*paths && !is_s3_url(*paths))
+		paths++;
+	while (weighted && *weighted && !strcasestr(*weighted, S3_SCHEME))
+		weighted++;
+	return *paths || (weighted && *weighted);
+}
+
 static bool read_all(struct reader *reader, char *const *paths, GError **error)
 {
 	char *const *weighted = reader->options->weighted;
 	const struct stored_options *stored = &reader->options->stored;
 
+	if (reader->options->sample < 0 ||
+	    (reader->options->sample && !names_bucket(paths, weighted)))
+		return fail_usage(error,
+				  "--sample takes a number of profiles, and needs an s3:// input");
 	if (!*paths && !weighted) {
 		if (!stored_options_select(stored) && !stored->store)
 			return fail_usage(error,

@@ -1,4 +1,4 @@
-/* The profiles that a command line names, as files, folders or the store, read into one. */
+/* The profiles that a command line names, as files, folders, S3 or the store, read into one. */
 #pragma once
 
 #include "cli/stored.h"
@@ -8,6 +8,7 @@
 typedef struct input_options {
 	GStrv weighted; /* Each "WEIGHT,PATH". */
 	gboolean keep_going;
+	int sample; /* The most profiles to take from each place in S3, or 0. */
 	struct stored_options stored;
 	/* A file to leave out of folders, lest a merge take in its last result. */
 	const char *output;
@@ -24,6 +25,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(input_options, input_options_done)
 	 "Also read PATH, and count it WEIGHT times", "WEIGHT,PATH"},                              \
 	{"keep-going", 'k', 0, G_OPTION_ARG_NONE, &(options)->keep_going,                          \
 	 "Name and skip the profiles that cannot be read", NULL},                                  \
+	{"sample", 0, 0, G_OPTION_ARG_INT, &(options)->sample,                                     \
+	 "Of the profiles at an s3://BUCKET/PREFIX, take only N, spread over time", "N"},          \
 	STORED_OPTIONS(&(options)->stored)
 /* clang-format on */
 

@@ -98,8 +98,8 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 		STORED_OPTIONS(&chosen),
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = command_parse(command, options, argv, 0, 0, error);
-	owned(stored) stored = operands ? stored_open(&chosen, error) : NULL;
+	g_auto(GStrv) operands = command_parse(command, options, argv, 0, 1, error);
+	owned(stored) stored = operands ? stored_open(&chosen, operands[0], error) : NULL;
 
 	if (!stored)
 		return EXIT_FAILED;
@@ -107,7 +107,7 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 	g_autoptr(GArray) rows = sum_up(stored);
 	if (rows->len == 0)
 		log_info("%s has no %s", stored->place,
-			 stored_options_select(&chosen)
+			 stored_options_select(&chosen) || stored->bucket
 				 ? "such window"
 				 : "window yet; one is written when it ends, or at a reload");
 	stdout_begin();
@@ -118,8 +118,8 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 
 const struct command list_command = {
 	.name = "list",
-	.arguments = "",
-	.summary = "Show what the daemon has stored",
+	.arguments = "[s3://BUCKET/PREFIX]",
+	.summary = "Show what the daemon has stored, or what a fleet has uploaded",
 	.examples = "Examples:\n"
 		    "  sudo bpfprof list\n"
 		    "  sudo bpfprof list --unit nginx --since 24h --json\n",

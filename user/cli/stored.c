@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/log.h"
+#include "service/fleet/credentials.h"
 #include "service/store.h"
 
 void stored_options_done(struct stored_options *options)
@@ -65,7 +67,16 @@ static bool list_store(struct stored *stored, const struct selection *selection,
 	return true;
 }
 
-struct stored *stored_open(const struct stored_options *options, GError **error)
+static bool list_bucket(struct stored *stored, const struct s3_config *config,
+			const struct selection *selection, GError **error)
+{
+	stored->bucket = bucket_open(config, stored->place, error);
+	if (stored->bucket)
+		stored->windows = bucket_windows(stored->bucket, selection, stored->others, error);
+	return stored->windows;
+}
+
+struct stored *stored_open(const struct stored_options *options, const char *url, GError **error)
 {
 	struct selection selection;
 	owned(config) config =
@@ -74,14 +85,47 @@ struct stored *stored_open(const struct stored_options *options, GError **error)
 		return NULL;
 
 	owned(stored) stored = g_new(struct stored, 1);
-	*stored = (struct stored){.place = g_strdup(config->store), .lock = -1};
-	return list_store(stored, &selection, error) ? g_steal_pointer(&stored) : NULL;
+	*stored = (struct stored){
+		.place = g_strdup(url ?: config->store),
+		.lock = -1,
+		.others = g_ptr_array_new_with_free_func(g_free),
+	};
+	/* A server named in the environment does not get the keys that this host uploads with. */
+	bool is_elsewhere = !options->config && aws_variable("AWS_ENDPOINT_URL");
+	bool ok = url ? list_bucket(stored, is_elsewhere ? &(struct s3_config){0} : &config->s3,
+				    &selection, error)
+		      : list_store(stored, &selection, error);
+	return ok ? g_steal_pointer(&stored) : NULL;
+}
+
+GPtrArray *stored_sample(struct stored *stored, unsigned most)
+{
+	GPtrArray *keys = g_ptr_array_new();
+
+	windows_sort_by_end(stored->windows);
+	pointers_for_each(const struct window_file, window, stored->windows)
+		g_ptr_array_add(keys, window->path);
+	g_ptr_array_extend(keys, stored->others, NULL, NULL);
+	if (!most || keys->len <= most)
+		return keys;
+
+	/* One from each stretch, at random, as a fixed stride could keep landing on one host. */
+	g_autoptr(GRand) random = g_rand_new_with_seed(0);
+	for (uint64_t i = 0; i < most; i++)
+		keys->pdata[i] = keys->pdata[g_rand_int_range(random, i * keys->len / most,
+							      (i + 1) * keys->len / most)];
+	log_info("taking %s of the %s profiles at %s", format_count(most).text,
+		 format_count(keys->len).text, stored->place);
+	g_ptr_array_set_size(keys, most);
+	return keys;
 }
 
 void stored_free(struct stored *stored)
 {
 	g_clear_pointer(&stored->windows, g_ptr_array_unref);
 	close_fd(&stored->lock);
+	bucket_cleanup(&stored->bucket);
+	g_ptr_array_unref(stored->others);
 	g_free(stored->place);
 	g_free(stored);
 }

@@ -1,8 +1,7 @@
-/* Windows in the daemon's store, as a command line chooses them. */
+/* Windows in the daemon's store or in S3, as a command line chooses them. */
 #pragma once
 
-#include "service/config.h"
-#include "service/window_file.h"
+#include "service/fleet/bucket.h"
 
 struct stored_options {
 	char *unit, *build_id, *since, *store, *config;
@@ -20,7 +19,7 @@ struct stored_options {
 	{"store", 0, 0, G_OPTION_ARG_FILENAME, &(options)->store,                                  \
 	 "Where its store is (default: as configured)", "FOLDER"},                                 \
 	{"config", 0, 0, G_OPTION_ARG_FILENAME, &(options)->config,                                \
-	 "The configuration that names the store", "FILE"}
+	 "The configuration that names the store and the S3 server", "FILE"}
 /* clang-format on */
 
 void stored_options_done(struct stored_options *options);
@@ -32,11 +31,18 @@ bool stored_options_select(const struct stored_options *options);
 struct config *stored_config(const struct stored_options *options, GError **error);
 
 struct stored {
-	char *place;	    /* The store's path. */
+	char *place;	    /* The store's path, or the s3:// URL. */
 	GPtrArray *windows; /* The chosen ones, sorted. */
 	int lock;
+	struct bucket *bucket; /* NULL for a store. */
+	GPtrArray *others;     /* Keys of profiles in the bucket that are no windows. */
 };
 
-struct stored *stored_open(const struct stored_options *options, GError **error);
+/* Looks at an s3:// URL or, if that is NULL, at the store. */
+struct stored *stored_open(const struct stored_options *options, const char *url, GError **error);
+
+/* The keys of at most `most` of a bucket's profiles, or of all for 0. `stored` still owns them. */
+GPtrArray *stored_sample(struct stored *stored, unsigned most);
+
 void stored_free(struct stored *stored);
 DEFINE_OWNED(stored, stored_free)

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "collect/capture.h"
+#include "service/fleet/location.h"
 #include "service/ini_file.h"
 #include "service/listener.h"
 
@@ -106,6 +107,28 @@ static bool set_address(const char *value, void *field, GError **error)
 	return listener_check_address(value, error) && set_text(value, field, error);
 }
 
+static bool set_bucket(const char *value, void *field, GError **error)
+{
+	return s3_split_url(value, NULL, NULL, error) && set_text(value, field, error);
+}
+
+static bool set_endpoint(const char *value, void *field, GError **error)
+{
+	return s3_check_endpoint(value, error) && set_text(value, field, error);
+}
+
+static bool set_region(const char *value, void *field, GError **error)
+{
+	return s3_check_region(value, error) && set_text(value, field, error);
+}
+
+/* The value is not quoted, in case it is the key itself. */
+static bool set_credentials(const char *value, void *field, GError **error)
+{
+	return set_path(value, field, NULL) ||
+	       fail(error, "credentials are kept in a file of their own; give its full path");
+}
+
 #define IN_CONFIG(member) offsetof(struct config, member)
 #define IN_TARGET(member) offsetof(struct target_config, member)
 
@@ -123,6 +146,10 @@ static const struct setting {
 	{"store", "max-size", set_size, IN_CONFIG(retention.max_bytes)},
 	{"metrics", "file", set_path, IN_CONFIG(metrics_file)},
 	{"metrics", "listen", set_address, IN_CONFIG(metrics_listen)},
+	{"upload", "to", set_bucket, IN_CONFIG(s3.upload)},
+	{"upload", "endpoint", set_endpoint, IN_CONFIG(s3.endpoint)},
+	{"upload", "region", set_region, IN_CONFIG(s3.region)},
+	{"upload", "credentials", set_credentials, IN_CONFIG(s3.credentials)},
 	{"target", "unit", set_unit, IN_TARGET(unit)},
 	{"target", "cgroup", set_cgroup, IN_TARGET(cgroup)},
 	{"target", "executable", set_path, IN_TARGET(executable)},
@@ -184,8 +211,8 @@ static bool start_section(struct parser *parser, const char *heading, unsigned l
 		return start_target(parser, name, line, error);
 	return (parser->section && !*name) ||
 	       fail(error,
-		    "there is no section [%s]; choose from [daemon], [store], [metrics] and "
-		    "[target NAME]",
+		    "there is no section [%s]; choose from [daemon], [store], [metrics], "
+		    "[upload] and [target NAME]",
 		    heading);
 }
 
@@ -228,8 +255,22 @@ static bool visit(void *data, unsigned line, const char *section, const char *ke
 	return fail(error, "[%s] has no key '%s'; choose from %s", section, key, known->str);
 }
 
-static bool check_whole(const struct config *config, const char *path, GError **error)
+static unsigned line_of_upload(const struct parser *parser)
 {
+	size_t i = 0;
+
+	while (settings[i].set != set_bucket)
+		i++;
+	return parser->line_of[i];
+}
+
+static bool check_whole(const struct parser *parser, const char *path, GError **error)
+{
+	const struct config *config = parser->config;
+
+	if (config->s3.upload && !config->s3.endpoint)
+		return fail(error, "%s:%u: 'to' names a bucket but no server; add an endpoint",
+			    path, line_of_upload(parser));
 	for (unsigned i = 0; i < config->targets->len; i++) {
 		const struct target_config *target = config->targets->pdata[i];
 
@@ -274,7 +315,7 @@ static struct config *config_load(const char *path, GError **error)
 	};
 	config->targets = g_ptr_array_new_with_free_func(free_target);
 	if (path &&
-	    !(ini_file_read(path, visit, &parser, error) && check_whole(config, path, error)))
+	    !(ini_file_read(path, visit, &parser, error) && check_whole(&parser, path, error)))
 		return NULL;
 	if (!config->store)
 		config->store = g_strdup(DEFAULT_STORE_PATH);

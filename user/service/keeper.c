@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "profile/file.h"
+#include "service/fleet/uploader.h"
 #include "service/retention.h"
 #include "service/store.h"
 
@@ -36,6 +37,7 @@ struct batch {
 struct keeper {
 	struct metrics *metrics;
 	GThreadPool *thread;
+	struct uploader *uploader;
 	int is_stopping;
 
 	/* The thread's own. */
@@ -275,6 +277,7 @@ static void keep(void *job, void *data)
 		log_info("the store can be written again");
 	}
 	keeper->is_failing = error;
+	uploader_wake(keeper->uploader, batch->config);
 	malloc_trim(0);
 }
 
@@ -283,6 +286,7 @@ struct keeper *keeper_new(struct metrics *metrics)
 	struct keeper *keeper = g_new0(struct keeper, 1);
 
 	keeper->metrics = metrics;
+	keeper->uploader = uploader_new(metrics);
 	keeper->thread = g_thread_pool_new(keep, keeper, 1, TRUE, NULL);
 	return keeper;
 }
@@ -303,6 +307,7 @@ bool keeper_stop(struct keeper *keeper, GError **error)
 {
 	g_atomic_int_set(&keeper->is_stopping, true);
 	g_thread_pool_free(keeper->thread, FALSE, TRUE);
+	uploader_stop(keeper->uploader);
 
 	owned(batch) waiting = keeper->waiting;
 	g_free(keeper);

@@ -1,0 +1,1 @@
+<Error><Code>SignatureDoesNotMatch</Code><Message>Check your key.</Message></Error>

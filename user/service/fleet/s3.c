@@ -1,0 +1,329 @@
+#include "service/fleet/s3.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+#include "profile/file.h"
+#include "service/fleet/credentials.h"
+#include "service/fleet/location.h"
+#include "service/fleet/s3_xml.h"
+
+#define DEFAULT_REGION "us-east-1"
+#define CONNECT_SECONDS 10L
+#define STALL_SECONDS 30L
+#define PARALLEL_FETCHES 16
+#define READ_ATTEMPTS 5
+#define FIRST_RETRY_US 200000
+#define POLL_MS 50
+#define DOCUMENT_SIZE_LIMIT ((size_t)16 << 20)
+
+struct s3 {
+	CURLM *transfers; /* Keeps connections open between requests. */
+	char *endpoint, *bucket, *signing;
+	struct credentials *credentials;
+	GPtrArray *requests; /* Those under way, or waiting to be tried again. */
+};
+
+struct request {
+	struct s3 *s3;
+	CURL *curl;
+	struct curl_slist *headers;
+	char *url; /* In the s3:// form, for messages. */
+	GString *reply;
+	size_t reply_limit;
+	unsigned attempts_left, retries;
+	int64_t start_at_us; /* 0 once it has started. */
+	CURLcode result;
+	long status;
+};
+
+static void request_free(struct request *request)
+{
+	curl_multi_remove_handle(request->s3->transfers, request->curl);
+	curl_easy_cleanup(request->curl);
+	curl_slist_free_all(request->headers);
+	if (request->reply)
+		g_string_free(request->reply, TRUE);
+	g_free(request->url);
+	g_free(request);
+}
+DEFINE_OWNED(request, request_free)
+
+struct s3 *s3_open(const struct s3_config *config, const char *bucket, GError **error)
+{
+	const char *endpoint = config->endpoint ?: aws_variable("AWS_ENDPOINT_URL");
+	const char *region = config->region ?: aws_variable("AWS_REGION") ?: DEFAULT_REGION;
+
+	if (!endpoint)
+		return fail_null(error,
+				 "no S3 server is named; set AWS_ENDPOINT_URL, or 'endpoint' "
+				 "in the [upload] section of the configuration");
+	if (!s3_check_endpoint(endpoint, error) || !s3_check_region(region, error))
+		return NULL;
+
+	struct credentials *credentials = credentials_read(config->credentials, error);
+	if (!credentials)
+		return NULL;
+
+	struct s3 *s3 = g_new(struct s3, 1);
+	curl_global_init(CURL_GLOBAL_DEFAULT);
+	*s3 = (struct s3){
+		.transfers = curl_multi_init(),
+		.endpoint = g_strndup(endpoint, strlen(endpoint) - g_str_has_suffix(endpoint, "/")),
+		.bucket = g_strdup(bucket),
+		.signing = g_strdup_printf("aws:amz:%s:s3", region),
+		.credentials = credentials,
+		.requests = g_ptr_array_new_with_free_func((GDestroyNotify)request_free),
+	};
+	return s3;
+}
+
+void s3_free(struct s3 *s3)
+{
+	g_ptr_array_unref(s3->requests);
+	curl_multi_cleanup(s3->transfers);
+	curl_global_cleanup();
+	credentials_free(s3->credentials);
+	g_free(s3->endpoint);
+	g_free(s3->bucket);
+	g_free(s3->signing);
+	g_free(s3);
+}
+
+static size_t on_reply(char *data, size_t one G_GNUC_UNUSED, size_t size, void *context)
+{
+	struct request *request = context;
+
+	if (request->reply->len + size > request->reply_limit)
+		return 0;
+	g_string_append_len(request->reply, data, size);
+	return size;
+}
+
+static void add_header(struct request *request, const char *name, const char *value)
+{
+	g_autofree char *line = g_strconcat(name, ": ", value, NULL);
+
+	request->headers = curl_slist_append(request->headers, line);
+}
+
+/* A PUT if there is content. Redirects are not followed, so only the endpoint sees the keys. */
+static struct request *start_request(struct s3 *s3, const char *key, const char *query,
+				     GBytes *content)
+{
+	struct request *request = g_new(struct request, 1);
+	g_autofree char *path = g_uri_escape_string(query ? "" : key, "/", FALSE);
+	g_autofree char *address =
+		g_strconcat(s3->endpoint, "/", s3->bucket, query ? "?" : "/", query ?: path, NULL);
+	size_t size = 0;
+	const void *body = content ? g_bytes_get_data(content, &size) : NULL;
+	g_autofree char *hash = g_compute_checksum_for_data(G_CHECKSUM_SHA256, body, size);
+	const char *authorities = aws_variable("AWS_CA_BUNDLE");
+	CURL *curl = curl_easy_init();
+
+	*request = (struct request){
+		.s3 = s3,
+		.curl = curl,
+		.url = g_strconcat(S3_SCHEME, s3->bucket, "/", key, NULL),
+		.reply = g_string_new(NULL),
+		.reply_limit = query || content ? DOCUMENT_SIZE_LIMIT : PROFILE_SIZE_LIMIT,
+		.attempts_left = content ? 1 : READ_ATTEMPTS,
+		.start_at_us = 1,
+	};
+	add_header(request, "x-amz-content-sha256", hash);
+	if (s3->credentials->token)
+		add_header(request, "x-amz-security-token", s3->credentials->token);
+	if (content) {
+		add_header(request, "Content-Type", "application/octet-stream");
+		curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT");
+		curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, size ? body : "");
+	}
+	if (authorities)
+		curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+	curl_easy_setopt(curl, CURLOPT_URL, address);
+	curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, request->headers);
+	curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, s3->signing);
+	curl_easy_setopt(curl, CURLOPT_USERNAME, s3->credentials->key_id);
+	curl_easy_setopt(curl, CURLOPT_PASSWORD, s3->credentials->secret);
+	curl_easy_setopt(curl, CURLOPT_USERAGENT, "bpfprof/" BPFPROF_VERSION);
+	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
+	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
+	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_reply);
+	curl_easy_setopt(curl, CURLOPT_WRITEDATA, request);
+	curl_easy_setopt(curl, CURLOPT_PRIVATE, request);
+	g_ptr_array_add(s3->requests, request);
+	return request;
+}
+
+/* A write error is ours: the reply was too large. */
+static bool is_unanswered(const struct request *request)
+{
+	return request->result != CURLE_OK && request->result != CURLE_WRITE_ERROR;
+}
+
+static bool is_worth_retrying(const struct request *request)
+{
+	if (is_unanswered(request))
+		return request->result != CURLE_PEER_FAILED_VERIFICATION;
+	return request->status >= 500 || request->status == 429;
+}
+
+/* Returns false if the request is to be tried again. */
+static bool finish_attempt(struct request *request, CURLcode result)
+{
+	request->result = result;
+	curl_easy_getinfo(request->curl, CURLINFO_RESPONSE_CODE, &request->status);
+	curl_multi_remove_handle(request->s3->transfers, request->curl);
+	if (--request->attempts_left == 0 || !is_worth_retrying(request))
+		return true;
+	g_string_truncate(request->reply, 0);
+	request->start_at_us = g_get_monotonic_time() + (FIRST_RETRY_US << request->retries++);
+	return false;
+}
+
+static void start_due_requests(struct s3 *s3)
+{
+	for (unsigned i = 0; i < s3->requests->len; i++) {
+		struct request *request = s3->requests->pdata[i];
+
+		if (request->start_at_us && request->start_at_us <= g_get_monotonic_time()) {
+			request->start_at_us = 0;
+			curl_multi_add_handle(s3->transfers, request->curl);
+		}
+	}
+}
+
+/* Hands over the next request to finish. At the deadline, drops them all and returns NULL. */
+static struct request *await_request(struct s3 *s3, const _Atomic int64_t *deadline_us)
+{
+	while (!deadline_us || g_get_monotonic_time() < *deadline_us) {
+		int count;
+
+		start_due_requests(s3);
+		curl_multi_perform(s3->transfers, &count);
+		for (CURLMsg *done; (done = curl_multi_info_read(s3->transfers, &count));) {
+			struct request *request;
+			unsigned index;
+
+			curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &request);
+			if (finish_attempt(request, done->data.result) &&
+			    g_ptr_array_find(s3->requests, request, &index))
+				return g_ptr_array_steal_index_fast(s3->requests, index);
+		}
+		curl_multi_poll(s3->transfers, NULL, 0, POLL_MS, NULL);
+	}
+	g_ptr_array_set_size(s3->requests, 0);
+	return NULL;
+}
+
+static char *cure_for(const struct request *request, const char *code)
+{
+	if (strcmp(code, "RequestTimeTooSkewed") == 0)
+		return g_strdup("; set this machine's clock");
+	if (strcmp(code, "NoSuchBucket") == 0)
+		return g_strdup("; create the bucket, or correct its name");
+	if (request->status / 100 == 3 || strcmp(code, "AuthorizationHeaderMalformed") == 0)
+		return g_strdup("; check the endpoint and the region");
+	if (request->status == 401 || request->status == 403 || strstr(code, "Token"))
+		return g_strdup_printf("; check the credentials in %s and what they may do",
+				       request->s3->credentials->path);
+	return g_strdup("");
+}
+
+static bool check_reply(const struct request *request, const char *action, GError **error)
+{
+	if (request->result == CURLE_WRITE_ERROR)
+		return fail(error, "cannot %s %s: the reply is larger than the limit of %zu MiB",
+			    action, request->url, request->reply_limit >> 20);
+	if (request->result == CURLE_PEER_FAILED_VERIFICATION)
+		return fail(error,
+			    "cannot %s %s: the certificate of %s is not trusted; check the "
+			    "endpoint, or name its authority's file in AWS_CA_BUNDLE",
+			    action, request->url, request->s3->endpoint);
+	if (request->result != CURLE_OK)
+		return fail(error, "cannot %s %s: %s; check the server at %s", action, request->url,
+			    curl_easy_strerror(request->result), request->s3->endpoint);
+	if (request->status == 200)
+		return true;
+
+	g_autofree char *code = s3_parse_error_code(request->reply->str, request->reply->len);
+	if (code && credentials_appear_in(request->s3->credentials, code))
+		g_clear_pointer(&code, g_free);
+
+	g_autofree char *cure = cure_for(request, code ?: "");
+	return fail(error, "cannot %s %s: the server answered %ld%s%s%s", action, request->url,
+		    request->status, code ? " " : "", code ?: "", cure);
+}
+
+bool s3_put(struct s3 *s3, const char *key, GBytes *content, const _Atomic int64_t *deadline_us,
+	    GError **error)
+{
+	start_request(s3, key, NULL, content);
+
+	owned(request) request = await_request(s3, deadline_us);
+	return request ? check_reply(request, "upload", error)
+		       : fail(error, "cannot upload to %s: there is no time left", s3->endpoint);
+}
+
+static void add_parameter(GString *query, const char *name, const char *value)
+{
+	if (!value || !*value)
+		return;
+	g_string_append_printf(query, "%s%s=", query->len ? "&" : "", name);
+	g_string_append_uri_escaped(query, value, NULL, FALSE);
+}
+
+struct s3_page *s3_list(struct s3 *s3, const char *prefix, const char *token, const char *after,
+			GError **error)
+{
+	g_autoptr(GString) query = g_string_new(NULL);
+
+	/* The signature needs these sorted and escaped, which older libcurls leave to us. */
+	add_parameter(query, "continuation-token", token);
+	add_parameter(query, "list-type", "2");
+	add_parameter(query, "prefix", prefix);
+	add_parameter(query, "start-after", after);
+	start_request(s3, prefix, query->str, NULL);
+
+	owned(request) request = await_request(s3, NULL);
+	if (!request || !check_reply(request, "list", error))
+		return NULL;
+	return s3_parse_page(request->reply->str, request->reply->len)
+		       ?: fail_null(error,
+				    "cannot list %s: the reply is no S3 listing; check that %s is "
+				    "an S3 endpoint",
+				    request->url, s3->endpoint);
+}
+
+static bool hand_over(struct request *request, s3_receiver *receive, void *data, GError **error)
+{
+	GError *cause = NULL;
+
+	if (is_unanswered(request))
+		return check_reply(request, "fetch", error);
+	if (!check_reply(request, "fetch", &cause))
+		return receive(data, request->url, NULL, cause, error);
+
+	g_autoptr(GBytes) content = g_string_free_to_bytes(g_steal_pointer(&request->reply));
+	return receive(data, request->url, content, NULL, error);
+}
+
+bool s3_fetch(struct s3 *s3, const GPtrArray *keys, s3_receiver *receive, void *data,
+	      GError **error)
+{
+	for (unsigned started = 0; started < keys->len || s3->requests->len;) {
+		while (started < keys->len && s3->requests->len < PARALLEL_FETCHES)
+			start_request(s3, keys->pdata[started++], NULL, NULL);
+
+		owned(request) request = await_request(s3, NULL);
+		if (!request || !hand_over(request, receive, data, error)) {
+			g_ptr_array_set_size(s3->requests, 0);
+			return false;
+		}
+	}
+	return true;
+}
