@@ -104,7 +104,8 @@ def zsh_case(command: Command) -> str:
     operands = {"pid": [":process:_pids"], "command": ["*:::command:_normal"],
                 "file": ["*:file:_files"], "": []}[operand_kind(command)]
     words = [zsh_specification(option, flag) for option in command.options for flag in option.flags]
-    return " \\\n    ".join([f"{command.name}) _arguments -S", *map(quote, words + operands), ";;"])
+    arguments = " \\\n    ".join(map(quote, words + operands))
+    return f"{command.name}) _arguments -S {arguments} ;;"
 
 
 def zsh(commands: list[Command]) -> str:
