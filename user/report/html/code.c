@@ -49,10 +49,14 @@ static json_t *instruction_json(struct writer *writer, const struct listed_instr
 			 source_json(writer, address), calls);
 }
 
-static json_t *edge_json(const struct listed_edge *edge)
+/* A jump table has hundreds of targets, and only those that it took are of interest. */
+static void add_edge(json_t *edges, const struct listed_edge *edge)
 {
-	return json_pack("[I, o]", edge->to_block == NO_BLOCK ? -1 : (json_int_t)edge->to_block,
-			 marked_json(&edge->count));
+	json_int_t to = edge->to_block == NO_BLOCK ? -1 : (json_int_t)edge->to_block;
+
+	if (edge->kind != EDGE_JUMP_TABLE || edge->count.count ||
+	    edge->count.quality == QUALITY_NOT_COUNTED)
+		json_array_append_new(edges, json_pack("[I, o]", to, marked_json(&edge->count)));
 }
 
 static json_t *block_json(const struct listing *listing, const struct block *block)
@@ -64,7 +68,7 @@ static json_t *block_json(const struct listing *listing, const struct block *blo
 	for (uint32_t i = 0; i < block->instruction_count; i++) {
 		json_array_append_new(instructions, instruction_json(&writer, &first[i]));
 		for (uint32_t edge = 0; edge < first[i].edge_count; edge++)
-			json_array_append_new(edges, edge_json(&first[i].edges[edge]));
+			add_edge(edges, &first[i].edges[edge]);
 	}
 	return json_pack("{s:o, s:o, s:o}", "count", marked_json(&first->count), "instructions",
 			 instructions, "edges", edges);

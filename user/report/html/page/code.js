@@ -1,56 +1,19 @@
 /* A function's graph beside its disassembly. Choosing a block in one shows it in the other. */
 import { button, chooser, clamp, html, markSelected, onKeys, refill } from "./dom.js";
 import { drawGraph } from "./graph.js";
+import { listBlocks } from "./listing.js";
 import { Viewport } from "./viewport.js";
-import {
-  counted, countText, figure, functionLink, heat, heatScale, hex, largest, shareText,
-} from "./widgets.js";
+import { counted, countText, heatScale, largest } from "./widgets.js";
 
 /* Layout takes about a second for the last of these. */
 const BLOCK_LIMITS = [30, 100, 300];
 const ZOOM_STEP = 1.25;
 
-/** @param {Profile} profile @param {Instruction} instruction */
-function instructionRows(profile, [offset, text, time, source, calls]) {
-  /* The link to what it called says the same as a "<name>" after it. */
-  const shown = calls.length === 1 ? text.replace(/ <.*/, "") : text;
-  return [
-    source !== "" && html("div.source", { title: source }, source),
-    html("div.instruction",
-      html("span.time", { title: "Of all sampled time" }, time > 0 && shareText(time)),
-      html("span.quiet", `+${hex(offset)}`), html("span", shown)),
-    ...calls.map(([callee, count]) =>
-      html("div.call", "→", figure(count), functionLink(profile, callee))),
-  ];
-}
-
-/**
- * Blocks without a count start folded, and cost nothing until they are opened.
- * @param {Profile} profile @param {Block} block @param {Block[]} blocks @param {number} hottest
- */
-function listBlock(profile, block, blocks, hottest) {
-  const exits = block.edges.map(([to, count]) => html("span",
-    to < 0 ? "→ out " : `→ +${hex(blocks[to].instructions[0][0])} `, figure(count)));
-  const element = /** @type {HTMLDetailsElement} */ (html("details",
-    html("summary", { tabindex: -1 }, html(`i.${heat(block.count[1], hottest)}`),
-      html("b", `+${hex(block.instructions[0][0])}`), figure(block.count))));
-  const fill = () => {
-    if (element.childElementCount > 1) return;
-    element.append(html("div",
-      block.instructions.flatMap((instruction) => instructionRows(profile, instruction)),
-      html("div.exits", exits)));
-  };
-  element.open = block.count[1] > 0 || hottest === 0;
-  if (element.open) fill();
-  element.addEventListener("toggle", fill);
-  return element;
-}
-
-/** @param {Profile} profile @param {Code} code @returns {View} */
-export function codeCard(profile, { notes, blocks }) {
+/** @param {Profile} profile @param {Func} func @param {Code} code @returns {View} */
+export function codeCard(profile, func, { notes, blocks }) {
   const counts = blocks.map((block) => block.count[1]);
   const hottest = largest(counts);
-  const entries = blocks.map((block) => listBlock(profile, block, blocks, hottest));
+  const entries = listBlocks(profile, func, blocks, select);
   const listing = html("div.listing", { "aria-label": "Disassembly" }, entries);
   const viewport = new Viewport("Control-flow graph");
   /** @type {Map<number, SVGElement>} */
@@ -81,23 +44,23 @@ export function codeCard(profile, { notes, blocks }) {
     boxes = graph.boxes;
     boxes.forEach((box, block) => box.addEventListener("click", () => select(block, "graph")));
     viewport.show(graph.element);
-    refill(status, `${countText(boxes.size)} of ${counted(blocks.length, "block")}`);
+    refill(status, `${countText(boxes.size)} of ${counted(blocks.length, "block")}`,
+      graph.hasDetours && "; dashes pass through others");
     select(selected);
   }
 
-  const status = html("span.quiet", { role: "status" });
+  const status = html("span.quiet.remark", { role: "status" });
   const zoomIn = () => viewport.zoom(ZOOM_STEP), zoomOut = () => viewport.zoom(1 / ZOOM_STEP);
   const element = html("section.card.code",
-    html("div.toolbar", html("h2", "Control flow"), status,
+    html("div.toolbar",
+      html("h2", "Control flow"), status, hottest > 0 && heatScale("cold", "hot"),
       blocks.length > BLOCK_LIMITS[0] && chooser("Blocks to draw",
         BLOCK_LIMITS.map((limit) => `Hottest ${limit}`), (choice) => draw(BLOCK_LIMITS[choice])),
       button("−", zoomOut, { "aria-label": "Zoom out" }),
       button("+", zoomIn, { "aria-label": "Zoom in" }),
-      button("Fit", () => viewport.fit()),
-      html("span.quiet.remark", notes.join(" ")), hottest > 0 && heatScale("cold", "hot")),
-    html("div.panes", viewport.element, listing));
-  entries.forEach((entry, block) =>
-    entry.addEventListener("click", () => select(block, "listing")));
+      button("Fit", () => viewport.fit())),
+    html("div.panes", viewport.element, listing),
+    notes.length > 0 && html("p.quiet", notes.join(" ")));
   onKeys(viewport.element, {
     ArrowDown: () => move(1), ArrowUp: () => move(-1), "+": zoomIn, "=": zoomIn, "-": zoomOut,
   });

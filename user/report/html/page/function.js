@@ -46,7 +46,8 @@ function facts(profile, func) {
   return html("dl.facts",
     profile.hasTime && fact("Own time", shareText(func.time), counted(func.samples, "sample")),
     fact("Entries", figure(func.entries), figureMeaning(func.entries)),
-    func.rate && fact("Per second", figure([func.rate, 0, func.entries[2], 0]), ""),
+    func.rate &&
+      fact("Per second", figure([func.rate, func.entries[1], func.entries[2], 0]), ""),
     fact("From outside", figure(func.external), ""),
     func.size > 0 && fact("Bytes", countText(func.size),
       `at ${hex(func.address)} in ${profile.modules[func.module].name}`));
@@ -68,7 +69,7 @@ export async function functionView(profile, index) {
   const part = `code-${index}`;
   /** @type {Code[]} */
   const [code] = await readParts(part);
-  const shown = code ? codeCard(profile, code)
+  const shown = code ? codeCard(profile, func, code)
     : { element: html("section.card.code", html("p.empty", await whyNoCode(func, part))) };
   const element = html("div.view.function",
     html("h1.name", label(func)),
@@ -76,9 +77,10 @@ export async function functionView(profile, index) {
       html("p", func.name), html("p", func.symbol)),
     facts(profile, func),
     func.note && html("p.quiet", `Note: ${func.note}.`),
-    html("div.calls", callsCard(profile, "Callers", callersOf(profile, index)),
-      callsCard(profile, "Callees", func.callees)),
-    shown.element);
+    html("div.body",
+      html("div.stack.calls", callsCard(profile, "Callers", callersOf(profile, index)),
+        callsCard(profile, "Callees", func.callees)),
+      shown.element));
   onKeys(element, { Escape: () => { location.hash = "#functions"; } });
   return { ...shown, element };
 }

@@ -2,11 +2,11 @@
 import { graphlib, layout } from "dagre";
 import { svg } from "./dom.js";
 import {
-  counted, figureMeaning, figureText, heat, hex, label, largest, sum,
+  counted, figureMeaning, figureText, heat, label, largest, offsetText, sum,
 } from "./widgets.js";
 
-const BOX = { width: 168, height: 38 };
-const CAPTION_LENGTH = 24;
+const BOX = { width: 150, height: 38 };
+const CAPTION_LENGTH = 21;
 /* An interpreter's blocks can each lead to all the others. */
 const ARROWS_PER_BLOCK = 2;
 
@@ -63,7 +63,8 @@ function nearestDrawn(arrows, drawn, near, far) {
  * @param {Block[]} blocks @param {Set<number>} drawn
  */
 function chooseArrows(blocks, drawn) {
-  const arrows = allArrows(blocks);
+  const arrows = allArrows(blocks).filter(({ from, count }) =>
+    count[1] > 0 || drawn.size === blocks.length || blocks[from].count[1] === 0);
   const after = nearestDrawn(arrows, drawn, "from", "to");
   const before = nearestDrawn(arrows, drawn, "to", "from");
   const chosen = arrows.filter(({ from, to }) => drawn.has(from) && drawn.has(to))
@@ -103,7 +104,7 @@ function drawBlock(profile, block, { x, y }, hottest) {
     { transform: `translate(${x - BOX.width / 2} ${y - BOX.height / 2})` },
     svg("title", figureMeaning(block.count)),
     svg("rect", { ...BOX, rx: 6 }),
-    svg("text", { x: 8, y: 15 }, offset ? `+${hex(offset)}` : "entry"),
+    svg("text", { x: 8, y: 15 }, offset ? offsetText(offset) : "entry"),
     svg("text.count", { x: BOX.width - 8, y: 15 }, figureText(block.count)),
     svg("text.caption", { x: 8, y: 30 }, caption(profile, block)));
 }
@@ -147,7 +148,7 @@ export function drawGraph(profile, blocks, limit) {
   const hottest = largest(blocks.map((block) => block.count[1]));
   const graph = new graphlib.Graph();
 
-  graph.setGraph({ nodesep: 20, edgesep: 14, ranksep: 18, marginx: 24, marginy: 16 });
+  graph.setGraph({ nodesep: 14, edgesep: 8, ranksep: 18, marginx: 24, marginy: 16 });
   for (const block of drawn) graph.setNode(`${block}`, { ...BOX });
   for (const { from, to, count } of arrows) {
     /* Heavy edges come out short and straight, so the hot path reads from top to bottom. */
@@ -164,5 +165,5 @@ export function drawGraph(profile, blocks, limit) {
   const element = svg("svg", { viewBox: `0 0 ${width} ${height}` }, head,
     arrows.map((arrow) => drawArrow(arrow, graph.edge(`${arrow.from}`, `${arrow.to}`), hottest)),
     [...boxes.values()]);
-  return { element, boxes };
+  return { element, boxes, hasDetours: arrows.some((arrow) => arrow.isDetour) };
 }

@@ -53,16 +53,20 @@ function switchTheme() {
   style.colorScheme = isDark ? "light" : "dark";
 }
 
-function search() {
-  const box = document.querySelector("input");
-  if (box) box.select();
-  else location.hash = "#functions";
+/** @param {Profile} profile */
+async function search(profile) {
+  if (!document.querySelector("input")) {
+    history.pushState(null, "", "#functions");
+    await show(profile);
+  }
+  /** @type {HTMLInputElement} */ (find("input")).select();
 }
 
-function bindControls() {
+/** @param {Profile} profile */
+function bindControls(profile) {
   const showHelp = () => /** @type {HTMLDialogElement} */ (find("dialog")).showModal();
   /** @type {Record<string, () => void>} */
-  const keys = { "/": search, "?": showHelp, t: switchTheme };
+  const keys = { "/": () => search(profile), "?": showHelp, t: switchTheme };
   document.querySelectorAll("nav a:not([hidden])").forEach((link, index) => {
     keys[index + 1] = () => /** @type {HTMLElement} */ (link).click();
   });
@@ -76,7 +80,7 @@ async function start() {
   document.title = `${profile.title} · bpfprof`;
   find("#title").textContent = profile.title;
   find('nav [href="#flame"]').hidden = !profile.hasContexts;
-  bindControls();
+  bindControls(profile);
   addEventListener("hashchange", () => show(profile));
   await show(profile);
 }

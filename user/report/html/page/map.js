@@ -55,11 +55,10 @@ function chooseRows({ first, last, pages }, columns) {
  * @param {CodeMap} map
  */
 function drawPages(map) {
-  const span = map.last - map.first + 1;
-  const columns = span > 4096 ? 128 : span > 1024 ? 64 : 32;
+  const columns = 32 * clamp(Math.ceil(Math.sqrt(map.last - map.first) / 30), 1, 5);
   const rows = chooseRows(map, columns);
   const hottest = largest(map.pages.map(([, value]) => value));
-  const fontSize = columns / 11;
+  const fontSize = columns / 8;
   const tops = new Map();
   let y = 0, labelled = -Infinity;
 

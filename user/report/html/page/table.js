@@ -51,7 +51,7 @@ class FunctionTable {
     /** @type {((text: string) => boolean) | undefined} */
     this.matches = undefined;
 
-    this.search = searchBox("Search functions", (matches) => {
+    this.search = searchBox("Search functions ( / )", (matches) => {
       this.matches = matches;
       this.filter();
     });
@@ -105,7 +105,7 @@ class FunctionTable {
   enter() {
     this.scroller.scrollTop = this.scrolled;
     this.draw();
-    this.search.select();
+    this.scroller.focus();
   }
 
   /**

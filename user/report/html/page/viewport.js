@@ -1,7 +1,7 @@
 /* A window on a drawing that can be scrolled, dragged and zoomed. */
 import { clamp, html, svg } from "./dom.js";
 
-const SMALLEST_LEGIBLE_SCALE = 0.7;
+const SMALLEST_LEGIBLE_SCALE = 0.85;
 
 export class Viewport {
   /** @param {string} label */

@@ -24,6 +24,9 @@ export const counted = (number, noun) => `${countText(number)} ${noun}${number =
 /** @param {number} address */
 export const hex = (address) => `0x${address.toString(16)}`;
 
+/** @param {number} offset */
+export const offsetText = (offset) => `+${hex(offset)}`;
+
 /** @param {number} share */
 export function shareText(share) {
   return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
@@ -55,22 +58,23 @@ export function figureMeaning([, , quality, records]) {
 
 /** @param {Figure} value */
 export function figure(value) {
-  return html(`span.figure.${value[2]}`, { title: figureMeaning(value) }, figureText(value));
+  return html(`span.figure.${value[2]}${value[1] ? "" : ".zero"}`,
+    { title: figureMeaning(value) }, figureText(value));
 }
 
 /**
- * A class. Each level down is a third as hot, and level 0 is for zero alone.
+ * A class. Each level down is half as hot, and level 0 is for zero alone.
  * @param {number} value @param {number} hottest
  */
 export function heat(value, hottest) {
-  const steps = Math.floor(Math.log(hottest / value) / Math.log(3));
+  const steps = Math.floor(Math.log2(hottest / value));
   return `heat-${value > 0 ? clamp(HEAT_LEVELS - steps, 1, HEAT_LEVELS) : 0}`;
 }
 
 /** @param {string} coldest @param {string} hottest */
 export function heatScale(coldest, hottest) {
   const levels = Array.from({ length: HEAT_LEVELS }, (_, level) => html(`i.heat-${level + 1}`));
-  return html("span.scale", { title: "Each shade is a third as hot as the next" },
+  return html("span.scale", { title: "Each shade is half as hot as the next" },
     coldest, html("span", levels), hottest);
 }
 
