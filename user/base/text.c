@@ -18,7 +18,8 @@ char *text_printable(const char *text)
 	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
 		gunichar character = g_utf8_get_char(at);
 
-		if (g_unichar_isprint(character))
+		/* GLib takes the line and paragraph separators for printable. */
+		if (g_unichar_isprint(character) && character != 0x2028 && character != 0x2029)
 			g_string_append_unichar(printable, character);
 		else if (character <= 0xff)
 			g_string_append_printf(printable, "\\x%02x", character);

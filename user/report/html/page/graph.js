@@ -1,89 +1,15 @@
 /* Draws the hottest blocks of a function, where dagre puts them. */
 import { graphlib, layout } from "dagre";
 import { svg } from "./dom.js";
+import { hottestSubgraph } from "./subgraph.js";
 import {
-  counted, figureMeaning, figureText, heat, label, largest, offsetText, sum,
+  counted, figureMeaning, figureText, heat, label, largest, offsetText,
 } from "./widgets.js";
 
 const BOX = { width: 150, height: 38 };
 const CAPTION_LENGTH = 21;
-/* An interpreter's blocks can each lead to all the others. */
-const ARROWS_PER_BLOCK = 2;
 
-/**
- * `count` is that of the first or last edge if the arrow passes through blocks that are not drawn.
- * @typedef {{from: number, to: number, count: Figure, share?: number, isDetour?: boolean}} Arrow
- */
-
-/**
- * The entry and the hottest, by address.
- * @param {Block[]} blocks @param {number} limit
- */
-function chooseBlocks(blocks, limit) {
-  const all = [...blocks.keys()];
-  const hasHeat = blocks.some((block) => block.count[1] > 0);
-  const others = all.slice(1)
-    .filter((index) => blocks.length <= limit || !hasHeat || blocks[index].count[1] > 0)
-    .sort((a, b) => blocks[b].count[1] - blocks[a].count[1]);
-  return new Set([0, ...others.slice(0, limit - 1).sort((a, b) => a - b)]);
-}
-
-/**
- * The hottest first.
- * @param {Block[]} blocks @returns {Arrow[]}
- */
-function allArrows(blocks) {
-  return blocks.flatMap(({ edges }, from) => {
-    const total = edges.length > 1 ? sum(edges.map(([, count]) => count[1])) : 0;
-    return edges.filter(([to]) => to >= 0)
-      .map(([to, count]) => ({ from, to, count, share: total ? count[1] / total : undefined }));
-  }).sort((a, b) => b.count[1] - a.count[1]);
-}
-
-/**
- * For any block, the drawn one that the hottest edges lead to, forwards or backwards.
- * @param {Arrow[]} arrows @param {Set<number>} drawn
- * @param {"from" | "to"} near @param {"from" | "to"} far
- */
-function nearestDrawn(arrows, drawn, near, far) {
-  const next = new Map([...arrows].reverse().filter((arrow) => arrow.from !== arrow.to)
-    .map((arrow) => [arrow[near], arrow[far]]));
-  return (/** @type {number | undefined} */ block) => {
-    const passed = new Set();
-    while (block !== undefined && !drawn.has(block)) {
-      passed.add(block);
-      block = passed.has(next.get(block)) ? undefined : next.get(block);
-    }
-    return block;
-  };
-}
-
-/**
- * Detours keep the graph in one piece.
- * @param {Block[]} blocks @param {Set<number>} drawn
- */
-function chooseArrows(blocks, drawn) {
-  const arrows = allArrows(blocks).filter(({ from, count }) =>
-    count[1] > 0 || drawn.size === blocks.length || blocks[from].count[1] === 0);
-  const after = nearestDrawn(arrows, drawn, "from", "to");
-  const before = nearestDrawn(arrows, drawn, "to", "from");
-  const chosen = arrows.filter(({ from, to }) => drawn.has(from) && drawn.has(to))
-    .slice(0, Math.max(ARROWS_PER_BLOCK * drawn.size, 60));
-  const left = new Set(chosen.map(({ from }) => from));
-  const entered = new Set(chosen.map(({ to }) => to));
-  for (const arrow of arrows) {
-    const isNeeded = (drawn.has(arrow.from) && !left.has(arrow.from)) ||
-      (drawn.has(arrow.to) && !entered.has(arrow.to));
-    if (!isNeeded) continue;
-    const from = before(arrow.from), to = after(arrow.to);
-    if (from === undefined || to === undefined || from === to) continue;
-    const isDetour = from !== arrow.from || to !== arrow.to;
-    chosen.push(isDetour ? { from, to, count: arrow.count, isDetour } : arrow);
-    left.add(from);
-    entered.add(to);
-  }
-  return chosen;
-}
+/** @typedef {import("./subgraph.js").Arrow} Arrow */
 
 /**
  * What it calls, else where it is in the source.
@@ -143,8 +69,7 @@ function drawArrow(arrow, { x, y, points }, hottest) {
 
 /** @param {Profile} profile @param {Block[]} blocks @param {number} limit */
 export function drawGraph(profile, blocks, limit) {
-  const drawn = chooseBlocks(blocks, limit);
-  const arrows = chooseArrows(blocks, drawn);
+  const { drawn, arrows } = hottestSubgraph(blocks, limit);
   const hottest = largest(blocks.map((block) => block.count[1]));
   const graph = new graphlib.Graph();
 

@@ -1,0 +1,96 @@
+/* Which blocks and edges to draw, of a function that has too many to take in or to lay out. */
+import { sum } from "./widgets.js";
+
+/* An interpreter's blocks can each lead to all the others. */
+const ARROWS_PER_BLOCK = 2;
+
+/**
+ * A detour passes through blocks that are not drawn, and has the count of one of its edges.
+ * @typedef {{from: number, to: number, count: Figure, share?: number, isDetour?: boolean}} Arrow
+ */
+
+/**
+ * The entry and the hottest, by address.
+ * @param {Block[]} blocks @param {number} limit
+ */
+function chooseBlocks(blocks, limit) {
+  const keepsCold = blocks.length <= limit || blocks.every((block) => block.count[1] === 0);
+  const others = [...blocks.keys()].slice(1)
+    .filter((index) => keepsCold || blocks[index].count[1] > 0)
+    .sort((a, b) => blocks[b].count[1] - blocks[a].count[1]);
+  return new Set([0, ...others.slice(0, limit - 1).sort((a, b) => a - b)]);
+}
+
+/** @param {Arrow} a @param {Arrow} b */
+const hotterFirst = (a, b) => b.count[1] - a.count[1];
+
+/**
+ * By block. Where blocks are left out, so are the ways that a block which ran did not take.
+ * @param {Block[]} blocks @param {boolean} isWhole @returns {Arrow[][]}
+ */
+function listExits(blocks, isWhole) {
+  return blocks.map(({ edges }, from) => {
+    const total = sum(edges.map(([, count]) => count[1]));
+    return edges.filter(([to, count]) => to >= 0 && (isWhole || count[1] > 0 || total === 0))
+      .map(([to, count]) => ({ from, to, count, share: total && count[1] / total }))
+      .sort(hotterFirst);
+  });
+}
+
+/**
+ * Joins every drawn block to the entry, by the shortest path there is.
+ * @param {Arrow[]} arrows @param {Arrow[][]} exits @param {Set<number>} drawn
+ */
+function addWaysIn(arrows, exits, drawn) {
+  const joined = new Set();
+  const join = (/** @type {number} */ block) => {
+    if (joined.has(block)) return;
+    joined.add(block);
+    for (const { from, to } of arrows) if (from === block) join(to);
+  };
+  /* A map's loop also visits what is added meanwhile, so this goes breadth first. */
+  const lastDrawn = new Map([[0, 0]]);
+  join(0);
+  for (const [block, from] of lastDrawn) {
+    for (const exit of exits[block]) {
+      const { to, count } = exit;
+      if (lastDrawn.has(to)) continue;
+      lastDrawn.set(to, drawn.has(to) ? to : from);
+      if (!drawn.has(to) || joined.has(to)) continue;
+      arrows.push(from === block ? exit : { from, to, count, isDetour: true });
+      join(to);
+    }
+  }
+}
+
+/**
+ * Leads on from blocks that would look like the function's end, by the hottest edges.
+ * @param {Arrow[]} arrows @param {Arrow[][]} exits @param {Set<number>} drawn
+ */
+function addWaysOn(arrows, exits, drawn) {
+  const hottestExit = (/** @type {number} */ block) => exits[block].find(({ to }) => to !== block);
+  for (const from of drawn) {
+    const first = hottestExit(from);
+    if (!first || arrows.some((arrow) => arrow.from === from && arrow.to !== from)) continue;
+    const passed = new Set();
+    /** @type {Arrow | undefined} */
+    let last = first;
+    for (; last && !drawn.has(last.to) && !passed.has(last); last = hottestExit(last.to)) {
+      passed.add(last);
+    }
+    if (last && drawn.has(last.to) && last.to !== from) {
+      arrows.push({ ...first, to: last.to, isDetour: last !== first });
+    }
+  }
+}
+
+/** @param {Block[]} blocks @param {number} limit */
+export function hottestSubgraph(blocks, limit) {
+  const drawn = chooseBlocks(blocks, limit);
+  const exits = listExits(blocks, drawn.size === blocks.length);
+  const arrows = [...drawn].flatMap((block) => exits[block]).filter(({ to }) => drawn.has(to))
+    .sort(hotterFirst).slice(0, ARROWS_PER_BLOCK * limit);
+  addWaysIn(arrows, exits, drawn);
+  addWaysOn(arrows, exits, drawn);
+  return { drawn, arrows };
+}
