@@ -9,6 +9,13 @@ struct byte_cursor {
 	bool overrun;
 };
 
+/* NULL counts as no bytes. */
+static inline struct byte_cursor byte_cursor_of(GBytes *bytes)
+{
+	return (struct byte_cursor){.data = bytes ? g_bytes_get_data(bytes, NULL) : NULL,
+				    .size = bytes ? g_bytes_get_size(bytes) : 0};
+}
+
 static inline uint64_t byte_cursor_left(const struct byte_cursor *cursor)
 {
 	return saturating_subtract(cursor->size, cursor->position);

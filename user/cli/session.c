@@ -10,6 +10,7 @@
 #include "profile/file.h"
 #include "report/brief.h"
 #include "target/process.h"
+#include "wasm/watcher.h"
 
 #define STATUS_INTERVAL_MS 250
 #define LONGEST_DURATION_NS ((uint64_t)G_MAXINT * NS_PER_MS)
@@ -80,7 +81,7 @@ static bool parse(struct session *session, const struct command *command, const 
 {
 	g_autofree char *duration = NULL, *overhead = NULL, *exact = NULL;
 	struct recording_options *recording = &session->recording_options;
-	gboolean no_probes = FALSE;
+	gboolean no_probes = FALSE, wasm = FALSE;
 	const GOptionEntry options[] = {
 		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &session->path,
 		 "Where to write the profile (default: NAME-PID.bpfprof)", "FILE"},
@@ -96,6 +97,8 @@ static bool parse(struct session *session, const struct command *command, const 
 		 "Probe these files (default: the executable); may be repeated", "GLOB"},
 		{"only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recording->only,
 		 "Probe only these functions; may be repeated", "GLOB"},
+		{"wasm", 0, 0, G_OPTION_ARG_NONE, &wasm,
+		 "Read Node's WebAssembly modules too; plants no probes unless asked to", NULL},
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) words = spell_out_exact(argv);
@@ -104,7 +107,9 @@ static bool parse(struct session *session, const struct command *command, const 
 	session->is_live = own;
 	session->operands = command_parse(command, live ? (void *)live->data : options,
 					  live ? argv : words, 1, most_operands, error);
-	recording->no_probes = no_probes;
+	recording->wasm = wasm;
+	recording->no_probes =
+		no_probes || (wasm && !exact && !recording->modules && !recording->only);
 	return session->operands &&
 	       (!duration || parse_duration(duration, &session->duration_ns, error)) &&
 	       (!overhead || parse_percent(overhead, &session->capture_options.overhead, error)) &&
@@ -266,6 +271,8 @@ bool session_start(struct session *session, pid_t pid, GError **error)
 	session->recording_options.on_empty = session->launch ? NULL : end;
 	session->recording_options.data = session;
 	if (!process_check(pid, error) ||
+	    (session->recording_options.wasm && !session->launch &&
+	     !wasm_check_process(pid, error)) ||
 	    (!session->is_live &&
 	     !(session->output = output_open(session->path, OUTPUT_PROFILE, error))) ||
 	    !(session->capture = capture_new(&session->capture_options, error)))

@@ -29,7 +29,7 @@ static bool show_file(const char *path, GError **error)
 		return false;
 
 	const uint8_t *data = g_bytes_get_data(file, &size);
-	const struct reader *reader = reader_for(data, size);
+	const struct reader *reader = reader_for(data, size) ?: reader_for_path(path);
 
 	if (!reader)
 		return fail(error,
@@ -60,6 +60,7 @@ const struct command show_command = {
 	.summary = "Print another tool's profile as YAML",
 	.examples = "Formats:\n"
 		    "  LLVM's contextual profile (ctxprof)\n"
-		    "  LLVM's indexed heap profile (MemProf), versions 0 to 4\n",
+		    "  LLVM's indexed heap profile (MemProf), versions 0 to 4\n"
+		    "  V8's WebAssembly profile (profile-wasm-*)\n",
 	.run = run_show,
 };

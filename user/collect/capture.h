@@ -28,6 +28,7 @@ struct capture_options {
 
 struct recording_options {
 	bool no_probes;
+	bool wasm;     /* Reads the WebAssembly modules of Node processes. */
 	GStrv modules; /* Globs for the files that get probes; NULL means each main executable. */
 	GStrv only;    /* Globs for the functions that do; NULL means all. */
 	/* Its processes wait for recording_catch_up() at each fork, exec and new library. */

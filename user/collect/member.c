@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "collect/probes/prober.h"
 #include "target/process.h"
+#include "wasm/watcher.h"
 
 /* A JIT compiler can change its mappings between any two samples. */
 #define FREE_SCANS_NS (50 * NS_PER_MS)
@@ -91,6 +92,8 @@ void member_scan(struct member *member)
 	member->needs_scan = false;
 	if (!mappings)
 		return;
+	if (recording->wasm)
+		wasm_watcher_see(recording->wasm, member->pid, mappings, member->generated);
 	history_add(member->history, space, current_space(member), mappings);
 	window_add_process(recording->window, name, history_latest(member->history));
 	recording->capture->scan_cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
@@ -103,9 +106,10 @@ void member_scan_if_due(struct member *member)
 	struct capture *capture = member->recording->capture;
 	uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - capture->started_ns;
 	uint64_t earned_ns = elapsed_ns * capture->options.overhead * SCAN_SHARE_OF_BUDGET;
+	bool may_be_new_node = member->recording->wasm && !member->generated;
 
 	capture->scan_cost_ns = MAX(capture->scan_cost_ns, earned_ns);
-	if (member->needs_scan && (capture->options.exact != EXACT_NOTHING ||
+	if (member->needs_scan && (capture->options.exact != EXACT_NOTHING || may_be_new_node ||
 				   capture->scan_cost_ns < earned_ns + FREE_SCANS_NS))
 		member_scan(member);
 }

@@ -2,6 +2,7 @@
 #include "collect/member.h"
 #include "collect/probes/prober.h"
 #include "target/process.h"
+#include "wasm/watcher.h"
 
 struct recording *recording_new(struct capture *capture, const struct recording_options *options)
 {
@@ -17,6 +18,9 @@ struct recording *recording_new(struct capture *capture, const struct recording_
 	recording->options.only = g_strdupv(options->only);
 	if (!options->no_probes)
 		recording->prober = prober_new(recording);
+	if (options->wasm)
+		recording->wasm =
+			wasm_watcher_new((new_code_observer *)recording_catch_up, recording);
 	g_ptr_array_add(capture->recordings, recording);
 	return recording;
 }
@@ -24,6 +28,7 @@ struct recording *recording_new(struct capture *capture, const struct recording_
 void recording_free(struct recording *recording)
 {
 	g_clear_pointer(&recording->prober, prober_free);
+	g_clear_pointer(&recording->wasm, wasm_watcher_free);
 	g_ptr_array_unref(recording->members);
 	g_ptr_array_remove_fast(recording->capture->recordings, recording);
 	window_free(recording->window);
@@ -102,6 +107,8 @@ static struct profile *close_window(struct recording *recording)
 
 	if (recording->prober)
 		prober_pause(recording->prober);
+	if (recording->wasm)
+		wasm_watcher_update(recording->wasm);
 	recording_cpu_ns(recording);
 	capture_drain(capture);
 	pointers_for_each(struct member, member, recording->members)
@@ -111,7 +118,11 @@ static struct profile *close_window(struct recording *recording)
 
 	struct window *window = recording->window;
 	open_window(recording);
-	return window_close(window, recording->window, capture->sampler);
+
+	struct profile *profile = window_close(window, recording->window, capture->sampler);
+	if (recording->wasm)
+		wasm_watcher_take(recording->wasm, profile);
+	return profile;
 }
 
 struct profile *recording_take(struct recording *recording)

@@ -27,8 +27,9 @@ struct recording {
 	struct capture *capture;
 	struct recording_options options;
 	struct window *window;
-	struct prober *prober; /* NULL without probes. */
-	GPtrArray *members;    /* Those that have exited stay until their counts are drained. */
+	struct prober *prober;	   /* NULL without probes. */
+	struct wasm_watcher *wasm; /* NULL unless it was asked for. */
+	GPtrArray *members;	   /* Those that have exited stay until their counts are drained. */
 	unsigned live_members;
 	bool is_started;
 	uint64_t cpu_ns; /* Of all its processes, while it had them. */

@@ -68,5 +68,9 @@ static bool export_directory(const struct format *format, const struct export_jo
 bool format_export(const struct format *format, const struct export_job *job, const char *path,
 		   GError **error)
 {
-	return (format->write ? export_file : export_directory)(format, job, path, error);
+	if (!(format->write ? export_file : export_directory)(format, job, path, error))
+		return false;
+	if (format->explain_use)
+		format->explain_use(job, path);
+	return true;
 }

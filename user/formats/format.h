@@ -22,6 +22,8 @@ struct format {
 	bool (*write)(const struct export_job *job, GString *out, GError **error);
 	/* The second fills a directory, by calling export_add_file() on `files`. */
 	bool (*write_files)(const struct export_job *job, GHashTable *files, GError **error);
+	/* Called once the output is in place. May be NULL. */
+	void (*explain_use)(const struct export_job *job, const char *path);
 };
 
 /* Returns the file's content, still empty. The name is copied, and must have no slash. */

@@ -20,6 +20,16 @@ const struct reader *reader_for(const uint8_t *data, size_t size)
 	return NULL;
 }
 
+const struct reader *reader_for_path(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(readers); i++)
+		if (readers[i]->file_prefix && g_str_has_prefix(name, readers[i]->file_prefix))
+			return readers[i];
+	return NULL;
+}
+
 bool reader_check_yaml_size(uint64_t yaml_size, size_t file_size, GError **error)
 {
 	uint64_t limit =

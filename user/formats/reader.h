@@ -7,7 +7,8 @@
 #define FOREIGN_PROFILE_SIZE_LIMIT ((size_t)1 << 30)
 
 struct reader {
-	const char *name; /* As in "cannot read FILE as a ...". */
+	const char *name;	 /* As in "cannot read FILE as a ...". */
+	const char *file_prefix; /* For a format without a magic number, else NULL. */
 	bool (*recognizes)(const uint8_t *data, size_t size);
 	/* Appends YAML. A message names only the fault, as in "a root has no GUID". */
 	bool (*show)(const uint8_t *data, size_t size, GString *out, GError **error);
@@ -19,6 +20,9 @@ struct reader {
 
 /* NULL if no reader recognizes the bytes. */
 const struct reader *reader_for(const uint8_t *data, size_t size);
+
+/* NULL if no reader claims files of this name. */
+const struct reader *reader_for_path(const char *path);
 
 /* A small file can stand for endless text. Fails if `yaml_size` is absurd for a file this big. */
 bool reader_check_yaml_size(uint64_t yaml_size, size_t file_size, GError **error);

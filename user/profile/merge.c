@@ -54,6 +54,10 @@ static uint32_t merge_module(struct profile *sum, const struct module *part)
 	module->captures = saturating_add(module->captures, part->captures);
 	module->cpu_ns = saturating_add(module->cpu_ns, part->cpu_ns);
 	module->sampled_ns = saturating_add(module->sampled_ns, part->sampled_ns);
+	if (part->wasm && (!module->wasm || g_bytes_compare(part->wasm, module->wasm) < 0)) {
+		g_clear_pointer(&module->wasm, g_bytes_unref);
+		module->wasm = g_bytes_ref(part->wasm);
+	}
 	merge_symbols(sum, module, part);
 	return module->number;
 }

@@ -43,6 +43,7 @@ static void module_free(void *data)
 	struct module *module = data;
 
 	g_array_unref(module->symbols);
+	g_clear_pointer(&module->wasm, g_bytes_unref);
 	g_free(module);
 }
 

@@ -6,6 +6,7 @@
 #include "profile/contexts.h"
 #include "profile/counts.h"
 #include "profile/table.h"
+#include "profile/wasm.h"
 #include "stop_reason.h"
 
 #define MAX_COMMANDS 256
@@ -44,7 +45,7 @@ struct symbol {
 	uint32_t flags;
 };
 
-/* An ELF file, or the generated code of one process. */
+/* An ELF file, a WebAssembly module, or the generated code of one process. */
 struct module {
 	uint32_t number;
 	const char *id; /* See binary_id(); generated code has "jit-" and a random number. */
@@ -55,6 +56,7 @@ struct module {
 	uint64_t cpu_ns;       /* The target's CPU time in those captures, */
 	uint64_t sampled_ns;   /* and in the ones among them that took samples. */
 	GArray *symbols;       /* Of struct symbol, by address. */
+	GBytes *wasm;	       /* The file of a WebAssembly module, if it was recovered. */
 };
 
 struct profile {

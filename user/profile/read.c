@@ -113,6 +113,8 @@ static bool decode_module(struct profile *profile, const Pb__Module *message, GE
 	module->captures = message->captures;
 	module->cpu_ns = message->cpu_ns;
 	module->sampled_ns = message->sampled_ns;
+	if (message->wasm.len > 0)
+		module->wasm = g_bytes_new(message->wasm.data, message->wasm.len);
 	return decode_symbols(profile, module, message, error);
 }
 

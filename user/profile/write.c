@@ -59,6 +59,8 @@ static void encode_module(GPtrArray *arena, const struct module *module, Pb__Mod
 	message->captures = module->captures;
 	message->cpu_ns = module->cpu_ns;
 	message->sampled_ns = module->sampled_ns;
+	if (module->wasm)
+		message->wasm.data = (uint8_t *)g_bytes_get_data(module->wasm, &message->wasm.len);
 	message->symbol_addresses = allocate(arena, count, sizeof(uint64_t));
 	message->symbol_sizes = allocate(arena, count, sizeof(uint64_t));
 	message->symbol_flags = allocate(arena, count, sizeof(uint32_t));

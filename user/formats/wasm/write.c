@@ -1,0 +1,237 @@
+/*
+ * Optimized code gathers no feedback, so a function that is marked as optimized keeps for good what
+ * the file says of its calls. Where that is in doubt, V8 is left to learn it as usual.
+ */
+#include "formats/wasm/write.h"
+
+#include "formats/wasm/layout.h"
+#include "wasm/calls.h"
+
+/* For a direct call that no record shows. V8 inlines from half of the callee's size on. */
+#define COUNT_IF_OPTIMIZED 10000
+#define COUNT_IF_RAN 1
+#define MAX_COUNT (INT32_MAX / 16) /* V8 computes scores from counts in an int. */
+
+/* With fewer, a frequent target of an indirect call may have been missed. */
+#define FEWEST_INDIRECT_RECORDS 8
+
+struct call_case {
+	uint64_t callee, count;
+	bool was_inlined;
+};
+
+struct writer {
+	const struct wasm_export *export;
+	const uint8_t *tiers; /* By declared function, as they were seen. */
+	GArray *cases;	      /* Of the present slot. */
+	uint64_t records;     /* Behind them. */
+};
+
+static void append_unsigned(GString *out, uint32_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		g_string_append_c(out, number | 0x80);
+	g_string_append_c(out, number);
+}
+
+static void append_signed(GString *out, uint32_t positive)
+{
+	for (; positive >= 0x40; positive >>= 7)
+		g_string_append_c(out, positive | 0x80);
+	g_string_append_c(out, positive);
+}
+
+static uint64_t count_of(const struct writer *writer, const struct sampled_branch *branch)
+{
+	return CLAMP(branch->weight * profile_scale(writer->export->profile), 1, MAX_COUNT);
+}
+
+static bool is_callee(const struct writer *writer, location_t location)
+{
+	return location_module(location) == writer->export->module->number &&
+	       wasm_module_function(writer->export->file, wasm_function_of(location));
+}
+
+/* A call that V8 had inlined leaves no records, but had outranked those that do. */
+static uint64_t inlined_count(const struct writer *writer, location_t function)
+{
+	size_t rows;
+	const struct sampled_branch *calls =
+		table_range(&writer->export->profile->sampled_branches, function,
+			    function + WASM_MAX_OFFSET, &rows);
+	uint64_t count = COUNT_IF_OPTIMIZED;
+
+	for (size_t i = 0; i < rows; i++)
+		count = MAX(count, count_of(writer, &calls[i]));
+	return count;
+}
+
+static void add_case(struct writer *writer, location_t callee, uint64_t count, bool was_inlined)
+{
+	const struct call_case added = {wasm_function_of(callee), count, was_inlined};
+
+	g_array_append_val(writer->cases, added);
+}
+
+static int compare_cases(const void *a, const void *b)
+{
+	const struct call_case *left = a, *right = b;
+
+	return compare_numbers(right->was_inlined, left->was_inlined)
+		       ?: compare_numbers(right->count, left->count)
+		       ?: compare_numbers(left->callee, right->callee);
+}
+
+/* What was seen at the site: a case for each callee, the most frequent first. */
+static void gather_cases(struct writer *writer, location_t site, uint64_t if_inlined)
+{
+	const struct profile *profile = writer->export->profile;
+	size_t inlining_rows, call_rows;
+	const struct wasm_inlining *inlinings =
+		table_range(&profile->wasm_inlinings, site, site + 1, &inlining_rows);
+	const struct sampled_branch *calls =
+		table_range(&profile->sampled_branches, site, site + 1, &call_rows);
+
+	g_array_set_size(writer->cases, 0);
+	writer->records = 0;
+	for (size_t i = 0; i < inlining_rows; i++) {
+		if (is_callee(writer, inlinings[i].callee))
+			add_case(writer, inlinings[i].callee, if_inlined, true);
+	}
+	for (size_t i = 0; i < call_rows; i++) {
+		if (!is_callee(writer, calls[i].to))
+			continue;
+		add_case(writer, calls[i].to, count_of(writer, &calls[i]), false);
+		writer->records = saturating_add(writer->records, calls[i].records);
+	}
+	/* The sort is stable, so an inlining stands for the records of the same callee. */
+	array_sort_unique(writer->cases);
+	g_array_sort(writer->cases, compare_cases);
+}
+
+static uint64_t direct_count(const struct writer *writer, uint32_t callee)
+{
+	const struct wasm_module *file = writer->export->file;
+
+	array_for_each(const struct call_case, seen, writer->cases) {
+		if (seen->callee == callee)
+			return seen->count;
+	}
+	if (!wasm_module_function(file, callee) || !writer->tiers[callee - file->imports])
+		return 0;
+	return writer->tiers[callee - file->imports] == TIER_BYTE_BOTH ? COUNT_IF_OPTIMIZED
+								       : COUNT_IF_RAN;
+}
+
+/* False if the targets of an indirect call are not known. */
+static bool settle_cases(struct writer *writer, const struct wasm_call *call)
+{
+	GArray *cases = writer->cases;
+	bool was_inlined = cases->len > 0 && g_array_index(cases, struct call_case, 0).was_inlined;
+
+	if (call->kind == CALL_DIRECT) {
+		const struct call_case only = {call->callee, direct_count(writer, call->callee),
+					       false};
+
+		g_array_set_size(cases, 0);
+		g_array_append_val(cases, only);
+		return true;
+	}
+	/* V8 has no cases for a site with many targets either. */
+	if (cases->len > MAX_CASES)
+		g_array_set_size(cases, was_inlined ? MAX_CASES : 0);
+	return was_inlined || writer->records >= FEWEST_INDIRECT_RECORDS;
+}
+
+static void drop_calls_without_slots(GArray *calls, const struct engine *engine)
+{
+	size_t kept = 0;
+
+	array_for_each(const struct wasm_call, call, calls) {
+		if (call->kind != CALL_INDIRECT || engine->profiles_call_indirect)
+			g_array_index(calls, struct wasm_call, kept++) = *call;
+	}
+	g_array_set_size(calls, kept);
+}
+
+static bool append_entry(struct writer *writer, uint32_t index, GArray *slots, GString *out)
+{
+	location_t function = wasm_location(writer->export->module->number, index, 0);
+	uint64_t if_inlined = inlined_count(writer, function);
+	size_t start = out->len;
+
+	append_unsigned(out, index);
+	append_unsigned(out, slots->len);
+	array_for_each(const struct wasm_call, call, slots) {
+		gather_cases(writer, function + call->offset, if_inlined);
+		if (!settle_cases(writer, call)) {
+			g_string_truncate(out, start);
+			return false;
+		}
+		append_signed(out, writer->cases->len);
+		array_for_each(const struct call_case, seen, writer->cases) {
+			append_signed(out, seen->callee);
+			append_signed(out, seen->count);
+		}
+	}
+	append_unsigned(out, slots->len);
+	array_for_each(const struct wasm_call, call, slots) {
+		uint32_t indirect = call->kind == CALL_REF ? TARGET_CALL_REF : TARGET_CALL_INDIRECT;
+
+		append_unsigned(out, call->kind == CALL_DIRECT ? call->callee : indirect);
+	}
+	return true;
+}
+
+static uint8_t *seen_tiers(const struct wasm_export *export)
+{
+	uint8_t *tiers = g_new0(uint8_t, export->file->functions->len);
+	location_t first = location_make(export->module->number, 0);
+	size_t count;
+	const struct wasm_tier *rows =
+		table_range(&export->profile->wasm_tiers, first, first + MAX_ADDRESS, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t index = wasm_function_of(rows[i].function);
+
+		if (wasm_module_function(export->file, index))
+			tiers[index - export->file->imports] |=
+				rows[i].optimized ? TIER_BYTE_BOTH : TIER_BYTE_RAN;
+	}
+	return tiers;
+}
+
+struct wasm_tally wasm_write_profile(const struct wasm_export *export, GString *out)
+{
+	const struct wasm_module *file = export->file;
+	g_autofree uint8_t *seen = seen_tiers(export);
+	g_autofree uint8_t *tiers = g_memdup2(seen, file->functions->len);
+	g_autoptr(GArray) cases = array_new(struct call_case);
+	g_autoptr(GString) entries = g_string_new(NULL);
+	struct writer writer = {export, seen, cases, 0};
+	struct wasm_tally tally = {0};
+	uint32_t entry_count = 0;
+
+	for (uint32_t i = 0; i < file->functions->len; i++) {
+		if (!seen[i])
+			continue;
+
+		uint32_t index = file->imports + i;
+		g_autoptr(GArray) slots = wasm_calls(file, wasm_module_function(file, index),
+						     export->engine->has_draft_gc);
+		if (slots)
+			drop_calls_without_slots(slots, export->engine);
+		if (slots && slots->len > 0 && append_entry(&writer, index, slots, entries)) {
+			entry_count++;
+		} else if ((!slots || slots->len > 0) && seen[i] == TIER_BYTE_BOTH) {
+			tiers[i] = TIER_BYTE_RAN;
+			++*(slots ? &tally.without_targets : &tally.without_slots);
+		}
+		tally.ran++;
+		tally.optimized += tiers[i] == TIER_BYTE_BOTH;
+	}
+	append_unsigned(out, entry_count);
+	g_string_append_len(out, entries->str, entries->len);
+	g_string_append_len(out, (const char *)tiers, file->functions->len);
+	return tally;
+}

@@ -1,0 +1,28 @@
+/*
+ * V8 calls a module's functions through a table of jumps, which it points at their newest code. A
+ * table of far jumps follows that, and then one of stubs that compile a function at its first call.
+ */
+#pragma once
+
+#include "wasm/engine.h"
+#include "wasm/memory.h"
+
+struct jump_table {
+	uint64_t address;
+	uint64_t far_table, lazy_table;
+	uint32_t imports, functions;
+};
+
+/* Of struct jump_table: one for each module in these regions, by address. */
+GArray *jump_table_find_all(const struct memory *memory, GArray *regions,
+			    const struct engine *engine);
+
+/* Whether it is as long as this, before its padding. */
+bool jump_table_has_size(const struct jump_table *table, uint64_t size);
+
+/* Sets the address of each declared function's code. Leaves alone those that have none. */
+void jump_table_read(const struct jump_table *table, const struct memory *memory,
+		     const struct engine *engine, uint64_t *entries);
+
+/* Judged by its first bytes. Before Node 24, baseline code with a large frame passes too. */
+bool code_looks_optimized(const struct memory *memory, uint64_t entry);
