@@ -101,16 +101,17 @@ def zsh_specification(option: Option, flag: str) -> str:
 
 
 def zsh_case(command: Command) -> str:
-    operands = {"pid": [":process:_pids"], "command": ["*:::command:_normal"],
-                "file": ["*:file:_files"], "": []}[operand_kind(command)]
+    operands = {"pid": ":process:_pids", "command": "*:::command:_normal", "file": "*:file:_files"}
     words = [zsh_specification(option, flag) for option in command.options for flag in option.flags]
-    arguments = " \\\n    ".join(map(quote, words + operands))
+    if kind := operand_kind(command):
+        words.append(operands[kind])
+    arguments = " \\\n    ".join(map(quote, words))
     return f"{command.name}) _arguments -S {arguments} ;;"
 
 
 def zsh(commands: list[Command]) -> str:
-    return ZSH % ("\n        ".join(quote(f"{command.name}:{command.summary}") for command in commands),
-                  "\n".join(map(zsh_case, commands)))
+    described = [quote(f"{command.name}:{command.summary}") for command in commands]
+    return ZSH % ("\n        ".join(described), "\n".join(map(zsh_case, commands)))
 
 
 def fish_option(option: Option) -> str:

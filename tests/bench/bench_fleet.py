@@ -53,7 +53,7 @@ def measure(workload: Workload, server: Seaweed) -> list[str]:
         capture(workload, window)
         upload_seconds = upload(window, store, config)
         remote, local = (run(BPFPROF, "merge", source, "--config", config, "-o", folder / "sum")
-                         for source in (url, store))
+                         for source in (url, str(store)))
         return [workload.name, f"{report(window)['totals']['lookahead_samples']:,}",
                 f"{window.stat().st_size / 1e6:.2f} MB", f"{upload_seconds / COPIES * 1e3:.1f} ms",
                 f"{remote.cpu_seconds / COPIES * 1e3:.1f} ms",
