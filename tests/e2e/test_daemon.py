@@ -80,7 +80,8 @@ def test_an_upgrade_is_filed_apart_and_both_builds_export(service, app, build, t
         with puppet(app) as target:
             service.wait_for_log(build_id(new))
             target.do("burn-rare 300")
-            wait_until(lambda: time.time() > service.list()[0]["end"] + 1, "the next second")
+            old_end = wait_until(service.list, "the old build's window")[0]["end"]
+            wait_until(lambda: time.time() > old_end + 1, "the next second")
     app.unlink()
 
     assert {row["build_id"]: row["has_binary"] for row in service.list()} == {
@@ -92,6 +93,22 @@ def test_an_upgrade_is_filed_apart_and_both_builds_export(service, app, build, t
 
     assert " hot " in export("--build-id", build_id(old)[:8].upper())
     assert " rare " in export("--unit", "app") and " hot " not in export("--unit", "app")
+
+
+def test_a_stripped_program_is_optimized_and_exported_after_it_is_gone(service, build, tmp_path):
+    whole, app = build("puppet.c", "-g", "-Wl,-q"), service.programs / "app"
+    debug = service.programs / "symbols"
+    run(tool("objcopy"), "--only-keep-debug", whole, debug)
+    run("objcopy", "--strip-debug", f"--add-gnu-debuglink={debug}", whole, app)
+    with puppet(app) as target, service.running():
+        target.do("burn 300")
+    shutil.rmtree(service.programs)
+
+    chosen = ["--store", service.store, "--unit", "app"]
+    assert "\nhot:" in "\n" + bpfprof("export", *chosen, "--format", "llvm-sample", "-o", "-").stdout
+    bpfprof("optimize", *chosen, "-o", tmp_path / "fast")
+    with puppet(tmp_path / "fast") as faster:
+        assert faster.do("call 3") == "3"
 
 
 def test_workers_are_followed_and_an_exec_is_sampled_once_under_its_own_build(service, app, build):

@@ -33,8 +33,7 @@ def test_the_shipped_configuration_names_no_target_and_its_examples_are_valid(se
     manual = (ROOT / "docs/service.md").read_text()
     for text in re.findall(r"```ini\n(\[[a-z].*?)```", manual, re.DOTALL):
         assert "is valid" in check(service, text).stdout
-    target = shipped[:shipped.index("[metrics]")]
-    assert "with 1 target" in check(service, re.sub(r"#(?=\S)", "", target)).stdout
+    assert "with 1 target" in check(service, re.sub(r"#(?=\S)", "", shipped)).stdout
 
 
 def test_a_configuration_may_be_untidy(service):
@@ -70,8 +69,8 @@ def test_store_1_opens_whole(service):
     """The daemon wrote it for a unit that ran puppet.c, and merged the first windows."""
     service.store = DATA / "store-1"
     (row,) = service.list()
-    assert (row["unit"], row["files"], row["windows"], row["has_binary"]) == SAMPLE_ROW
-    assert service.report("--unit", "app")["totals"]["lookahead_samples"] == SAMPLE_COUNT
+    assert (row["unit"], row["files"], row["windows"], row["has_binary"]) == ("app.service", 4, 7, True)
+    assert service.report("--unit", "app")["totals"]["lookahead_samples"] == 1048
     assert " hot " in bpfprof("export", "--store", service.store, "--format", "bolt", "-o",
                               "-").stdout
 

@@ -21,8 +21,22 @@ static char *join_at_random(GRand *random, const char *const *pieces, size_t cou
 TEST(any_configuration_is_sound_or_refused_with_a_line_that_it_has)
 {
 	static const char *const pieces[] = {
-		"[target a]\n", "[daemon]\n", "unit=b\n", "window=", "1m", "0", "\n", "\n",
-		"[", "]", "=", ":", " ", "#", ";", "\xff",
+		"[target a]\n",
+		"[daemon]\n",
+		"unit=b\n",
+		"window=",
+		"1m",
+		"0",
+		"\n",
+		"\n",
+		"[",
+		"]",
+		"=",
+		":",
+		" ",
+		"#",
+		";",
+		"\xff",
 	};
 	g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
 
@@ -46,7 +60,8 @@ TEST(any_configuration_is_sound_or_refused_with_a_line_that_it_has)
 
 TEST(a_path_gives_back_its_window)
 {
-	static const char *const pieces[] = {"a", "/", "..", "%", "%2f", "*", "\\x2d", "@", "\n", "\xff"};
+	static const char *const pieces[] = {"a", "/",	   "..", "%",  "%2f",
+					     "*", "\\x2d", "@",	 "\n", "\xff"};
 	g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
 
 	for (int round = 0; round < ROUNDS; round++) {

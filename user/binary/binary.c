@@ -179,12 +179,17 @@ Elf *binary_elf(const struct binary *binary)
 	return binary->elf;
 }
 
-Elf *binary_debug_elf(struct binary *binary)
+struct binary *binary_debug_file(struct binary *binary)
 {
 	if (!binary->has_sought_debug_file && !section_named(binary->elf, ".debug_info", NULL))
 		binary->debug_file = debug_file_find(binary);
 	binary->has_sought_debug_file = true;
-	return (binary->debug_file ?: binary)->elf;
+	return binary->debug_file;
+}
+
+Elf *binary_debug_elf(struct binary *binary)
+{
+	return (binary_debug_file(binary) ?: binary)->elf;
 }
 
 static char *hash_content(const struct binary *binary)

@@ -15,6 +15,9 @@ struct binary;
 /* The stub that calls an ifunc is named for its resolver's address. */
 #define IFUNC_STUB_PREFIX "ifunc_"
 
+/* Added to a file's path, it names one place for its debug file. */
+#define DEBUG_SUFFIX ".debug"
+
 /* Aliases and folded functions are one function. No two overlap. */
 struct function {
 	uint64_t address;
@@ -44,6 +47,9 @@ Elf *binary_elf(const struct binary *binary);
 
 /* The separate file of the same build that holds symbols and DWARF, or else binary_elf(). */
 Elf *binary_debug_elf(struct binary *binary);
+
+/* That separate file, which `binary` owns, or NULL. */
+struct binary *binary_debug_file(struct binary *binary);
 
 /* The build id in hex or, if there is none, "sha256-" and the hash of the file. */
 const char *binary_id(struct binary *binary);

@@ -73,7 +73,7 @@ static struct binary *try_path(struct binary *binary, const char *root, const ch
 	return try_descriptor(binary, open(reopened, O_RDONLY | O_CLOEXEC), path);
 }
 
-/* The places where GDB looks. */
+/* The places where GDB looks, and beside the file, as in the daemon's store. */
 static GPtrArray *candidate_paths(struct binary *binary)
 {
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -90,6 +90,7 @@ static GPtrArray *candidate_paths(struct binary *binary)
 		g_ptr_array_add(paths, g_build_filename(folder, ".debug", link, NULL));
 		g_ptr_array_add(paths, g_build_filename(DEBUG_FOLDER, folder, link, NULL));
 	}
+	g_ptr_array_add(paths, g_strconcat(absolute, DEBUG_SUFFIX, NULL));
 	return paths;
 }
 

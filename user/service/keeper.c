@@ -20,10 +20,17 @@ struct unwritten_window {
 	GBytes *content;
 };
 
+/* Which copies get room first. */
+enum worth {
+	WORTH_EXECUTABLE,
+	WORTH_LIBRARY,
+	WORTH_DEBUG_FILE
+};
+
 struct unwritten_binary {
-	char *id, *path;
+	char *name, *path;
 	int fd;
-	bool is_main;
+	enum worth worth;
 	uint64_t size;
 };
 
@@ -31,7 +38,7 @@ struct batch {
 	struct config *config;
 	int64_t end;
 	GQueue windows;
-	GHashTable *binaries; /* Of struct unwritten_binary, by id. */
+	GHashTable *binaries; /* Of struct unwritten_binary, by name. */
 };
 
 struct keeper {
@@ -63,7 +70,7 @@ static void unwritten_binary_free(void *data)
 	struct unwritten_binary *binary = data;
 
 	close_fd(&binary->fd);
-	g_free(binary->id);
+	g_free(binary->name);
 	g_free(binary->path);
 	g_free(binary);
 }
@@ -107,24 +114,36 @@ void batch_add_window(struct batch *batch, const char *unit, const char *build_i
 	g_queue_push_tail(&batch->windows, unwritten);
 }
 
-void batch_add_binary(struct batch *batch, const struct image *image, bool is_main)
+static void add_file(struct batch *batch, const char *name, const struct binary *file,
+		     enum worth worth)
 {
-	int fd = binary_fd(image->binary);
 	struct stat status;
 
-	if (!is_build_id(image->id) || g_hash_table_contains(batch->binaries, image->id) ||
-	    fstat(fd, &status) != 0)
+	if (g_hash_table_contains(batch->binaries, name) || fstat(binary_fd(file), &status) != 0)
 		return;
 
 	struct unwritten_binary *binary = g_new(struct unwritten_binary, 1);
 	*binary = (struct unwritten_binary){
-		.id = g_strdup(image->id),
-		.path = g_strdup(image->path),
-		.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
-		.is_main = is_main,
+		.name = g_strdup(name),
+		.path = g_strdup(binary_path(file)),
+		.fd = fcntl(binary_fd(file), F_DUPFD_CLOEXEC, 0),
+		.worth = worth,
 		.size = status.st_size,
 	};
-	g_hash_table_replace(batch->binaries, binary->id, binary);
+	g_hash_table_replace(batch->binaries, binary->name, binary);
+}
+
+void batch_add_binary(struct batch *batch, const struct image *image, bool is_main)
+{
+	if (!image->binary)
+		return;
+	add_file(batch, image->id, image->binary, is_main ? WORTH_EXECUTABLE : WORTH_LIBRARY);
+
+	struct binary *debug_file = is_main ? binary_debug_file(image->binary) : NULL;
+	g_autofree char *name = g_strconcat(image->id, DEBUG_SUFFIX, NULL);
+	/* Only a build id can show later that the copy belongs to the executable. */
+	if (debug_file && !g_str_has_prefix(image->id, "sha256-"))
+		add_file(batch, name, debug_file, WORTH_DEBUG_FILE);
 }
 
 static void apply_config(struct keeper *keeper, struct config *config)
@@ -162,7 +181,7 @@ static void take_in(struct keeper *keeper, struct batch *batch)
 	g_hash_table_iter_init(&iterator, batch->binaries);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&binary)) {
 		g_hash_table_iter_steal(&iterator);
-		g_hash_table_replace(waiting->binaries, binary->id, binary);
+		g_hash_table_replace(waiting->binaries, binary->name, binary);
 	}
 	waiting->end = batch->end;
 }
@@ -171,7 +190,7 @@ static int compare_worth(const void *left, const void *right)
 {
 	const struct unwritten_binary *a = left, *b = right;
 
-	return compare_numbers(b->is_main, a->is_main) ?: compare_numbers(a->size, b->size);
+	return compare_numbers(a->worth, b->worth) ?: compare_numbers(a->size, b->size);
 }
 
 /* Those in use get half of the store at most, or they would push out every window. */
@@ -192,14 +211,14 @@ static bool write_binaries(struct keeper *keeper, GError **error)
 				log_warning(
 					"there is no room for a copy of %s (%s); raise max-size",
 					binary->path, format_size(binary->size).text);
-		} else if (store_keep_binary(waiting->config->store, binary->id, binary->fd,
+		} else if (store_keep_binary(waiting->config->store, binary->name, binary->fd,
 					     waiting->end, ok ? error : NULL)) {
 			room -= binary->size;
 		} else {
 			ok = false;
 			continue;
 		}
-		g_hash_table_remove(waiting->binaries, binary->id);
+		g_hash_table_remove(waiting->binaries, binary->name);
 	}
 	keeper->oversized = oversized;
 	return ok;

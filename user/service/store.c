@@ -186,9 +186,20 @@ GPtrArray *store_windows(const char *store, GError **error)
 	return windows_below(profiles, error);
 }
 
+/* NULL if the store gives no binary such a name. */
+static char *build_id_in(const char *name)
+{
+	size_t suffix = g_str_has_suffix(name, DEBUG_SUFFIX) ? strlen(DEBUG_SUFFIX) : 0;
+	g_autofree char *build_id = g_strndup(name, strlen(name) - suffix);
+
+	return is_build_id(build_id) ? g_steal_pointer(&build_id) : NULL;
+}
+
 static void add_if_binary(const char *path, const struct stat *status, void *binaries)
 {
-	if (is_build_id(strrchr(path, '/') + 1))
+	g_autofree char *build_id = build_id_in(strrchr(path, '/') + 1);
+
+	if (build_id)
 		g_array_append_vals(
 			binaries,
 			&(struct stored_binary){status->st_mtime, status->st_size, g_strdup(path)},
@@ -249,16 +260,16 @@ static bool has_build_id(const char *path, const char *build_id)
 	return binary && strcmp(binary_id(binary), build_id) == 0;
 }
 
-bool store_keep_binary(const char *store, const char *build_id, int fd, int64_t used_at,
-		       GError **error)
+bool store_keep_binary(const char *store, const char *name, int fd, int64_t used_at, GError **error)
 {
-	g_autofree char *path = g_build_filename(store, "binaries", build_id, NULL);
+	g_autofree char *build_id = build_id_in(name);
+	g_autofree char *path = g_build_filename(store, "binaries", name, NULL);
 	g_autofree char *temporary =
 		g_build_filename(store, "binaries", TEMPORARY_PREFIX "copy.tmp", NULL);
 	g_autofree char *folder = g_path_get_dirname(path);
 	const struct timespec times[] = {{.tv_sec = used_at}, {.tv_sec = used_at}};
 
-	g_assert(is_build_id(build_id));
+	g_assert(build_id);
 	if (utimensat(AT_FDCWD, path, times, 0) == 0)
 		return true;
 

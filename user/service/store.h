@@ -1,7 +1,7 @@
 /*
  * The daemon's folder:
  *   profiles/UNIT/BUILD_ID/NAME.bpfprof   windows (window_file.h); NAME.bpfprof.pending until
- * uploaded binaries/BUILD_ID                     dated by the end of the last window that needs it
+ * uploaded binaries/BUILD_ID[.debug]             dated by the end of the last window that needs it
  * Every file appears whole, by a rename. The functions take the folder's path.
  */
 #pragma once
@@ -32,7 +32,7 @@ GArray *store_binaries(const char *store);
 char *store_binary_path(const char *store, const char *build_id);
 
 /* Copies the file, unless it is there already, and notes that it was in use at that time. */
-bool store_keep_binary(const char *store, const char *build_id, int fd, int64_t used_at,
+bool store_keep_binary(const char *store, const char *name, int fd, int64_t used_at,
 		       GError **error);
 
 /* Writes the next window of a series, and sets its numbers. Reads no `path` or `size`. */
