@@ -30,6 +30,11 @@ $(SEEDS)/s3_xml: $(wildcard tests/data/s3-*.xml)
 	@mkdir -p $@
 	cp $^ $@
 
+$(SEEDS)/wasm: tests/programs/wasm/calls.wat tests/e2e/wasm_modules.py
+	@mkdir -p $@
+	wat2wasm --debug-names $< -o $@/calls
+	$(PYTHON) $(lastword $^) $@
+
 $(SEEDS)/profile: $(wildcard tests/data/*.bpfprof)
 	@mkdir -p $@
 	for file in $^; do zstd -qdc $$file >$@/$$(basename $$file); done

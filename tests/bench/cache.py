@@ -45,6 +45,16 @@ def conda(package: str) -> Path:
     return cached(package.replace("=", "-"), [package], install) / "prefix"
 
 
+def npm(package: str, node: Path) -> Path:
+    """The folder of an npm package such as "name@1.0", installed by the npm beside this node."""
+    def install(directory: Path) -> None:
+        subprocess.run([node, node.with_name("npm"), "install", "--silent", "--ignore-scripts",
+                        "--no-audit", "--prefix", directory, package], check=True)
+
+    name = package.rpartition("@")[0]
+    return cached(Path(name).name, [package], install) / "node_modules" / name
+
+
 def debian_package(name: str) -> Path:
     """The files of a package whose installation would start a server."""
     def unpack(directory: Path) -> None:

@@ -15,6 +15,7 @@ from bench.measure import Command, run
 PROGRAMS = Path(__file__).parent / "programs"
 INPUTS = Path(__file__).parent / "inputs"
 PYTHON_CONFIG = Path("/usr/lib/python3.11/config-3.11-x86_64-linux-gnu")
+STRIPPER = "@swc/wasm-typescript@1.16.2"  # For tests/programs/wasm/strip.js.
 UNTIL_KILLED = 0
 
 

@@ -14,7 +14,7 @@ SECOND = 10**9
 KEY_WORDS = {
     "sampled_branches": 3, "sampled_runs": 2, "sampled_times": 1, "counted_functions": 1,
     "counted_calls": 3, "counted_runs": 2, "counted_edges": 2, "contexts": 4, "context_times": 2,
-    "context_entries": 1, "heap_sites": 2, "heap_cpus": 3,
+    "context_entries": 1, "heap_sites": 2, "heap_cpus": 3, "wasm_loads": 5, "wasm_inlinings": 2,
 }
 
 HOSTILE_NAMES = [
@@ -47,7 +47,7 @@ class Module:
     def __init__(self, number, path, identity, main, cpu_ns):
         self.number, self.path, self.id = number, path, identity
         self.main, self.cpu_ns = main, cpu_ns
-        self.symbols = {}
+        self.symbols, self.wasm = {}, b""
 
     def function(self, name, address=None, size=0x100, flags=0, note=""):
         """Adds a symbol, and returns its location."""
@@ -64,7 +64,7 @@ class Module:
             id: {quoted(self.id)} path: {quoted(self.path)} is_main: {int(self.main)} captures: 1
             cpu_ns: {self.cpu_ns} sampled_ns: {self.cpu_ns} symbol_text: {quoted(names)}
             symbol_addresses: {differences(addresses)} symbol_sizes: {[s[1] for s in symbols]}
-            symbol_flags: {[s[2] for s in symbols]} }}"""
+            symbol_flags: {[s[2] for s in symbols]} wasm: {quoted(self.wasm)} }}"""
 
 
 class Profile:

@@ -35,7 +35,7 @@ def test_json_follows_its_schema(service):
     for profile in service, DATA / "version-1.bpfprof":
         found = report(profile)
         jsonschema.validate(found, schema)
-        assert set(found) == set(schema["properties"]) - {"contexts", "heap"}
+        assert set(found) == set(schema["properties"]) - {"contexts", "heap", "wasm"}
 
 
 def test_the_terminal_marks_them_too(service):

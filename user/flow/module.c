@@ -64,7 +64,7 @@ struct binary *module_open_binary(const struct module *module, const char *path,
 {
 	g_autoptr(GError) cause = NULL;
 
-	if (g_str_has_prefix(module->id, "jit-"))
+	if (g_str_has_prefix(module->id, "jit-") || g_str_has_prefix(module->id, WASM_ID_PREFIX))
 		return fail_null(error,
 				 "%s is generated code, which has no binary; choose another "
 				 "with --module",

@@ -134,11 +134,11 @@ static bool decode_inlinings(const struct code *code, const struct code_layout *
 	return true;
 }
 
-/* Each entry is a step in the machine code, with flags, and then a step in the position. */
+/* Each entry is a step in the machine code (from -1), with flags, and a step in the position. */
 static bool decode_positions(const struct code *code, const struct code_layout *layout,
 			     struct byte_cursor table, GArray *inlinings, GArray *positions)
 {
-	struct position position = {0};
+	struct position position = {.code_offset = -1};
 	uint64_t source = 0;
 
 	while (byte_cursor_left(&table)) {

@@ -28,7 +28,8 @@ static uint32_t module_number(struct profile *profile, const struct loaded_modul
 
 	g_autofree char *name = loaded->file ? text_of(loaded->file->name) : NULL;
 	name = name ?: g_strndup(loaded->id, NAME_ID_LENGTH);
-	module = profile_add_module(profile, loaded->id, name);
+	/* The target chose the name, so it must not pass for a path. */
+	module = profile_add_module(profile, loaded->id, g_strdelimit(name, "/", '_'));
 	if (!module)
 		return 0;
 	module->wasm = loaded->file ? g_bytes_ref(loaded->file->bytes) : NULL;

@@ -17,7 +17,6 @@
 
 struct call_case {
 	uint64_t callee, count;
-	bool was_inlined;
 };
 
 struct writer {
@@ -25,6 +24,7 @@ struct writer {
 	const uint8_t *tiers; /* By declared function, as they were seen. */
 	GArray *cases;	      /* Of the present slot. */
 	uint64_t records;     /* Behind them. */
+	bool was_inlined;     /* One of them at least. */
 };
 
 static void append_unsigned(GString *out, uint32_t number)
@@ -46,10 +46,24 @@ static uint64_t count_of(const struct writer *writer, const struct sampled_branc
 	return CLAMP(branch->weight * profile_scale(writer->export->profile), 1, MAX_COUNT);
 }
 
-static bool is_callee(const struct writer *writer, location_t location)
+/* 0 for an import too. */
+static uint8_t tier_of(const struct writer *writer, uint32_t index)
 {
-	return location_module(location) == writer->export->module->number &&
-	       wasm_module_function(writer->export->file, wasm_function_of(location));
+	const struct wasm_module *file = writer->export->file;
+
+	return wasm_module_function(file, index) ? writer->tiers[index - file->imports] : 0;
+}
+
+/* V8 inlines the smallest functions even if they have never run. Those are left out. */
+static bool add_case(struct writer *writer, location_t callee, uint64_t count)
+{
+	const struct call_case added = {wasm_function_of(callee), count};
+
+	if (location_module(callee) != writer->export->module->number ||
+	    !tier_of(writer, added.callee))
+		return false;
+	g_array_append_val(writer->cases, added);
+	return true;
 }
 
 /* A call that V8 had inlined leaves no records, but had outranked those that do. */
@@ -66,20 +80,11 @@ static uint64_t inlined_count(const struct writer *writer, location_t function)
 	return count;
 }
 
-static void add_case(struct writer *writer, location_t callee, uint64_t count, bool was_inlined)
-{
-	const struct call_case added = {wasm_function_of(callee), count, was_inlined};
-
-	g_array_append_val(writer->cases, added);
-}
-
 static int compare_cases(const void *a, const void *b)
 {
 	const struct call_case *left = a, *right = b;
 
-	return compare_numbers(right->was_inlined, left->was_inlined)
-		       ?: compare_numbers(right->count, left->count)
-		       ?: compare_numbers(left->callee, right->callee);
+	return compare_numbers(right->count, left->count);
 }
 
 /* What was seen at the site: a case for each callee, the most frequent first. */
@@ -94,44 +99,38 @@ static void gather_cases(struct writer *writer, location_t site, uint64_t if_inl
 
 	g_array_set_size(writer->cases, 0);
 	writer->records = 0;
-	for (size_t i = 0; i < inlining_rows; i++) {
-		if (is_callee(writer, inlinings[i].callee))
-			add_case(writer, inlinings[i].callee, if_inlined, true);
-	}
+	writer->was_inlined = false;
 	for (size_t i = 0; i < call_rows; i++) {
-		if (!is_callee(writer, calls[i].to))
-			continue;
-		add_case(writer, calls[i].to, count_of(writer, &calls[i]), false);
-		writer->records = saturating_add(writer->records, calls[i].records);
+		if (add_case(writer, calls[i].to, count_of(writer, &calls[i])))
+			writer->records = saturating_add(writer->records, calls[i].records);
 	}
-	/* The sort is stable, so an inlining stands for the records of the same callee. */
+	for (size_t i = 0; i < inlining_rows; i++)
+		writer->was_inlined |= add_case(writer, inlinings[i].callee, if_inlined);
+	/* The sort is stable, so the records of a callee win over its estimate. */
 	array_sort_unique(writer->cases);
 	g_array_sort(writer->cases, compare_cases);
 }
 
 static uint64_t direct_count(const struct writer *writer, uint32_t callee)
 {
-	const struct wasm_module *file = writer->export->file;
+	uint8_t tier = tier_of(writer, callee);
 
 	array_for_each(const struct call_case, seen, writer->cases) {
 		if (seen->callee == callee)
 			return seen->count;
 	}
-	if (!wasm_module_function(file, callee) || !writer->tiers[callee - file->imports])
-		return 0;
-	return writer->tiers[callee - file->imports] == TIER_BYTE_BOTH ? COUNT_IF_OPTIMIZED
-								       : COUNT_IF_RAN;
+	if (tier == TIER_BYTE_BOTH)
+		return COUNT_IF_OPTIMIZED;
+	return tier ? COUNT_IF_RAN : 0;
 }
 
 /* False if the targets of an indirect call are not known. */
 static bool settle_cases(struct writer *writer, const struct wasm_call *call)
 {
 	GArray *cases = writer->cases;
-	bool was_inlined = cases->len > 0 && g_array_index(cases, struct call_case, 0).was_inlined;
 
 	if (call->kind == CALL_DIRECT) {
-		const struct call_case only = {call->callee, direct_count(writer, call->callee),
-					       false};
+		const struct call_case only = {call->callee, direct_count(writer, call->callee)};
 
 		g_array_set_size(cases, 0);
 		g_array_append_val(cases, only);
@@ -139,8 +138,8 @@ static bool settle_cases(struct writer *writer, const struct wasm_call *call)
 	}
 	/* V8 has no cases for a site with many targets either. */
 	if (cases->len > MAX_CASES)
-		g_array_set_size(cases, was_inlined ? MAX_CASES : 0);
-	return was_inlined || writer->records >= FEWEST_INDIRECT_RECORDS;
+		g_array_set_size(cases, writer->was_inlined ? MAX_CASES : 0);
+	return writer->was_inlined || writer->records >= FEWEST_INDIRECT_RECORDS;
 }
 
 static void drop_calls_without_slots(GArray *calls, const struct engine *engine)
@@ -208,7 +207,7 @@ struct wasm_tally wasm_write_profile(const struct wasm_export *export, GString *
 	g_autofree uint8_t *tiers = g_memdup2(seen, file->functions->len);
 	g_autoptr(GArray) cases = array_new(struct call_case);
 	g_autoptr(GString) entries = g_string_new(NULL);
-	struct writer writer = {export, seen, cases, 0};
+	struct writer writer = {.export = export, .tiers = seen, .cases = cases};
 	struct wasm_tally tally = {0};
 	uint32_t entry_count = 0;
 
