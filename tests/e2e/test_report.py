@@ -1,13 +1,16 @@
 """What report makes of profiles whose content the tests choose."""
 
 import json
+import os
 import re
+import subprocess
 
 import jsonschema
 import pytest
 
 import synthetic
-from harness import DATA, ROOT, bpfprof, exact, functions, refusal, report
+from harness import BPFPROF, DATA, ROOT, bpfprof, exact, functions, refusal, report, started
+from pseudo_terminal import on_terminal
 
 pytestmark = pytest.mark.format
 
@@ -85,3 +88,55 @@ def test_names_from_a_target_stay_text(profile):
         assert not re.search("[\x00-\x09\x0b-\x1f\u202e]",
                              bpfprof("report", profile, *options).stdout)
     assert synthetic.HOSTILE_NAMES[0].decode() in functions(profile)
+
+
+def test_calls_through_a_stub_reach_the_real_callee(service):
+    assert [caller["name"] for caller in functions(service)["qsort"]["callers"]] == ["main"]
+
+
+def test_outside_entries_dominant_targets_lopsided_branches_and_unused_code(service):
+    found, shown = report(service), bpfprof("report", service).stdout
+    assert [(site["target"]["name"], site["share"]) for site in found["dominant_targets"]] == [
+        (LEX, 0.95), ("compare", 1)]
+    assert [branch["taken_share"] for branch in found["lopsided_branches"]] == [0.99]
+    assert found["not_entered"] == {"functions": 1, "exact_functions": 1, "bytes": 0x80}
+    assert re.search(r"Entered from another module\n.*\n +~40k +compare +qsort \[libc", shown)
+    assert re.search(r"Never entered: 1 function, 128 bytes\n.*\n +128 +never\n\n", shown)
+
+
+def test_sorting_limits_and_filters(service):
+    assert list(functions(service, "--sort", "entries", "--limit", 2)) == [LEX, "compare"]
+    assert list(functions(service, "--sort", "External", "--limit", 1)) == ["compare"]
+    assert list(functions(service, "--module", "libc*")) == ["qsort"]
+    assert list(functions(service, "-m", "libc*", "-m", "app")) == list(functions(service))
+    assert list(functions(service, "-f", "late", "-f", "l*e", "-f", "compare")) == [
+        "compare", "late"]
+    assert "libz*" in refusal("report", service, "-m", "app", "-m", "libz*")
+    assert "nothing" in refusal("report", service, "-f", "nothing", "-f", "late")
+    assert "choose time" in refusal("report", service, "--sort", "size", status=2)
+
+
+@pytest.mark.parametrize("columns", [40, 80])
+def test_it_fits_the_terminal(profile, columns):
+    synthetic.hostile().write(profile)
+    for options in [], ["--function", "*"]:
+        with on_terminal("report", profile, *options, columns=columns, rows=500) as terminal:
+            assert terminal.finish() == 0
+            assert terminal.screen.cursor.y == terminal.received.count(b"\n")
+            assert b"\x1b[1m" in terminal.received
+
+
+def test_no_color(service):
+    with on_terminal("report", service, NO_COLOR="1") as terminal:
+        assert terminal.finish() == 0
+        assert b"Modules" in terminal.received and b"\x1b" not in terminal.received
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_is_no_error(service, options):
+    reading, writing = os.pipe()
+    os.close(reading)
+    for command in ["report", service], ["diff", service, service]:
+        with started(BPFPROF, *command, *options, stdout=writing, stderr=subprocess.PIPE) as process:
+            assert (process.stderr.read(), process.wait()) == ("", 0)
+    os.close(writing)

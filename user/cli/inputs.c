@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "profile/file.h"
 #include "profile/merge.h"
+#include "profile/read_ahead.h"
 #include "service/fleet/location.h"
 #include "service/store.h"
 
@@ -18,6 +19,7 @@ struct reader {
 	const input_options *options;
 	double weight; /* Of the input being read. */
 	struct profile *sum;
+	struct read_ahead ahead;
 	size_t skipped, objects_left;
 };
 
@@ -40,24 +42,29 @@ static bool skip_or_fail(struct reader *reader, GError *cause, GError **error)
 	return true;
 }
 
-/* Takes over `profile`. */
+/* Takes over `profile`, which has its weight. */
 static bool add_profile(struct reader *reader, struct profile *profile, GError **error)
 {
 	owned(profile) part = profile;
 
-	profile_weigh(part, reader->weight);
 	if (reader->sum)
 		return profile_merge(reader->sum, part, error);
 	reader->sum = g_steal_pointer(&part);
 	return true;
 }
 
-static bool read_file(struct reader *reader, const char *path, GError **error)
+static bool add_next_file(struct reader *reader, GError **error)
 {
 	GError *cause = NULL;
-	struct profile *profile = profile_read(path, &cause);
+	struct profile *profile = read_ahead_take(&reader->ahead, &cause);
 
 	return profile ? add_profile(reader, profile, error) : skip_or_fail(reader, cause, error);
+}
+
+static bool read_file(struct reader *reader, const char *path, GError **error)
+{
+	read_ahead_add(&reader->ahead, path, reader->weight);
+	return !read_ahead_is_full(&reader->ahead) || add_next_file(reader, error);
 }
 
 /* Pipes and devices that lie in a folder could block for ever. */
@@ -134,6 +141,8 @@ static bool receive_object(void *data, const char *url, GBytes *content, GError 
 	struct profile *profile = content ? profile_unpack(content, url, &cause) : NULL;
 
 	log_status("%s profiles to go", format_count(--reader->objects_left).text);
+	if (profile)
+		profile_weigh(profile, reader->weight);
 	return profile ? add_profile(reader, profile, error) : skip_or_fail(reader, cause, error);
 }
 
@@ -218,6 +227,10 @@ static bool read_all(struct reader *reader, char *const *paths, GError **error)
 		if (!read_input(reader, *paths, error))
 			return false;
 	}
+	while (reader->ahead.jobs.length > 0) {
+		if (!add_next_file(reader, error))
+			return false;
+	}
 	return reader->sum ||
 	       fail(error, reader->skipped ? "none of the profiles could be read"
 					   : "found no *" PROFILE_SUFFIX " file there");
@@ -242,6 +255,7 @@ struct profile *inputs_read(char *const *paths, const input_options *options, GE
 	struct reader reader = {.options = options ? options : &(input_options){0}, .weight = 1};
 
 	if (!read_all(&reader, paths, error)) {
+		read_ahead_done(&reader.ahead);
 		profile_cleanup(&reader.sum);
 		return NULL;
 	}

@@ -31,7 +31,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(input_options, input_options_done)
 /* clang-format on */
 
 /*
- * Merges the files, and every *.bpfprof below the folders, holding one of them at a time. Without
+ * Merges the files, and every *.bpfprof below the folders, holding a few of them at a time. Without
  * paths, the options may choose from the store. `paths` ends with NULL; `options` may be NULL. The
  * result is sorted. To find no profile is an error.
  */

@@ -90,19 +90,22 @@ static void renumber_row(uint64_t *row, const struct table_kind *kind, const uin
 					  location_address(row[word]));
 }
 
+/* `numbers` is NULL if they stay as they are. */
 static void merge_table(struct profile *sum, const struct profile *part,
 			const struct table_kind *kind, const uint32_t *numbers)
 {
 	const struct table *from = profile_table(part, kind);
-	struct table *to = profile_table(sum, kind);
+	g_autofree uint64_t *renumbered = NULL;
 
-	for (size_t i = 0; i < from->rows->len; i++) {
-		uint64_t row[TABLE_MAX_WORDS];
-
-		memcpy(row, table_row(from, i), from->words * sizeof(*row));
-		renumber_row(row, kind, numbers);
-		table_add(to, row);
+	if (from->rows->len == 0)
+		return;
+	if (numbers) {
+		renumbered = g_memdup2(from->rows->data,
+				       sizeof(uint64_t) * from->words * from->rows->len);
+		for (size_t i = 0; i < from->rows->len; i++)
+			renumber_row(renumbered + i * from->words, kind, numbers);
 	}
+	table_add_rows(profile_table(sum, kind), renumbered ?: table_row(from, 0), from->rows->len);
 }
 
 static bool has_room(const struct profile *sum, const struct profile *part)
@@ -124,12 +127,15 @@ bool profile_merge(struct profile *sum, const struct profile *part, GError **err
 			    MAX_MODULES);
 
 	g_autofree uint32_t *numbers = g_new0(uint32_t, part->modules->len + 1);
+	bool keeps_numbers = true;
 
 	merge_header(sum, part);
-	for (unsigned i = 0; i < part->modules->len; i++)
+	for (unsigned i = 0; i < part->modules->len; i++) {
 		numbers[i + 1] = merge_module(sum, part->modules->pdata[i]);
+		keeps_numbers &= numbers[i + 1] == i + 1;
+	}
 	for (size_t i = 0; i < table_kind_count; i++)
-		merge_table(sum, part, &table_kinds[i], numbers);
+		merge_table(sum, part, &table_kinds[i], keeps_numbers ? NULL : numbers);
 	return true;
 }
 

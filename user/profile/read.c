@@ -5,7 +5,8 @@
 
 #include "base/compress.h"
 #include "base/input.h"
-#include "profile.pb-c.h"
+#include "packed_profile.pb-c.h"
+#include "profile/columns.h"
 
 /* A real message takes under 8 bytes of memory for each of its own; a crafted one, hundreds. */
 #define MEMORY_PER_BYTE 12
@@ -118,33 +119,21 @@ static bool decode_module(struct profile *profile, const Pb__Module *message, GE
 	return decode_symbols(profile, module, message, error);
 }
 
-static bool decode_columns(struct table *table, const Pb__Table *message, GError **error)
+static bool decode_columns(struct table *table, const Pb__PackedTable *message, GError **error)
 {
 	if (message->n_keys != table->key_words ||
 	    message->n_values != table->words - table->key_words || table->rows->len > 0)
 		return damaged(error, "a repeated table, or one of the wrong shape");
 
+	struct byte_cursor columns[TABLE_MAX_WORDS] = {0};
 	for (unsigned word = 0; word < table->words; word++) {
-		bool is_key = word < table->key_words;
-		const Pb__Column *column =
-			is_key ? message->keys[word] : message->values[word - table->key_words];
+		const Pb__PackedColumn *column = word < table->key_words
+							 ? message->keys[word]
+							 : message->values[word - table->key_words];
 
-		if (column->n_cells != message->keys[0]->n_cells)
-			return damaged(error, "columns of different lengths");
+		columns[word] = (struct byte_cursor){column->cells.data, .size = column->cells.len};
 	}
-
-	size_t rows = message->keys[0]->n_cells;
-	g_array_set_size(table->rows, rows);
-
-	uint64_t *cell = &g_array_index(table->rows, uint64_t, 0);
-	uint64_t key[TABLE_MAX_WORDS] = {0};
-	for (size_t row = 0; row < rows; row++) {
-		for (size_t i = 0; i < message->n_keys; i++)
-			*cell++ = key[i] += message->keys[i]->cells[row];
-		for (size_t i = 0; i < message->n_values; i++)
-			*cell++ = message->values[i]->cells[row];
-	}
-	return true;
+	return columns_unpack(table, columns) || damaged(error, "columns of different lengths");
 }
 
 static bool check_rows(const struct profile *profile, const struct table_kind *kind, GError **error)
@@ -158,14 +147,14 @@ static bool check_rows(const struct profile *profile, const struct table_kind *k
 			return damaged(error, "rows out of order");
 		for (unsigned word = 0; word < kind->location_words; word++) {
 			if (row[word] != LOCATION_UNKNOWN &&
-			    !profile_module(profile, location_module(row[word])))
+			    location_module(row[word]) - 1 >= profile->modules->len)
 				return damaged(error, "a count in a module that is not listed");
 		}
 	}
 	return true;
 }
 
-static bool decode_table(struct profile *profile, const Pb__Table *message, GError **error)
+static bool decode_table(struct profile *profile, const Pb__PackedTable *message, GError **error)
 {
 	for (size_t i = 0; i < table_kind_count; i++) {
 		const struct table_kind *kind = &table_kinds[i];
@@ -177,7 +166,8 @@ static bool decode_table(struct profile *profile, const Pb__Table *message, GErr
 	return too_new(error, message->name);
 }
 
-static bool decode_message(struct profile *profile, const Pb__Profile *message, GError **error)
+static bool decode_message(struct profile *profile, const Pb__PackedProfile *message,
+			   GError **error)
 {
 	if (!message || message->version == 0)
 		return fail(error, "it is not a bpfprof profile");
@@ -211,11 +201,11 @@ struct profile *profile_decode(const void *message, size_t size, GError **error)
 {
 	size_t allowance = MEMORY_FOR_ANY_MESSAGE + MEMORY_PER_BYTE * size;
 	ProtobufCAllocator allocator = {allocate_within, release, &allowance};
-	Pb__Profile *unpacked = pb__profile__unpack(&allocator, size, message);
+	Pb__PackedProfile *unpacked = pb__packed_profile__unpack(&allocator, size, message);
 	owned(profile) profile = profile_new();
 	bool decoded = decode_message(profile, unpacked, error);
 
-	pb__profile__free_unpacked(unpacked, &allocator);
+	pb__packed_profile__free_unpacked(unpacked, &allocator);
 	return decoded ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #define SMALLEST_INDEX 64
+/* Walking past more rows than this is slower than a look-up in the index. */
+#define LONGEST_WALK 48
+#define LOOK_UPS_WORTH_A_SORT 2 /* For each row. */
 
 void table_init(struct table *table, size_t row_size, unsigned key_words)
 {
@@ -17,17 +20,6 @@ void table_done(struct table *table)
 {
 	g_clear_pointer(&table->rows, g_array_unref);
 	g_clear_pointer(&table->index, g_free);
-}
-
-int table_compare_keys(const struct table *table, const void *a, const void *b)
-{
-	const uint64_t *left = a, *right = b;
-
-	for (unsigned i = 0; i < table->key_words; i++) {
-		if (left[i] != right[i])
-			return compare_numbers(left[i], right[i]);
-	}
-	return 0;
 }
 
 /* Random, so that no file can be made whose keys all collide. */
@@ -72,23 +64,75 @@ static void rebuild_index(struct table *table)
 		*find_slot(table, table_row(table, i)) = i + 1;
 }
 
-void table_add(struct table *table, const void *row)
+static inline void add_values(const struct table *table, uint64_t *sum, const uint64_t *row)
 {
-	const uint64_t *words = row;
+	for (unsigned i = table->key_words; i < table->words; i++)
+		sum[i] = saturating_add(sum[i], row[i]);
+}
 
+/* Returns the row's number. */
+static size_t add_by_index(struct table *table, const uint64_t *row)
+{
 	if (table->index_size <= 2 * (size_t)table->rows->len)
 		rebuild_index(table);
 
-	uint32_t *slot = find_slot(table, words);
+	uint32_t *slot = find_slot(table, row);
 	if (*slot == 0) {
 		g_array_append_vals(table->rows, row, 1);
 		*slot = table->rows->len;
-		return;
+	} else {
+		add_values(table, table_row(table, *slot - 1), row);
 	}
+	return *slot - 1;
+}
 
-	uint64_t *sum = table_row(table, *slot - 1);
-	for (unsigned i = table->key_words; i < table->words; i++)
-		sum[i] = saturating_add(sum[i], words[i]);
+void table_add(struct table *table, const void *row)
+{
+	add_by_index(table, row);
+}
+
+/* Looks a little way on from `*next`, and moves that up to the row. */
+static inline uint64_t *walk_to(const struct table *table, const uint64_t *key, size_t *next)
+{
+	size_t end = MIN(*next + LONGEST_WALK, table->sorted);
+
+	for (uint64_t *row = table_row(table, *next); *next < end; ++*next, row += table->words) {
+		if (row[0] < key[0])
+			continue;
+
+		int order = table_compare_keys(table, row, key);
+		if (order >= 0)
+			return order == 0 ? row : NULL;
+	}
+	return NULL;
+}
+
+/* The index costs two cache misses a row. Walking beside the sorted rows costs none. */
+void table_add_rows(struct table *table, const uint64_t *rows, size_t count)
+{
+	size_t next = 0;
+
+	table->sorted = MIN(table->sorted, table->rows->len);
+	if (table->detours > LOOK_UPS_WORTH_A_SORT * (size_t)table->rows->len)
+		table_sort(table);
+
+	/* A copy, which the compiler knows that no count overwrites. */
+	const struct table shape = *table;
+	for (const uint64_t *row = rows; row < rows + count * shape.words; row += shape.words) {
+		uint64_t *sum = shape.sorted ? walk_to(&shape, row, &next) : NULL;
+
+		if (sum) {
+			add_values(&shape, sum, row);
+			next++;
+			continue;
+		}
+
+		size_t number = add_by_index(table, row);
+		if (number < table->sorted)
+			next = number + 1;
+		else
+			table->detours++;
+	}
 }
 
 uint64_t *table_values(struct table *table, const void *key)
@@ -110,6 +154,8 @@ void table_sort(struct table *table)
 	g_array_sort_with_data(table->rows, compare_rows, table);
 	g_clear_pointer(&table->index, g_free);
 	table->index_size = 0;
+	table->sorted = table->rows->len;
+	table->detours = 0;
 }
 
 const void *table_range(const struct table *table, uint64_t low, uint64_t high, size_t *count)

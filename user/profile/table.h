@@ -13,6 +13,9 @@ struct table {
 	unsigned key_words, words;
 	uint32_t *index; /* Hash slots holding row numbers from 1; built on demand. */
 	size_t index_size;
+	/* For table_add_rows(): the leading rows that are in order, and its look-ups in the rest.
+	 */
+	size_t sorted, detours;
 };
 
 #define table_for_each(type, row, table) array_for_each(type, row, (table)->rows)
@@ -27,12 +30,25 @@ void table_done(struct table *table);
 
 void table_add(struct table *table, const void *row);
 
+/* The same for many, and far faster if they are mostly in order. It may reorder the table. */
+void table_add_rows(struct table *table, const uint64_t *rows, size_t count);
+
 /* The values of the row with this key, or NULL. They move when a row is added. */
 uint64_t *table_values(struct table *table, const void *key);
 
 /* Orders the rows by key, first word first. */
 void table_sort(struct table *table);
-int table_compare_keys(const struct table *table, const void *a, const void *b);
+
+static inline int table_compare_keys(const struct table *table, const void *a, const void *b)
+{
+	const uint64_t *left = a, *right = b;
+
+	for (unsigned i = 0; i < table->key_words; i++) {
+		if (left[i] != right[i])
+			return compare_numbers(left[i], right[i]);
+	}
+	return 0;
+}
 
 /* The rows of a sorted table whose first word is at least `low` and below `high`. */
 const void *table_range(const struct table *table, uint64_t low, uint64_t high, size_t *count);

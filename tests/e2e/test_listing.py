@@ -1,0 +1,116 @@
+"""report --function: code with its counts and source lines, from real captures."""
+
+import json
+import os
+import re
+import shutil
+
+import jsonschema
+import pytest
+
+import oracle
+from harness import PROGRAMS, ROOT, bpfprof, exact, functions, refusal, report, run, tool
+
+
+def instructions(function):
+    return [each for block in function["code"]["blocks"] for each in block["instructions"]]
+
+
+def edges(function):
+    return [edge for block in function["code"]["blocks"] for edge in block["edges"]]
+
+
+@pytest.fixture
+def weights(profiled):
+    return profiled("edges", "weights.c", "-g", compiler="gcc")
+
+
+@pytest.mark.parametrize("source, compiler", [("calls.c", "gcc"), ("exceptions.cpp", "g++")])
+def test_counts_are_those_of_single_stepping(profiled, source, compiler):
+    binary, profile = profiled("edges", source, "-g", compiler=compiler)
+    truth, found = oracle.trace(binary), report(profile, "--function", "*", "--module", binary)
+    jsonschema.validate(found, json.loads((ROOT / "docs" / "report.schema.json").read_text()))
+    counted = [function for function in found["functions"]
+               if function["code"] and function["code"]["quality"] == "exact"]
+    assert len(counted) > 5
+    for function in counted:
+        for each in instructions(function):
+            assert each["count"] == exact(truth.executions[each["address"]]), function["name"]
+        for edge in edges(function):
+            if truth.code.mnemonics[edge["from"]].startswith("j"):
+                assert edge["count"] == exact(truth.pairs[edge["from"], edge["to"]])
+    assert source == "calls.c" or any(function["kind"] == "cold_part" for function in counted)
+
+
+def test_source_lines_are_those_of_addr2line(weights):
+    binary, profile = weights
+    text = (PROGRAMS / "weights.c").read_text().splitlines()
+    for each in instructions(functions(profile, "--function", "work")["work"]):
+        lines = run(tool("addr2line"), "-ie", binary, hex(each["address"])).stdout
+        assert [(frame["line"], frame["text"]) for frame in reversed(each["source"])] == [
+            (int(line), text[int(line) - 1].strip()) for line in re.findall(r":(\d+)", lines)]
+
+
+def test_the_terminal_shows_them_together(weights):
+    shown = bpfprof("report", weights[1], "--function", "work").stdout
+    assert re.search(r"1,000 +block 0\n.* weights\.c:22 in sometimes +if \(x % 4 == 0\)\n"
+                     r".* test .* 750 +-> block \d, (not )?taken 75\.0%.* 250 +block \d\n"
+                     r".* call .* 950 +-> usual\n +50 +-> unusual\n", shown, re.DOTALL)
+    narrow = bpfprof("report", weights[1], "-f", "work", env={**os.environ, "COLUMNS": "40"})
+    assert max(map(len, narrow.stdout.splitlines())) <= 40
+
+
+def test_sampled_counts_keep_the_odds_and_say_what_they_are(profiled):
+    work = functions(profiled("sampled", "weights.c")[1], "--function", "work")["work"]
+    first, second = (edge["count"] for edge in work["code"]["blocks"][0]["edges"])
+    rare, usual = sorted(figure.get("share") or figure["count"] for figure in (first, second))
+    assert rare / (rare + usual) == pytest.approx(0.25, abs=0.02)
+    assert first["quality"] in ("estimated", "share") and first["records"] > 100
+    assert sum(each["time_share"] for each in instructions(work)) == pytest.approx(
+        work["time_share"], abs=1e-4)
+    assert "no usable debug info" in work["code"]["notes"][-1]
+
+
+def test_blocks_that_were_not_counted_in_full_say_so(profiled, weights, tmp_path):
+    calls = tmp_path / "calls"
+    bpfprof("run", "--exact", "-o", calls, "--", weights[0])
+    for inputs, figure in [([calls], {"count": None, "quality": "not_counted"}),
+                           ([calls, weights[1]], {"count": 1000, "quality": "at_least"}),
+                           ([f"--weighted=2,{weights[1]}"], {"count": 2000, "quality": "estimated"})]:
+        assert functions(*inputs, "-f", "work")["work"]["code"]["blocks"][0]["count"] == figure
+    assert functions(weights[1], "-f", "never")["never"]["code"]["blocks"][0]["count"] == exact(0)
+
+
+def test_a_binary_that_has_moved(weights, build, tmp_path, profile):
+    shutil.copy(weights[0], tmp_path / "app")
+    bpfprof("run", "--exact=edges", "-o", profile, "--", tmp_path / "app")
+    shutil.copy(build("calls.c"), tmp_path / "app")
+    assert "--binary" in functions(profile, "-f", "work")["work"]["code_note"]
+    assert "No disassembly" in bpfprof("report", profile, "-f", "work").stdout
+    assert "block 0" in bpfprof("report", profile, "-f", "work", "--binary", weights[0]).stdout
+    assert "build id" in refusal("report", profile, "-f", "work", "--binary", tmp_path / "app")
+
+
+def test_only_source_files_are_quoted_and_they_stay_text(tmp_path, profile):
+    (tmp_path / "private").write_text("password\n")
+    (tmp_path / "link.c").symlink_to("private")
+    (tmp_path / "odd.c").write_bytes(b"\tquoted \x1b[2J\r\n")
+    os.mkfifo(tmp_path / "pipe.c")
+    (tmp_path / "app.c").write_text("volatile int x;\nint main(void) {\n" + "".join(
+        f'#line 1 "{name}"\nx++;\n' for name in ("private", "link.c", "pipe.c", "odd.c")) + "\n}\n")
+    run(tool("gcc"), "-g", "app.c", "-o", "app", cwd=tmp_path)
+    bpfprof("run", "--exact=edges", "-o", profile, "--", tmp_path / "app")
+    shown = bpfprof("report", profile, "-f", "main").stdout
+    assert "link.c:1\n" in shown and "password" not in shown
+    assert "odd.c:1  quoted \\x1b[2J\n" in shown
+
+
+def test_a_long_function_folds_what_did_not_run(tmp_path, profile):
+    (tmp_path / "app.c").write_text(
+        f"volatile int x;\nint main(void) {{ if (x) {{ {'x ^= 0x7777;' * 100} }} return 0; }}\n")
+    run(tool("gcc"), "app.c", "-o", "app", cwd=tmp_path)
+    bpfprof("run", "--exact=edges", "-o", profile, "--", tmp_path / "app")
+    folded, whole = (bpfprof("report", profile, "-f", "main", *more).stdout
+                     for more in ([], ["--limit", 0]))
+    assert "block 1: never ran" in folded and "0x7777" not in folded
+    assert whole.count("0x7777") == 100

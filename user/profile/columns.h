@@ -1,0 +1,8 @@
+/* From a table's columns, as a file holds them, to its rows. */
+#pragma once
+
+#include "base/byte_cursor.h"
+#include "profile/table.h"
+
+/* Fills an empty table from a packed column for each word. False unless they are of one length. */
+bool columns_unpack(struct table *table, struct byte_cursor *columns);
