@@ -208,7 +208,7 @@ def test_a_large_graph_shows_its_hottest_blocks_joined(page, tmp_path, profile):
     assert page.texts(".block .count") == ["1"] + ["101"] * 29
     assert len(page.texts(".arrow.detour")) == 29
 
-    Select(page.find("select")).select_by_visible_text("Hottest 300")
+    Select(page.find("select")).select_by_visible_text("Hottest 200")
     assert page.texts(".block .count").count("100") == 40
     assert page.texts(".arrow.detour") == []
 
@@ -319,7 +319,7 @@ def test_hostile_symbols_and_source_stay_text_in_code(page, tmp_path, profile):
     page.open(profile, "--function", "main")
     page.open_function("main")
     assert page.texts(".call bdi") == [name.replace("=", "")]
-    assert page.texts(".source")[0].startswith(source.name)
+    assert page.texts(".listing summary")[0].endswith(source.name)
     assert page.texts(".source")[0].endswith(line)
     assert_harmless(page)
 

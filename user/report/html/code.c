@@ -1,18 +1,16 @@
 /* The blocks, edges and disassembly of the hottest functions, each in a part of its own. */
-#include <inttypes.h>
-
 #include "report/html/parts.h"
 #include "report/listing.h"
 
-/* About 5 MB of the page, and a few seconds of writing it. */
-#define MOST_INSTRUCTIONS 300000
+/* About 7 MB of the page, and 5 s of writing it. */
+#define MOST_INSTRUCTIONS 500000
 
 struct writer {
 	const struct listing *listing;
 	struct source_frame line; /* The last that was written. */
 };
 
-/* "" if it is the line of the instruction before. */
+/* Null if it is not known, or is the line of the instruction before. */
 static json_t *source_json(struct writer *writer, uint64_t address)
 {
 	const struct source_frame *frames;
@@ -21,15 +19,14 @@ static json_t *source_json(struct writer *writer, uint64_t address)
 
 	if (!line || !line->line ||
 	    (line->line == writer->line.line && strcmp(line->file, writer->line.file) == 0))
-		return json_string("");
+		return json_null();
 
 	const char *text = annotator_source(writer->listing->report->annotator, line);
 	g_autofree char *file = g_path_get_basename(line->file);
-	g_autofree char *source =
-		g_strdup_printf("%s:%" PRIu32 "  %s", file, line->line, text ?: "");
 
 	writer->line = *line;
-	return printable_json(source);
+	return json_pack("[o, o, o]", printable_json(file), count_json(line->line),
+			 printable_json(text ?: ""));
 }
 
 static json_t *instruction_json(struct writer *writer, const struct listed_instruction *listed)

@@ -1,12 +1,12 @@
 /* A function's graph beside its disassembly. Choosing a block in one shows it in the other. */
-import { button, chooser, clamp, html, markSelected, onKeys, refill } from "./dom.js";
+import { button, chooser, clamp, html, markSelected, onKeys } from "./dom.js";
 import { drawGraph } from "./graph.js";
 import { listBlocks } from "./listing.js";
 import { Viewport } from "./viewport.js";
-import { counted, countText, heatScale, largest } from "./widgets.js";
+import { heatScale, largest } from "./widgets.js";
 
-/* Layout takes about a second for the last of these. */
-const BLOCK_LIMITS = [30, 100, 300];
+/* Layout takes seconds for the last of these in an interpreter, and grows faster than linearly. */
+const BLOCK_LIMITS = [30, 100, 200];
 const ZOOM_STEP = 1.25;
 
 /** @param {Profile} profile @param {Func} func @param {Code} code @returns {View} */
@@ -44,8 +44,7 @@ export function codeCard(profile, func, { notes, blocks }) {
     boxes = graph.boxes;
     boxes.forEach((box, block) => box.addEventListener("click", () => select(block, "graph")));
     viewport.show(graph.element);
-    refill(status, `${countText(boxes.size)} of ${counted(blocks.length, "block")}`,
-      graph.hasDetours && "; dashes pass through others");
+    status.textContent = graph.extent;
     select(selected);
   }
 

@@ -2,11 +2,12 @@
 import { button, chooser, html, markSelected, onKeys, refill, searchBox } from "./dom.js";
 import { readParts } from "./parts.js";
 import {
-  MEANINGS, bytesText, counted, countText, figure, functionLink, heat, heatScale, label,
+  MEANINGS, bareName, bytesText, counted, countText, figure, functionLink, heat, heatScale, label,
   scaledText, searchText, shareText,
 } from "./widgets.js";
 
 const ROW_HEIGHT = 20;
+const CHARACTER_WIDTH = 7.4;
 /* Of the width. Narrower frames appear on zooming in. */
 const NARROWEST_SHARE = 0.0015;
 const PSEUDO_FRAMES = ["everything", "[callers unknown]"];
@@ -19,6 +20,12 @@ function amount({ unit, quality }, value) {
     : unit === "entries" ? countText(value)
       : shown === "exact" ? counted(value, "byte") : bytesText(value);
   return figure([mark + text, value, shown, 0]);
+}
+
+/** @param {Func} func @param {number} pixels */
+function fitName(func, pixels) {
+  const room = pixels / CHARACTER_WIDTH - 1;
+  return room < 3 ? "" : label(func).length <= room ? label(func) : bareName(func);
 }
 
 class FlameGraph {
@@ -61,7 +68,7 @@ class FlameGraph {
         chooser("Measure", flame.metrics.map(({ name }) => name),
           (choice) => this.measure(flame.metrics[choice])),
         search, button("Reset zoom", () => this.zoom(0)), this.status,
-        heatScale("only calls on", "much of its own")),
+        heatScale("Its own share: small", "large")),
       this.details, this.scroller);
     onKeys(search, { Enter: () => this.enter(), Escape: () => this.enter() });
     this.bindKeys();
@@ -153,9 +160,9 @@ class FlameGraph {
   /** @param {number} frame @param {number} depth @param {number} left @param {number} width */
   addBox(frame, depth, left, width) {
     const func = this.flame.functions[frame];
-    const level = heat(this.metric.own[frame], this.totals[this.zoomed] / 4);
-    const box = html(`div.frame.${level}`,
-      func < 0 ? PSEUDO_FRAMES[~func] : label(this.profile.functions[func]));
+    const level = heat(this.metric.own[frame] || Number.MIN_VALUE, this.totals[this.zoomed] / 8);
+    const box = func < 0 ? html("div.frame.heat-0", PSEUDO_FRAMES[~func])
+      : html(`div.frame.${level}`, fitName(this.profile.functions[func], width * innerWidth));
     if (this.found) box.classList.add(this.found[func] ? "found" : "faded");
     Object.assign(box.style,
       { top: `${depth * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });

@@ -3,7 +3,7 @@ import { graphlib, layout } from "dagre";
 import { svg } from "./dom.js";
 import { hottestSubgraph } from "./subgraph.js";
 import {
-  counted, figureMeaning, figureText, heat, label, largest, offsetText,
+  bareName, counted, figureMeaning, figureText, heat, largest, offsetText,
 } from "./widgets.js";
 
 const BOX = { width: 150, height: 38 };
@@ -12,15 +12,16 @@ const CAPTION_LENGTH = 21;
 /** @typedef {import("./subgraph.js").Arrow} Arrow */
 
 /**
- * What it calls, else where it is in the source.
+ * What it calls, else its first source line.
  * @param {Profile} profile @param {Block} block
  */
 function caption(profile, { instructions }) {
   const [call] = instructions.flatMap(([, , , , calls]) => calls);
-  const text = call ? `→ ${label(profile.functions[call[0]]).replace(/\([^(]*$/, "")}`
-    : instructions[0][3].split(" ")[0] || counted(instructions.length, "instruction");
-  return text.length > CAPTION_LENGTH
-    ? `${text.slice(0, 2)}…${text.slice(3 - CAPTION_LENGTH)}` : text;
+  const source = instructions[0][3];
+  const text = call ? `→ ${bareName(profile.functions[call[0]])}`
+    : source ? source[2] || `${source[0]}:${source[1]}`
+      : counted(instructions.length, "instruction");
+  return text.length > CAPTION_LENGTH ? `${text.slice(0, CAPTION_LENGTH - 1)}…` : text;
 }
 
 /** @param {Profile} profile @param {Block} block @param {Point} centre @param {number} hottest */
@@ -67,9 +68,12 @@ function drawArrow(arrow, { x, y, points }, hottest) {
     shareLabel(arrow) && svg("text", { x, y: y + 4 }, shareLabel(arrow)));
 }
 
-/** @param {Profile} profile @param {Block[]} blocks @param {number} limit */
+/**
+ * Returns the drawing, a box for each block in it, and what it leaves out.
+ * @param {Profile} profile @param {Block[]} blocks @param {number} limit
+ */
 export function drawGraph(profile, blocks, limit) {
-  const { drawn, arrows } = hottestSubgraph(blocks, limit);
+  const { drawn, arrows, isThinned } = hottestSubgraph(blocks, limit);
   const hottest = largest(blocks.map((block) => block.count[1]));
   const graph = new graphlib.Graph();
 
@@ -90,5 +94,8 @@ export function drawGraph(profile, blocks, limit) {
   const element = svg("svg", { viewBox: `0 0 ${width} ${height}` }, head,
     arrows.map((arrow) => drawArrow(arrow, graph.edge(`${arrow.from}`, `${arrow.to}`), hottest)),
     [...boxes.values()]);
-  return { element, boxes, hasDetours: arrows.some((arrow) => arrow.isDetour) };
+  const extent = `${drawn.size} of ${counted(blocks.length, "block")}` +
+    (isThinned ? ", hottest edges" : "") +
+    (arrows.some((arrow) => arrow.isDetour) ? "; dashes skip blocks" : "");
+  return { element, boxes, extent };
 }

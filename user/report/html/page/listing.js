@@ -13,12 +13,18 @@ function withOffsets({ address, size }, text) {
   });
 }
 
+/** @param {Source} source */
+function sourceRow([file, line, text]) {
+  return html("div.source", { title: `${file}:${line}\n${text}` },
+    html("span", text && `${line}`), html("span", text || `${file}:${line}`));
+}
+
 /** @param {Profile} profile @param {Func} func @param {Instruction} instruction */
 function instructionRows(profile, func, [offset, text, time, source, calls]) {
   /* The link to what it called says the same as a "<name>" after it. */
   const shown = withOffsets(func, calls.length === 1 ? text.replace(/ <.*/, "") : text);
   return [
-    source !== "" && html("div.source", { title: source }, source),
+    source !== null && sourceRow(source),
     html("div.instruction",
       html("span.time", { title: "Of all sampled time" }, time > 0 && shareText(time)),
       html("span.quiet", offsetText(offset)), html("span", { title: text }, shown)),
@@ -40,9 +46,11 @@ export function listBlocks(profile, func, blocks, select) {
     " ", figure(count));
 
   return blocks.map(({ count, instructions, edges }, block) => {
+    const source = instructions[0][3];
     const element = /** @type {HTMLDetailsElement} */ (html("details",
       html("summary", { tabindex: -1 },
-        html(`i.${heat(count[1], hottest)}`), html("b", name(block)), figure(count))));
+        html(`i.${heat(count[1], hottest)}`), html("b", name(block)), figure(count),
+        source !== null && source[2] && html("span", source[0]))));
     const fill = () => {
       if (element.childElementCount > 1) return;
       element.append(html("div",

@@ -2,7 +2,7 @@
 import { sum } from "./widgets.js";
 
 /* An interpreter's blocks can each lead to all the others. */
-const ARROWS_PER_BLOCK = 2;
+const mostArrows = (/** @type {number} */ blocks) => Math.max(60, 1.5 * blocks);
 
 /**
  * A detour passes through blocks that are not drawn, and has the count of one of its edges.
@@ -88,9 +88,10 @@ function addWaysOn(arrows, exits, drawn) {
 export function hottestSubgraph(blocks, limit) {
   const drawn = chooseBlocks(blocks, limit);
   const exits = listExits(blocks, drawn.size === blocks.length);
-  const arrows = [...drawn].flatMap((block) => exits[block]).filter(({ to }) => drawn.has(to))
-    .sort(hotterFirst).slice(0, ARROWS_PER_BLOCK * limit);
+  const between = [...drawn].flatMap((block) => exits[block]).filter(({ to }) => drawn.has(to));
+  const arrows = between.sort(hotterFirst).slice(0, mostArrows(limit));
+  const isThinned = arrows.length < between.length;
   addWaysIn(arrows, exits, drawn);
   addWaysOn(arrows, exits, drawn);
-  return { drawn, arrows };
+  return { drawn, arrows, isThinned };
 }

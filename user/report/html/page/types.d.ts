@@ -78,9 +78,11 @@ interface Flame {
   metrics: Metric[];
 }
 
-/** `time` is a share of all; `source` is "" where it is that of the instruction before. */
+type Source = [file: string, line: number, text: string];
+
+/** `time` is a share of all; `source` is null where it is that of the instruction before. */
 type Instruction =
-  [offset: number, text: string, time: number, source: string, calls: [number, Figure][]];
+  [offset: number, text: string, time: number, source: Source | null, calls: [number, Figure][]];
 
 /** `to` is a block, or -1 for a jump out of the function. */
 type Edge = [to: number, count: Figure];

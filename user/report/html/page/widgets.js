@@ -88,6 +88,22 @@ export function bar(value, most) {
 /** @param {Func} func */
 export const label = (func) => func.label || func.name;
 
+/**
+ * For where room is scarce: "int ns::Map<K>::find(K) const" gives "find".
+ * @param {Func} func
+ */
+export function bareName({ name, symbol }) {
+  if (!symbol) return name;
+  let depth = 0, outer = "";
+  for (const character of name) {
+    if ("<({[".includes(character)) depth++;
+    else if (">)}]".includes(character)) depth--;
+    else if (depth === 0) outer += character;
+  }
+  const words = outer.replace(/( const| &+| )+$/, "").split(/::|(?<!operator) /);
+  return (depth === 0 && words[words.length - 1]) || name;
+}
+
 /** @param {Func} func */
 export const searchText = (func) => `${func.name} ${func.symbol || ""}`.toLowerCase();
 
