@@ -1,7 +1,9 @@
 /* A window on a drawing that can be scrolled, dragged and zoomed. */
 import { clamp, html, svg } from "./dom.js";
 
-const SMALLEST_LEGIBLE_SCALE = 0.85;
+const SMALLEST_LEGIBLE_SCALE = 0.7;
+const USUAL_SCALE = 0.9;
+const SCROLLBAR = 12;
 
 export class Viewport {
   /** @param {string} label */
@@ -25,7 +27,9 @@ export class Viewport {
   show(drawing) {
     this.drawing = /** @type {SVGSVGElement} */ (drawing);
     this.element.replaceChildren(drawing);
-    this.setScale(Math.max(this.fittingScale(), SMALLEST_LEGIBLE_SCALE));
+    const across = (this.element.clientWidth - SCROLLBAR) / this.drawing.viewBox.baseVal.width;
+    this.setScale(across < SMALLEST_LEGIBLE_SCALE ? USUAL_SCALE
+      : Math.max(this.fittingScale(), Math.min(across, USUAL_SCALE)));
   }
 
   fittingScale() {
