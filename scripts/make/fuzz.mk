@@ -35,6 +35,10 @@ $(SEEDS)/wasm: tests/programs/wasm/calls.wat tests/e2e/wasm_modules.py
 	wat2wasm --debug-names $< -o $@/calls
 	$(PYTHON) $(lastword $^) $@
 
+$(SEEDS)/ir_map: tests/programs/contexts/serve.c $(SEEDS)/ctxprof
+	@mkdir -p $@
+	clang-22 -O2 -g -flto=thin -mllvm -use-ctx-profile=$(SEEDS)/ctxprof/forest -S -emit-llvm $< -o $@/serve
+
 $(SEEDS)/profile: $(wildcard tests/data/*.bpfprof)
 	@mkdir -p $@
 	for file in $^; do zstd -qdc $$file >$@/$$(basename $$file); done

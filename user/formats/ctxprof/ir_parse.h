@@ -1,0 +1,23 @@
+/* Private to the IR map: one .ll file. Only what clang prints is understood, not all of LLVM's IR.
+ */
+#pragma once
+
+#include "formats/ctxprof/ir_map.h"
+
+struct ir_alias {
+	const char *name, *target;
+	bool is_static;
+};
+
+struct ir_module {
+	GPtrArray *functions; /* Those that have counters. */
+	GArray *aliases;
+	GHashTable *described; /* The names of all functions that debug info describes. */
+};
+
+/* Changes the text. Names are kept in `strings`. The caller makes and frees the module's members.
+ */
+bool ir_parse(char *text, GStringChunk *strings, struct ir_module *module, GError **error);
+
+void ir_function_free(struct ir_function *function);
+DEFINE_OWNED(ir_function, ir_function_free)
