@@ -19,6 +19,12 @@ def precious(profile):
     assert list(profile.parent.glob("*bpfprof*")) == [profile]
 
 
+def test_a_flag_of_another_format_is_explained():
+    assert "bolt has no --hashes; leave it out, or choose one that has: bolt-yaml" in refusal(
+        "export", "any", "--format", "bolt", "--hashes", "-o", "-", status=2)
+    assert "after --format: bolt-yaml" in refusal("export", "any", "--hashes", status=2)
+
+
 def test_no_such_process(precious):
     pid = int(Path("/proc/sys/kernel/pid_max").read_text()) + 1
     assert f"there is no process {pid}" in refusal("attach", pid, "-o", precious)
