@@ -74,10 +74,11 @@ def test_sampled_counts_keep_the_odds_and_say_what_they_are(profiled):
 def test_blocks_that_were_not_counted_in_full_say_so(profiled, weights, tmp_path):
     calls = tmp_path / "calls"
     bpfprof("run", "--exact", "-o", calls, "--", weights[0])
-    for inputs, figure in [([calls], {"count": None, "quality": "not_counted"}),
-                           ([calls, weights[1]], {"count": 1000, "quality": "at_least"}),
-                           ([f"--weighted=2,{weights[1]}"], {"count": 2000, "quality": "estimated"})]:
-        assert functions(*inputs, "-f", "work")["work"]["code"]["blocks"][0]["count"] == figure
+    for inputs, count, quality in [([calls], None, "not_counted"),
+                                   ([calls, weights[1]], 1000, "at_least"),
+                                   ([f"--weighted=2,{weights[1]}"], 2000, "estimated")]:
+        [first, *_] = functions(*inputs, "-f", "work")["work"]["code"]["blocks"]
+        assert first["count"] == {"count": count, "quality": quality}
     assert functions(weights[1], "-f", "never")["never"]["code"]["blocks"][0]["count"] == exact(0)
 
 
@@ -103,6 +104,17 @@ def test_only_source_files_are_quoted_and_they_stay_text(tmp_path, profile):
     shown = bpfprof("report", profile, "-f", "main").stdout
     assert "link.c:1\n" in shown and "password" not in shown
     assert "odd.c:1  quoted \\x1b[2J\n" in shown
+
+
+@pytest.mark.parametrize("mode, rounds", [("--exact=edges", 1000), ("--overhead=20%", 10**8)])
+def test_branches_that_went_only_one_way_are_lopsided(tmp_path, profile, mode, rounds):
+    (tmp_path / "app.c").write_text(f"""volatile int x; int main(void) {{
+        for (int i = 0; i < {rounds}; i++) {{ if (x) x = 2; if (!x) x = 0; if (i & 1) x = 0; }}
+    }}""")
+    run(tool("gcc"), "app.c", "-o", "app", cwd=tmp_path)
+    bpfprof("run", mode, "-o", profile, "--", tmp_path / "app")
+    assert sorted(round(branch["taken_share"], 2) for branch in
+                  report(profile, "--module", "app")["lopsided_branches"]) == [0, 1, 1]
 
 
 def test_a_long_function_folds_what_did_not_run(tmp_path, profile):

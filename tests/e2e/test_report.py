@@ -137,6 +137,6 @@ def test_a_closed_pipe_is_no_error(service, options):
     reading, writing = os.pipe()
     os.close(reading)
     for command in ["report", service], ["diff", service, service]:
-        with started(BPFPROF, *command, *options, stdout=writing, stderr=subprocess.PIPE) as process:
-            assert (process.stderr.read(), process.wait()) == ("", 0)
+        with started(BPFPROF, *command, *options, stdout=writing, stderr=subprocess.PIPE) as child:
+            assert (child.stderr.read(), child.wait()) == ("", 0)
     os.close(writing)

@@ -41,7 +41,7 @@ def test_keys_and_resizing(busy):
         terminal.press("6 ")
         terminal.wait_for("Modules", "(paused)")
         terminal.resize(40, 10)
-        wait_until(lambda: re.search(r"Modules.*puppet.*\nq quit[^\n]*$", terminal.text(), re.DOTALL),
+        wait_until(lambda: re.search(r"(?s)Modules.*puppet.*\nq quit[^\n]*$", terminal.text()),
                    "a frame of the new size")
         terminal.press("\x1aq")
         assert terminal.finish() == 0 and is_restored(terminal)

@@ -62,6 +62,12 @@ void annotator_free(struct annotator *annotator)
 	g_free(annotator);
 }
 
+struct binary *annotator_open_binary(const struct annotator *annotator, const struct module *module,
+				     GError **error)
+{
+	return module_open_binary(module, annotator->paths[module->number], error);
+}
+
 const struct module_code *annotator_code(struct annotator *annotator, const struct module *module)
 {
 	struct module_code *code = &annotator->codes[module->number];
@@ -69,8 +75,7 @@ const struct module_code *annotator_code(struct annotator *annotator, const stru
 	if (code->flow || code->fault)
 		return code;
 
-	struct binary *binary =
-		module_open_binary(module, annotator->paths[module->number], &code->fault);
+	struct binary *binary = annotator_open_binary(annotator, module, &code->fault);
 	if (binary) {
 		code->flow = flow_new(annotator->profile, module, binary);
 		code->debug_info = debug_info_open(binary, &code->fault);

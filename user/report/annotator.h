@@ -17,6 +17,10 @@ struct annotator *annotator_new(const struct profile *profile, char *const *bina
 				GError **error);
 void annotator_free(struct annotator *annotator);
 
+/* Only the file, which is quick. To be freed. */
+struct binary *annotator_open_binary(const struct annotator *annotator, const struct module *module,
+				     GError **error);
+
 const struct module_code *annotator_code(struct annotator *annotator, const struct module *module);
 
 /* The text of the frame's line, or NULL. */

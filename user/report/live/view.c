@@ -41,9 +41,10 @@ static void print_header(const struct view *view, const struct profile *profile,
 		       view->pid, 100 * ratio(totals[TOTAL_CPU_NS], totals[TOTAL_WALL_NS]),
 		       format_duration(totals[TOTAL_WALL_NS]).text,
 		       view->is_paused ? " (paused)" : "");
-	terminal_text(terminal, STYLE_DIM, "%s sample%s, %s probe%s, about %s overhead",
+	terminal_text(terminal, STYLE_DIM, "%s sample%s, %s probe%s, about %s overhead%s",
 		      format_count(samples).text, plural(samples), format_count(view->probes).text,
-		      plural(view->probes), share_text(summary_overhead(profile)).text);
+		      plural(view->probes), share_text(summary_overhead(profile)).text,
+		      profile_is_scaled(profile) ? "" : "; entries are shares");
 	trust_print_losses(profile, terminal);
 }
 

@@ -1,7 +1,8 @@
 /*
- * Conditional branches that nearly always go one way. Without the binary, a branch shows only once
- * it has been taken, so those that never were are missing; they cost the least anyway.
+ * Conditional branches that nearly always go one way. A profile shows a branch once it has gone
+ * both ways, or in samples once it has been taken. The rest are found if the binary is at hand.
  */
+#include "report/annotator.h"
 #include "report/section.h"
 
 #define LOPSIDED_SHARE 0.95
@@ -20,11 +21,19 @@ struct boundary {
 	uint64_t weight, records;
 };
 
-static void add_if_lopsided(GArray *branches, const struct branch *branch)
+struct search {
+	const struct report *report;
+	GArray *branches;
+	uint64_t total_weight;
+	const struct module *module;
+	struct binary *binary; /* That module's, or NULL. */
+};
+
+static void add_if_lopsided(struct search *search, const struct branch *branch)
 {
 	if (figure_is_firm(&branch->executions) &&
 	    MAX(branch->taken_share, 1 - branch->taken_share) >= LOPSIDED_SHARE)
-		g_array_append_vals(branches, branch, 1);
+		g_array_append_vals(search->branches, branch, 1);
 }
 
 /* The last boundary at or before an instruction holds the runs that went on past it. */
@@ -48,34 +57,74 @@ static GArray *sum_runs(const struct profile *profile)
 	return boundaries;
 }
 
-static void add_sampled(const struct report *report, GArray *branches)
+/* Locations are asked for in order, so one binary is open at a time. */
+static bool decode(struct search *search, location_t at, struct instruction *instruction)
 {
-	g_autoptr(GArray) boundaries = sum_runs(report->profile);
-	struct basis basis = {.profile = report->profile};
+	const struct module *module = profile_module(search->report->profile, location_module(at));
 
-	table_for_each(const struct sampled_branch, taken, &report->profile->sampled_branches)
-		basis.total_weight = saturating_add(basis.total_weight, taken->weight);
-	table_for_each(const struct sampled_branch, taken, &report->profile->sampled_branches) {
-		if (taken->kind != BRANCH_CONDITIONAL)
-			continue;
+	if (module != search->module) {
+		g_clear_pointer(&search->binary, binary_free);
+		search->module = module;
+		search->binary =
+			module ? annotator_open_binary(search->report->annotator, module, NULL)
+			       : NULL;
+	}
+	return search->binary &&
+	       instruction_decode(search->binary, location_address(at), instruction);
+}
 
-		struct node *node = call_graph_node_at(report->graph, taken->from);
-		struct tally tally = {.weight = taken->weight, .records = taken->records};
+/* `passed` holds the runs that went on past it. */
+static void add_sampled(struct search *search, const struct sampled_branch *taken,
+			const struct boundary *passed)
+{
+	struct node *node = call_graph_node_at(search->report->graph, taken->from);
+	struct basis basis = {search->report->profile, node->module,
+			      .total_weight = search->total_weight};
+	struct tally tally = {.weight = taken->weight, .records = taken->records};
+
+	if (!report_includes(search->report, node) || node_has_exact_edges(node))
+		return;
+	if (passed)
+		tally_add(&tally, &(struct tally){0, passed->weight, passed->records});
+	add_if_lopsided(search, &(struct branch){node, location_address(taken->from),
+						 location_address(taken->to),
+						 figure_from_samples(&tally, &basis),
+						 ratio(taken->weight, tally.weight)});
+}
+
+static void add_never_taken(struct search *search, const struct boundary *passed, location_t end)
+{
+	const struct table *taken = &search->report->profile->sampled_branches;
+	struct instruction instruction;
+	size_t count;
+
+	for (location_t at = passed->at; at < end && decode(search, at, &instruction);
+	     at += instruction.length) {
+		if (instruction.transfer == TRANSFER_CONDITIONAL &&
+		    !table_range(taken, at, at + 1, &count))
+			add_sampled(search,
+				    &(struct sampled_branch){.from = at, .to = instruction.target},
+				    passed);
+	}
+}
+
+static void search_samples(struct search *search)
+{
+	const struct table *table = &search->report->profile->sampled_branches;
+	g_autoptr(GArray) boundaries = sum_runs(search->report->profile);
+	const struct boundary *first = (void *)boundaries->data;
+
+	table_for_each(const struct sampled_branch, taken, table)
+		search->total_weight = saturating_add(search->total_weight, taken->weight);
+	table_for_each(const struct sampled_branch, taken, table) {
 		size_t rank = array_rank(boundaries, taken->from);
 
-		if (!report_includes(report, node) || node_has_exact_edges(node))
-			continue;
-		if (rank > 0) {
-			struct boundary passed =
-				g_array_index(boundaries, struct boundary, rank - 1);
-
-			tally_add(&tally, &(struct tally){0, passed.weight, passed.records});
-		}
-		basis.module = node->module;
-		add_if_lopsided(branches, &(struct branch){node, location_address(taken->from),
-							   location_address(taken->to),
-							   figure_from_samples(&tally, &basis),
-							   ratio(taken->weight, tally.weight)});
+		if (taken->kind == BRANCH_CONDITIONAL)
+			add_sampled(search, taken, rank ? &first[rank - 1] : NULL);
+	}
+	for (size_t i = 0; i + 1 < boundaries->len; i++) {
+		if (first[i].records >= FEWEST_FIRM_RECORDS)
+			add_never_taken(search, &first[i], first[i + 1].at);
 	}
 }
 
@@ -84,30 +133,42 @@ static bool falls_through(const struct counted_edge *edge)
 	return edge->to > edge->from && edge->to - edge->from <= LONGEST_BRANCH;
 }
 
-/* A lone edge could as well be a plain jump, so only a pair makes a branch. */
-static void add_counted(const struct report *report, GArray *branches)
+/* 0 unless the edges are those of a branch. A lone one could as well be of a plain jump. */
+static uint64_t branch_target(struct search *search, const struct counted_edge *edges, size_t count)
 {
-	const struct table *table = &report->profile->counted_edges;
+	struct instruction instruction;
+
+	if (decode(search, edges->from, &instruction))
+		return instruction.transfer == TRANSFER_CONDITIONAL ? instruction.target : 0;
+	if (count != 2 || !(falls_through(edges) || falls_through(edges + 1)))
+		return 0;
+	return location_address(edges[falls_through(edges)].to);
+}
+
+static void search_counts(struct search *search)
+{
+	const struct table *table = &search->report->profile->counted_edges;
 
 	table_for_each(const struct counted_edge, edge, table) {
 		size_t count;
-		const struct counted_edge *pair =
+		const struct counted_edge *edges =
 			table_range(table, edge->from, edge->from + 1, &count);
-		struct node *node = call_graph_node_at(report->graph, edge->from);
+		struct node *node = call_graph_node_at(search->report->graph, edge->from);
 
-		if (count != 2 || edge != pair || !report_includes(report, node) ||
-		    !node_has_exact_edges(node) ||
-		    !(falls_through(pair) || falls_through(pair + 1)))
+		if (edge != edges || !report_includes(search->report, node) ||
+		    !node_has_exact_edges(node))
 			continue;
 
-		const struct counted_edge *taken = falls_through(pair) ? pair + 1 : pair;
-		uint64_t total = saturating_add(pair[0].count, pair[1].count);
-		add_if_lopsided(branches,
-				&(struct branch){node,
-						 location_address(taken->from),
-						 location_address(taken->to),
-						 {.quality = QUALITY_EXACT, .count = total},
-						 ratio(taken->count, total)});
+		uint64_t target = branch_target(search, edges, count), total = 0, taken = 0;
+		for (size_t i = 0; target && i < count; i++) {
+			total = saturating_add(total, edges[i].count);
+			taken += location_address(edges[i].to) == target ? edges[i].count : 0;
+		}
+		add_if_lopsided(search, &(struct branch){node,
+							 location_address(edge->from),
+							 target,
+							 {.quality = QUALITY_EXACT, .count = total},
+							 ratio(taken, total)});
 	}
 }
 
@@ -119,12 +180,13 @@ static int compare_branches(const void *a, const void *b)
 
 static GArray *collect_branches(const struct report *report)
 {
-	GArray *branches = array_new(struct branch);
+	struct search search = {report, .branches = array_new(struct branch)};
 
-	add_sampled(report, branches);
-	add_counted(report, branches);
-	g_array_sort(branches, compare_branches);
-	return branches;
+	search_samples(&search);
+	search_counts(&search);
+	binary_cleanup(&search.binary);
+	g_array_sort(search.branches, compare_branches);
+	return search.branches;
 }
 
 static void print(const struct report *report, const struct terminal *terminal)
