@@ -14,6 +14,7 @@ struct probed_thread {
 	__u64 last_cookie;
 	__u64 since_ns; /* Its host's, once its start is accounted for. */
 	struct count_key last_hit;
+	__u64 last_context; /* 0 unless edges are counted by context. */
 	bool has_last_hit;
 	bool has_moved_on; /* It has hit a probe since counting ended. */
 };
@@ -44,18 +45,29 @@ static __always_inline struct probe_host *host_of(const struct tracked_process *
 	return bpf_map_lookup_elem(&hosts, &serial);
 }
 
-static __always_inline void note_hit(struct probed_thread *thread, const struct probe_host *host,
-				     struct probe *probe, const struct count_key *key,
-				     bool is_counted)
+static __always_inline bool is_caught_in_flight(const struct probed_thread *thread,
+						const struct probe_host *host)
 {
-	thread->has_moved_on = !is_counted;
-	if (!is_counted)
-		return;
-	if (thread->since_ns != host->since_ns &&
-	    bpf_get_current_task_btf()->start_time < host->since_ns)
-		atomic_add(probe->starts, 1);
+	return thread->since_ns != host->since_ns &&
+	       bpf_get_current_task_btf()->start_time < host->since_ns;
+}
+
+static __always_inline void count_in_context(__u32 half, const struct count_key *hit, __u64 context,
+					     __u64 marks)
+{
+	const struct count_key key = {context, hit->to, hit->space,
+				      hit->detail | DETAIL_IN_CONTEXT | marks};
+
+	if (context)
+		count_add(half, &key, 0);
+}
+
+static __always_inline void note_hit(struct probed_thread *thread, const struct probe_host *host,
+				     const struct count_key *key, __u64 context)
+{
 	thread->since_ns = host->since_ns;
 	thread->last_hit = *key;
+	thread->last_context = context;
 	thread->has_last_hit = true;
 }
 
@@ -73,6 +85,7 @@ static __always_inline void end_thread(struct probed_thread *thread, bool is_res
 
 		key.detail |= DETAIL_ENDING;
 		count_add(half, &key, 0);
+		count_in_context(half, &key, thread->last_context, 0);
 		counting_end(half);
 	}
 	thread->has_last_hit = false;

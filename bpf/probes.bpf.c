@@ -1,12 +1,13 @@
 /* The program behind every uprobe. It is loaded once for each probed file. */
 #include "counting.h"
+#include "exact_contexts.h"
 #include "hidden_bytes.h"
 #include "probed_threads.h"
 #include "x86/registers.h"
 
 const volatile __u32 set_number;
 const volatile __u64 code_start, code_end;
-const volatile bool is_budgeted;
+const volatile bool is_budgeted, wants_contexts, wants_edges;
 
 __u64 total_hits, total_cost_ns;
 __u64 unreadable_hits;
@@ -128,8 +129,22 @@ int on_probe(struct pt_regs *regs)
 
 	if (is_counted)
 		count_hit(probe, half, &key, is_read);
-	if (!is_budgeted && thread && host)
-		note_hit(thread, host, probe, &key, is_counted);
+	if (!is_budgeted && thread && host) {
+		bool is_start = is_counted && is_caught_in_flight(thread, host);
+		/* A thread that is first seen at the top of a loop may have entered long before. */
+		bool is_entry = is_counted && !(is_start && probe->site.flags & SITE_LOOP_HEAD);
+		__u64 context = wants_contexts ? follow_contexts(regs, &probe->site, key.to,
+								 process->space, half, is_entry)
+					       : 0;
+
+		thread->has_moved_on = !is_counted;
+		if (is_start)
+			atomic_add(probe->starts, 1);
+		if (is_counted)
+			note_hit(thread, host, &key, wants_edges ? context : 0);
+		if (is_counted && wants_contexts && wants_edges)
+			count_in_context(half, &key, context, is_start ? DETAIL_STARTING : 0);
+	}
 	counting_end(half);
 	return 0;
 }

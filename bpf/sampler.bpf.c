@@ -1,9 +1,18 @@
 /* Runs at each tick of a thread's sampling event, and counts the branch records of one sample. */
 #include "hardware_records.h"
 #include "hidden_bytes.h"
+#include "stack_buffer.h"
 
 #include <bpf/bpf_core_read.h>
 
+const volatile bool wants_stacks, wants_accesses;
+
+#define LOOKAHEAD_EXTRA_STATE                                                                      \
+	__u64 access_count;                                                                        \
+	struct access_list accesses;
+#define LOOKAHEAD_WATCHES_ACCESSES wants_accesses
+#define LOOKAHEAD_ON_ACCESS(la, address, size, is_store)                                           \
+	(wants_accesses ? AT((la)->accesses.addresses, (la)->access_count++) = (address) : 0)
 #define LOOKAHEAD_HIDDEN_BYTE(la, address) recall_hidden_byte((la)->owner, address)
 #include "lookahead/lookahead.h"
 
@@ -54,8 +63,24 @@ static __always_inline bool begin_sample(struct tick *tick, __u64 period_events)
 	return true;
 }
 
-static __always_inline void end_sample(const struct tick *tick)
+/* Global, so that its use of the stack does not add to look-ahead's. */
+__noinline int send_sampled_stack(const struct tick *tick, __u64 ip, __u64 sp, __u64 bp)
 {
+	if (!wants_stacks || !tick)
+		return 0;
+
+	const struct stack_event event = {
+		.kind = EVENT_TIME, .space = tick->space, .weight = tick->period_ns};
+	struct cursor cursor;
+
+	cursor_start(&cursor, tick->space, ip, sp, bp);
+	return send_stack(&event, &cursor);
+}
+
+static __always_inline void end_sample(const struct tick *tick, const struct pt_regs *regs)
+{
+	if (wants_stacks)
+		send_sampled_stack(tick, regs->ip, regs->sp, regs->bp);
 	atomic_add(statistics.cost_ns, bpf_ktime_get_ns() - tick->started_ns);
 }
 
@@ -82,6 +107,22 @@ static long count_traced_branch(__u32 index, struct trace_walk *walk)
 	return 0;
 }
 
+static __always_inline void send_accesses(struct lookahead *la, const struct batch *batch)
+{
+	struct stack_event *event = &la->accesses.event;
+	__u64 kept = la->access_count < MAX_TRACE_ACCESSES ? la->access_count : MAX_TRACE_ACCESSES;
+
+	barrier_var(kept);
+	if (kept == 0 || kept > MAX_TRACE_ACCESSES)
+		return;
+	event->kind = EVENT_ACCESSES;
+	event->address_count = kept;
+	event->space = batch->space;
+	event->weight = batch->weight * la->access_count / kept;
+	send_event(event, sizeof(*event) + kept * sizeof(__u64));
+	la->access_count = 0;
+}
+
 SEC("perf_event")
 int look_ahead(struct bpf_perf_event_data *context)
 {
@@ -101,8 +142,10 @@ int look_ahead(struct bpf_perf_event_data *context)
 	bpf_loop(la->record_count, count_traced_branch, &walk, 0);
 	count_sample(&walk.batch, context->regs.ip, la->stop, tick.period_ns);
 	counting_end(walk.batch.half);
+	if (wants_accesses)
+		send_accesses(la, &walk.batch);
 	atomic_add(statistics.instructions, la->instructions);
-	end_sample(&tick);
+	end_sample(&tick, &context->regs);
 	return 0;
 }
 
@@ -117,6 +160,6 @@ int read_hardware(struct bpf_perf_event_data *context)
 		return 0;
 	count_hardware_stack(stack, bpf_read_branch_records(context, stack, sizeof(*stack), 0),
 			     context->regs.ip, tick.space, tick.period_ns);
-	end_sample(&tick);
+	end_sample(&tick, &context->regs);
 	return 0;
 }

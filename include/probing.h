@@ -57,6 +57,21 @@ static inline bool cookie_is_for(__u64 cookie, __u32 serial)
 /* In `detail`: the key repeats the last hit of a thread that counting left in full flight. */
 #define DETAIL_ENDING (1ULL << 32)
 
+/* `from` is the context of the hit instead. It is marked if it was its thread's first or last. */
+#define DETAIL_IN_CONTEXT (1ULL << 33)
+#define DETAIL_STARTING (1ULL << 34)
+
+/*
+ * The key defines a context, whose id is the key's hash and whose entries are the weight. `from`
+ * lies in the call, `to` is the parent, and the rest of `detail` is the function's address.
+ */
+#define DETAIL_CONTEXT (1ULL << 63)
+#define DETAIL_TOO_DEEP (1ULL << 62)
+#define PARENT_NONE 0
+#define PARENT_UNKNOWN 1
+
+#define MAX_LIVE_FRAMES (1 << 17)
+
 /* Under a budget, user space hears of a hit each time that hits have cost this much. */
 #define COST_PER_NOTICE_NS (1 << 18)
 

@@ -20,9 +20,15 @@ static inline __u32 space_serial(__u64 space)
 	return space >> SPACE_SERIAL_SHIFT;
 }
 
+/* The same for as long as one process runs one program. */
+static inline __u64 space_program(__u64 space)
+{
+	return space >> SPACE_PROGRAM_SHIFT;
+}
+
 static inline bool spaces_share_program(__u64 a, __u64 b)
 {
-	return a >> SPACE_PROGRAM_SHIFT == b >> SPACE_PROGRAM_SHIFT;
+	return space_program(a) == space_program(b);
 }
 
 /* Keyed by the thread-group id in the initial pid namespace. */
@@ -46,6 +52,7 @@ enum notice_kind {
 	NOTICE_EXIT,
 	NOTICE_MAP_FILLING,
 	NOTICE_PROBE_HITS,
+	NOTICE_STACKS_FILLING,
 };
 
 struct notice {

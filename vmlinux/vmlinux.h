@@ -48,6 +48,7 @@ struct pid {
 
 struct mm_struct {
 	unsigned long exec_vm;
+	unsigned long start_stack;
 };
 
 typedef struct {

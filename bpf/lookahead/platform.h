@@ -70,6 +70,11 @@ INLINE void repeat(struct lookahead *la, __u32 count, long (*callback)(__u32, st
 #define LOOKAHEAD_WATCHES_ACCESSES true
 #endif
 
+/* Members that the hooks need in struct lookahead. */
+#ifndef LOOKAHEAD_EXTRA_STATE
+#define LOOKAHEAD_EXTRA_STATE
+#endif
+
 /* The byte that a breakpoint at `address` hides, or a negative number. Define it likewise. */
 #ifndef LOOKAHEAD_HIDDEN_BYTE
 #define LOOKAHEAD_HIDDEN_BYTE(la, address) (-1)

@@ -156,6 +156,8 @@ struct lookahead {
 
 	/* An instruction makes at most one, so they never run out. */
 	struct branch_record records[LOOKAHEAD_MAX_INSTRUCTIONS];
+
+	LOOKAHEAD_EXTRA_STATE
 };
 
 /* Ends the trace before the instruction in hand. The first reason stands. */

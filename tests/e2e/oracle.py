@@ -3,13 +3,16 @@
 import bisect
 import functools
 import json
+import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 from harness import TOOLS, run, tool
 
 ADDRESS_BITS = 48
 OUTSIDE = 0
+# GCC's start-up code has no unwinding rules, so its callees' callers are unknown.
+START_UP = re.compile("_init|_fini|frame_dummy|(de)?register_tm_clones|__do_global_dtors_aux")
 
 
 class Code:
@@ -70,6 +73,35 @@ def trace(path, *command):
     return Trace(path, command or [path])
 
 
+class ContextTrace:
+    """Entries and executions by context: a tuple of (call, function), with 0 for a call elsewhere.
+
+    Only the functions in `counted` are part of a context.
+    """
+
+    def __init__(self, path, command, counted):
+        self.code = code = Code(path)
+        self.entries, self.executions = Counter(), Counter()
+        stacks = defaultdict(list)
+        steps = run(TOOLS / "step_counts", path, *command, env={**os.environ, "STEP_ORDER": "1"})
+        for line in steps.stdout.splitlines():
+            thread, source, target, sp, highest = (int(word, 16) for word in line.split())
+            source, target = source and source + code.base, target + code.base
+            mnemonic, stack = code.mnemonics.get(source, ""), stacks[thread]
+            if source == target and mnemonic.startswith("rep"):
+                continue
+            # _start pops what the kernel gave it, and never returns.
+            while stack and highest > stack[-1][0] and code.names[stack[-1][1][-1][1]] != "_start":
+                stack.pop()
+            if target in counted and (not source or mnemonic == "call" or
+                                      code.family(source) != code.family(target)):
+                site = source if stack and mnemonic.startswith(("j", "call")) else 0
+                stack.append((sp, (*(stack[-1][1] if stack else ()), (site, target))))
+                self.entries[stack[-1][1]] += 1
+            if stack and code.family(target) == code.names[stack[-1][1][-1][1]]:
+                self.executions[stack[-1][1], target] += 1
+
+
 class Rows:
     """The tables of one module of a profile. Locations in other modules are OUTSIDE."""
 
@@ -83,6 +115,29 @@ class Rows:
 
     def address(self, location):
         return location % 2**ADDRESS_BITS if location >> ADDRESS_BITS == self.number else OUTSIDE
+
+    def contexts(self, describe):
+        """From each id to its chain, outermost first, of what describe(site, function) gives."""
+        rows = {row[2]: row for row in self.tables["contexts"]}
+        chains = {0: (), 1: ("unknown", )}
+        for context in rows:
+            missing = []
+            while context not in chains:
+                missing.append(context)
+                context = rows[context][3]
+            for function, site, context, parent in map(rows.get, reversed(missing)):
+                chains[context] = (*chains[parent], describe(site, function))
+        return chains
+
+    def name(self, location):
+        """Of the function that starts there, in any module."""
+        number, address = divmod(location, 2**ADDRESS_BITS)
+        symbols = self.tables["modules"][number - 1]["symbols"] if number else []
+        return next((name for start, name, _ in symbols if start == address), "?")
+
+    def named_contexts(self):
+        name = functools.cache(self.name)
+        return self.contexts(lambda site, function: name(function))
 
     def forget(self, function, code):
         for name in "counted_functions", "counted_runs", "counted_edges":
@@ -134,3 +189,33 @@ def check_edges(rows, truth):
             # A branch and the jump after it share a block, so no edge lies between them.
             assert (source, target) in edges or code.mnemonics[target] == "jmp"
     return exact
+
+
+def check_contexts(rows, path, command):
+    """The entries of every context and, where edges are exact, each instruction in each."""
+    functions = rows.rows("counted_functions", 1)
+    truth = ContextTrace(path, command, {row[0] for row in functions})
+    code = truth.code
+
+    def instruction_at(address):
+        return address and code.addresses[bisect.bisect_right(code.addresses, address) - 1]
+
+    chains = rows.contexts(
+        lambda site, function: (instruction_at(rows.address(site)), rows.address(function)))
+    entries, executions = Counter(), Counter()
+    for context, count in rows.tables["context_entries"]:
+        entries[chains[context]] += count
+    assert sum(entries.values()) == sum(truth.entries.values())
+    for counts in entries, truth.entries:
+        for chain in [chain for chain in counts if START_UP.fullmatch(code.names[chain[-1][1]])]:
+            del counts[chain]
+    assert entries == truth.entries
+
+    exact = {row[0] for row in functions if row[6] and not START_UP.fullmatch(code.names[row[0]])}
+    for start, last, context, count in rows.rows("context_runs", 2):
+        for address in code.between(start, last) if chains[context][-1][1] in exact else []:
+            executions[chains[context], address] += count
+    assert executions == {(chain, address): count
+                          for (chain, address), count in truth.executions.items()
+                          if chain[-1][1] in exact}
+    return truth

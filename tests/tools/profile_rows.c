@@ -1,4 +1,4 @@
-/* profile_rows FILE: prints the modules, notes and raw tables of a profile, as JSON. */
+/* profile_rows FILE: prints the modules, notes, losses and raw tables of a profile, as JSON. */
 #include <err.h>
 #include <jansson.h>
 
@@ -33,7 +33,8 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	owned(profile) profile = argc == 2 ? profile_read(argv[1], &error) : NULL;
 	json_auto_t *modules = json_array();
-	json_auto_t *all = json_pack("{s:O}", "modules", modules);
+	json_auto_t *losses = json_object();
+	json_auto_t *all = json_pack("{s:O, s:O}", "modules", modules, "losses", losses);
 
 	if (!profile)
 		errx(1, "%s", error ? error->message : "usage: profile_rows FILE");
@@ -42,5 +43,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < table_kind_count; i++)
 		json_object_set_new(all, table_kinds[i].name,
 				    rows_of(profile_table(profile, &table_kinds[i])));
+	for (size_t i = 0; i < LOSS_COUNT; i++)
+		json_object_set_new(losses, loss_names[i], json_integer(profile->losses[i]));
 	return json_dumpf(all, stdout, JSON_COMPACT);
 }

@@ -2,6 +2,9 @@
  * step_counts FILE COMMAND...: the oracle for exact counts. Single-steps every thread of a command
  * from its executable's entry point, and prints "FROM TO COUNT" for each pair of instructions that
  * ran one after the other. Addresses are hex offsets from where FILE is mapped; 0 is outside it.
+ *
+ * With STEP_ORDER set it prints "THREAD FROM TO SP HIGHEST_SP" for each step into FILE instead. The
+ * last is the highest that the stack pointer has been since the thread's previous line.
  */
 #include <elf.h>
 #include <err.h>
@@ -57,9 +60,21 @@ static void find_file(pid_t pid, const char *file, uint64_t *start, uint64_t *en
 		errx(1, "%s is not mapped", file);
 }
 
+static void print_step(pid_t thread, const uint64_t *pair, GHashTable *highest)
+{
+	uint64_t sp = ptrace(PTRACE_PEEKUSER, thread, offsetof(struct user_regs_struct, rsp), NULL);
+	uint64_t high = MAX(sp, (uint64_t)g_hash_table_lookup(highest, GINT_TO_POINTER(thread)));
+
+	if (pair[1])
+		printf("%x %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 "\n", thread, pair[0],
+		       pair[1], sp, high);
+	g_hash_table_insert(highest, GINT_TO_POINTER(thread), (void *)(pair[1] ? 0 : high));
+}
+
 static void step_all(pid_t pid, uint64_t start, uint64_t end, struct table *pairs)
 {
 	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) highest = getenv("STEP_ORDER") ? g_hash_table_new(NULL, NULL) : NULL;
 	int status = W_STOPCODE(SIGTRAP);
 
 	for (pid_t thread = pid; thread > 0; thread = waitpid(-1, &status, __WALL)) {
@@ -74,7 +89,10 @@ static void step_all(pid_t pid, uint64_t start, uint64_t end, struct table *pair
 				   ip >= start && ip < end ? ip - start : 0, 1};
 
 		if (is_step) {
-			table_add(pairs, pair);
+			if (highest)
+				print_step(thread, pair, highest);
+			else
+				table_add(pairs, pair);
 			g_hash_table_insert(places, GINT_TO_POINTER(thread), (void *)pair[1]);
 		}
 		ptrace(PTRACE_SINGLESTEP, thread, NULL, is_step || status >> 16 ? 0 : signal);

@@ -17,3 +17,20 @@ bool instruction_stack_growth(struct binary *binary, const struct instruction *i
  */
 bool instruction_destination(struct binary *binary, const struct instruction *probed,
 			     const struct instruction *transfer, struct probe_operand *destination);
+
+/* By the System V ABI, numbered as in probe_site.h. */
+#define RETURNED_VALUE 0
+#define FIRST_ARGUMENT 7
+#define SECOND_ARGUMENT 6
+#define THIRD_ARGUMENT 2
+
+/* Whether it may change the register with that number. */
+bool instruction_writes(struct binary *binary, const struct instruction *instruction,
+			uint8_t number);
+
+/*
+ * Takes an operand without an index, as it is after the instruction, and makes it give the same
+ * value before. False if none can, and then the operand is unchanged.
+ */
+bool instruction_trace_back(struct binary *binary, const struct instruction *instruction,
+			    struct probe_operand *operand);

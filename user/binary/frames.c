@@ -158,7 +158,7 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t address)
 
 /* Without the section libdw loads the whole file, and libelf then loses the sections it had read.
  */
-static Dwarf_CFI *frame_rules(struct binary *binary)
+Dwarf_CFI *binary_frame_rules(struct binary *binary)
 {
 	GElf_Shdr header;
 
@@ -175,7 +175,7 @@ bool binary_is_inside_frame(struct binary *binary, uint64_t address)
 	Dwarf_Op *base;
 	size_t length;
 
-	if (dwarf_cfi_addrframe(frame_rules(binary), address, &rules) != 0 ||
+	if (dwarf_cfi_addrframe(binary_frame_rules(binary), address, &rules) != 0 ||
 	    dwarf_frame_cfa(rules, &base, &length) != 0 || length == 0)
 		return false;
 	return length > 1 || base->atom != DW_OP_bregx || base->number != DWARF_STACK_POINTER ||

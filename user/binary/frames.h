@@ -1,6 +1,8 @@
 /* What the tables for exceptions, .eh_frame and .gcc_except_table, say about functions. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "binary/binary.h"
 
 struct frame {
@@ -16,6 +18,9 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t address);
 
 /* True only if the tables say that the return address is not on top of the stack there. */
 bool binary_is_inside_frame(struct binary *binary, uint64_t address);
+
+/* The same tables as libdw reads them. The binary keeps the result, which may be NULL. */
+Dwarf_CFI *binary_frame_rules(struct binary *binary);
 
 /* Appends addresses, as uint64_t. They may repeat, and may lie in a cold part. */
 void binary_landing_pads(struct binary *binary, const struct function *function, GArray *pads);

@@ -149,3 +149,20 @@ const struct reference *references_into(struct binary *binary, const struct func
 	*count = array_rank(all, function->address + function->size - 1) - first;
 	return *count ? &g_array_index(all, struct reference, first) : NULL;
 }
+
+const struct function *binary_whole_function(struct binary *binary, const struct function *part)
+{
+	size_t count = 0;
+	const struct reference *ways_in =
+		part->is_cold_part ? references_into(binary, part, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct function *source = binary_function_at(binary, ways_in[i].from);
+
+		/* A jump to just past a function's end marks a case that cannot happen. */
+		if (source && !source->is_cold_part &&
+		    source->address + source->size != ways_in[i].to)
+			return source;
+	}
+	return part;
+}

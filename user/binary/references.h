@@ -29,3 +29,6 @@ void references_free(struct references *references);
 /* Those that lead into the function. */
 const struct reference *references_into(struct binary *binary, const struct function *function,
 					size_t *count);
+
+/* The function that a cold part was split off. Any other function is its own. */
+const struct function *binary_whole_function(struct binary *binary, const struct function *part);

@@ -7,9 +7,13 @@ static void catch_up(pid_t pid, void *recording)
 
 static enum supervision supervision_for(const struct session *session)
 {
-	if (session->capture_options.exact == EXACT_NOTHING)
-		return SUPERVISE_NOTHING;
-	return session->recording_options.modules ? SUPERVISE_LIBRARIES : SUPERVISE_PROCESSES;
+	const struct capture_options *options = &session->capture_options;
+
+	if (options->exact && session->recording_options.modules)
+		return SUPERVISE_LIBRARIES;
+	if (options->contexts || options->heap_interval)
+		return SUPERVISE_LOADING;
+	return options->exact ? SUPERVISE_PROCESSES : SUPERVISE_NOTHING;
 }
 
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv, GError **error)
@@ -20,7 +24,7 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 		return EXIT_USAGE;
 
 	enum supervision supervision = supervision_for(session);
-	session->recording_options.is_supervised = supervision != SUPERVISE_NOTHING;
+	session->recording_options.is_supervised = session->capture_options.exact;
 	session->launch = launch_new(session->operands, &session->inherited_mask, error);
 	if (!session->launch || !session_start(session, session->launch->pid, error))
 		return EXIT_FAILED;

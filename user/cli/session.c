@@ -42,6 +42,22 @@ static bool parse_exactness(const char *text, enum exactness *exact, GError **er
 	return true;
 }
 
+static bool parse_heap(bool is_wanted, const char *interval, struct capture_options *options,
+		       GError **error)
+{
+	if (!is_wanted)
+		return !interval || fail_usage(error, "--heap-interval needs --heap");
+	options->heap_interval = options->exact ? 1 : DEFAULT_HEAP_INTERVAL;
+	if (interval &&
+	    !g_ascii_string_to_unsigned(interval, 10, 0, G_MAXUINT64, &options->heap_interval,
+					NULL) &&
+	    !parse_size(interval, &options->heap_interval, error))
+		return false;
+	if (options->heap_interval < 1 || options->heap_interval > LONGEST_HEAP_INTERVAL)
+		return fail_usage(error, "--heap-interval takes 1 byte to 1G");
+	return true;
+}
+
 static bool check_options(const struct session *session, bool has_overhead, GError **error)
 {
 	const struct capture_options *capture = &session->capture_options;
@@ -56,6 +72,10 @@ static bool check_options(const struct session *session, bool has_overhead, GErr
 		return fail_usage(error,
 				  "--exact, --module and --only need probes; leave out them or "
 				  "--no-probes");
+	if (recording->no_probes && capture->heap_interval)
+		return fail_usage(error, "--heap needs probes; leave out it or --no-probes");
+	if (recording->roots && !capture->contexts)
+		return fail_usage(error, "--root needs --contexts");
 	if (session->duration_ns > LONGEST_DURATION_NS)
 		return fail_usage(error,
 				  "-d takes at most 24d; leave it out to capture until Ctrl-C");
@@ -79,9 +99,9 @@ static GArray *live_options(const GOptionEntry *own, const GOptionEntry *all)
 static bool parse(struct session *session, const struct command *command, const GOptionEntry *own,
 		  char **argv, int most_operands, GError **error)
 {
-	g_autofree char *duration = NULL, *overhead = NULL, *exact = NULL;
+	g_autofree char *duration = NULL, *overhead = NULL, *exact = NULL, *interval = NULL;
 	struct recording_options *recording = &session->recording_options;
-	gboolean no_probes = FALSE, wasm = FALSE;
+	gboolean no_probes = FALSE, contexts = FALSE, heap = FALSE, wasm = FALSE;
 	const GOptionEntry options[] = {
 		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &session->path,
 		 "Where to write the profile (default: NAME-PID.bpfprof)", "FILE"},
@@ -99,6 +119,14 @@ static bool parse(struct session *session, const struct command *command, const 
 		 "Probe only these functions; may be repeated", "GLOB"},
 		{"wasm", 0, 0, G_OPTION_ARG_NONE, &wasm,
 		 "Read Node's WebAssembly modules too; plants no probes unless asked to", NULL},
+		{"contexts", 0, 0, G_OPTION_ARG_NONE, &contexts,
+		 "Record calling contexts: sampled stacks, or every call with --exact", NULL},
+		{"root", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recording->roots,
+		 "Start context trees at these functions; may be repeated", "GLOB"},
+		{"heap", 0, 0, G_OPTION_ARG_NONE, &heap,
+		 "Record allocations by call stack; each call pays for probes", NULL},
+		{"heap-interval", 0, 0, G_OPTION_ARG_FILENAME, &interval,
+		 "Sample a block every so many bytes (default: 32K; 1 with --exact)", "SIZE"},
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) words = spell_out_exact(argv);
@@ -109,11 +137,13 @@ static bool parse(struct session *session, const struct command *command, const 
 					  live ? argv : words, 1, most_operands, error);
 	recording->wasm = wasm;
 	recording->no_probes =
-		no_probes || (wasm && !exact && !recording->modules && !recording->only);
+		no_probes || (wasm && !exact && !heap && !recording->modules && !recording->only);
+	session->capture_options.contexts = contexts;
 	return session->operands &&
 	       (!duration || parse_duration(duration, &session->duration_ns, error)) &&
 	       (!overhead || parse_percent(overhead, &session->capture_options.overhead, error)) &&
 	       (!exact || parse_exactness(exact, &session->capture_options.exact, error)) &&
+	       parse_heap(heap, interval, &session->capture_options, error) &&
 	       check_options(session, overhead, error);
 }
 
@@ -211,6 +241,7 @@ void session_free(struct session *session)
 	close_fd(&session->signals);
 	g_strfreev(session->recording_options.modules);
 	g_strfreev(session->recording_options.only);
+	g_strfreev(session->recording_options.roots);
 	g_strfreev(session->operands);
 	g_free(session->path);
 	g_free(session);
@@ -290,6 +321,25 @@ bool session_start(struct session *session, pid_t pid, GError **error)
 	return true;
 }
 
+static void sum_up_stacks(const struct session *session, const struct profile *profile)
+{
+	uint64_t hits = profile->totals[TOTAL_ALLOCATOR_HITS];
+	uint64_t cpu_ns = profile->totals[TOTAL_CPU_NS];
+	uint64_t cost_ns = MIN(profile->totals[TOTAL_ALLOCATOR_COST_NS], cpu_ns);
+
+	if (session->recording_options.roots && profile->context_roots.rows->len == 0)
+		log_warning("--root matched no function that ran, so the trees start at the "
+			    "outermost calls");
+	if (hits)
+		log_info("allocator probes: %s hits took about %s of the target's %s of CPU time "
+			 "(%.1f%%)",
+			 format_count(hits).text, format_duration(cost_ns).text,
+			 format_duration(cpu_ns).text, 100.0 * cost_ns / MAX(cpu_ns, 1));
+	else if (session->capture_options.heap_interval)
+		log_warning("no call of malloc or its kin was seen; a program with an allocator of "
+			    "its own, or a stripped static one, cannot be recorded");
+}
+
 static void sum_up(const struct profile *profile, const char *path)
 {
 	g_autofree char *quoted =
@@ -330,6 +380,7 @@ bool session_finish(struct session *session, GError **error)
 					 session->path)
 				  : profile_write(profile, session->output, error);
 	g_clear_pointer(&session->capture, capture_free);
+	sum_up_stacks(session, profile);
 	if (is_written)
 		sum_up(profile, session->path);
 	return is_written;

@@ -1,9 +1,11 @@
 #include "base/units.h"
+#include "collect/heap/heap.h"
 #include "collect/kernel.h"
 #include "collect/member.h"
 #include "collect/probes/link.h"
 #include "collect/probes/prober.h"
 #include "collect/samples/rows.h"
+#include "collect/stacks/unwinder.h"
 
 #define TICK_MS 200
 
@@ -15,6 +17,13 @@
 struct member *capture_member(const struct capture *capture, uint64_t space)
 {
 	return g_hash_table_lookup(capture->members, GUINT_TO_POINTER(space_serial(space)));
+}
+
+void capture_lend_maps(const struct capture *capture, struct bpf_object *object)
+{
+	tracker_lend_maps(capture->tracker, object);
+	if (capture->unwinder)
+		unwinder_lend_maps(capture->unwinder, object);
 }
 
 static gboolean has_pid(void *serial G_GNUC_UNUSED, void *value, void *pid)
@@ -40,7 +49,7 @@ static void forget_the_past(struct recording *recording)
 	for (size_t i = recording->members->len; i-- > 0;) {
 		struct member *member = recording->members->pdata[i];
 
-		if (member->has_exited)
+		if (member->has_exited && !member->blocks)
 			g_ptr_array_remove_index_fast(recording->members, i);
 		else
 			history_trim(member->history);
@@ -61,6 +70,9 @@ void capture_drain(struct capture *capture)
 	}
 	if (capture->sampler)
 		samples_drain(capture);
+	capture->are_stacks_filling = false;
+	if (capture->unwinder)
+		unwinder_drain(capture->unwinder);
 	pointers_for_each(struct recording, recording, capture->recordings) {
 		struct profile *profile = recording->window->profile;
 
@@ -77,7 +89,8 @@ void capture_drain(struct capture *capture)
 
 static void drain_if_filling(struct capture *capture)
 {
-	bool is_filling = capture->sampler && drain_is_filling(sampler_drain(capture->sampler));
+	bool is_filling = capture->are_stacks_filling ||
+			  (capture->sampler && drain_is_filling(sampler_drain(capture->sampler)));
 
 	pointers_for_each(struct recording, recording, capture->recordings)
 		is_filling |= recording->prober && prober_is_filling(recording->prober);
@@ -99,7 +112,8 @@ static void on_notice(const struct notice *notice, void *data)
 		capture_member(capture, is_fork ? notice->fork.parent_space : notice->space);
 
 	/* A drain needs the notices behind this one, so it waits for the main loop. */
-	if (notice->kind == NOTICE_MAP_FILLING)
+	capture->are_stacks_filling |= notice->kind == NOTICE_STACKS_FILLING;
+	if (notice->kind == NOTICE_MAP_FILLING || notice->kind == NOTICE_STACKS_FILLING)
 		g_idle_add_full(G_PRIORITY_HIGH, on_filling, capture, NULL);
 	else if (member && notice->kind == NOTICE_PROBE_HITS)
 		prober_see_hits(member->recording->prober, notice->probe.set, notice->probe.site);
@@ -162,8 +176,13 @@ struct capture *capture_new(const struct capture_options *options, GError **erro
 	};
 	if (!kernel_prepare(error) || !(capture->tracker = tracker_new(on_notice, capture, error)))
 		return NULL;
+	if ((options->contexts || options->heap_interval) &&
+	    !(capture->unwinder = unwinder_new(capture, error)))
+		return NULL;
+	if (options->heap_interval && !(capture->heap = heap_new(capture, error)))
+		return NULL;
 	if (options->exact == EXACT_NOTHING) {
-		capture->sampler = sampler_new(capture->tracker, sampling_share(capture), error);
+		capture->sampler = sampler_new(capture, sampling_share(capture), error);
 		if (!capture->sampler)
 			return NULL;
 	}
@@ -184,6 +203,8 @@ void capture_free(struct capture *capture)
 	while (g_source_remove_by_user_data(capture))
 		continue;
 	g_clear_pointer(&capture->sampler, sampler_free);
+	g_clear_pointer(&capture->heap, heap_free);
+	g_clear_pointer(&capture->unwinder, unwinder_free);
 	g_clear_pointer(&capture->tracker, tracker_free);
 	g_hash_table_unref(capture->members);
 	g_ptr_array_unref(capture->recordings);

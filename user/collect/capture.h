@@ -11,6 +11,8 @@
 #define DEFAULT_OVERHEAD 0.01
 #define LOWEST_OVERHEAD 0.001
 #define HIGHEST_OVERHEAD 0.2
+#define DEFAULT_HEAP_INTERVAL (32 << 10)
+#define LONGEST_HEAP_INTERVAL (1 << 30)
 
 enum exactness {
 	EXACT_NOTHING, /* Samples and probes, within the budget. */
@@ -21,7 +23,9 @@ enum exactness {
 struct capture_options {
 	double overhead; /* As a fraction of the targets' CPU time. */
 	enum exactness exact;
-	bool wakes_seldom; /* Once a second, unless there are probes to watch. */
+	bool contexts;
+	uint64_t heap_interval; /* The mean number of bytes between sampled blocks; 0 for none. */
+	bool wakes_seldom;	/* Once a second, unless there are probes to watch. */
 	bool ends_at_exec; /* A process that runs exec leaves its recording, and can join another.
 			    */
 };
@@ -31,6 +35,7 @@ struct recording_options {
 	bool wasm;     /* Reads the WebAssembly modules of Node processes. */
 	GStrv modules; /* Globs for the files that get probes; NULL means each main executable. */
 	GStrv only;    /* Globs for the functions that do; NULL means all. */
+	GStrv roots;   /* Globs for the roots of calling contexts, or NULL. */
 	/* Its processes wait for recording_catch_up() at each fork, exec and new library. */
 	bool is_supervised;
 	void (*on_empty)(void *data);		 /* The last process has exited. May be NULL. */

@@ -1,6 +1,7 @@
 #include "collect/costs.h"
 
 #include "base/units.h"
+#include "binary/instruction.h"
 #include "collect/samples/source.h"
 #include "target/mappings.h"
 
@@ -96,4 +97,14 @@ struct hit_costs cost_of_hits(int program)
 	if (!costs.emulated_ns)
 		costs = measure_hits(program);
 	return costs;
+}
+
+uint32_t cost_of_hit(const struct hit_costs *costs, struct binary *binary, uint64_t address)
+{
+	struct instruction instruction;
+
+	return instruction_decode(binary, address, &instruction) &&
+			       instruction.probe_cost == PROBE_EMULATED
+		       ? costs->emulated_ns
+		       : costs->stepped_ns;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "binary/binary.h"
 #include "collect/probes/link.h"
 
 /* One timer interrupt, as seen by the thread that it stops. */
@@ -14,6 +15,9 @@ struct hit_costs {
 
 /* `program` is the loaded uprobe program. Measured once; later calls give the same answer. */
 struct hit_costs cost_of_hits(int program);
+
+/* Of a hit on the instruction there. */
+uint32_t cost_of_hit(const struct hit_costs *costs, struct binary *binary, uint64_t address);
 
 /* Puts the program on both of the specimens below. NULL if the kernel refuses. */
 struct probe_link *specimens_probe(int program);

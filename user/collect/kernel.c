@@ -200,3 +200,13 @@ GBytes *kernel_map_memory(const struct bpf_map *map, GError **error)
 	return g_bytes_new_with_free_func(memory.start, memory.size, unmap,
 					  g_memdup2(&memory, sizeof(memory)));
 }
+
+void kernel_lend_maps(const struct bpf_map *const *maps, size_t count, struct bpf_object *object)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct bpf_map *map = bpf_object__find_map_by_name(object, bpf_map__name(maps[i]));
+
+		if (map)
+			bpf_map__reuse_fd(map, bpf_map__fd(maps[i]));
+	}
+}

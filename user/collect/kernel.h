@@ -44,3 +44,6 @@ ssize_t kernel_iterate(struct bpf_program *program, union bpf_iter_link_info tas
 
 /* Of an array map with BPF_F_MMAPABLE. Free it with g_bytes_unref(). */
 GBytes *kernel_map_memory(const struct bpf_map *map, GError **error);
+
+/* Before loading `object`: makes it use these maps in place of its own of the same names. */
+void kernel_lend_maps(const struct bpf_map *const *maps, size_t count, struct bpf_object *object);

@@ -1,7 +1,9 @@
 #include "collect/member.h"
 
 #include "base/units.h"
+#include "collect/heap/blocks.h"
 #include "collect/probes/prober.h"
+#include "collect/stacks/unwinder.h"
 #include "target/process.h"
 #include "wasm/watcher.h"
 
@@ -52,6 +54,9 @@ void member_free(struct member *member)
 	else
 		member->recording->live_members--;
 	g_hash_table_remove(capture->members, GUINT_TO_POINTER(member->serial));
+	if (capture->unwinder)
+		unwinder_forget(capture->unwinder, member);
+	blocks_drop(member);
 	g_clear_pointer(&member->events, sample_events_unref);
 	g_clear_pointer(&member->generated, image_unref);
 	history_free(member->history);
@@ -67,6 +72,9 @@ struct member *member_follow(struct recording *recording, pid_t pid, GError **er
 		return NULL;
 
 	struct member *member = member_new(recording, pid, task.global_pid, task.space);
+	/* Making the tables for unwinding takes a while, and samples are no use without them. */
+	if (capture->unwinder && capture->sampler)
+		member_scan(member);
 	member->cpu_ns = process_cpu_ns(pid);
 	if (capture->sampler) {
 		member->events = sampler_open(
@@ -79,6 +87,16 @@ struct member *member_follow(struct recording *recording, pid_t pid, GError **er
 	}
 	member_scan(member);
 	return member;
+}
+
+void member_describe(struct member *member)
+{
+	const struct recording *recording = member->recording;
+
+	/* In an exact capture, the tables also say which functions have probes. */
+	if (recording->capture->unwinder && !recording->is_finishing &&
+	    (recording->capture->sampler || recording->is_probed))
+		unwinder_see_mappings(recording->capture->unwinder, member);
 }
 
 void member_scan(struct member *member)
@@ -99,6 +117,7 @@ void member_scan(struct member *member)
 	recording->capture->scan_cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
 	if (recording->prober)
 		prober_see_mappings(recording->prober, member);
+	member_describe(member);
 }
 
 void member_scan_if_due(struct member *member)
@@ -156,6 +175,9 @@ static void on_fork(struct member *parent, const struct notice *notice)
 		child->events = sample_events_ref(parent->events);
 	if (recording->prober)
 		prober_see_fork(recording->prober, parent, child, notice->fork.shares_memory);
+	/* A child that shares its parent's memory is about to run exec. */
+	if (!notice->fork.shares_memory || recording->options.is_supervised)
+		member_describe(child);
 }
 
 static void on_exec(struct member *member)
@@ -163,7 +185,7 @@ static void on_exec(struct member *member)
 	member->program_started_ns = clock_ns(CLOCK_MONOTONIC);
 	g_clear_pointer(&member->generated, image_unref);
 	/* Under a budget, its first sample asks for a scan. */
-	if (!member->events)
+	if (!member->events || member->recording->capture->unwinder)
 		member_scan(member);
 }
 
@@ -174,7 +196,10 @@ static void on_exit_notice(struct member *member, const struct notice *notice)
 	set_clock(member, notice->exit.cpu_ns);
 	set_short_threads(member, notice->exit.short_threads);
 	member->has_exited = true;
+	member->exited_ns = clock_ns(CLOCK_MONOTONIC);
 	recording->capture->exited_members++;
+	if (recording->capture->unwinder)
+		unwinder_forget(recording->capture->unwinder, member);
 	if (recording->prober)
 		prober_see_exit(recording->prober, member);
 	g_clear_pointer(&member->events, sample_events_unref);

@@ -13,7 +13,10 @@ void member_handle(struct member *member, const struct notice *notice);
 /* Reads its mappings now. */
 void member_scan(struct member *member);
 
-/* Does so if it needs a scan, unless scans have taken too much of our time. */
+/* Readies its latest mappings for --contexts and --heap, if the capture has either. */
+void member_describe(struct member *member);
+
+/* Reads them if it needs a scan, unless scans have taken too much of our time. */
 void member_scan_if_due(struct member *member);
 
 /* Adds the CPU time that it has used since the last reading to its recording's. */

@@ -1,6 +1,9 @@
 #include "base/units.h"
+#include "collect/heap/heap.h"
 #include "collect/member.h"
 #include "collect/probes/prober.h"
+#include "collect/stacks/exact.h"
+#include "collect/stacks/unwinder.h"
 #include "target/process.h"
 #include "wasm/watcher.h"
 
@@ -16,6 +19,9 @@ struct recording *recording_new(struct capture *capture, const struct recording_
 	};
 	recording->options.modules = g_strdupv(options->modules);
 	recording->options.only = g_strdupv(options->only);
+	recording->options.roots = g_strdupv(options->roots);
+	if (capture->options.exact && capture->options.contexts)
+		recording->exact_contexts = exact_contexts_new(recording);
 	if (!options->no_probes)
 		recording->prober = prober_new(recording);
 	if (options->wasm)
@@ -34,6 +40,8 @@ void recording_free(struct recording *recording)
 	window_free(recording->window);
 	g_strfreev(recording->options.modules);
 	g_strfreev(recording->options.only);
+	g_strfreev(recording->options.roots);
+	g_clear_pointer(&recording->exact_contexts, exact_contexts_free);
 	g_free(recording);
 }
 
@@ -75,6 +83,11 @@ bool recording_start(struct recording *recording, GError **error)
 {
 	if (recording->prober && !prober_start(recording->prober, error))
 		return false;
+	recording->is_probed = true;
+	pointers_for_each(struct member, member, recording->members)
+		member_describe(member);
+	if (recording->prober)
+		prober_resume(recording->prober);
 	recording->is_started = true;
 	/* Samples count from the moment that a process is added, but probes only from now. */
 	if (!recording->capture->sampler)
@@ -115,6 +128,8 @@ static struct profile *close_window(struct recording *recording)
 		member_take_short_threads(member);
 	if (recording->prober)
 		prober_take(recording->prober);
+	if (capture->unwinder)
+		unwinder_take(recording);
 
 	struct window *window = recording->window;
 	open_window(recording);
@@ -122,6 +137,8 @@ static struct profile *close_window(struct recording *recording)
 	struct profile *profile = window_close(window, recording->window, capture->sampler);
 	if (recording->wasm)
 		wasm_watcher_take(recording->wasm, profile);
+	if (recording->options.roots)
+		unwinder_mark_roots(profile, recording->options.roots);
 	return profile;
 }
 
@@ -137,8 +154,12 @@ struct profile *recording_take(struct recording *recording)
 struct profile *recording_finish(struct recording *recording)
 {
 	/* The targets stop paying now, not once the profile is ready. */
-	pointers_for_each(struct member, member, recording->members)
+	pointers_for_each(struct member, member, recording->members) {
 		g_clear_pointer(&member->events, sample_events_unref);
+		if (recording->capture->heap)
+			heap_unprobe(recording->capture->heap, member);
+	}
+	recording->is_finishing = true;
 	recording_cpu_ns(recording);
 	if (recording->prober)
 		prober_stop(recording->prober);
@@ -165,6 +186,8 @@ struct recording_progress recording_progress(struct recording *recording)
 		progress.samples += now.samples - capture->at_drain.samples;
 		progress.cost_ns += now.cost_ns - capture->at_drain.cost_ns;
 	}
+	if (capture->heap)
+		progress.cost_ns += totals[TOTAL_ALLOCATOR_COST_NS];
 	if (recording->prober)
 		prober_add_progress(recording->prober, &progress);
 	return progress;

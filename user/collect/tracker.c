@@ -93,13 +93,7 @@ void tracker_lend_maps(const struct tracker *tracker, struct bpf_object *object)
 		tracker->bpf->maps.hidden_bytes,
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(shared); i++) {
-		struct bpf_map *map =
-			bpf_object__find_map_by_name(object, bpf_map__name(shared[i]));
-
-		if (map)
-			bpf_map__reuse_fd(map, bpf_map__fd(shared[i]));
-	}
+	kernel_lend_maps(shared, G_N_ELEMENTS(shared), object);
 }
 
 bool tracker_follow(struct tracker *tracker, pid_t pid, struct followed_task *task, GError **error)

@@ -28,6 +28,8 @@ void window_free(struct window *window)
 	g_clear_pointer(&window->profile, profile_free);
 	g_ptr_array_unref(window->images);
 	g_hash_table_unref(window->notes);
+	if (window->known_stacks.rows)
+		table_done(&window->known_stacks);
 	g_free(window);
 }
 

@@ -10,6 +10,7 @@ struct window {
 	GHashTable *notes;   /* From a function's location to why it was not counted. */
 	uint64_t started_ns; /* Monotonic. */
 	uint64_t cpu_at_start;
+	struct table known_stacks; /* From hashes of sampled stacks to places; made on first use. */
 	const struct image *last_image;
 	uint32_t last_module;
 };

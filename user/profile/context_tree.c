@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 /* Ids are stored in profiles, so this never changes. */
-static uint64_t mix(uint64_t hash, uint64_t word)
+uint64_t context_hash(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
 	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
@@ -21,9 +21,9 @@ static uint64_t mix_location(const struct profile *profile, uint64_t hash, locat
 
 		taken = MIN(left, sizeof(word));
 		memcpy(&word, id, taken);
-		hash = mix(hash, word);
+		hash = context_hash(hash, word);
 	}
-	return mix(hash + 1, location_address(location));
+	return context_hash(hash + 1, location_address(location));
 }
 
 uint64_t profile_add_context(struct profile *profile, uint64_t parent, location_t site,

@@ -25,6 +25,9 @@ struct context_tree {
 	GHashTable *by_id;
 };
 
+/* One step of the hash that makes ids. */
+uint64_t context_hash(uint64_t hash, uint64_t word);
+
 /* Adds the row unless it is there, and returns its id. */
 uint64_t profile_add_context(struct profile *profile, uint64_t parent, location_t site,
 			     location_t function);

@@ -151,6 +151,13 @@ GArray *history_latest(const struct history *history)
 	return last ? last->mappings : NULL;
 }
 
+uint64_t history_latest_space(const struct history *history)
+{
+	const struct snapshot *last = snapshot_at(history, history->snapshots->len - 1u);
+
+	return last ? last->last_space : 0;
+}
+
 void history_trim(struct history *history)
 {
 	if (history->length_at_trim > 1)

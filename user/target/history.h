@@ -26,5 +26,8 @@ const struct mapping *history_find(const struct history *history, uint64_t space
 /* The mappings last added, or NULL. */
 GArray *history_latest(const struct history *history);
 
+/* The space in which those were read. */
+uint64_t history_latest_space(const struct history *history);
+
 /* For after a drain: drops what only counts from before the previous call could need. */
 void history_trim(struct history *history);

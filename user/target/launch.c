@@ -86,7 +86,9 @@ void launch_free(struct launch *launch)
 
 static void resume(const struct launch *launch, pid_t thread, int signal)
 {
-	bool steps = launch->supervision == SUPERVISE_LIBRARIES && launch->observer;
+	bool steps = launch->observer &&
+		     (launch->supervision == SUPERVISE_LIBRARIES ||
+		      (launch->supervision == SUPERVISE_LOADING && tracee_is_loading(thread)));
 
 	ptrace(steps ? PTRACE_SYSCALL : PTRACE_CONT, thread, NULL, signal);
 }

@@ -10,7 +10,8 @@
 enum supervision {
 	SUPERVISE_NOTHING,
 	SUPERVISE_PROCESSES, /* Each process waits for the observer at fork, exec and exit, */
-	SUPERVISE_LIBRARIES, /* and whenever it maps code, which slows every system call. */
+	SUPERVISE_LOADING,   /* and while the loader maps its libraries, */
+	SUPERVISE_LIBRARIES, /* or whenever it maps code, which slows every system call. */
 };
 
 /* `pid` is a stopped process whose mappings have changed, or 0 if one has only just begun. */

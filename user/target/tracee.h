@@ -7,5 +7,8 @@
 /* At a system call's stop: whether it has just mapped memory as code, or made it so. */
 bool tracee_has_mapped_code(pid_t thread);
 
+/* Whether its program's libraries may still be on their way. */
+bool tracee_is_loading(pid_t thread);
+
 /* At a SIGTRAP: if a breakpoint caused it and has been taken out since, steps back to rerun it. */
 bool tracee_retry_breakpoint(pid_t thread);

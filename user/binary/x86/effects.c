@@ -102,3 +102,69 @@ bool instruction_destination(struct binary *binary, const struct instruction *pr
 	return decode_operands(binary, probed->address, &before) &&
 	       describe_after(&before, &jump.operands[0], distance, destination);
 }
+
+bool instruction_writes(struct binary *binary, const struct instruction *instruction,
+			uint8_t number)
+{
+	struct decoded decoded;
+
+	return number < OPERAND_NO_REGISTER &&
+	       (!decode_operands(binary, instruction->address, &decoded) ||
+		decoded_writes(&decoded, ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, number)));
+}
+
+static bool writes_memory(const struct decoded *decoded)
+{
+	for (unsigned i = 0; i < decoded->instruction.operand_count; i++) {
+		if (decoded->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    decoded->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			return true;
+	}
+	return false;
+}
+
+/* The value that `decoded` leaves in the register with this number, which it writes. */
+static bool describe_register(const struct decoded *decoded, uint8_t number,
+			      struct probe_operand *value)
+{
+	const ZydisDecodedOperand *result = &decoded->operands[0], *source = &decoded->operands[1];
+	ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+
+	*value = (struct probe_operand){.base = number, .index = OPERAND_NO_REGISTER};
+	if (result->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+	    whole_register(result->reg.value) != ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, number))
+		return false;
+	if (mnemonic == ZYDIS_MNEMONIC_XOR && decoded->instruction.operand_width >= 32 &&
+	    source->type == ZYDIS_OPERAND_TYPE_REGISTER && source->reg.value == result->reg.value) {
+		value->base = OPERAND_NO_REGISTER;
+		return true;
+	}
+	if (mnemonic == ZYDIS_MNEMONIC_ADD && decoded->instruction.operand_width == 64 &&
+	    source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		value->displacement = source->imm.value.s;
+		return true;
+	}
+	return describe_result(decoded, value) && value->index == OPERAND_NO_REGISTER &&
+	       value->base != OPERAND_SITE_ADDRESS;
+}
+
+bool instruction_trace_back(struct binary *binary, const struct instruction *instruction,
+			    struct probe_operand *operand)
+{
+	struct probe_operand value;
+	struct decoded decoded;
+
+	if (instruction->is_system_call ||
+	    !decode_operands(binary, instruction->address, &decoded) ||
+	    (operand->is_memory && writes_memory(&decoded)))
+		return false;
+	if (!instruction_writes(binary, instruction, operand->base))
+		return true;
+	if (!describe_register(&decoded, operand->base, &value) ||
+	    (value.is_memory && (operand->is_memory || operand->displacement)) ||
+	    __builtin_add_overflow(value.displacement, operand->displacement, &value.displacement))
+		return false;
+	value.is_memory |= operand->is_memory;
+	*operand = value;
+	return true;
+}

@@ -159,36 +159,44 @@ static void add_calls(const struct counter *counter, const struct segment *segme
 	}
 }
 
-static void add_run(const struct counter *counter, const struct counted_run *run)
+GArray *counted_runs(const struct network *network, uint32_t module)
 {
-	if (run->count)
-		table_add(&counter->solution->profile->counted_runs, run);
+	GArray *runs = array_new(struct counted_run);
+	uint64_t count = 0;
+
+	array_for_each(const struct segment, segment, network->segments) {
+		const struct counted_run run = {location_make(module, segment->first->address),
+						location_make(module, segment->last->address),
+						segment_arcs(network, segment)->count};
+
+		if (run.count && (segment->starts_block || run.count != count))
+			g_array_append_val(runs, run);
+		else if (run.count)
+			g_array_index(runs, struct counted_run, runs->len - 1).last = run.last;
+		count = run.count;
+	}
+	return runs;
 }
 
 static void add_rows(const struct counter *counter)
 {
-	struct counted_run run = {0};
+	struct profile *profile = counter->solution->profile;
+	g_autoptr(GArray) runs = counted_runs(counter->network, counter->solution->module);
 
+	array_for_each(const struct counted_run, run, runs)
+		table_add(&profile->counted_runs, run);
 	array_for_each(const struct segment, segment, counter->network->segments) {
 		const struct arc *arcs = segment_arcs(counter->network, segment);
-		location_t last = locate(counter, segment->last->address);
 
-		if (segment->starts_block || run.count != (uint64_t)arcs->count) {
-			add_run(counter, &run);
-			run = (struct counted_run){locate(counter, segment->first->address), 0,
-						   arcs->count};
-		}
-		run.last = last;
 		for (uint32_t i = 1; i < segment->arc_count; i++) {
 			if (arcs[i].is_edge && arcs[i].count)
-				table_add(&counter->solution->profile->counted_edges,
-					  &(struct counted_edge){last,
-								 locate(counter, arcs[i].target),
-								 arcs[i].count});
+				table_add(&profile->counted_edges,
+					  &(struct counted_edge){
+						  locate(counter, segment->last->address),
+						  locate(counter, arcs[i].target), arcs[i].count});
 		}
 		add_calls(counter, segment);
 	}
-	add_run(counter, &run);
 }
 
 /* Most functions never run, and this spares decoding them again. */
@@ -201,25 +209,37 @@ static bool is_untouched(const struct solution *solution, const struct planned_f
 	return true;
 }
 
+struct network *planned_network(const struct plan *plan, const struct planned_function *planned)
+{
+	GPtrArray *graphs = g_ptr_array_new_with_free_func((GDestroyNotify)cfg_free);
+
+	pointers_for_each(const struct function, part, planned->parts)
+		g_ptr_array_add(graphs, cfg_build(plan->binary, part));
+	return network_new(plan->binary, graphs);
+}
+
+const char *count_arcs(const struct solution *solution, struct network *network)
+{
+	g_autofree int64_t *surplus = g_new0(int64_t, network_nodes(network));
+	struct counter counter = {solution, network, surplus, NULL};
+
+	array_for_each(struct arc, arc, network->arcs)
+		arc->count = 0;
+	array_for_each(const struct segment, segment, network->segments)
+		measure(&counter, segment);
+	if (!counter.failure && !network_solve(network, surplus))
+		return "its counts do not add up, as when a signal handler does not return";
+	return counter.failure;
+}
+
 bool solve_edges(const struct solution *solution, struct planned_function *planned)
 {
 	if (is_untouched(solution, planned))
 		return true;
 
-	GPtrArray *graphs = g_ptr_array_new_with_free_func((GDestroyNotify)cfg_free);
-	pointers_for_each(const struct function, part, planned->parts)
-		g_ptr_array_add(graphs, cfg_build(solution->plan->binary, part));
-
-	owned(network) network = network_new(solution->plan->binary, graphs);
-	g_autofree int64_t *surplus = g_new0(int64_t, network_nodes(network));
-	struct counter counter = {solution, network, surplus, NULL};
-	array_for_each(const struct segment, segment, network->segments)
-		measure(&counter, segment);
-	if (!counter.failure && !network_solve(network, surplus))
-		counter.failure =
-			"its counts do not add up, as when a signal handler does not return";
-	planned->solved_note = counter.failure;
-	if (!counter.failure)
-		add_rows(&counter);
-	return !counter.failure;
+	owned(network) network = planned_network(solution->plan, planned);
+	planned->solved_note = count_arcs(solution, network);
+	if (!planned->solved_note)
+		add_rows(&(struct counter){.solution = solution, .network = network});
+	return !planned->solved_note;
 }

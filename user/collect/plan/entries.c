@@ -44,7 +44,7 @@ static void place_entry(struct plan *plan, struct planned_function *planned,
 		planned->note = NO_SAFE_INSTRUCTION;
 		return;
 	}
-	plan_site(plan, &place->instruction, SITE_RETURN_ADDRESS)->stack_offset =
+	plan_site(plan, &place->instruction, SITE_RETURN_ADDRESS | SITE_ENTRY)->stack_offset =
 		place->stack_offset;
 	planned->entry_site = plan_site_number(plan, place->instruction.address);
 }
@@ -83,6 +83,32 @@ static bool is_part_of(const struct function *part, const struct function *whole
 				 part->name[strlen(whole->name)] == '.');
 }
 
+/* The address of the pointer that a PLT stub at the target jumps through, or else 0. */
+static uint64_t pointer_behind(struct binary *binary, uint64_t target)
+{
+	const struct function *stub = binary_function_at(binary, target);
+	struct instruction instruction;
+
+	while (stub && stub->is_plt_stub && function_covers(stub, target) &&
+	       instruction_decode(binary, target, &instruction)) {
+		if (instruction.transfer == TRANSFER_INDIRECT_JUMP)
+			return instruction.data;
+		target += instruction.length;
+	}
+	return 0;
+}
+
+static void describe_jump(struct binary *binary, struct probe_site *site,
+			  const struct instruction *jump, bool may_loop)
+{
+	uint64_t pointer = pointer_behind(binary, jump->target);
+
+	site->flags |= SITE_TAIL_JUMP | (may_loop ? SITE_LOOP_JUMP : 0) |
+		       (pointer ? SITE_JUMP_THROUGH_STUB : 0);
+	site->jump_distance = jump->address - site->address;
+	site->target_distance = (pointer ?: jump->target) - site->address;
+}
+
 /* At a jump to a function's first byte, the return address is on top of the stack. */
 static bool watch(struct plan *plan, const struct instruction *first,
 		  const struct instruction *jump, const struct function *loop)
@@ -96,7 +122,7 @@ static bool watch(struct plan *plan, const struct instruction *first,
 	if (!place || (place != jump &&
 		       (!instruction_stack_growth(plan->binary, place, &growth) || growth != 0)))
 		return false;
-	plan_site(plan, place, SITE_RETURN_ADDRESS);
+	describe_jump(plan->binary, plan_site(plan, place, SITE_RETURN_ADDRESS), jump, loop);
 	if (!jump->target)
 		plan_site(plan, place, SITE_OPERAND)->operand = operand;
 

@@ -179,6 +179,14 @@ void plan_complete(struct plan *plan)
 			plan_entry_and_jumps(plan, planned, cfg);
 		plan_tail_jumps(plan, cfg, !watches_all);
 	}
+	array_for_each(const struct watched_jump, jump, plan->jumps) {
+		const struct planned_function *looping =
+			jump->loop ? plan_function_at(plan, jump->loop->address) : NULL;
+
+		if (looping && looping->entry_site != NO_SITE)
+			g_array_index(plan->sites, struct probe_site, looping->entry_site).flags |=
+				SITE_LOOP_HEAD;
+	}
 	array_for_each(struct planned_function, planned, plan->functions) {
 		if (plan->depth == PLAN_EDGES && planned->entry_site != NO_SITE)
 			plan_edges(plan, planned);
@@ -247,6 +255,13 @@ void plan_add_other_calls(struct plan *plan, struct profile *profile)
 	}
 	table_done(&plan->other_calls);
 	table_init(&plan->other_calls, sizeof(struct counted_call), 3);
+}
+
+uint32_t plan_entry_site(const struct plan *plan, const struct function *function)
+{
+	const struct planned_function *planned = plan_function_at(plan, function->address);
+
+	return planned ? planned->entry_site : NO_SITE;
 }
 
 const char *plan_note(const struct plan *plan, const struct function *function)

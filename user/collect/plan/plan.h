@@ -27,6 +27,11 @@ struct tally {
 	uint64_t count;
 };
 
+static inline void tallies_init(struct table *table)
+{
+	table_init(table, sizeof(struct tally), offsetof(struct tally, count) / sizeof(uint64_t));
+}
+
 /* What became of one site. Its tallies add up to less than its hits if some were lost. */
 struct site_result {
 	uint64_t hits, taken;
@@ -59,9 +64,23 @@ void plan_complete(struct plan *plan);
 /* Of struct probe_site; no two share an address, and each starts an instruction safe to probe. */
 GArray *plan_sites(const struct plan *plan);
 
+/* NO_SITE unless the function is planned and has a safe one. */
+uint32_t plan_entry_site(const struct plan *plan, const struct function *function);
+
 /* Adds the counted_* rows that the results prove. It leaves the tables unsorted. */
 void plan_solve(struct plan *plan, const struct plan_results *results, struct profile *profile,
 		uint32_t module);
+
+/* A tally of the hits in one calling context of a function. */
+struct context_tally {
+	uint64_t function, context;
+	uint64_t site, destination;
+	uint64_t hits, starts, endings;
+};
+
+/* After plan_solve(): adds context_runs. `tallies` is a sorted table of struct context_tally. */
+void plan_solve_contexts(struct plan *plan, const struct plan_results *results,
+			 const struct table *tallies, struct profile *profile, uint32_t module);
 
 /* Once every plan is solved: adds the calls that its exact edges show and no callee's probe saw. */
 void plan_add_other_calls(struct plan *plan, struct profile *profile);

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "binary/instruction.h"
-#include "probe_site.h"
 #include "target/process.h"
 
 #define CHUNK_SIZE 4096
@@ -56,9 +55,11 @@ void live_code_repair(const struct member *member, const struct mapping *copy, G
 	g_autofree char *path = g_strdup_printf("/proc/%d/mem", process_live_thread(member->pid));
 	owned_fd memory = open(path, O_RDWR | O_CLOEXEC);
 
-	array_for_each(const struct probe_site, site, sites) {
-		uint64_t address = site->address + copy->bias;
-		const uint8_t *original = binary_bytes(copy->image->binary, site->address, 1);
+	for (size_t i = 0; i < sites->len; i++) {
+		uint64_t site =
+			*(uint64_t *)(void *)(sites->data + i * g_array_get_element_size(sites));
+		uint64_t address = site + copy->bias;
+		const uint8_t *original = binary_bytes(copy->image->binary, site, 1);
 		uint8_t byte;
 
 		if (address >= copy->start && address < copy->end && original &&

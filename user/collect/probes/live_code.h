@@ -14,7 +14,8 @@ DEFINE_OWNED(live_code, live_code_free)
 
 /*
  * A process that copies its code, as onto huge pages, copies the breakpoints too, and the kernel
- * would kill it at the first. This writes the file's bytes back over them.
+ * would kill it at the first. This writes the file's bytes back over them. Each element of
+ * `sites` starts with an ELF address.
  */
 void live_code_repair(const struct member *member, const struct mapping *copy, GArray *sites);
 

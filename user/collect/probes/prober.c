@@ -192,7 +192,6 @@ bool prober_start(struct prober *prober, GError **error)
 		return fail(error,
 			    "--only matches no function of the executable; an inlined function "
 			    "or an ifunc has no entry, and a library needs --module");
-	prober_resume(prober);
 	return true;
 }
 
@@ -328,6 +327,18 @@ void prober_see_branch(struct prober *prober, const struct image *target,
 
 	if (set)
 		schedule_see_branch(prober->schedule, set, branch);
+}
+
+bool prober_counts(const struct prober *prober, const struct image *image,
+		   const struct function *function)
+{
+	const struct probe_set *set = g_hash_table_lookup(prober->sets_by_image, image);
+
+	if (!set || set->note || !function)
+		return set && !set->note;
+
+	uint32_t site = plan_entry_site(set->plan, function);
+	return site != NO_SITE && !probe_set_state(set, site)->was_refused;
 }
 
 double prober_share(const struct prober *prober)

@@ -6,7 +6,7 @@
 struct prober *prober_new(struct recording *recording);
 void prober_free(struct prober *prober);
 
-/* Fails if the options choose no function. An exact capture is counting when this returns. */
+/* Fails if the options choose no function. Counting begins with prober_resume(). */
 bool prober_start(struct prober *prober, GError **error);
 void prober_tick(struct prober *prober);
 void prober_stop(struct prober *prober);
@@ -23,6 +23,10 @@ void prober_see_exit(struct prober *prober, struct member *member);
 void prober_see_hits(struct prober *prober, uint32_t set, uint32_t site);
 void prober_see_branch(struct prober *prober, const struct image *target,
 		       const struct sampled_branch *branch);
+
+/* Whether the function's entry has a probe. For NULL, whether any of the file's may. */
+bool prober_counts(const struct prober *prober, const struct image *image,
+		   const struct function *function);
 
 /* The share of the budget that samples must leave to probes. */
 double prober_share(const struct prober *prober);

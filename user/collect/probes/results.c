@@ -1,6 +1,8 @@
 /* What the probes of one file have counted, on its way into the profile. */
+#include "binary/references.h"
 #include "collect/member.h"
 #include "collect/probes/set.h"
+#include "collect/stacks/exact.h"
 
 static location_t locate(struct probe_set *set, uint64_t space, uint64_t address)
 {
@@ -12,18 +14,43 @@ static location_t locate(struct probe_set *set, uint64_t space, uint64_t address
 	return window_locate(window, member_find(member, space, address), address);
 }
 
+static void add_context_tally(struct probe_set *set, const struct count_slot *slot,
+			      const struct tally *tally)
+{
+	bool is_ending = slot->key.detail & DETAIL_ENDING;
+
+	table_add(&set->context_tallies,
+		  &(struct context_tally){
+			  .context = slot->key.from,
+			  .site = tally->site,
+			  .destination = tally->destination,
+			  .hits = is_ending ? 0 : slot->count,
+			  .starts = slot->key.detail & DETAIL_STARTING ? slot->count : 0,
+			  .endings = is_ending ? slot->count : 0,
+		  });
+}
+
 static void add_tally(const struct count_slot *slot, void *data)
 {
 	struct probe_set *set = data;
 	const struct count_key *key = &slot->key;
-	uint64_t site = key->detail & ~DETAIL_ENDING;
-	unsigned flags = set->probes[site].site.flags;
-	struct tally tally = {.site = site, .destination = key->to, .count = slot->count};
 
-	if (flags & SITE_RETURN_ADDRESS)
-		tally.return_address = locate(set, key->space, key->from);
+	if (key->detail & DETAIL_CONTEXT) {
+		exact_contexts_add(set->recording->exact_contexts, slot);
+		return;
+	}
+
+	struct tally tally = {
+		.site = cookie_site(key->detail), .destination = key->to, .count = slot->count};
+	unsigned flags = set->probes[tally.site].site.flags;
 	if (flags & SITE_OPERAND)
 		tally.destination = locate(set, key->space, key->to);
+	if (key->detail & DETAIL_IN_CONTEXT) {
+		add_context_tally(set, slot, &tally);
+		return;
+	}
+	if (flags & SITE_RETURN_ADDRESS)
+		tally.return_address = locate(set, key->space, key->from);
 	table_add(key->detail & DETAIL_ENDING ? &set->endings : &set->tallies, &tally);
 }
 
@@ -74,15 +101,41 @@ static void add_notes(const struct probe_set *set, uint32_t module)
 	}
 }
 
+static void context_tallies_init(struct table *table)
+{
+	table_init(table, sizeof(struct context_tally),
+		   offsetof(struct context_tally, hits) / sizeof(uint64_t));
+}
+
 void probe_set_clear_tallies(struct probe_set *set)
 {
-	struct table *tables[] = {&set->tallies, &set->endings};
+	table_done(&set->tallies);
+	table_done(&set->endings);
+	table_done(&set->context_tallies);
+	tallies_init(&set->tallies);
+	tallies_init(&set->endings);
+	context_tallies_init(&set->context_tallies);
+}
 
-	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-		table_done(tables[i]);
-		table_init(tables[i], sizeof(struct tally),
-			   offsetof(struct tally, count) / sizeof(uint64_t));
+static void solve_contexts(struct probe_set *set, const struct plan_results *results,
+			   uint32_t module)
+{
+	struct binary *binary = set->image->binary;
+	struct table tallies;
+
+	context_tallies_init(&tallies);
+	table_for_each(struct context_tally, tally, &set->context_tallies) {
+		const struct function *part =
+			binary_function_at(binary, set->probes[tally->site].site.address);
+
+		tally->function = binary_whole_function(binary, part)->address;
+		tally->context = exact_contexts_id(set->recording->exact_contexts, tally->context);
+		if (tally->context)
+			table_add(&tallies, tally);
 	}
+	table_sort(&tallies);
+	plan_solve_contexts(set->plan, results, &tallies, set->recording->window->profile, module);
+	table_done(&tallies);
 }
 
 void probe_set_take(struct probe_set *set)
@@ -111,6 +164,8 @@ void probe_set_take(struct probe_set *set)
 	}
 	if (module)
 		plan_solve(set->plan, &results, window->profile, module);
+	if (module && set->context_tallies.rows->len > 0)
+		solve_contexts(set, &results, module);
 	if (module && is_exact)
 		add_notes(set, module);
 

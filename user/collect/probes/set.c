@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 
 #include "base/units.h"
-#include "binary/instruction.h"
 #include "collect/member.h"
 #include "collect/probes/choice.h"
 #include "collect/probes/link.h"
@@ -39,7 +38,11 @@ static bool load(struct probe_set *set, uint32_t sites, GError **error)
 	bpf->rodata->code_end = code_end;
 	bpf->rodata->set_number = set->number;
 	bpf->rodata->is_budgeted = !is_exact(set);
-	tracker_lend_maps(set->recording->capture->tracker, bpf->obj);
+	bpf->rodata->wants_contexts = set->recording->exact_contexts;
+	bpf->rodata->wants_edges = set->recording->capture->options.exact == EXACT_EDGES;
+	if (set->recording->exact_contexts)
+		slots = MOST_SLOTS;
+	capture_lend_maps(set->recording->capture, bpf->obj);
 	drain_set_size(bpf, 1u << g_bit_storage(CLAMP(slots, FEWEST_SLOTS, MOST_SLOTS) - 1));
 	bpf_map__set_max_entries(bpf->maps.probes, MAX(sites, 1));
 	if (probe_links_are_multi())
@@ -64,14 +67,10 @@ static void publish_sites(struct probe_set *set)
 
 	for (uint32_t i = set->states->len; i < sites->len; i++) {
 		struct probe *probe = &set->probes[i];
-		struct instruction instruction;
 
 		probe->site = g_array_index(sites, struct probe_site, i);
-		if (!instruction_decode(binary, probe->site.address, &instruction))
-			continue;
 		probe->hidden_byte = *binary_bytes(binary, probe->site.address, 1);
-		probe->cost_ns = instruction.probe_cost == PROBE_EMULATED ? set->costs.emulated_ns
-									  : set->costs.stepped_ns;
+		probe->cost_ns = cost_of_hit(&set->costs, binary, probe->site.address);
 	}
 	g_array_set_size(set->states, sites->len);
 }
@@ -140,6 +139,7 @@ void probe_set_free(struct probe_set *set)
 	probes_bpf__destroy(set->bpf);
 	table_done(&set->tallies);
 	table_done(&set->endings);
+	table_done(&set->context_tallies);
 	g_hash_table_unref(set->hosts);
 	g_ptr_array_unref(set->shards);
 	g_array_unref(set->states);

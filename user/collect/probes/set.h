@@ -41,6 +41,7 @@ struct probe_set {
 	GPtrArray *shards;
 	GHashTable *hosts; /* Of struct member. */
 	struct table tallies, endings;
+	struct table context_tallies; /* Their contexts are still BPF's hashes. */
 	unsigned planted;
 	uint64_t reported_hits, reported_cost_ns;
 	bool is_counting;

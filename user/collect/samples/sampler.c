@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "collect/costs.h"
 #include "collect/kernel.h"
+#include "collect/state.h"
 #include "sampler.skel.h"
 #include "target/process.h"
 
@@ -54,14 +55,16 @@ static struct bpf_program *program_for(struct sampler_bpf *bpf, bool is_hardware
 	return is_hardware ? bpf->progs.read_hardware : bpf->progs.look_ahead;
 }
 
-static bool load(struct sampler *sampler, GError **error)
+static bool load(struct sampler *sampler, const struct capture *capture, GError **error)
 {
 	bool is_hardware = sampler->source.is_hardware;
 	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
 
 	if (!bpf)
 		return kernel_fail(error, "open the BPF sampler");
-	tracker_lend_maps(sampler->tracker, bpf->obj);
+	bpf->rodata->wants_stacks = capture->options.contexts;
+	bpf->rodata->wants_accesses = capture->heap;
+	capture_lend_maps(capture, bpf->obj);
 	drain_set_size(bpf, SLOTS_PER_HALF);
 	bpf_program__set_autoload(program_for(bpf, !is_hardware), false);
 	if (!is_hardware)
@@ -81,14 +84,15 @@ static void set_rate(struct sampler *sampler, double share)
 	tracker_set_sampling_period(sampler->tracker, settings->wanted_period_ns);
 }
 
-struct sampler *sampler_new(struct tracker *tracker, double share, GError **error)
+struct sampler *sampler_new(const struct capture *capture, double share, GError **error)
 {
 	owned(sampler) sampler = g_new0(struct sampler, 1);
 
-	sampler->tracker = tracker;
+	sampler->tracker = capture->tracker;
 	sampler->all_events = g_hash_table_new(NULL, NULL);
-	sampler->source = sample_source_find();
-	if (!load(sampler, error))
+	/* Only look-ahead sees loads and stores. */
+	sampler->source = capture->heap ? sample_source_timer() : sample_source_find();
+	if (!load(sampler, capture, error))
 		return NULL;
 	sampler->interrupt_ns = cost_of_interrupt();
 	log_debug("an interrupt costs %s", format_duration(sampler->interrupt_ns).text);

@@ -6,12 +6,13 @@
 #include "collect/tracker.h"
 #include "sampling.h"
 
+struct capture;
 struct sampler;
 
 /* The events of one process, which its later threads and children inherit. Counted references. */
 struct sample_events;
 
-struct sampler *sampler_new(struct tracker *tracker, double share, GError **error);
+struct sampler *sampler_new(const struct capture *capture, double share, GError **error);
 void sampler_free(struct sampler *sampler);
 DEFINE_OWNED(sampler, sampler_free)
 

@@ -22,6 +22,13 @@ bool tracee_has_mapped_code(pid_t thread)
 		registers.rdx & PROT_EXEC);
 }
 
+/* glibc's loader sets up thread-local storage once it has mapped them all. */
+bool tracee_is_loading(pid_t thread)
+{
+	return ptrace(PTRACE_PEEKUSER, thread, offsetof(struct user_regs_struct, fs_base), NULL) ==
+	       0;
+}
+
 bool tracee_retry_breakpoint(pid_t thread)
 {
 	struct user_regs_struct registers;

@@ -1,0 +1,164 @@
+/*
+ * The program behind the probes in malloc and its kin. A call is sampled on its way in. Its result
+ * is read at the last branch on its way out, since a return probe would rewrite the stack.
+ */
+#include "allocator_site.h"
+#include "hidden_bytes.h"
+#include "stack_buffer.h"
+#include "x86/registers.h"
+
+const volatile __u64 sampling_interval;
+
+struct allocator_statistics statistics;
+struct allocator_site sites[MAX_ALLOCATOR_SITES];
+
+/* A sampled call that has not yet returned. */
+struct pending_call {
+	__u64 slot; /* Of its return address; 0 if there is no such call. */
+	__u64 size, result_pointer;
+	__u32 site;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct pending_call);
+} pending_calls SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_SAMPLED_BLOCKS);
+	__type(key, struct block_key);
+	__type(value, __u8);
+} sampled_blocks SEC(".maps");
+
+static __always_inline __u64 argument(const struct pt_regs *regs, __u8 number)
+{
+	return operand_address(regs, &(struct probe_operand){.base = number});
+}
+
+static __always_inline struct pending_call *pending_call(__u64 flags)
+{
+	return bpf_task_storage_get(&pending_calls, bpf_get_current_task_btf(), NULL, flags);
+}
+
+static __always_inline struct stack_event block_event(enum stack_event_kind kind, __u64 space,
+						      __u64 block)
+{
+	return (struct stack_event){.kind = kind,
+				    .cpu = bpf_get_smp_processor_id(),
+				    .space = space,
+				    .time_ns = bpf_ktime_get_ns(),
+				    .block = block};
+}
+
+static __always_inline void see_free(__u64 space, __u64 block)
+{
+	const struct block_key key = {space_program(space), block};
+
+	/* A look-up takes no lock, and nearly always finds nothing. */
+	if (!block || !bpf_map_lookup_elem(&sampled_blocks, &key))
+		return;
+	bpf_map_delete_elem(&sampled_blocks, &key);
+
+	struct stack_event event = block_event(EVENT_FREE, space, block);
+	send_event(&event, sizeof(event));
+}
+
+static __always_inline bool find_frame(struct cursor *cursor, struct tracked_process *process,
+				       const struct pt_regs *regs)
+{
+	watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
+	cursor_start(cursor, use_space(process), regs->ip, regs->sp, regs->bp);
+	cursor_examine(cursor);
+	return cursor->rule.kind != FRAME_UNKNOWN;
+}
+
+/* Each byte has the same chance, so a block's is its size over the interval. */
+static __always_inline bool is_sampled(__u64 size)
+{
+	return size >= sampling_interval ||
+	       bpf_get_prandom_u32() * sampling_interval >> 32 < (size ?: 1);
+}
+
+/* One allocator may call or jump to another, which then decides alone whether to sample. */
+static __always_inline void see_allocation(struct tracked_process *process,
+					   const struct pt_regs *regs,
+					   const struct allocator_arguments *arguments, __u32 site)
+{
+	__u64 size = argument(regs, arguments->size);
+
+	if (arguments->count != OPERAND_NO_REGISTER)
+		size *= argument(regs, arguments->count);
+
+	bool is_wanted = is_sampled(size);
+	struct pending_call *call = pending_call(is_wanted ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+	struct cursor cursor;
+	if (!is_wanted && !(call && call->slot))
+		return;
+	if (!call || !find_frame(&cursor, process, regs)) {
+		lose_event(EVENT_ALLOCATION);
+		return;
+	}
+	/* An earlier call has left by a way that has no probe. */
+	if (call->slot &&
+	    (cursor.slot > call->slot || (cursor.slot == call->slot && call->site == site)))
+		lose_event(EVENT_ALLOCATION);
+	*call = (struct pending_call){is_wanted ? cursor.slot : 0, size,
+				      argument(regs, arguments->result_pointer), site};
+}
+
+static __always_inline void see_result(struct tracked_process *process, const struct pt_regs *regs,
+				       const struct probe_operand *result)
+{
+	struct pending_call *call = pending_call(0);
+	struct cursor cursor;
+
+	if (!call || !call->slot || !find_frame(&cursor, process, regs) ||
+	    cursor.slot != call->slot)
+		return;
+	call->slot = 0;
+
+	__u64 block = operand_address(regs, result);
+	if (result->is_memory)
+		block = peek(block);
+	if (call->result_pointer)
+		block = (__u32)block == 0 ? peek(call->result_pointer) : 0;
+	if (!block)
+		return;
+
+	const struct block_key key = {space_program(process->space), block};
+	struct stack_event event = block_event(EVENT_ALLOCATION, process->space, block);
+	event.size = call->size;
+	if (bpf_map_update_elem(&sampled_blocks, &key, &(__u8){0}, BPF_ANY) != 0)
+		lose_event(EVENT_ALLOCATION);
+	else if (!send_stack(&event, &cursor))
+		bpf_map_delete_elem(&sampled_blocks, &key);
+}
+
+SEC("uprobe")
+int on_allocator(struct pt_regs *regs)
+{
+	__u64 cookie = bpf_get_attach_cookie(regs);
+	__u32 index = cookie_site(cookie) % MAX_ALLOCATOR_SITES;
+	const struct allocator_site *site = &sites[index];
+	struct tracked_process *process = current_process();
+
+	if (!process || !cookie_is_for(cookie, space_serial(process->space)))
+		return 0;
+	atomic_add(statistics.hits, 1);
+	atomic_add(statistics.cost_ns, site->cost_ns);
+	remember_hidden_byte(process->space, regs->ip, site->hidden_byte);
+	if (site->is_entry && site->arguments.freed != OPERAND_NO_REGISTER)
+		see_free(process->space, argument(regs, site->arguments.freed));
+	if (site->is_entry && site->arguments.size != OPERAND_NO_REGISTER)
+		see_allocation(process, regs, &site->arguments, index);
+
+	__u64 taken = site->is_conditional && condition_holds(site->condition, regs->flags);
+	barrier_var(taken);
+	if (site->has_result[taken & 1])
+		see_result(process, regs, &site->results[taken & 1]);
+	return 0;
+}

@@ -1,0 +1,227 @@
+/* Gives each hit of an exact capture its calling context. probing.h describes the counts. */
+#pragma once
+
+#include "counting.h"
+#include "live_frames.h"
+#include "probing.h"
+#include "stack_events.h"
+#include "x86/unwind.h"
+
+#define MAX_WALKED_FRAMES 8192
+
+/* What a hit knows. Global functions take it, so it holds no pointer. */
+struct context_hit {
+	struct cursor cursor;
+	struct lineage found;
+	__u64 unrecorded_slot; /* The outermost frame that had no record, or 0. */
+	__u32 half;
+};
+
+static __always_inline struct live_frame *frame_at(const struct context_hit *hit, __u64 slot)
+{
+	const struct frame_key key = {space_program(hit->cursor.space), slot};
+
+	return bpf_map_lookup_elem(&live_frames, &key);
+}
+
+static __always_inline void record_frame(const struct context_hit *hit, __u64 slot,
+					 const struct live_frame *frame)
+{
+	const struct frame_key key = {space_program(hit->cursor.space), slot};
+	struct live_frame *old = bpf_map_lookup_elem(&live_frames, &key);
+
+	if (old)
+		*old = *frame;
+	else
+		bpf_map_update_elem(&live_frames, &key, frame, BPF_ANY);
+}
+
+static __always_inline bool has_jumped_to(const struct live_frame *frame, __u64 function)
+{
+	return frame->jump &&
+	       function == (frame->jump_flags & SITE_JUMP_THROUGH_STUB ? peek(frame->target)
+								       : frame->target);
+}
+
+/* Whether the record is of the call that is running in the function now. */
+static __always_inline bool is_record_of(const struct live_frame *frame, __u64 return_address,
+					 __u64 function, bool is_counted)
+{
+	if (!frame || !frame->function || frame->return_address != return_address)
+		return false;
+	if (is_counted)
+		return frame->function == function;
+	return has_jumped_to(frame, function) || (frame->jump && !frame->began_unseen);
+}
+
+/* Moves hit->found on to a callee, and tells user space what that context is. */
+__noinline int descend(struct context_hit *hit, __u64 site, __u64 function, __u32 is_root,
+		       __u32 entries)
+{
+	if (!hit)
+		return 0;
+
+	struct lineage *lineage = &hit->found;
+	struct count_key key = {lineage->depth ? site : 0, lineage->context, hit->cursor.space,
+				DETAIL_CONTEXT | function};
+	if (lineage->depth == MAX_STACK_DEPTH) {
+		key.from = 0;
+		key.to = lineage->root;
+		key.detail |= DETAIL_TOO_DEEP;
+	}
+	count_add(hit->half & 1, &key, entries);
+	lineage->context = hash_key(&key);
+	if (lineage->depth == MAX_STACK_DEPTH)
+		return 0;
+	if (lineage->depth++ == 0 || (is_root && !lineage->has_chosen_root))
+		lineage->root = lineage->context;
+	lineage->has_chosen_root |= is_root;
+	return 0;
+}
+
+/* Returns true at the first frame with a record, or at the end of the stack. */
+__noinline int climb(struct context_hit *hit)
+{
+	if (!hit)
+		return true;
+
+	struct cursor *cursor = &hit->cursor;
+	cursor_examine(cursor);
+	if (cursor->rule.kind == FRAME_UNKNOWN || cursor->rule.kind == FRAME_FOR_SIGNAL)
+		return !cursor_step(cursor);
+
+	__u64 return_address = peek(cursor->slot);
+	const struct live_frame *frame = frame_at(hit, cursor->slot);
+	if (is_record_of(frame, return_address, cursor->function, cursor->rule.is_counted)) {
+		hit->found = frame->lineage;
+		return true;
+	}
+	/* This call began before the probes were there. */
+	if (cursor->rule.is_counted) {
+		record_frame(hit, cursor->slot,
+			     &(struct live_frame){.function = cursor->function,
+						  .return_address = return_address,
+						  .inner_slot = hit->unrecorded_slot,
+						  .is_root = cursor->rule.is_root});
+		hit->unrecorded_slot = cursor->slot;
+	}
+	if (cursor->rule.kind == FRAME_OUTERMOST)
+		hit->found.context = PARENT_NONE;
+	return !cursor_step(cursor);
+}
+
+struct walk {
+	struct context_hit *hit;
+};
+
+static long climb_once(__u32 index __attribute__((unused)), struct walk *walk)
+{
+	return climb(walk->hit) != 0;
+}
+
+static long complete_record(__u32 index __attribute__((unused)), struct walk *walk)
+{
+	struct context_hit *hit = walk->hit;
+	struct live_frame *frame = frame_at(hit, hit->unrecorded_slot);
+
+	if (!frame)
+		return 1;
+	descend(hit, frame->return_address - 1, frame->function, frame->is_root, 0);
+	frame->lineage = hit->found;
+	hit->unrecorded_slot = frame->inner_slot;
+	return hit->unrecorded_slot == 0;
+}
+
+/* Sets hit->found to that of the innermost probed function, from the cursor outward. */
+__noinline int find_lineage(struct context_hit *hit)
+{
+	if (!hit)
+		return 0;
+	hit->found = (struct lineage){.context = PARENT_UNKNOWN};
+	hit->unrecorded_slot = 0;
+	bpf_loop(MAX_WALKED_FRAMES, climb_once, &(struct walk){hit}, 0);
+	if (hit->unrecorded_slot)
+		bpf_loop(MAX_WALKED_FRAMES, complete_record, &(struct walk){hit}, 0);
+	return 0;
+}
+
+/* The cursor is at the entry of a function, and examined. */
+__noinline int enter_function(struct context_hit *hit, __u64 slot, __u32 entries)
+{
+	if (!hit)
+		return 0;
+
+	struct live_frame entered = {.function = hit->cursor.function,
+				     .return_address = peek(slot)};
+	struct live_frame *left = frame_at(hit, slot);
+	__u64 site = entered.return_address - 1;
+	__u32 is_root = hit->cursor.rule.is_root;
+
+	bool is_jump = left && left->return_address == entered.return_address &&
+		       has_jumped_to(left, entered.function);
+	if (is_jump) {
+		site = left->jump;
+		entered.began_unseen = left->began_unseen;
+	}
+	if (is_jump && left->function) {
+		hit->found = left->lineage;
+		left->jump = 0;
+		if (left->jump_flags & SITE_LOOP_JUMP && left->function == entered.function)
+			return 0;
+	} else if (hit->cursor.rule.kind == FRAME_OUTERMOST) {
+		hit->found = (struct lineage){.context = PARENT_NONE};
+	} else {
+		cursor_return(&hit->cursor, slot, entered.return_address);
+		find_lineage(hit);
+	}
+	descend(hit, site, entered.function, is_root, entries);
+	entered.lineage = hit->found;
+	record_frame(hit, slot, &entered);
+	return 0;
+}
+
+/* At a jump out of a function the return address is on top of the stack. */
+static __always_inline void leave_function(const struct context_hit *hit, __u64 function,
+					   bool is_counted, const struct pt_regs *regs,
+					   const struct probe_site *site, __u64 observed)
+{
+	const struct live_frame *old = frame_at(hit, regs->sp);
+	struct live_frame frame = {.return_address = peek(regs->sp), .began_unseen = true};
+
+	if (is_record_of(old, frame.return_address, function, is_counted))
+		frame = *old;
+	frame.jump = regs->ip + site->jump_distance;
+	frame.jump_flags = site->flags;
+	if (!(site->flags & SITE_OPERAND))
+		frame.target = regs->ip + site->target_distance;
+	else if (observed & ADDRESS_IN_FILE)
+		frame.target = (observed & ~ADDRESS_IN_FILE) + regs->ip - site->address;
+	else
+		frame.target = observed;
+	record_frame(hit, regs->sp, &frame);
+}
+
+/*
+ * `observed` is the `to` of the hit's count_key. Returns the context of the function that was hit,
+ * or 0 if that is not known or not needed.
+ */
+static __always_inline __u64 follow_contexts(const struct pt_regs *regs,
+					     const struct probe_site *site, __u64 observed,
+					     __u64 space, __u32 half, bool is_entry_counted)
+{
+	struct context_hit hit = {.half = half};
+
+	if (!cursor_start(&hit.cursor, space, regs->ip, regs->sp, regs->bp))
+		return 0;
+	cursor_examine(&hit.cursor);
+
+	__u64 function = hit.cursor.function;
+	bool is_counted = hit.cursor.rule.is_counted;
+	if (is_counted && site->flags & SITE_ENTRY)
+		enter_function(&hit, regs->sp + site->stack_offset, is_entry_counted);
+	else if (is_counted)
+		find_lineage(&hit);
+	if (site->flags & SITE_TAIL_JUMP && (!(site->flags & SITE_CONDITION) || observed))
+		leave_function(&hit, function, is_counted, regs, site, observed);
+	return hit.found.depth ? hit.found.context : 0;
+}

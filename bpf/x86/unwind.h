@@ -1,0 +1,213 @@
+/* From a frame of the current thread to its caller's, with no frame pointers. */
+#pragma once
+
+#include "../tracked.h"
+#include "unwinding.h"
+
+#define WORD 8
+
+/* mov $15, %rax; syscall: rt_sigreturn, to which the kernel makes a signal's handler return. */
+#define SIGNAL_RETURN_CODE 0x0f0000000fc0c748
+
+/* In the struct ucontext that then lies on top of the stack. */
+#define SAVED_BP 120
+#define SAVED_SP 160
+#define SAVED_IP 168
+
+union known_rule {
+	struct {
+		struct frame_rule rule;
+		__s32 function_distance;
+	};
+	__u64 bits;
+};
+
+/* CPUs write these with no lock. Since `check` depends on `bits`, a torn entry is a miss. */
+struct cached_rule {
+	__u64 check, bits;
+};
+
+/* These have their real sizes only in the object that lends them, unwinder.bpf.c. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, struct unwind_page_key);
+	__type(value, struct unwind_page);
+} unwind_pages SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, struct code_layout);
+} code_layouts SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct cached_rule);
+} cached_rules SEC(".maps");
+
+struct cursor {
+	__u64 space, version; /* Of the layout. */
+	__u64 at;	      /* Inside the instruction that the frame is running. */
+	__u64 sp, bp;
+	/* From cursor_examine(). */
+	__u64 slot; /* Where the return address is. */
+	__u64 function;
+	struct frame_rule rule;
+};
+
+/* 0 if it cannot be read. */
+static __always_inline __u64 peek(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_user(&word, sizeof(word), (const void *)address);
+	return word;
+}
+
+/* A step of a binary search. It has no branch, so the verifier has one path to follow. */
+static __always_inline __u64 step_if_reached(__u64 step, __u64 start, __u64 address)
+{
+	__s64 beyond = start - address - 1;
+
+	barrier_var(beyond);
+	beyond >>= 63;
+	barrier_var(beyond);
+	return step & beyond;
+}
+
+static __always_inline const struct unwind_row *find_row(__u32 table, __u64 address)
+{
+	struct unwind_page_key key = {table, 0};
+	const struct unwind_page *page;
+	__u64 index = 0;
+
+	for (__u32 step = MAX_UNWIND_PAGES / 2; step > 0; step /= 2) {
+		key.page += step;
+		page = bpf_map_lookup_elem(&unwind_pages, &key);
+		key.page -=
+			step - (page ? step_if_reached(step, page->rows[0].address, address) : 0);
+	}
+	page = bpf_map_lookup_elem(&unwind_pages, &key);
+	if (!page)
+		return NULL;
+	for (__u32 step = ROWS_PER_PAGE / 2; step > 0; step /= 2)
+		index += step_if_reached(step, page->rows[index + step].address, address);
+	return &page->rows[index];
+}
+
+/* Returns a union known_rule. It is global, so that the verifier goes through it only once. */
+__noinline __u64 look_up_rule(__u64 program, __u64 address)
+{
+	const struct code_layout *layout = bpf_map_lookup_elem(&code_layouts, &program);
+	__u64 index = 0;
+
+	if (!layout)
+		return 0;
+	for (__u32 step = MAX_CODE_RANGES / 2; step > 0; step /= 2)
+		index += step_if_reached(step, layout->ranges[index + step].start, address);
+
+	const struct code_range *range = &layout->ranges[index];
+	union known_rule known = {.bits = 0};
+	if (address < range->start || address >= range->end)
+		return 0;
+	if (range->table == TABLE_OF_GENERATED_CODE) {
+		known.rule = (struct frame_rule){2, 2, .kind = FRAME_ABOVE_BP};
+		return known.bits;
+	}
+
+	const struct unwind_row *row = find_row(range->table, address - range->base);
+	if (row) {
+		known.rule = row->rule;
+		known.function_distance = row->function - (address - range->base);
+	}
+	return known.bits;
+}
+
+static __always_inline union known_rule rule_of(const struct cursor *cursor)
+{
+	__u64 hash = mix_bits(mix_bits(cursor->at) ^ cursor->version);
+	__u32 index = hash % CACHED_RULES;
+	struct cached_rule *cached = bpf_map_lookup_elem(&cached_rules, &index);
+	union known_rule known = {.bits = cached ? READ_ONCE(cached->bits) : 0};
+
+	if (cached && (READ_ONCE(cached->check) ^ known.bits) != hash) {
+		known.bits = look_up_rule(space_program(cursor->space), cursor->at);
+		*cached = (struct cached_rule){hash ^ known.bits, known.bits};
+	}
+	return known;
+}
+
+/* False until user space has described the program that the process runs. */
+static __always_inline bool cursor_start(struct cursor *cursor, __u64 space, __u64 ip, __u64 sp,
+					 __u64 bp)
+{
+	__u64 program = space_program(space);
+	const struct code_layout *layout = bpf_map_lookup_elem(&code_layouts, &program);
+
+	*cursor = (struct cursor){.at = ip, .sp = sp, .bp = bp};
+	if (!layout)
+		return false;
+	cursor->space = layout->space;
+	cursor->version = layout->version;
+	return true;
+}
+
+/* Fills in what the frame is. Global for the same reason as look_up_rule(). */
+__noinline int cursor_examine(struct cursor *cursor)
+{
+	if (!cursor)
+		return 0;
+
+	union known_rule known = rule_of(cursor);
+	__u64 size = known.rule.frame_words * WORD;
+
+	cursor->rule = known.rule;
+	cursor->function = cursor->at + known.function_distance;
+	cursor->slot = cursor->sp;
+	if (known.rule.kind == FRAME_ABOVE_SP)
+		cursor->slot = cursor->sp + size - WORD;
+	else if (known.rule.kind == FRAME_ABOVE_BP)
+		cursor->slot = cursor->bp + size - WORD;
+	else if (known.rule.kind == FRAME_REALIGNED)
+		cursor->slot = peek(cursor->bp - size) - WORD;
+	else if (cursor->sp == bpf_get_current_task_btf()->mm->start_stack)
+		cursor->rule.kind = FRAME_OUTERMOST; /* The loader's entry has no rule. */
+	else if (peek(cursor->at + 1) == SIGNAL_RETURN_CODE)
+		cursor->rule.kind = FRAME_FOR_SIGNAL;
+	if (cursor->slot < cursor->sp)
+		cursor->rule.kind = FRAME_UNKNOWN;
+	return 0;
+}
+
+static __always_inline void cursor_return(struct cursor *cursor, __u64 slot, __u64 return_address)
+{
+	cursor->sp = slot + WORD;
+	cursor->at = return_address - 1;
+}
+
+/* Moves from an examined frame to its caller's. False if there is none to be found. */
+__noinline int cursor_step(struct cursor *cursor)
+{
+	if (!cursor || cursor->rule.kind == FRAME_UNKNOWN || cursor->rule.kind == FRAME_OUTERMOST)
+		return false;
+	if (cursor->rule.kind == FRAME_FOR_SIGNAL) {
+		cursor->at = peek(cursor->sp + SAVED_IP);
+		cursor->bp = peek(cursor->sp + SAVED_BP);
+		cursor->sp = peek(cursor->sp + SAVED_SP);
+		return cursor->at != 0;
+	}
+
+	__u64 return_address = peek(cursor->slot);
+	if (cursor->rule.kind == FRAME_REALIGNED)
+		cursor->bp = peek(cursor->bp);
+	else if (cursor->rule.bp_words)
+		cursor->bp = peek(cursor->slot + WORD - cursor->rule.bp_words * WORD);
+	cursor_return(cursor, cursor->slot, return_address);
+	return return_address != 0;
+}

@@ -1,0 +1,34 @@
+/* What a probe in an allocator is to observe. One instruction can be a way in and a way out. */
+#pragma once
+
+#include "probe_site.h"
+
+#define MAX_ALLOCATOR_SITES 4096
+#define MAX_SAMPLED_BLOCKS (1 << 20)
+
+/* The registers that hold an allocator's arguments, or OPERAND_NO_REGISTER. */
+struct allocator_arguments {
+	__u8 freed;
+	__u8 size, count;
+	__u8 result_pointer; /* As for posix_memalign, which returns a status. */
+};
+
+struct allocator_site {
+	__u64 address;
+	/* What the function will return with no more branches, by whether this jump is taken. */
+	struct probe_operand results[2];
+	bool has_result[2];
+	bool is_conditional, is_entry;
+	struct allocator_arguments arguments;
+	__u8 condition;
+	__u8 hidden_byte;
+	__u32 cost_ns;
+};
+
+struct block_key {
+	__u64 program, address;
+};
+
+struct allocator_statistics {
+	__u64 hits, cost_ns;
+};

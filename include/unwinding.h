@@ -1,0 +1,68 @@
+/* The tables with which BPF programs find a frame's caller. User space makes them from .eh_frame.
+ */
+#pragma once
+
+#include "fixed_types.h"
+
+/* Where a frame ends, which is just above its return address. */
+enum frame_kind {
+	FRAME_UNKNOWN,
+	FRAME_ABOVE_SP,	  /* `frame_words` above the stack pointer. */
+	FRAME_ABOVE_BP,	  /* Likewise, for the frame pointer. */
+	FRAME_REALIGNED,  /* At the address that is kept `frame_words` below the frame pointer. */
+	FRAME_OUTERMOST,  /* It has no caller. */
+	FRAME_FOR_SIGNAL, /* The kernel made it. No table says this; the code does. */
+};
+
+#define MAX_FRAME_WORDS ((1 << 20) - 1)
+#define MAX_BP_WORDS ((1 << 7) - 1)
+
+struct frame_rule {
+	__u32 frame_words : 20;
+	__u32 bp_words : 7; /* How far below the end the caller's frame pointer is; 0 if in place.
+			     */
+	__u32 kind : 3;
+	__u32 is_counted : 1; /* Its function's entries have a probe in an exact capture. */
+	__u32 is_root : 1;
+};
+
+/* Holds until the next row. Addresses count from the start of the file's code. */
+struct unwind_row {
+	__u32 address;
+	__u32 function; /* In a cold part, the one that it was split off. */
+	struct frame_rule rule;
+};
+
+#define ROWS_PER_PAGE 256
+#define MAX_UNWIND_PAGES (1 << 17)
+#define NO_ROW 0xffffffff
+
+struct unwind_page_key {
+	__u32 table, page;
+};
+
+/* The last page of a table is filled up with rows at NO_ROW. */
+struct unwind_page {
+	struct unwind_row rows[ROWS_PER_PAGE];
+};
+
+/* Generated code has no rules, but JIT compilers keep a frame pointer. */
+#define TABLE_OF_GENERATED_CODE 0
+
+struct code_range {
+	__u64 start, end;
+	__u64 base; /* Where its table's address 0 is. */
+	__u64 table;
+};
+
+#define MAX_CODE_RANGES 512
+#define NO_RANGE (1ULL << 62)
+
+/* What a process has mapped, keyed by space_program(). Unused ranges start at NO_RANGE. */
+struct code_layout {
+	__u64 space;   /* In which it was read. */
+	__u64 version; /* A hash of the ranges. */
+	struct code_range ranges[MAX_CODE_RANGES];
+};
+
+#define CACHED_RULES (1 << 16)

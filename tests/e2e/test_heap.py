@@ -1,0 +1,97 @@
+"""--heap against a program whose allocations are known, with each allocator."""
+
+import os
+from collections import Counter, defaultdict
+
+import pytest
+
+from harness import attached, bpfprof, refusal, require, started
+from oracle import Rows
+
+ALLOCATORS = {
+    "glibc": [],
+    "glibc-static": ["-static"],
+    "jemalloc": ["-Wl,--no-as-needed", "-l:libjemalloc.so.2"],
+    "tcmalloc": ["-Wl,--no-as-needed", "-l:libtcmalloc_minimal.so.4"],
+}
+SIZES = {
+    "by_malloc": 24, "by_big_malloc": 3000000, "by_calloc": 40, "by_big_calloc": 9000,
+    "by_memalign": 200, "by_loose_memalign": 208, "by_aligned_alloc": 384, "by_posix_memalign": 500,
+    "by_valloc": 600, "by_new": 112, "by_new_array": 700, "by_nothrow_new": 800,
+    "by_aligned_new": 1280,
+}
+COLUMNS = ("samples", "blocks", "bytes", "live_blocks", "live_bytes", "lifetime_us",
+           "migrated_blocks", "watched_byte_ms", "access_records", "access_weight")
+
+
+def sites(rows):
+    """The figures of each function that called an allocator."""
+    chains, found = rows.named_contexts(), defaultdict(Counter)
+    for _, context, *values in rows.tables["heap_sites"]:
+        found[chains[context][-1]].update(dict(zip(COLUMNS, values)))
+    return found
+
+
+def capture(profile, program, options, *arguments):
+    result = bpfprof("run", "--heap", *options, "-o", profile, "--", program, *arguments)
+    return Rows(profile, program), result
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_every_way_to_allocate(build, profile, allocator):
+    require(os.cpu_count() > 1, "two CPUs")
+    program = build("allocations.cpp", *ALLOCATORS[allocator])
+    rows, result = capture(profile, program, ["--heap-interval", "1"])
+    assert result.stdout == "done\n" and not rows.tables["losses"]["heap_events"]
+    found = sites(rows)
+    assert {name: [found[name][column] for column in COLUMNS[:5]] for name in SIZES} == {
+        name: [50, 50, 50 * size, 5, 5 * size] for name, size in SIZES.items()}
+    assert [found["by_realloc"][column] for column in COLUMNS[1:5]] == [50, 1275000, 1, 50000]
+    assert "failing" not in found
+    assert found["long_lived"]["lifetime_us"] >= 300_000 > found["short_lived"]["lifetime_us"]
+    assert found["migrating"]["migrated_blocks"] == 1
+
+    chains = rows.named_contexts()
+    assert {chains[row[1]][0] for row in rows.tables["heap_sites"]} <= {"_start", "?"}
+    assert sorted(row[2:] for row in rows.tables["heap_cpus"]
+                  if chains[row[1]][-1] == "migrating") == [[0, 1, 0], [1, 0, 1]]
+
+
+def test_sampled_blocks_are_weighted_to_the_truth(build, profile):
+    rows, result = capture(profile, build("allocations.cpp"), ["--heap-interval", "4K"],
+                           50_000, 100, 300, 10_000)
+    found = sites(rows)["many"]
+    # About 1,220 and 3,660 of the small ones are sampled, so these are over five deviations.
+    assert found["samples"] == pytest.approx(54_880, abs=400)
+    assert found["blocks"] == pytest.approx(150_000, rel=0.06)
+    assert found["bytes"] == pytest.approx(50_000 * 10_400, rel=0.005)
+    assert found["live_blocks"] == 0 and not rows.tables["losses"]["heap_events"]
+    lines = result.stderr.splitlines()
+    assert "each allocation will take" in lines[0] and "of CPU time" in lines[-2]
+
+
+def test_attach_and_a_command_behind_a_shell(build, profile):
+    program = build("allocations.cpp")
+    with started(program, "wait") as waiting:
+        waiting.stdout.readline()
+        with attached(waiting.pid, profile, "--heap", "--heap-interval", "1"):
+            assert waiting.communicate("\n")[0] == "done\n"
+    assert sites(Rows(profile, program))["by_malloc"]["blocks"] == 50
+
+    bpfprof("run", "--exact", "--heap", "-o", profile, "--", "sh", "-c", f"{program}; true")
+    found = sites(Rows(profile, program))
+    assert found["by_malloc"]["blocks"] == 50 and found["by_malloc"]["watched_byte_ms"] == 0
+
+
+@pytest.mark.parametrize("options, cause", [
+    (["--heap", "--no-probes"], "needs probes"),
+    (["--heap-interval", "1K"], "needs --heap"),
+    (["--heap", "--heap-interval", "2G"], "1 byte to 1G"),
+])
+def test_refusals(options, cause):
+    assert cause in refusal("run", *options, "--", "true", status=2)
+
+
+def test_a_program_without_a_known_allocator_is_told_so(build, profile):
+    program = build("allocations.cpp", "-static", "-s")
+    assert "no call of malloc" in capture(profile, program, [], 1, 1)[1].stderr

@@ -1,0 +1,160 @@
+#include "binary/unwind_rows.h"
+
+#include <dwarf.h>
+
+#include "binary/frames.h"
+#include "binary/sections.h"
+
+#define WORD 8
+
+/* As DWARF numbers them. */
+#define REGISTER_BP 6
+#define REGISTER_SP 7
+#define REGISTER_RETURN_ADDRESS 16
+
+struct register_rule {
+	Dwarf_Op storage[3];
+	Dwarf_Op *operations;
+	size_t count; /* 0 if the register was not saved. */
+};
+
+static bool read_register_rule(Dwarf_Frame *frame, int number, struct register_rule *rule)
+{
+	return dwarf_frame_register(frame, number, rule->storage, &rule->operations,
+				    &rule->count) == 0;
+}
+
+/* 0 unless `bytes` is from 1 to `most` whole words. */
+static uint32_t in_words(uint64_t bytes, uint32_t most)
+{
+	return bytes % WORD == 0 && bytes / WORD <= most ? bytes / WORD : 0;
+}
+
+/* How far below the frame's end the register is saved; 0 if it is elsewhere. */
+static uint32_t words_below_end(const struct register_rule *rule)
+{
+	return rule->count == 2 && rule->operations[0].atom == DW_OP_call_frame_cfa &&
+			       rule->operations[1].atom == DW_OP_plus_uconst
+		       ? in_words(-rule->operations[1].number, MAX_BP_WORDS)
+		       : 0;
+}
+
+static struct frame_rule translate(Dwarf_Frame *frame)
+{
+	const struct frame_rule unknown = {.kind = FRAME_UNKNOWN};
+	struct register_rule return_address, bp;
+	Dwarf_Op *end;
+	size_t count;
+
+	if (!read_register_rule(frame, REGISTER_RETURN_ADDRESS, &return_address))
+		return unknown;
+	if (return_address.count == 0)
+		return (struct frame_rule){.kind = FRAME_OUTERMOST};
+	if (words_below_end(&return_address) != 1 || !read_register_rule(frame, REGISTER_BP, &bp) ||
+	    dwarf_frame_cfa(frame, &end, &count) != 0)
+		return unknown;
+
+	struct frame_rule rule = {.bp_words = words_below_end(&bp)};
+	if (count == 2 && end[0].atom == DW_OP_breg6 && end[1].atom == DW_OP_deref) {
+		rule.kind = FRAME_REALIGNED;
+		rule.frame_words = in_words(-end->number, MAX_FRAME_WORDS);
+	} else if (count == 1 && end->atom == DW_OP_bregx && (bp.count == 0 || rule.bp_words) &&
+		   (end->number == REGISTER_SP || end->number == REGISTER_BP)) {
+		rule.kind = end->number == REGISTER_SP ? FRAME_ABOVE_SP : FRAME_ABOVE_BP;
+		rule.frame_words = in_words(end->number2, MAX_FRAME_WORDS);
+	}
+	return rule.frame_words ? rule : unknown;
+}
+
+struct builder {
+	GArray *rows, *frames;
+	uint64_t base;
+	Dwarf_CFI *tables[2];
+};
+
+/* Also says where the rule ends. */
+static struct frame_rule rule_at(const struct builder *builder, const struct function *function,
+				 uint64_t address, uint64_t *end)
+{
+	*end = function->address + function->size;
+	/* Some linkers give stubs no rules. A stub pushes only on its way to the lazy binder. */
+	if (function->is_plt_stub)
+		return (struct frame_rule){.kind = FRAME_ABOVE_SP, .frame_words = 1};
+	for (size_t i = 0; i < G_N_ELEMENTS(builder->tables); i++) {
+		g_autofree Dwarf_Frame *frame = NULL;
+		Dwarf_Addr rule_end;
+
+		if (dwarf_cfi_addrframe(builder->tables[i], address, &frame) != 0 ||
+		    dwarf_frame_info(frame, NULL, &rule_end, NULL) != REGISTER_RETURN_ADDRESS ||
+		    rule_end <= address)
+			continue;
+		*end = MIN(*end, rule_end);
+		return translate(frame);
+	}
+
+	/* Rules may start again further on, as they do for the child in clone(). */
+	GArray *frames = builder->frames;
+	size_t next = array_rank(frames, address);
+	if (next < frames->len)
+		*end = MIN(*end, g_array_index(frames, struct frame, next).address);
+	return (struct frame_rule){.kind = FRAME_UNKNOWN};
+}
+
+static void add_row(const struct builder *builder, struct unwind_row row)
+{
+	GArray *rows = builder->rows;
+	struct unwind_row *last = &g_array_index(rows, struct unwind_row, rows->len - 1);
+
+	if (last->address == row.address)
+		*last = row;
+	else if (last->function != row.function || memcmp(&last->rule, &row.rule, sizeof(row.rule)))
+		g_array_append_val(rows, row);
+}
+
+static void add_function(const struct builder *builder, const struct function *function,
+			 struct function_marks marks)
+{
+	uint64_t address = function->address, end;
+
+	for (; function_covers(function, address); address = end) {
+		struct unwind_row row = {address - builder->base,
+					 marks.whole_function - builder->base,
+					 rule_at(builder, function, address, &end)};
+
+		row.rule.is_counted = marks.is_counted;
+		row.rule.is_root = marks.is_root;
+		add_row(builder, row);
+	}
+	add_row(builder, (struct unwind_row){.address = address - builder->base});
+}
+
+/* Go's rules are only there. Opening DWARF unpacks all of it, so that is not done lightly. */
+static Dwarf *open_debug_frames(struct binary *binary)
+{
+	Elf *elf = binary_debug_elf(binary);
+
+	return section_named(elf, ".debug_frame", NULL) || section_named(elf, ".zdebug_frame", NULL)
+		       ? dwarf_begin_elf(elf, DWARF_C_READ, NULL)
+		       : NULL;
+}
+
+GArray *binary_unwind_rows(struct binary *binary, function_marker *mark, void *data)
+{
+	Dwarf *dwarf = open_debug_frames(binary);
+	struct builder builder = {.rows = array_new(struct unwind_row),
+				  .frames = binary_frames(binary),
+				  .tables = {binary_frame_rules(binary), dwarf_getcfi(dwarf)}};
+	uint64_t end;
+
+	binary_code_range(binary, &builder.base, &end);
+	g_array_set_size(builder.rows, 1);
+	array_for_each(const struct function, function, binary_functions(binary)) {
+		const struct function_marks unmarked = {.whole_function = builder.base};
+
+		if (function->address >= builder.base &&
+		    function->address - builder.base + function->size < INT32_MAX)
+			add_function(&builder, function, mark ? mark(function, data) : unmarked);
+	}
+	dwarf_end(dwarf);
+	return builder.rows;
+}

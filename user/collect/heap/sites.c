@@ -1,0 +1,231 @@
+/*
+ * The kernel single-steps a probed `ret`, at ten times the cost of a branch. So a result is read at
+ * the last branch before each `ret`, from wherever the instructions after it will take it.
+ */
+#include "collect/heap/sites.h"
+
+#include "binary/cfg.h"
+#include "binary/effects.h"
+#include "collect/heap/allocators.h"
+
+/* Far more than any allocator has on its ways out. */
+#define MAX_EXPLORED_RUNS 20000
+
+/* A straight run of code still to be explored. */
+struct run {
+	uint64_t address;
+	const struct instruction *branch; /* The one that leads here, or NULL. */
+	bool is_taken;
+};
+
+struct planner {
+	struct binary *binary;
+	GArray *sites;
+	GHashTable *allocators; /* From a struct function to its arguments. */
+	GHashTable *graphs;	/* By struct function. */
+	GHashTable *explored;	/* Of the transfers whose ways on are queued, for one allocator. */
+	GArray *runs;
+	bool needs_memory; /* The result is stored through a pointer, perhaps only at the end. */
+};
+
+static const struct cfg *graph_at(struct planner *planner, uint64_t address)
+{
+	const struct function *function = binary_function_at(planner->binary, address);
+
+	if (function && !g_hash_table_contains(planner->graphs, function))
+		g_hash_table_insert(planner->graphs, (void *)function,
+				    cfg_build(planner->binary, function));
+	return g_hash_table_lookup(planner->graphs, function);
+}
+
+static struct allocator_site *site_on(struct planner *planner,
+				      const struct instruction *instruction)
+{
+	struct allocator_site site = {.address = instruction->address};
+
+	array_for_each(struct allocator_site, known, planner->sites) {
+		if (known->address == site.address)
+			return known;
+	}
+	site.is_conditional = instruction->transfer == TRANSFER_CONDITIONAL;
+	site.condition = instruction_condition(planner->binary, instruction);
+	g_array_append_val(planner->sites, site);
+	return &g_array_index(planner->sites, struct allocator_site, planner->sites->len - 1);
+}
+
+static void add_result(struct planner *planner, const struct instruction *place, bool is_taken,
+		       struct probe_operand result)
+{
+	struct allocator_site *site = site_on(planner, place);
+
+	is_taken &= site->is_conditional;
+	site->has_result[is_taken] = true;
+	site->results[is_taken] = result;
+}
+
+/* `result` is the register that holds the block once the run has come to `last`. */
+static void add_way_out(struct planner *planner, const struct run *run,
+			const struct instruction *first, const struct instruction *last,
+			uint8_t result)
+{
+	struct probe_operand operand = {.base = result, .index = OPERAND_NO_REGISTER};
+	struct probe_operand best_operand = operand;
+	const struct instruction *best = last, *place = last;
+
+	while (best->probe_cost != PROBE_EMULATED && !planner->needs_memory && place > first &&
+	       instruction_trace_back(planner->binary, place - 1, &operand)) {
+		if ((--place)->probe_cost <= best->probe_cost) {
+			best = place;
+			best_operand = operand;
+		}
+	}
+	if (best->probe_cost != PROBE_EMULATED && !planner->needs_memory && place == first &&
+	    run->branch && run->branch->probe_cost == PROBE_EMULATED)
+		add_result(planner, run->branch, run->is_taken, operand);
+	else if (best->probe_cost != PROBE_NEVER)
+		add_result(planner, best, false, best_operand);
+}
+
+/* calloc likes to end in memset, and realloc in memcpy. Both return their first argument. */
+static bool returns_first_argument(struct planner *planner, const struct function *stub)
+{
+	const char *name = stub->name;
+
+	if (g_str_has_prefix(name, IFUNC_STUB_PREFIX)) {
+		const struct function *resolver = binary_function_at(
+			planner->binary,
+			g_ascii_strtoull(name + strlen(IFUNC_STUB_PREFIX), NULL, 16));
+
+		name = resolver ? resolver->name : "";
+	}
+	return strstr(name, "memset") || strstr(name, "memcpy") || strstr(name, "memmove");
+}
+
+static void queue(struct planner *planner, uint64_t address, const struct instruction *branch,
+		  bool is_taken)
+{
+	if (planner->runs->len < MAX_EXPLORED_RUNS)
+		g_array_append_val(planner->runs, ((struct run){address, branch, is_taken}));
+}
+
+static void follow_jump(struct planner *planner, const struct instruction *jump)
+{
+	const struct function *target = binary_function_at(planner->binary, jump->target);
+
+	if (!target ||
+	    (target->address == jump->target && g_hash_table_contains(planner->allocators, target)))
+		return;
+	if (!target->is_plt_stub)
+		queue(planner, jump->target, jump, true);
+	else if (jump->probe_cost != PROBE_NEVER && returns_first_argument(planner, target))
+		add_result(planner, jump, true,
+			   (struct probe_operand){.base = FIRST_ARGUMENT,
+						  .index = OPERAND_NO_REGISTER});
+}
+
+static void explore(struct planner *planner, struct run run)
+{
+	const struct cfg *cfg = graph_at(planner, run.address);
+	const struct instruction *first = cfg ? cfg_instruction_at(cfg, run.address) : NULL;
+	const struct instruction *last = first;
+
+	if (!first || !cfg_block(cfg, cfg_block_at(cfg, run.address))->is_reached)
+		return;
+	while (last->transfer == TRANSFER_NONE) {
+		if (++last == cfg_instruction(cfg, cfg->instructions->len))
+			return;
+	}
+	if (last->transfer == TRANSFER_RETURN)
+		add_way_out(planner, &run, first, last, RETURNED_VALUE);
+	if (!g_hash_table_add(planner->explored, (void *)last))
+		return;
+	if (instruction_runs_on(last) &&
+	    function_covers(cfg->function, last->address + last->length))
+		queue(planner, last->address + last->length,
+		      instruction_is_call(last) ? NULL : last, false);
+	if (instruction_is_direct_jump(last))
+		follow_jump(planner, last);
+	if (last->transfer != TRANSFER_INDIRECT_JUMP)
+		return;
+	for_each_edge_of(i, cfg_block(cfg, cfg_block_at(cfg, last->address)))
+		queue(planner, cfg_edge(cfg, i)->to, NULL, false);
+}
+
+static bool keeps_arguments(struct planner *planner, const struct instruction *instruction,
+			    const struct allocator_arguments *arguments)
+{
+	const uint8_t used[] = {arguments->freed, arguments->size, arguments->count,
+				arguments->result_pointer};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(used); i++) {
+		if (instruction_writes(planner->binary, instruction, used[i]))
+			return false;
+	}
+	return true;
+}
+
+/* The cheapest of the instructions that run once for each call, with the arguments in place. */
+static bool add_way_in(struct planner *planner, const struct function *function,
+		       const struct allocator_arguments *arguments)
+{
+	const struct cfg *cfg = graph_at(planner, function->address);
+
+	if (cfg->blocks->len == 0)
+		return false;
+
+	const struct instruction *best = cfg_instruction(cfg, 0);
+	for (const struct instruction *place = best;
+	     place < cfg_last_instruction(cfg, cfg_block(cfg, 0)) &&
+	     place->transfer == TRANSFER_NONE && keeps_arguments(planner, place, arguments);) {
+		if ((++place)->probe_cost < best->probe_cost)
+			best = place;
+	}
+	if (best->probe_cost == PROBE_NEVER)
+		return false;
+
+	struct allocator_site *site = site_on(planner, best);
+	site->is_entry = true;
+	site->arguments = *arguments;
+	return true;
+}
+
+static void plan_allocator(void *function, void *arguments, void *data)
+{
+	struct planner *planner = data;
+	const struct allocator_arguments *used = arguments;
+
+	if (!add_way_in(planner, function, used) || used->size == OPERAND_NO_REGISTER)
+		return;
+	planner->needs_memory = used->result_pointer != OPERAND_NO_REGISTER;
+	g_hash_table_remove_all(planner->explored);
+	g_array_set_size(planner->runs, 0);
+	queue(planner, ((struct function *)function)->address, NULL, false);
+	for (unsigned i = 0; i < planner->runs->len; i++)
+		explore(planner, g_array_index(planner->runs, struct run, i));
+}
+
+static void add_if_allocator(const char *name, const struct function *function, void *allocators)
+{
+	const struct allocator_arguments *arguments = allocator_named(name);
+
+	if (arguments && !function->is_plt_stub && !function->is_cold_part)
+		g_hash_table_insert(allocators, (void *)function, (void *)arguments);
+}
+
+GArray *allocator_sites(struct binary *binary)
+{
+	g_autoptr(GHashTable) allocators = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) explored = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) graphs =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cfg_free);
+	g_autoptr(GArray) runs = array_new(struct run);
+	struct planner planner = {
+		binary, array_new(struct allocator_site), allocators, graphs, explored, runs,
+		false};
+
+	if (defines_malloc(binary))
+		binary_visit_names(binary, add_if_allocator, allocators);
+	g_hash_table_foreach(allocators, plan_allocator, &planner);
+	g_array_sort(planner.sites, compare_leading_keys);
+	return planner.sites;
+}

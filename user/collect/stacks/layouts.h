@@ -1,0 +1,14 @@
+/* Tells BPF what code each process has mapped, and how to unwind it. */
+#pragma once
+
+#include "collect/state.h"
+
+struct layouts;
+
+/* Takes the descriptors of the maps unwind_pages and code_layouts. */
+struct layouts *layouts_new(int pages, int code_layouts);
+void layouts_free(struct layouts *layouts);
+
+/* After its mappings were read and, in an exact capture, its probes were planted. */
+void layouts_describe(struct layouts *layouts, struct member *member);
+void layouts_forget(struct layouts *layouts, struct member *member);
