@@ -11,13 +11,14 @@ from harness import BPFPROF, PROGRAMS, ROOT, require_root, run, tool
 @pytest.mark.parametrize("page, rounds, made", [
     ("bolt.md", "200000000", ["app.fast", "app.faster"]),
     ("compilers.md", "200000000", ["app.fast", "app.prof", "app.afdo"]),
+    ("ctxprof.md", "1000", ["app.imported", "app.ctxprof", "app.fast"]),
     ("v8-blocks.md", "1000", ["app.bpfprof"])])
 def test_recipes(tmp_path, page, rounds, made):
     require_root()
     commands = tmp_path / "bin"
     commands.mkdir()
     (commands / "bpfprof").symlink_to(BPFPROF)
-    for name in "clang", "llvm-bolt", "llvm-profgen":
+    for name in "clang", "llvm-bolt", "llvm-ctxprof-util", "llvm-profgen":
         (commands / name).symlink_to(tool(f"{name}-22"))
     (commands / "rustc").symlink_to(tool("rustc"))
     for suffix in "c", "rs":
