@@ -184,14 +184,13 @@ def test_what_is_outside_the_roots_is_flat(program, export, is_chosen_early):
 
 
 def test_a_process_that_was_running_already(build, export, profile, tmp_path):
-    ir_map = ir_truth.Project(tmp_path, [PROGRAMS / "puppet.c"], ("-O2", "-g", "-D_GNU_SOURCE"))
+    project = ir_truth.Project(tmp_path, [PROGRAMS / "puppet.c"], ("-O2", "-g", "-D_GNU_SOURCE"))
     with puppet(build("puppet.c", "-g", compiler="clang-22")) as target:
         with attached(target.pid, profile, "--contexts", *EDGES):
             target.do("call 700")
-    content = export([profile], "--ir-map", ir_map.make_map()).content
-    print(content)
-    assert [counters for root in content["Contexts"] for path, counters in contexts(root).items()
-            if path[-3::2] == (guid("repeat"), guid("counted"))] == [[700]]
+    content = export([profile], "--ir-map", project.make_map()).content
+    assert [counters for path, counters in contexts(tree_of(content["Contexts"], "main")).items()
+            if path[-1] == guid("counted")] == [[700]]
 
 
 def test_a_callback_is_unhandled(program, export):

@@ -251,11 +251,24 @@ static bool calls_itself(const struct body *body)
 	return false;
 }
 
+/* Returns whether any count changed. */
+static bool solve(struct circulation *graph, uint64_t *counts, uint32_t block_count)
+{
+	bool has_changed = false;
+
+	circulation_solve(graph);
+	for (uint32_t i = 0; i < block_count; i++) {
+		has_changed |= counts[i] != circulation_flow(graph, i);
+		counts[i] = circulation_flow(graph, i);
+	}
+	return has_changed;
+}
+
 uint64_t *body_fit(const struct body *body, double entries, bool is_exact)
 {
 	const struct ir_function *function = body->function;
 	owned(circulation) graph = build_graph(function, is_exact);
-	uint64_t *counts = g_new(uint64_t, function->blocks->len);
+	uint64_t *counts = g_new0(uint64_t, function->blocks->len);
 	g_autofree bool *is_known_idle = g_new0(bool, function->blocks->len);
 	uint64_t least = round_entries(MAX(entries, 0));
 	/* Where the binary has a loop instead of a call to itself, the IR has more entries. */
@@ -266,12 +279,10 @@ uint64_t *body_fit(const struct body *body, double entries, bool is_exact)
 		is_known_idle[evidence->block] |= evidence->observation.high == 0;
 	}
 	circulation_observe(graph, 0, (struct observation){least, most, WEIGHT_OF_ENTRIES});
-	circulation_solve(graph);
-	for (int round = 0; round < EVENING_ROUNDS && even_out(graph, function, is_known_idle);
-	     round++)
-		circulation_solve(graph);
-	for (uint32_t i = 0; i < function->blocks->len; i++)
-		counts[i] = circulation_flow(graph, i);
+	for (int round = 0; solve(graph, counts, function->blocks->len); round++) {
+		if (round == EVENING_ROUNDS || !even_out(graph, function, is_known_idle))
+			break;
+	}
 	counts[0] = MAX(counts[0], least);
 	return counts;
 }
