@@ -52,11 +52,14 @@ def measure(version: int, package: Path, folder: Path) -> list[Figure]:
         return {name: statistics.median(map(figure, times[name])) for name in times}
 
     paused = timed(PAUSE_MS, RUNS)
+    first_run = median(paused, lambda times: times[1])
     warm_up = median(paused, lambda times: sum(times[1:1 + FIRST_RUNS]))
     steady = median(paused, lambda times: statistics.quantiles(times[-RUNS // 2:], n=10)[0])
     at_once = median(timed(0, FIRST_RUNS), sum)
     first = f"Node {version}, first {FIRST_RUNS} runs"
     return [
+        Figure(f"Node {version}, first run, no file", first_run["none"], "ms", first_run["ours"],
+               "ours", at_least=3),
         Figure(f"{first}, no file", warm_up["none"], "ms", warm_up["ours"], "ours", at_least=3),
         Figure(f"{first}, ours", warm_up["ours"], "ms", warm_up["own"], "V8's", at_most=NOISE),
         Figure(f"Node {version}, steady run, ours", steady["ours"], "ms", steady["none"], "no file",

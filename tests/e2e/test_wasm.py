@@ -161,6 +161,15 @@ def test_counts_are_the_real_ones_in_either_tier_and_for_another_node(calls, pro
                                              input="", cwd=file.parent).stdout
 
 
+def test_an_idle_node_still_tells_which_targets_it_had_inlined(calls, profile, tmp_path):
+    with serving(node_of(26), "--wasm-num-compilation-tasks=0", HOST, "--argument=100000",
+                 "--repeat=20", calls) as process:
+        snapshot(process.pid, profile)
+    export(profile, tmp_path / "out")
+    tiers, slots = show(*(tmp_path / "out").iterdir())
+    assert tiers[6] == 3 and set(counts(slots[7][2])) == {3, 4}
+
+
 def test_every_kind_of_module_at_once(node, version, profile, tmp_path):
     modules = {
         "exceptions": wasm_modules.random_module(1, 150),

@@ -20,7 +20,7 @@ CALLER = wasm_modules.module([call(1) + ZERO * 2 + b"\x11\0\0"] + [b""] * 6)
 SOUND = bytes.fromhex("01 04 02 0101e807 0201f40302f403 02 01 feffffff0f 03030003")
 
 
-def add_module(profile, content, functions, node=26, name="app.wasm", optimized=(0,)):
+def add_module(profile, content, functions, node=26, name="app.wasm", optimized=(0,), informed=0):
     """Returns what gives the location of a function."""
     module = profile.module(name, "wasm-" + hashlib.sha256(content).hexdigest()[:40])
     module.wasm = content
@@ -30,7 +30,7 @@ def add_module(profile, content, functions, node=26, name="app.wasm", optimized=
         return module.function(f"f{index}", (index + 1) << 24)
 
     for index in optimized:
-        profile.add("wasm_tiers", locate(index), 0, 1)
+        profile.add("wasm_tiers", locate(index), 0, 1, informed)
     return locate
 
 
@@ -76,6 +76,13 @@ def test_targets_of_an_indirect_call(profile, records, callees, inlined, cases):
         {"Target": 1, "Cases": [{"Callee": 1, "Count": 64}]},
         {"Target": "call_indirect",
          "Cases": [{"Callee": callee, "Count": count} for callee, count in cases]}]}])
+
+
+def test_a_call_that_v8_chose_not_to_inline_needs_no_targets(profile):
+    content = synthetic.Profile()
+    add_module(content, CALLER, 7, informed=1)
+    found = shown(*exported(content, profile).values())
+    assert found["TieredUp"] == [0] and found["Feedback"][0]["Slots"][1]["Cases"] == []
 
 
 def test_large_modules_of_one_size_would_share_a_file(profile):

@@ -20,7 +20,8 @@ static void export_as_optimized(const struct wasm_module *file, const char *node
 
 	for (uint32_t i = 0; i < file->functions->len; i++)
 		table_add(&profile->wasm_tiers,
-			  &(struct wasm_tier){wasm_location(1, file->imports + i, 0), 0, 1});
+			  &(struct wasm_tier){wasm_location(1, file->imports + i, 0),
+					      .optimized = 1});
 	g_assert(wasm_write_profile(&export, out).ran == file->functions->len);
 	g_assert(shows(out->str, out->len));
 	g_free(wasm_profile_name(file->bytes, export.engine));

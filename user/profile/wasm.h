@@ -33,6 +33,8 @@ struct wasm_load {
 struct wasm_tier {
 	location_t function;
 	uint64_t baseline, optimized; /* The pieces of code that were seen, of each tier. */
+	uint64_t informed; /* Optimized ones whose V8 knew all indirect targets, and whose inlinings
+			      we do. */
 };
 
 /* A call that V8 replaced by the callee's body, so that no branch record shows it. */

@@ -97,13 +97,12 @@ static void add_inlinings(struct rows *rows, const struct known_code *known)
 	}
 }
 
-static void add_tier(struct rows *rows, const struct loaded_module *loaded, uint32_t index,
-		     bool is_optimized)
+static void add_tier(struct rows *rows, location_t function, bool is_optimized, bool is_informed)
 {
-	const struct wasm_tier tier = {locate(rows, loaded, index), !is_optimized, is_optimized};
-
-	if (tier.function)
-		table_add(&rows->profile->wasm_tiers, &tier);
+	if (function)
+		table_add(&rows->profile->wasm_tiers,
+			  &(struct wasm_tier){function, !is_optimized, is_optimized,
+					      is_optimized && is_informed});
 }
 
 static void add_space(struct rows *rows, const struct space *space)
@@ -123,12 +122,14 @@ static void add_space(struct rows *rows, const struct space *space)
 			table_add(&rows->profile->wasm_loads, &load);
 		for (uint32_t i = 0; i < table->functions; i++) {
 			if (loaded->entries[i] && !array_find(space->codes, loaded->entries[i]))
-				add_tier(rows, loaded, table->imports + i,
-					 loaded->looks_optimized[i]);
+				add_tier(rows, locate(rows, loaded, table->imports + i),
+					 loaded->looks_optimized[i], false);
 		}
 	}
 	array_for_each(const struct known_code, known, space->codes) {
-		add_tier(rows, known->module, known->code.function, known->code.is_optimized);
+		add_tier(rows, locate(rows, known->module, known->code.function),
+			 known->code.is_optimized,
+			 space->engine->profiles_call_indirect && known->positions->len > 0);
 		add_inlinings(rows, known);
 	}
 }

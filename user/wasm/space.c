@@ -106,6 +106,21 @@ static void read_entries(struct space *space, struct loaded_module *module)
 	}
 }
 
+/* One whose stubs V8 was still writing seemed to have fewer functions, and so to start later. */
+static void forget_half_made(struct space *space, GArray *tables)
+{
+	for (size_t i = space->modules->len; i-- > 0;) {
+		const struct loaded_module *module = space->modules->pdata[i];
+		size_t rank = array_rank(tables, module->table.address);
+		const struct jump_table *table =
+			rank ? &g_array_index(tables, struct jump_table, rank - 1) : NULL;
+
+		if (table && !module->owner && table->far_table == module->table.far_table &&
+		    table->functions > module->table.functions)
+			g_ptr_array_remove_index(space->modules, i);
+	}
+}
+
 bool space_read_tables(struct space *space)
 {
 	g_autoptr(GArray) regions = read_regions(space);
@@ -115,6 +130,7 @@ bool space_read_tables(struct space *space)
 
 	g_autoptr(GArray) tables = jump_table_find_all(space->memory, regions, space->engine);
 	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+	forget_half_made(space, tables);
 	pointers_for_each(struct loaded_module, module, space->modules) {
 		const struct jump_table *table = array_find(tables, module->table.address);
 

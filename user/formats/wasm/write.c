@@ -153,6 +153,16 @@ static void drop_calls_without_slots(GArray *calls, const struct engine *engine)
 	g_array_set_size(calls, kept);
 }
 
+/* Then a site that V8 did not inline loses nothing by having no cases. */
+static bool was_informed(const struct writer *writer, location_t function)
+{
+	size_t count;
+	const struct wasm_tier *tier =
+		table_range(&writer->export->profile->wasm_tiers, function, function + 1, &count);
+
+	return count > 0 && tier->informed;
+}
+
 static bool append_entry(struct writer *writer, uint32_t index, GArray *slots, GString *out)
 {
 	location_t function = wasm_location(writer->export->module->number, index, 0);
@@ -163,7 +173,7 @@ static bool append_entry(struct writer *writer, uint32_t index, GArray *slots, G
 	append_unsigned(out, slots->len);
 	array_for_each(const struct wasm_call, call, slots) {
 		gather_cases(writer, function + call->offset, if_inlined);
-		if (!settle_cases(writer, call)) {
+		if (!settle_cases(writer, call) && !was_informed(writer, function)) {
 			g_string_truncate(out, start);
 			return false;
 		}

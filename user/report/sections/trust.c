@@ -78,6 +78,9 @@ char *trust_verdict(const struct report *report)
 {
 	struct sufficiency result = judge(report);
 
+	if (report->profile->wasm_tiers.rows->len > 0 && !report->options.modules)
+		return g_strdup("Fit to export as v8-wasm: tiers cover each module's whole life. A "
+				"longer capture only improves the call counts.");
 	if (result.verdict == VERDICT_EXACT)
 		return g_strdup("Fit to optimize with: edges were counted, not sampled.");
 	if (result.verdict == VERDICT_NO_BRANCHES)
