@@ -39,13 +39,15 @@ def measure(version: int, package: Path, folder: Path) -> list[Figure]:
     def timed(pause_ms: int, runs: int) -> dict[str, list[list[float]]]:
         """For each process, the time to load the module, and then that of each run."""
         results = interleaved({
-            name: in_folder(folder / name, node, *(flags if name != "none" else []), SCRIPT, package,
-                            pause_ms, runs) for name in ("none", "ours", "own")}, REPEATS)
+            name: in_folder(folder / name, node, *(flags if name != "none" else []), SCRIPT,
+                            package, pause_ms, runs) for name in ("none", "ours", "own")}, REPEATS)
         printed = {name: [json.loads(result.stdout.splitlines()[-1]) for result in results[name]]
                    for name in results}
         assert len({line["length"] for lines in printed.values() for line in lines}) == 1
-        assert all("Loading Wasm PGO" in result.stdout for result in results["ours"] + results["own"])
-        return {name: [[line["load"], *line["times"]] for line in printed[name]] for name in printed}
+        for result in results["ours"] + results["own"]:
+            assert "Loading Wasm PGO" in result.stdout
+        return {name: [[line["load"], *line["times"]] for line in lines]
+                for name, lines in printed.items()}
 
     def median(times: dict[str, list[list[float]]],
                figure: Callable[[list[float]], float]) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""attach --wasm and export --format v8-wasm on real Nodes, whose own dumps and traces are the judges."""
+"""--wasm and its export on real Nodes, whose own dumps and traces are the judges."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ import yaml
 import wasm_modules
 from bench import cache
 from bench.workloads import STRIPPER
-from harness import (PROGRAMS, ROOT, attached, bpfprof, refusal, report, require, run, started, tool,
+from harness import (PROGRAMS, ROOT, attached, bpfprof, refusal, report, run, started, tool,
                      wait_until)
 
 HOST = PROGRAMS / "wasm" / "host.js"
@@ -138,7 +138,8 @@ def test_a_running_loop_gives_counts_that_v8_uses(node, version, calls, profile,
         process.printed += read_until(
             process, lambda text: len(optimized_in(process.printed + text)) == 5)
     assert {name.split("#")[1] for name in optimized_in(process.printed)} == set("12347")
-    assert sum_of(process.printed) == sum_of(run(node, HOST, "--argument=9", calls, input="").stdout)
+    unaided = run(node, HOST, "--argument=9", calls, input="")
+    assert sum_of(process.printed) == sum_of(unaided.stdout)
     if version == 26:
         assert re.search(r"inlining call_indirect #2, case #1, to function \d", process.printed)
     else:
@@ -181,8 +182,9 @@ def test_every_kind_of_module_at_once(node, version, profile, tmp_path):
         modules["gc"] = wasm_modules.random_module(3, 100, "gc", *["try_table"] * (version > 22))
     for name, content in modules.items():
         (tmp_path / name).write_bytes(content)
-    host = [*["--experimental-wasm-exnref"] * (version == 24), HOST, "--worker", tmp_path / "worker",
-            *(tmp_path / name for name in modules if name != "worker")]
+    host = [*["--experimental-wasm-exnref"] * (version == 24), HOST,
+            *(tmp_path / name for name in modules if name != "worker"),
+            "--worker", tmp_path / "worker"]
     (tmp_path / "own").mkdir()
     with serving(node, DUMP, *FEEDBACK.get(version, []), "--wasm-tiering-budget=100",
                  "--wasm-num-compilation-tasks=0", *host, "--repeat=30",
@@ -227,7 +229,8 @@ def test_tiers_of_a_real_module_agree_with_v8s_own_dump(node, version, profile, 
     (tiers, slots), (own_tiers, own_slots) = show(file), show(tmp_path / file.name)
     assert own_tiers.count(3) > 50 and tiers.count(3) > 0.9 * own_tiers.count(3)
     assert sum(ours == own for ours, own in zip(tiers, own_tiers)) >= 0.99 * len(own_tiers)
-    assert all(targets(slots[index]) == targets(own_slots[index]) for index in {*slots} & {*own_slots})
+    for function in slots.keys() & own_slots.keys():
+        assert targets(slots[function]) == targets(own_slots[function])
     again = run(node, *flags, *strip, 0, 30, input="", cwd=file.parent).stdout
     assert "Loading Wasm PGO data" in again
     assert re.search(r'"length":\d+', again)[0] in process.printed

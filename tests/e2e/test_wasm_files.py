@@ -67,7 +67,8 @@ def test_targets_of_an_indirect_call(profile, records, callees, inlined, cases):
     locate = add_module(content, CALLER, 7, optimized=range(7))
     content.branch(locate(0) + 3, locate(1), synthetic.CALL, 64)
     for callee in callees:
-        content.branch(locate(0) + 9, locate(callee), synthetic.INDIRECT_CALL, callee * 1000, records)
+        content.branch(locate(0) + 9, locate(callee), synthetic.INDIRECT_CALL, callee * 1000,
+                       records)
     for callee in inlined:
         content.add("wasm_inlinings", locate(0) + 9, locate(callee), 1)
     found = shown(*exported(content, profile).values())
