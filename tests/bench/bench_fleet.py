@@ -13,7 +13,7 @@ from bench.workloads import WORKLOADS, Workload
 
 # A window's size follows its samples, and 30 s at 20% take as many as ten minutes at 1%.
 CPU_SECONDS, OVERHEAD = sized(30, 3), "20%"
-COPIES = sized(200, 20)
+COPIES = sized(50, 10)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -64,7 +64,7 @@ def measure(workload: Workload, server: Seaweed) -> list[str]:
 def main() -> None:
     os.environ["no_proxy"] = "*"
     with scratch() as folder, seaweed(folder) as server:
-        rows = [measure(make(), server) for make in WORKLOADS.values()]
+        rows = [measure(WORKLOADS[name](), server) for name in ("llvm", "sqlite")]
     show_rows(f"A ten-minute window of one busy core, and CPU time for each of {COPIES} copies",
               ["Program", "Samples", "Size", "Upload", "Merge from S3", "Against a folder",
                "Memory to merge"], rows)
