@@ -139,19 +139,22 @@ static bool decode_columns(struct table *table, const Pb__PackedTable *message, 
 static bool check_rows(const struct profile *profile, const struct table_kind *kind, GError **error)
 {
 	const struct table *table = profile_table(profile, kind);
+	const size_t words = table->words, rows = table->rows->len;
+	const uint64_t *cells = (void *)table->rows->data;
+	const location_t first = location_make(1, 0);
+	const uint64_t span = (uint64_t)profile->modules->len << LOCATION_ADDRESS_BITS;
+	bool has_strays = false;
 
-	for (size_t number = 0; number < table->rows->len; number++) {
-		const uint64_t *row = &g_array_index(table->rows, uint64_t, number * table->words);
-
-		if (number > 0 && table_compare_keys(table, row - table->words, row) >= 0)
+	for (size_t i = words; i < rows * words; i += words) {
+		if (cells[i - words] >= cells[i] &&
+		    table_compare_keys(table, &cells[i - words], &cells[i]) >= 0)
 			return damaged(error, "rows out of order");
-		for (unsigned word = 0; word < kind->location_words; word++) {
-			if (row[word] != LOCATION_UNKNOWN &&
-			    location_module(row[word]) - 1 >= profile->modules->len)
-				return damaged(error, "a count in a module that is not listed");
-		}
 	}
-	return true;
+	for (unsigned word = 0; word < kind->location_words; word++) {
+		for (size_t i = word; i < rows * words; i += words)
+			has_strays |= cells[i] - first >= span && cells[i] != LOCATION_UNKNOWN;
+	}
+	return !has_strays || damaged(error, "a count in a module that is not listed");
 }
 
 static bool decode_table(struct profile *profile, const Pb__PackedTable *message, GError **error)
