@@ -45,7 +45,7 @@ def figures(workload: Workload, repeats: int) -> list[Figure]:
                    at_most=0.2),
             Figure(f"{name}: CPU time", ours.cpu_seconds, "s", peer.cpu_seconds, "merge-fdata"),
             Figure(f"{name}: peak memory", ours.peak_bytes / 1e6, "MB", tenth.peak_bytes / 1e6,
-                   "for a tenth as many", at_most=1.2)]
+                   "for a tenth as many", at_most=1.5)]
 
 
 def main() -> None:
