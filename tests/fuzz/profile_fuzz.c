@@ -1,17 +1,24 @@
-/* A profile's message, which is then reported, merged, and must survive being written again. */
+/* A profile's message, which is then reported, compared, merged, and must survive being written
+ * again. */
 #include "fuzz.h"
 #include "profile/file.h"
 #include "profile/merge.h"
-#include "report/report.h"
+#include "report/diff/diff.h"
 
-static void print(const struct profile *profile, const char *function)
+static void print(const struct profile *profile, GStrv functions)
 {
-	const struct report_options options = {.limit = 5, .function = function};
+	const struct report_options options = {.limit = 5, .functions = functions};
 	owned(report) report = report_new(profile, &options, NULL);
 	FILE *nowhere = fopen("/dev/null", "w");
 	struct terminal terminal = terminal_open(nowhere);
 
 	if (report) {
+		owned(diff) diff = diff_new(report, report, MEASURE_BEST, NULL);
+
+		if (diff) {
+			diff_print(diff, &terminal);
+			diff_print_json(diff, nowhere);
+		}
 		report_print(report, &terminal);
 		report_print_json(report, nowhere);
 	}
@@ -26,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!profile)
 		return 0;
 	print(profile, NULL);
-	print(profile, "*a*");
+	print(profile, (char *[]){"*a*", NULL});
 	for (int copy = 0; copy < 2; copy++) {
 		if (!profile_merge(sum, profile, NULL))
 			return 0;

@@ -80,7 +80,8 @@ static bool decode_symbols(struct profile *profile, struct module *module,
 	if (message->n_symbol_sizes != count || message->n_symbol_flags != count)
 		return damaged(error, "symbol lists of different lengths");
 	if (text.len > 0)
-		text.data = (uint8_t *)g_string_chunk_insert_len(profile->strings, (char *)text.data, text.len);
+		text.data = (uint8_t *)g_string_chunk_insert_len(profile->strings,
+								 (char *)text.data, text.len);
 	for (size_t i = 0; i < count; i++) {
 		address = saturating_add(address, message->symbol_addresses[i]);
 
