@@ -229,6 +229,12 @@ size_t context_callers(const struct profile *profile, const struct context_node 
 	return count;
 }
 
+bool heap_site_is_exact(const struct profile *profile, const struct heap_site *site)
+{
+	return site->blocks == site->samples && !profile->totals[TOTAL_WEIGHTED_CAPTURES] &&
+	       !profile->losses[LOSS_HEAP_EVENT];
+}
+
 void heap_site_add(struct heap_site *sum, const struct heap_site *site)
 {
 	for (size_t i = offsetof(struct heap_site, samples) / sizeof(uint64_t);

@@ -69,6 +69,8 @@ struct stack_frame {
 size_t context_callers(const struct profile *profile, const struct context_node *node,
 		       struct stack_frame frames[MAX_STACK_FRAMES - 1]);
 
+bool heap_site_is_exact(const struct profile *profile, const struct heap_site *site);
+
 /* Adds the values of one row to those of another. */
 void heap_site_add(struct heap_site *sum, const struct heap_site *site);
 

@@ -83,9 +83,8 @@ static void add_frames(struct flame *flame, const struct report *report)
 		const struct context_node *context = context_tree_find(tree, site->context);
 		uint32_t frame = context ? frames[context_index(tree, context)]
 					 : find_frame(flame, 0, UNKNOWN_CALLERS);
-		bool is_exact = site->blocks == site->samples && !is_weighted &&
-				!profile->losses[LOSS_HEAP_EVENT];
-		enum quality quality = is_exact ? QUALITY_EXACT : QUALITY_ESTIMATED;
+		enum quality quality =
+			heap_site_is_exact(profile, site) ? QUALITY_EXACT : QUALITY_ESTIMATED;
 
 		add_own(flame, frame, METRIC_BYTES, site->bytes, quality);
 		add_own(flame, frame, METRIC_LIVE_BYTES, site->live_bytes, quality);

@@ -78,9 +78,10 @@ GString *report_html(const struct report *report, size_t most_functions)
 	g_string_append(page, page_body);
 	page_add_part(page, "summary", summary_part(report));
 	page_add_functions(page, report);
+	g_string_append_printf(page, "<script>%s</script>\n", page_script);
 	page_add_part(page, "maps", maps_part(report));
 	page_add_part(page, "flame", flame_part(report));
 	page_add_code(page, report, most_functions);
-	g_string_append_printf(page, "<script>%s</script>\n</html>\n", page_script);
+	g_string_append(page, "</html>\n");
 	return page;
 }

@@ -49,12 +49,6 @@ static struct heap_site sum_sites(const struct profile *profile)
 	return sum;
 }
 
-static bool is_exact(const struct profile *profile, const struct heap_site *site)
-{
-	return site->blocks == site->samples && !profile->totals[TOTAL_WEIGHTED_CAPTURES] &&
-	       !profile->losses[LOSS_HEAP_EVENT];
-}
-
 static uint64_t mean_lifetime_ns(const struct heap_site *site)
 {
 	return saturating_round(ratio(site->lifetime_us, site->blocks) * NS_PER_US);
@@ -103,7 +97,7 @@ static void print_sites(const struct report *report, const struct terminal *term
 
 	for (size_t i = 0; i < stack_rows(report, sites->len); i++) {
 		const struct heap_site *site = sites->pdata[i];
-		bool exact = is_exact(report->profile, site);
+		bool exact = heap_site_is_exact(report->profile, site);
 
 		grid_add(grid, STYLE_PLAIN, bytes_text(ranked_bytes(site, ranking), exact).text);
 		grid_add(grid, STYLE_PLAIN,
@@ -142,7 +136,7 @@ static void print(const struct report *report, const struct terminal *terminal)
 
 	owned(context_tree) tree = context_tree_new(report->profile, NULL);
 	struct heap_site sum = sum_sites(report->profile);
-	bool exact = is_exact(report->profile, &sum);
+	bool exact = heap_site_is_exact(report->profile, &sum);
 
 	terminal_heading(terminal, "Allocated: %s in %s block%s", bytes_text(sum.bytes, exact).text,
 			 blocks_text(sum.blocks, exact).text, plural(sum.blocks));
@@ -157,10 +151,11 @@ static void print(const struct report *report, const struct terminal *terminal)
 static json_t *blocks_json(const struct profile *profile, const struct heap_site *site)
 {
 	return json_pack("{s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "samples",
-			 count_json(site->samples), "exact", is_exact(profile, site), "blocks",
-			 count_json(site->blocks), "bytes", count_json(site->bytes), "live_blocks",
-			 count_json(site->live_blocks), "live_bytes", count_json(site->live_bytes),
-			 "mean_lifetime_ns", count_json(mean_lifetime_ns(site)), "migrated_blocks",
+			 count_json(site->samples), "exact", heap_site_is_exact(profile, site),
+			 "blocks", count_json(site->blocks), "bytes", count_json(site->bytes),
+			 "live_blocks", count_json(site->live_blocks), "live_bytes",
+			 count_json(site->live_bytes), "mean_lifetime_ns",
+			 count_json(mean_lifetime_ns(site)), "migrated_blocks",
 			 count_json(site->migrated_blocks));
 }
 

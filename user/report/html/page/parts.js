@@ -10,13 +10,21 @@ function unpack(element) {
 }
 
 /** @param {string} name @returns {Promise<any[]>} */
-export function readParts(name) {
+function readParsed(name) {
   return Promise.all(Array.from(document.querySelectorAll(`[data-part="${name}"]`), unpack));
 }
 
-/** @returns {Promise<Profile>} */
+const wholePage = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+
+/** @param {string} name */
+export const readParts = (name) => wholePage.then(() => readParsed(name));
+
+/**
+ * These parts come before the script, so the first view does not wait for the rest.
+ * @returns {Promise<Profile>}
+ */
 export async function readProfile() {
-  const [[summary], lists] = await Promise.all([readParts("summary"), readParts("functions")]);
+  const [[summary], lists] = await Promise.all(["summary", "functions"].map(readParsed));
   /** @type {Func[]} */
   const functions = lists.flat();
   return { ...summary, functions, hasTime: functions.some((func) => func.time > 0) };
