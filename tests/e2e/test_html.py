@@ -271,9 +271,32 @@ def test_flame_graph(page):
         assert [width for _, width in frames()] == widths
 
 
+def test_flame_graph_of_a_capture(page, build, profile):
+    bpfprof("run", "--exact", "--contexts", "-o", profile, "--", build("weights.c"))
+    page.open(profile)
+    page.press("4", "/", "work", Keys.ENTER)
+    page.click(".frame.found")
+    assert page.texts(".frame-details .figure") == ["2,000", "1,000"]
+    assert page.texts(".frame")[-4:] == ["main", "work", "usual", "unusual"]
+
+
+def test_narrow_frames_keep_what_tells_names_apart(page):
+    profile = synthetic.Profile()
+    space = "n" * 60
+    names = {"3MapIiE4findEPKc": "Map::find", f"60{space}8rememberEv": "remember",
+             "3MapltEi": f"{space}::Map::operator<(int)"}
+    for identity, symbol in enumerate(names, 2):
+        profile.add("contexts", profile.function(f"_ZN60{space}{symbol}"), 0, identity, 0)
+        profile.add("context_entries", identity, 100 - identity)
+    page.open(profile)
+    page.press("4")
+    assert page.texts(".frame")[1:] == [*names.values()]
+
+
 def test_flame_graph_marks_what_is_not_exact(page):
     profile = with_stacks()
-    profile.losses = {"context_tree_full": 1}
+    profile.tables["counted_functions"].pop()
+    profile.probe(1 << 48 | 0x1200, 30)  # One entry more than its contexts have.
     profile.add("heap_sites", 1 << 48 | 0x1004, 10, 1, 50, 4192, 0, 0, 0, 0, 0, 0, 0)
     page.open(profile)
     page.press("4")

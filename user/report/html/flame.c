@@ -57,13 +57,34 @@ static void add_own(struct flame *flame, uint32_t frame, enum metric metric, uin
 		flame->qualities[metric] = MIN(flame->qualities[metric] ?: quality, quality);
 }
 
+/* Not exact after a loss, nor in a merge with captures that had no contexts. */
+static enum quality entries_quality(const struct report *report, const struct context_tree *tree)
+{
+	const struct profile *profile = report->profile;
+	g_autofree uint64_t *placed = g_new0(uint64_t, report->graph->nodes->len);
+	bool is_exact = !profile->losses[LOSS_CONTEXT_TREE_FULL];
+
+	context_tree_for_each(context, tree)
+		placed[node_number(report, call_graph_node_at(report->graph, context->function))] +=
+			context->entries;
+	array_for_each(const struct node, node, report->graph->nodes) {
+		uint64_t entries = placed[node_number(report, node)];
+
+		if (entries > 0)
+			is_exact &= node->entries.quality == QUALITY_EXACT &&
+				    node->entries.count == entries;
+	}
+	if (profile->totals[TOTAL_WEIGHTED_CAPTURES])
+		return QUALITY_ESTIMATED;
+	return is_exact ? QUALITY_EXACT : QUALITY_AT_LEAST;
+}
+
 static void add_frames(struct flame *flame, const struct report *report)
 {
 	const struct profile *profile = report->profile;
 	owned(context_tree) tree = context_tree_new(profile, NULL);
 	g_autofree uint32_t *frames = g_new0(uint32_t, tree->count + 1);
-	bool is_weighted = profile->totals[TOTAL_WEIGHTED_CAPTURES] > 0;
-	enum quality partly = is_weighted ? QUALITY_ESTIMATED : QUALITY_AT_LEAST;
+	enum quality of_entries = entries_quality(report, tree);
 
 	context_tree_for_each(context, tree) {
 		const struct node *node = call_graph_node_at(report->graph, context->function);
@@ -71,13 +92,10 @@ static void add_frames(struct flame *flame, const struct report *report)
 				  : context->is_partial ? find_frame(flame, 0, UNKNOWN_CALLERS)
 							: 0;
 		uint32_t frame = find_frame(flame, parent, node_number(report, node));
-		bool is_exact = node->entries.quality == QUALITY_EXACT &&
-				!profile->losses[LOSS_CONTEXT_TREE_FULL];
 
 		frames[context_index(tree, context)] = frame;
 		add_own(flame, frame, METRIC_TIME, context->ns, QUALITY_ESTIMATED);
-		add_own(flame, frame, METRIC_ENTRIES, context->entries,
-			is_exact ? QUALITY_EXACT : partly);
+		add_own(flame, frame, METRIC_ENTRIES, context->entries, of_entries);
 	}
 	table_for_each(const struct heap_site, site, &profile->heap_sites) {
 		const struct context_node *context = context_tree_find(tree, site->context);

@@ -2,8 +2,8 @@
 import { button, chooser, html, markSelected, onKeys, refill, searchBox } from "./dom.js";
 import { readParts } from "./parts.js";
 import {
-  MEANINGS, bareName, bytesText, counted, countText, figure, functionLink, heat, heatScale, label,
-  scaledText, searchText, shareText,
+  MEANINGS, bareName, bytesText, counted, countText, figure, functionLink, heat, heatScale,
+  label, largest, scaledText, searchText, shareText,
 } from "./widgets.js";
 
 const ROW_HEIGHT = 20;
@@ -25,7 +25,7 @@ function amount({ unit, quality }, value) {
 /** @param {Func} func @param {number} pixels */
 function fitName(func, pixels) {
   const room = pixels / CHARACTER_WIDTH - 1;
-  return room < 3 ? "" : label(func).length <= room ? label(func) : bareName(func);
+  return room < 3 ? "" : label(func).length <= room ? label(func) : bareName(func, room);
 }
 
 class FlameGraph {
@@ -41,6 +41,11 @@ class FlameGraph {
      * @type {number[][]}
      */
     this.children = [];
+    /**
+     * By function, for what it has of its own in all stacks together.
+     * @type {string[]}
+     */
+    this.heats = [];
     /**
      * The frames that are drawn.
      * @type {Map<number, HTMLElement>}
@@ -68,7 +73,7 @@ class FlameGraph {
         chooser("Measure", flame.metrics.map(({ name }) => name),
           (choice) => this.measure(flame.metrics[choice])),
         search, button("Reset zoom", () => this.zoom(0)), this.status,
-        heatScale("Its own share: small", "large")),
+        heatScale("Own share in all stacks: small", "large")),
       this.details, this.scroller);
     onKeys(search, { Enter: () => this.enter(), Escape: () => this.enter() });
     this.bindKeys();
@@ -98,15 +103,20 @@ class FlameGraph {
 
   /** @param {Metric} metric */
   measure(metric) {
-    const { parents } = this.flame;
+    const { parents, functions } = this.flame;
     const totals = [...metric.own];
+    /* Above zero, since frames that only call others would make most of the graph grey. */
+    const own = this.profile.functions.map(() => Number.MIN_VALUE);
     this.metric = metric;
     this.totals = totals;
     this.children = parents.map(() => []);
     for (let frame = parents.length - 1; frame > 0; frame--) {
       totals[parents[frame]] += totals[frame];
       if (totals[frame] > 0) this.children[parents[frame]].push(frame);
+      if (functions[frame] >= 0) own[functions[frame]] += metric.own[frame];
     }
+    const hottest = largest(own);
+    this.heats = own.map((value) => heat(value, hottest));
     for (const siblings of this.children) siblings.sort((a, b) => totals[b] - totals[a]);
     this.zoom(totals[this.zoomed] > 0 ? this.zoomed : 0);
   }
@@ -160,9 +170,9 @@ class FlameGraph {
   /** @param {number} frame @param {number} depth @param {number} left @param {number} width */
   addBox(frame, depth, left, width) {
     const func = this.flame.functions[frame];
-    const level = heat(this.metric.own[frame] || Number.MIN_VALUE, this.totals[this.zoomed] / 8);
     const box = func < 0 ? html("div.frame.heat-0", PSEUDO_FRAMES[~func])
-      : html(`div.frame.${level}`, fitName(this.profile.functions[func], width * innerWidth));
+      : html(`div.frame.${this.heats[func]}`,
+        fitName(this.profile.functions[func], width * innerWidth));
     if (this.found) box.classList.add(this.found[func] ? "found" : "faded");
     Object.assign(box.style,
       { top: `${depth * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });

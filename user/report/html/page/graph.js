@@ -18,7 +18,7 @@ const CAPTION_LENGTH = 21;
 function caption(profile, { instructions }) {
   const [call] = instructions.flatMap(([, , , , calls]) => calls);
   const source = instructions[0][3];
-  const text = call ? `→ ${bareName(profile.functions[call[0]])}`
+  const text = call ? `→ ${bareName(profile.functions[call[0]], CAPTION_LENGTH - 2)}`
     : source ? source[2] || `${source[0]}:${source[1]}`
       : counted(instructions.length, "instruction");
   return text.length > CAPTION_LENGTH ? `${text.slice(0, CAPTION_LENGTH - 1)}…` : text;

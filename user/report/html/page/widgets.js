@@ -89,10 +89,11 @@ export function bar(value, most) {
 export const label = (func) => func.label || func.name;
 
 /**
- * For where room is scarce: "int ns::Map<K>::find(K) const" gives "find".
- * @param {Func} func
+ * For where room is scarce: "int ns::Map<K>::find(K) const" gives "Map::find". Scarcer still, a
+ * name loses its class too, unless it is too short to say anything alone.
+ * @param {Func} func @param {number} room
  */
-export function bareName({ name, symbol }) {
+export function bareName({ name, symbol }, room) {
   if (!symbol) return name;
   let depth = 0, outer = "";
   for (const character of name) {
@@ -100,8 +101,11 @@ export function bareName({ name, symbol }) {
     else if (">)}]".includes(character)) depth--;
     else if (depth === 0) outer += character;
   }
-  const words = outer.replace(/( const| &+| )+$/, "").split(/::|(?<!operator) /);
-  return (depth === 0 && words[words.length - 1]) || name;
+  const [qualified] = outer.trim().replace(/( const| &+)+$/, "").split(/(?<!operator) /).slice(-1);
+  const scopes = qualified.split("::").filter(Boolean).slice(-2);
+  if (depth !== 0 || scopes.length === 0) return name;
+  const own = scopes[scopes.length - 1];
+  return scopes.join("::").length <= room || own.length < 8 ? scopes.join("::") : own;
 }
 
 /** @param {Func} func */
