@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -118,6 +119,18 @@ def puppet(*command):
 def functions(profile, *arguments):
     """The report's functions, by name."""
     return {function["name"]: function for function in report(profile, *arguments)["functions"]}
+
+
+def run_recipes(page, folder, commands):
+    """Runs each shell block of a page of the manual. `commands` leads from names to programs."""
+    require_root()
+    (folder / "bin").mkdir()
+    for name, path in {"bpfprof": BPFPROF, **commands}.items():
+        (folder / "bin" / name).symlink_to(path)
+    recipes = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return [run("sh", "-ec", 'sudo() { "$@"; }\n' + recipe, cwd=folder,
+                env={**os.environ, "PATH": f"{folder / 'bin'}:{os.environ['PATH']}"})
+            for recipe in recipes]
 
 
 def exact(count):

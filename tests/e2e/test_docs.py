@@ -1,11 +1,12 @@
 """The manual's recipes, run as they are written."""
 
-import os
 import re
+import shutil
 
 import pytest
 
-from harness import BPFPROF, PROGRAMS, ROOT, require_root, run, tool
+from bench.cache import conda
+from harness import PROGRAMS, run, run_recipes, tool
 
 
 @pytest.mark.parametrize("page, rounds, made", [
@@ -14,21 +15,33 @@ from harness import BPFPROF, PROGRAMS, ROOT, require_root, run, tool
     ("ctxprof.md", "1000", ["app.imported", "app.ctxprof", "app.fast"]),
     ("v8-blocks.md", "1000", ["app.bpfprof"])])
 def test_recipes(tmp_path, page, rounds, made):
-    require_root()
-    commands = tmp_path / "bin"
-    commands.mkdir()
-    (commands / "bpfprof").symlink_to(BPFPROF)
-    for name in "clang", "llvm-bolt", "llvm-ctxprof-util", "llvm-profgen":
-        (commands / name).symlink_to(tool(f"{name}-22"))
-    (commands / "rustc").symlink_to(tool("rustc"))
     for suffix in "c", "rs":
         source = (PROGRAMS / f"weights.{suffix}").read_text()
         (tmp_path / f"app.{suffix}").write_text(re.sub("1000|999", rounds, source))
     run("gcc", "-O2", "app.c", "-o", "app", cwd=tmp_path)
 
-    for recipe in re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL):
-        run("sh", "-ec", 'sudo() { "$@"; }\n' + recipe, cwd=tmp_path,
-            env={**os.environ, "PATH": f"{commands}:{os.environ['PATH']}"})
+    commands = {name: tool(f"{name}-22")
+                for name in ("clang", "llvm-bolt", "llvm-ctxprof-util", "llvm-profgen")}
+    run_recipes(page, tmp_path, {**commands, "rustc": tool("rustc")})
     assert all((tmp_path / name).stat().st_size for name in made)
     if "app.fast" in made:
         run(tmp_path / "app.fast")
+
+
+def test_the_pprof_recipes_make_go_inline_and_devirtualize(tmp_path, build):
+    tool("micromamba")
+    go = conda("go-nocgo=1.25") / "bin" / "go"
+    # A new Go has to build its pprof first, which takes long.
+    chooser = tmp_path / "go"
+    chooser.write_text(f'#!/bin/sh\n[ "$1" = tool ] && exec {tool("go")} "$@"\nexec {go} "$@"\n')
+    chooser.chmod(0o755)
+    shutil.copy(build("two_callers.c", "-g"), tmp_path / "app")
+    shutil.copy(PROGRAMS / "shapes.go", tmp_path / "server.go")
+
+    viewing, optimizing = run_recipes("pprof.md", tmp_path, {"go": chooser})
+    assert re.search(r"step \S*two_callers.c:\d+ \(inline\)", viewing.stdout)
+    assert "main;heavy;spin " in (tmp_path / "app.folded").read_text()
+    plain = run(go, "build", "-pgo=off", "-gcflags=-m", "server.go", cwd=tmp_path).stderr
+    for gain in "inlining call to scramble", "PGO devirtualizing interface call s.area":
+        assert gain in optimizing.stderr and gain not in plain
+    run(tmp_path / "server.fast")

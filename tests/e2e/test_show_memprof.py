@@ -1,6 +1,6 @@
 """
 `bpfprof show` on indexed MemProf files. llvm-profdata writes and judges versions 2 to 4. It no
-longer knows 0 and 1, so those come from a writer of the test's own.
+longer knows 0 and 1, so those come from LLVM 19's files and from a writer of the test's own.
 """
 
 import random
@@ -9,7 +9,7 @@ import struct
 import pytest
 import yaml
 
-from harness import bpfprof, refusal, run, tool
+from harness import DATA, bpfprof, refusal, run, tool
 
 pytestmark = pytest.mark.format
 
@@ -148,6 +148,14 @@ def test_old_versions_with_any_schema(path, version, fields):
     ours = bpfprof("show", path).stdout
     assert f"# MemProf version {version}\n" in ours
     assert records_in(ours) == records
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_old_versions_as_llvm_19_wrote_them(version):
+    """The three files are one raw profile, indexed with --memprof-full-schema."""
+    theirs = run(tool("llvm-profdata-22"), "show", "--memory", DATA / "version-3.memprof").stdout
+    ours = bpfprof("show", DATA / f"version-{version}.memprof").stdout
+    assert records_in(ours) == records_in(theirs) != []
 
 
 def small_file(stack=(1, 0), allocations=1):

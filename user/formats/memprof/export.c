@@ -86,6 +86,9 @@ static void tell_outcome(const struct exporter *exporter)
 	if (exporter->left_out_bytes)
 		log_info("left out %s of the bytes, which code without debug info allocated",
 			 share_text(ratio(exporter->left_out_bytes, exporter->bytes)).text);
+	if (exporter->frames->saw_gcc_cpp)
+		log_info("GCC counts some lines differently; give clang 22 "
+			 "-mllvm -memprof-salvage-stale-profile, or profile a build by clang");
 	if (exporter->job->profile->totals[TOTAL_INSTRUCTIONS] == 0)
 		log_warning("nothing is cold, since only look-ahead sees accesses and the profile "
 			    "has none; capture a busy target without --exact");

@@ -66,8 +66,8 @@ static void append_chain(struct memprof_frames *frames, location_t at, GArray *s
 {
 	struct debug_info *info =
 		symbolizer_code(frames->symbolizer, location_module(at))->debug_info;
-	bool is_gcc =
-		info && g_str_has_prefix(debug_info_producer(info, location_address(at)), "GNU");
+	const char *producer = info ? debug_info_producer(info, location_address(at)) : "";
+	bool is_gcc = g_str_has_prefix(producer, "GNU");
 	const struct source_frame *chain;
 	size_t count = symbolizer_frames(frames->symbolizer, at, &chain);
 
@@ -75,6 +75,7 @@ static void append_chain(struct memprof_frames *frames, location_t at, GArray *s
 		frames->saw_bare_lines = true;
 		return;
 	}
+	frames->saw_gcc_cpp |= g_str_has_prefix(producer, "GNU C++");
 	while (count--) {
 		/* GCC's columns are not clang's, which ignores them if they are all 0. */
 		const struct memprof_frame frame = {

@@ -10,6 +10,7 @@ struct memprof_frames {
 	GHashTable *chains[2]; /* By location: those of other calls, and those that allocate. */
 	GHashTable *names;     /* From a GUID to a printable name. */
 	bool saw_bare_lines;   /* Some debug info did not say where its functions are declared. */
+	bool saw_gcc_cpp;
 };
 
 /* Borrows the symbolizer and the writer. */
