@@ -20,6 +20,7 @@ C, CXX = ("serve.c", "parts.c"), ("shapes.cpp",)
 LANGUAGES = pytest.mark.parametrize("sources", [C, CXX], ids=["C", "C++"])
 EDGES, CALLS, SAMPLED = ("--exact=edges",), ("--exact",), ("--overhead", "20%")
 THIN = ("-flto=thin", "-fuse-ld=lld")
+CALLED_BY_SERVE = {"big", "usual", "unusual", "forward", "rare", "helper"}
 
 
 def guid(name):
@@ -106,6 +107,17 @@ def indirect_targets(ir):
              for line in re.findall(r'"VP".*', ir))]
 
 
+def imported(folder):
+    ir = run(tool("llvm-dis-22"), next(folder.glob("serve*.3.import.bc")), "-o", "-").stdout
+    return set(re.findall(r"^define available_externally .*?@(\w+)", ir, re.MULTILINE))
+
+
+def compile_thin(folder, *flags):
+    run(tool("clang-22"), "-O2", "-flto=thin", *flags, "-c", *(SOURCES / name for name in C),
+        cwd=folder)
+    return "clang-22", "-O2", *THIN, "serve.o", "parts.o"
+
+
 @LANGUAGES
 @pytest.mark.parametrize("flags", [(), ("-fdebug-info-for-profiling",)], ids=["", "discriminators"])
 def test_each_context_has_its_true_counters(program, export, sources, flags):
@@ -128,9 +140,9 @@ def test_clang_shows_the_known_odds_and_links(program, export, tmp_path):
     assert '"function_entry_count", i64 1801}' in parts
 
     flag = f"-use-ctx-profile={profile}"
-    run("clang-22", "-O2", *THIN, "-ffunction-sections", "-mllvm", flag, f"-Wl,-mllvm,{flag}",
-        "-Wl,-z,keep-text-section-prefix,--export-dynamic", *app.project.sources,
-        "-o", tmp_path / "app")
+    run(*compile_thin(tmp_path, "-mllvm", flag), f"-Wl,--save-temps,-mllvm,{flag}",
+        "-Wl,-z,keep-text-section-prefix,--export-dynamic", "-o", "app", cwd=tmp_path)
+    assert imported(tmp_path) == CALLED_BY_SERVE | {"descend"}
     run(tmp_path / "app")
     symbols = run("objdump", "-t", tmp_path / "app").stdout
     assert re.findall(r" F \.text\.unlikely\s.* (never|usual|big)$", symbols, re.M) == ["never"]
@@ -220,19 +232,6 @@ def test_paths_can_be_respelled(program, export):
     assert guid("./parts.cc;helper") in entries(exported.content["Contexts"][0]["Unhandled"])
 
 
-def imported(folder):
-    ir = run(tool("llvm-dis-22"), next(folder.glob("serve*.3.import.bc")), "-o", "-").stdout
-    return set(re.findall(r"^define available_externally .*?@(\w+)", ir, re.MULTILINE))
-
-
-def compile_thin(folder):
-    run(tool("clang-22"), "-O2", "-flto=thin", "-c", *(SOURCES / name for name in C), cwd=folder)
-    return "clang-22", "-O2", *THIN, "serve.o", "parts.o"
-
-
-CALLED_BY_SERVE = {"big", "usual", "unusual", "forward", "rare", "helper"}
-
-
 @pytest.mark.parametrize("kind", ["counted", "inlined", "sampled"])
 def test_thinlto_imports_the_workload(program, tmp_path, kind):
     app = program()
@@ -316,4 +315,5 @@ def test_refusals(program, profiled, tmp_path):
     assert "No such file" in refused(capture, "--ir-map", tmp_path / "absent")
     assert "has no .ll file" in refused(capture, "--ir-map", tmp_path)
     assert "build it with -g" in refused(app.capture(CALLS, "-g0"), "--ir-map", app.map)
+    assert "have no names" in refused(app.capture(CALLS, "-s"))
     assert "OLD=NEW" in refused(capture, "--path-map", "src", status=2)

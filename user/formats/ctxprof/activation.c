@@ -132,7 +132,8 @@ static bool is_under_root(const struct builder *builder, const struct context_no
 
 	if (builder->tree->has_chosen_roots)
 		return node->root;
-	return !image_of(builder, node)->leads_to_main && !g_strv_contains(c_runtime, code->name) &&
+	return !image_of(builder, node)->leads_to_main && !code->function->is_unnamed &&
+	       !g_strv_contains(c_runtime, code->name) &&
 	       !(node->is_partial && builder->activations->is_sampled);
 }
 
@@ -283,11 +284,18 @@ static void free_activation(void *data)
 static bool require_root(const struct activations *activations, char *const *globs, GError **error)
 {
 	const char *path = flow_module(activations->program->flow)->path;
+	bool has_names = activations->all->len == 0;
 
 	pointers_for_each(const struct activation, activation, activations->all) {
 		if (activation->is_under_root)
 			return true;
+		has_names |= !activation->code->function->is_unnamed;
 	}
+	if (!has_names)
+		return fail(error,
+			    "the functions that ran in %s have no names; install its debug file, "
+			    "or name the unstripped file with --binary",
+			    path);
 	if (globs && activations->all->len)
 		return fail(error,
 			    "--root matches no function that has a context in %s; it may have been "

@@ -220,10 +220,15 @@ static struct position enter_inlined(const struct matcher *matcher, const struct
 
 	struct callee callee = {ir_map_find(matcher->map, name, outline->source), name};
 	const struct ir_site *site = find_site(at, callee);
-	struct site_tally *tally = tally_of(at->body, site);
 
 	if (is_inlined_in_ir(at, site, callee))
 		return *at;
+	/* Line tables alone have no mangled names, so the place must do. */
+	if (!site && !g_str_has_prefix(name, "_Z"))
+		site = find_site(at, (struct callee){0});
+
+	struct site_tally *tally = tally_of(at->body, site);
+
 	if (site && site->callee_name)
 		callee.function = site->callee;
 	if (!callee.function)
