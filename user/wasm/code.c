@@ -5,8 +5,8 @@
 #include "wasm/module.h"
 
 #define CODE_ALIGNMENT 32
-#define TABLES_SIZE_LIMIT (64 << 20)
-#define OWNER_WORDS 64 /* Its file is 25 to 30 words in. */
+#define MOST_TABLE_BYTES_PER_BYTE 16 /* Of the code. A real one has under one. */
+#define OWNER_WORDS 64		     /* Its file is 25 to 30 words in. */
 
 enum tier {
 	TIER_LIFTOFF = 1,
@@ -156,8 +156,9 @@ void code_read_tables(const struct code *code, const struct memory *memory,
 		      const struct engine *engine, GArray *positions, GArray *inlinings)
 {
 	uint64_t size = (uint64_t)code->positions_size + code->inlinings_size;
-	g_autoptr(GBytes) bytes =
-		size <= TABLES_SIZE_LIMIT ? memory_read_bytes(memory, code->tables, size) : NULL;
+	g_autoptr(GBytes) bytes = size / MOST_TABLE_BYTES_PER_BYTE <= code->size
+					  ? memory_read_bytes(memory, code->tables, size)
+					  : NULL;
 	struct byte_cursor rest = byte_cursor_of(bytes);
 	struct byte_cursor first = byte_cursor_slice(&rest, rest.size ? code->positions_size : 0);
 
@@ -169,7 +170,7 @@ void code_read_tables(const struct code *code, const struct memory *memory,
 }
 
 /* One of its words points to the start and the size of the file. */
-GBytes *owner_read_file(uint64_t owner, const struct memory *memory, size_t limit)
+GBytes *owner_read_file(uint64_t owner, const struct memory *memory, GArray *regions, size_t limit)
 {
 	uint64_t words[OWNER_WORDS];
 	size_t count = memory_read_some(memory, owner, words, sizeof(words)) / sizeof(*words);
@@ -180,7 +181,9 @@ GBytes *owner_read_file(uint64_t owner, const struct memory *memory, size_t limi
 		} file;
 		char magic[WASM_MAGIC_SIZE];
 
-		if (memory_read(memory, words[i], &file, sizeof(file)) &&
+		if (regions_find(regions, words[i]) &&
+		    memory_read(memory, words[i], &file, sizeof(file)) &&
+		    regions_find(regions, file.start) &&
 		    memory_read(memory, file.start, magic, sizeof(magic)) &&
 		    memcmp(magic, WASM_MAGIC, sizeof(magic)) == 0)
 			return file.size <= limit ? memory_read_bytes(memory, file.start, file.size)

@@ -47,4 +47,4 @@ void code_read_tables(const struct code *code, const struct memory *memory,
 		      const struct engine *engine, GArray *positions, GArray *inlinings);
 
 /* The .wasm file that a NativeModule was made from. NULL if it is not found, or is too large. */
-GBytes *owner_read_file(uint64_t owner, const struct memory *memory, size_t limit);
+GBytes *owner_read_file(uint64_t owner, const struct memory *memory, GArray *regions, size_t limit);

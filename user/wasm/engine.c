@@ -25,6 +25,7 @@ static const struct engine engines[] = {
 		.code = {EARLY_LAYOUT, .flags = 80, .kind_bits = 2, .bytes_per_inlining = 12},
 		.packs_jump_slots = true,
 		.has_draft_gc = true,
+		.ignores_async = true,
 		.flags = LOAD_FLAG INLINE_20,
 	},
 	{

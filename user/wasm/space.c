@@ -163,10 +163,11 @@ static uint64_t find_owner(const struct jump_table *table, GArray *codes)
 	return 0;
 }
 
-static void find_file(const struct space *space, struct loaded_module *module,
+static void find_file(const struct space *space, struct loaded_module *module, GArray *regions,
 		      struct wasm_files *files)
 {
-	g_autoptr(GBytes) bytes = owner_read_file(module->owner, space->memory, WASM_FILES_LIMIT);
+	g_autoptr(GBytes) bytes =
+		owner_read_file(module->owner, space->memory, regions, WASM_FILES_LIMIT);
 	g_autofree char *id = bytes ? wasm_module_id(bytes) : NULL;
 	struct wasm_module *file = id ? g_hash_table_lookup(files->by_id, id) : NULL;
 
@@ -188,14 +189,14 @@ static void find_file(const struct space *space, struct loaded_module *module,
 static void add_codes(struct space *space, GArray *codes, GHashTable *by_owner)
 {
 	g_autoptr(GArray) added = array_new(struct known_code);
-	uint64_t last_start = 0;
+	uint64_t last_end = 0;
 
 	array_for_each(const struct code, code, codes) {
 		struct loaded_module *module =
 			g_hash_table_lookup(by_owner, GSIZE_TO_POINTER(code->owner));
 
 		if (!module || code->function - module->table.imports >= module->table.functions ||
-		    code->start == last_start || array_find(space->codes, code->start))
+		    code->start < last_end || array_find(space->codes, code->start))
 			continue;
 
 		const struct known_code known = {*code, module, array_new(struct position),
@@ -203,7 +204,7 @@ static void add_codes(struct space *space, GArray *codes, GHashTable *by_owner)
 		code_read_tables(code, space->memory, space->engine, known.positions,
 				 known.inlinings);
 		g_array_append_val(added, known);
-		last_start = code->start;
+		last_end = code->start + code->size;
 	}
 	g_array_append_vals(space->codes, added->data, added->len);
 	g_array_sort(space->codes, compare_leading_keys);
@@ -220,7 +221,7 @@ static void search_heap(struct space *space, struct wasm_files *files, GArray *r
 			continue;
 		module->owner = module->owner ?: find_owner(&module->table, codes);
 		if (module->owner && !module->file)
-			find_file(space, module, files);
+			find_file(space, module, regions, files);
 		if (module->owner)
 			g_hash_table_insert(by_owner, GSIZE_TO_POINTER(module->owner), module);
 	}

@@ -261,6 +261,10 @@ static void print_flags(const struct export_job *job, const char *path)
 {
 	const struct engine *engine = choose_engine(job, NULL);
 
+	if (engine->ignores_async)
+		log_info("Node %u reads them for new WebAssembly.Module(), but not for compile() "
+			 "or instantiate()",
+			 engine->node);
 	log_info("start Node %u, and no other version, in %s with these flags:", engine->node,
 		 path);
 	puts(engine->flags);
