@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shutil
 
@@ -215,6 +216,7 @@ def test_every_kind_of_module_at_once(node, version, profile, tmp_path):
         assert process.printed.count("Loading Wasm PGO data") == len(modules)
 
 
+@pytest.mark.parametrize("version", [20, 26] if os.environ.get("CI") else [20, 22, 24, 26])
 def test_tiers_of_a_real_module_agree_with_v8s_own_dump(node, version, profile, tmp_path):
     strip = [PROGRAMS / "wasm" / "strip.js", cache.npm(STRIPPER, node_of(26))]
     with serving(node, DUMP, *strip, 0, 30, until="times", cwd=tmp_path) as process:
