@@ -20,7 +20,8 @@ LOAD_CORES = 0.4
 WINDOWS = 20
 WINDOW_SECONDS = sized(60, 5)  # A tenth of the default, so that a leak for each window would show.
 READINGS_PER_WINDOW = 4
-GROWTH_IN_NOISE = 1.05
+# Descriptors vary with the share of workers that happen to have run exec.
+NOISE = {"Memory": 1.05, "Descriptors": 1.2, "Map entries": 1.05}
 DAY_SECONDS = 86400
 MB = 1e6
 
@@ -100,10 +101,10 @@ def main() -> None:
         Figure("The daemon's CPU time, of a core", own / seconds, "%", at_most=0.005),
         Figure("Its most memory", max(r["Memory"] for r in readings), "MB", at_most=150),
         *(Figure(f"{name}, last quarter", median(name, 4), unit, median(name, 2), "in the second",
-                 at_most=GROWTH_IN_NOISE if name != "Descriptors" else 1.2)
+                 at_most=NOISE[name])
           for name, unit in [("Memory", "MB"), ("Descriptors", ""), ("Map entries", "")]),
         Figure(f"A profile of {seconds // 2} s", half, "kB"),
         Figure(f"A profile of {seconds} s", whole, "kB"),
-        Figure("A day of the former, before merging", half / 1e3 * DAY_SECONDS / (seconds / 2), "MB"),
+        Figure("A day of the former, before merging", half / 1e3 * 2 * DAY_SECONDS / seconds, "MB"),
         Figure("Binaries kept", binaries / MB, "MB"),
     ])

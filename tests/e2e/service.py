@@ -5,7 +5,11 @@ import json
 import re
 import signal
 
-from harness import BPFPROF, TIMEOUT, bpfprof, report, require_root, started, wait_until
+from harness import BPFPROF, TIMEOUT, bpfprof, report, require_root, run, started, tool, wait_until
+
+
+def build_id(program):
+    return re.search(r"Build ID: (\w+)", run(tool("readelf"), "-n", program).stdout)[1]
 
 
 class Service:

@@ -17,7 +17,7 @@ import pytest
 from bench.cache import debian_package
 from harness import (TOOLS, bpfprof, puppet, refusal, report, require, require_root, run, tool,
                      wait_until)
-from service import Service
+from service import Service, build_id
 
 
 @pytest.fixture
@@ -28,10 +28,6 @@ def service(tmp_path):
 @pytest.fixture
 def app(service, build):
     return Path(shutil.copy(build("puppet.c"), service.programs / "app"))
-
-
-def build_id(program):
-    return re.search(r"Build ID: (\w+)", run(tool("readelf"), "-n", program).stdout)[1]
 
 
 def cpu_ns(pid):
@@ -105,7 +101,8 @@ def test_a_stripped_program_is_optimized_and_exported_after_it_is_gone(service, 
     shutil.rmtree(service.programs)
 
     chosen = ["--store", service.store, "--unit", "app"]
-    assert "\nhot:" in "\n" + bpfprof("export", *chosen, "--format", "llvm-sample", "-o", "-").stdout
+    exported = bpfprof("export", *chosen, "--format", "llvm-sample", "-o", "-").stdout
+    assert re.search(r"^hot:[1-9]", exported, re.MULTILINE)
     bpfprof("optimize", *chosen, "-o", tmp_path / "fast")
     with puppet(tmp_path / "fast") as faster:
         assert faster.do("call 3") == "3"
@@ -230,6 +227,18 @@ def test_a_full_disk_is_reported_and_loses_no_window(service, app, small_disk):
     assert service.metric("store_errors_total") and not service.metric("store_lost_windows_total")
     assert service.report()["totals"]["captures"] == service.metric("windows_total")
     assert service.list()[0]["has_binary"]
+
+
+def test_it_reports_readiness_and_feeds_the_watchdog(service, tmp_path, monkeypatch):
+    service.configure(target="")
+    monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "notify"))
+    monkeypatch.setenv("WATCHDOG_USEC", "200000")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(tmp_path / "notify"))
+        manager.settimeout(60)
+        with service.running():
+            messages = [manager.recv(4096).split()[0] for _ in range(3)]
+    assert messages == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
 
 
 def test_promtool_accepts_the_metrics(service, app):

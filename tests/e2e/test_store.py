@@ -69,7 +69,8 @@ def test_store_1_opens_whole(service):
     """The daemon wrote it for a unit that ran puppet.c, and merged the first windows."""
     service.store = DATA / "store-1"
     (row,) = service.list()
-    assert (row["unit"], row["files"], row["windows"], row["has_binary"]) == ("app.service", 4, 7, True)
+    assert [row[key] for key in ("unit", "files", "windows", "has_binary")] == [
+        "app.service", 4, 7, True]
     assert service.report("--unit", "app")["totals"]["lookahead_samples"] == 1048
     assert " hot " in bpfprof("export", "--store", service.store, "--format", "bolt", "-o",
                               "-").stdout

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import BPFPROF, ROOT, require, run, tool, wait_until
+from service import build_id
 from vm import kernels, machine
 
 SHIPPED = ROOT / "scripts" / "systemd"
@@ -65,7 +66,9 @@ def guest(build, tmp_path):
         yield booted
 
 
-def test_a_unit_is_profiled_through_an_upgrade_and_a_killed_daemon(guest):
+def test_a_unit_is_profiled_through_an_upgrade_and_a_killed_daemon(guest, build):
+    old, new = build_id(build("puppet.c")), build_id(build("puppet.c", "-O1"))
+
     def wait(script):
         guest.run(f"for try in $(seq 200); do {script} && exit; sleep 1; done; "
                   "journalctl | tail -40; exit 1")
@@ -73,10 +76,9 @@ def test_a_unit_is_profiled_through_an_upgrade_and_a_killed_daemon(guest):
     def show(name):
         return guest.run(f"systemctl show --value -p {name} bpfprof").stdout.strip()
 
-    def wait_for_windows(builds):
-        """Two more of the newest build, so that one of them is whole."""
-        wait(f"[ $(ls /var/lib/bpfprof/profiles/app.service | wc -l) -ge {builds} ]")
-        count = "$(find /var/lib/bpfprof -name '*.bpfprof' | wc -l)"
+    def wait_for_windows(identity):
+        """Two more, so that one of them is whole."""
+        count = f"$(ls /var/lib/bpfprof/profiles/app.service/{identity} | wc -l)"
         wait(f"[ {count} -ge {int(guest.run(f'echo {count}').stdout) + 2} ]")
 
     wait("systemctl is-active bpfprof && systemctl is-active app")
@@ -84,24 +86,24 @@ def test_a_unit_is_profiled_through_an_upgrade_and_a_killed_daemon(guest):
     assert guest.run("bpfprof list").stdout == ""
 
     guest.run(f"echo '{TARGET}' >>/etc/bpfprof/bpfprof.conf; systemctl reload bpfprof")
-    wait_for_windows(1)
+    wait_for_windows(old)
     guest.run("mv /srv/app.new /srv/app; systemctl restart app")
-    wait_for_windows(2)
+    wait_for_windows(new)
 
     guest.run(f"kill -KILL {show('MainPID')}")
     wait_until(lambda: (show("NRestarts"), show("SubState")) == ("1", "running"), "a restart", 300)
-    wait_for_windows(2)
-    assert show("WatchdogTimestampMonotonic") != "0"
+    wait_for_windows(new)
 
     guest.run("echo 'colour = red' >>/etc/bpfprof/bpfprof.conf; systemctl reload bpfprof", status=1)
     wait("journalctl -u bpfprof -p err | grep 'keeping the old configuration'")
     guest.run("sed -i /colour/d /etc/bpfprof/bpfprof.conf; systemctl stop bpfprof app; rm /srv/app")
     assert show("Result") == "success"
-    assert "web" not in guest.run("journalctl -u bpfprof -p warning..warning -o cat").stdout
+    assert not guest.run("journalctl -q -t bpfprof -p warning..warning").stdout
 
-    builds = json.loads(guest.run("bpfprof list --json").stdout)
-    assert [row["unit"] for row in builds] == ["app.service"] * 2
-    for options in ["--unit app --since 1h", *(f"--build-id {row['build_id']}" for row in builds)]:
+    # An emulator is slow enough for systemd's child to be caught before its exec.
+    stored = {row["build_id"] for row in json.loads(guest.run("bpfprof list --json").stdout)}
+    assert stored - {build_id(SYSTEMD / "systemd")} == {old, new}
+    for options in "--unit app --since 1h", f"--build-id {old}":
         assert " hot " in guest.run(f"bpfprof export {options} --format bolt -o -").stdout
     found = json.loads(guest.run("bpfprof report --unit app --json").stdout)
     assert found["totals"]["probes"] > 0
