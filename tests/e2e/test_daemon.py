@@ -127,8 +127,8 @@ def test_a_process_is_dropped_when_it_becomes_another_program(service, app, buil
     with puppet(app) as target, service.running():
         service.wait_for("processes", 1)
         target.send(f"exec 0 {build('puppet.c', '-O1')}")
-        target.do("burn 200")
         wait_until(lambda: service.metric("processes") == 0, "the process to be dropped")
+        target.do("burn 200")
     assert service.metric("samples_total") < 5
 
 
