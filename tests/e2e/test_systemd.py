@@ -71,14 +71,14 @@ def test_a_unit_is_profiled_through_an_upgrade_and_a_killed_daemon(guest, build)
 
     def wait(script):
         guest.run(f"for try in $(seq 200); do {script} && exit; sleep 1; done; "
-                  "journalctl | tail -40; exit 1")
+                  "journalctl -u bpfprof -u app | tail -40; exit 1")
 
     def show(name):
         return guest.run(f"systemctl show --value -p {name} bpfprof").stdout.strip()
 
     def wait_for_windows(identity):
         """Two more, so that one of them is whole."""
-        count = f"$(ls /var/lib/bpfprof/profiles/app.service/{identity} | wc -l)"
+        count = f"$(ls /var/lib/bpfprof/profiles/app.service/{identity} 2>&- | wc -l)"
         wait(f"[ {count} -ge {int(guest.run(f'echo {count}').stdout) + 2} ]")
 
     wait("systemctl is-active bpfprof && systemctl is-active app")
