@@ -78,7 +78,11 @@ static __always_inline __u64 step_if_reached(__u64 step, __u64 start, __u64 addr
 	barrier_var(beyond);
 	beyond >>= 63;
 	barrier_var(beyond);
-	return step & beyond;
+	beyond &= step;
+	/* Else clang adds the steps up with OR, after which Linux 6.1 knows no bound for the sum.
+	 */
+	barrier_var(beyond);
+	return beyond;
 }
 
 static __always_inline const struct unwind_row *find_row(__u32 table, __u64 address)
