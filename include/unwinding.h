@@ -52,7 +52,7 @@ struct unwind_page {
 struct code_range {
 	__u64 start, end;
 	__u64 base; /* Where its table's address 0 is. */
-	__u64 table;
+	__u32 table, last_page;
 };
 
 #define MAX_CODE_RANGES 512

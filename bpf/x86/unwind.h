@@ -85,20 +85,25 @@ static __always_inline __u64 step_if_reached(__u64 step, __u64 start, __u64 addr
 	return beyond;
 }
 
-static __always_inline const struct unwind_row *find_row(__u32 table, __u64 address)
+static __always_inline const struct unwind_page *page_of(const struct code_range *range, __u32 page)
 {
-	struct unwind_page_key key = {table, 0};
+	return bpf_map_lookup_elem(&unwind_pages, &(struct unwind_page_key){range->table, page});
+}
+
+static __always_inline const struct unwind_row *find_row(const struct code_range *range,
+							 __u64 address)
+{
 	const struct unwind_page *page;
-	__u64 index = 0;
+	__u64 number = 0, index = 0;
 
 	for (__u32 step = MAX_UNWIND_PAGES / 2; step > 0; step /= 2) {
-		key.page += step;
-		page = bpf_map_lookup_elem(&unwind_pages, &key);
-		key.page -=
-			step - (page ? step_if_reached(step, page->rows[0].address, address) : 0);
+		__u64 stride = step_if_reached(step, number + step, range->last_page);
+
+		if (!(page = page_of(range, number + stride)))
+			return NULL;
+		number += step_if_reached(stride, page->rows[0].address, address);
 	}
-	page = bpf_map_lookup_elem(&unwind_pages, &key);
-	if (!page)
+	if (!(page = page_of(range, number)))
 		return NULL;
 	for (__u32 step = ROWS_PER_PAGE / 2; step > 0; step /= 2)
 		index += step_if_reached(step, page->rows[index + step].address, address);
@@ -125,7 +130,7 @@ __noinline __u64 look_up_rule(__u64 program, __u64 address)
 		return known.bits;
 	}
 
-	const struct unwind_row *row = find_row(range->table, address - range->base);
+	const struct unwind_row *row = find_row(range, address - range->base);
 	if (row) {
 		known.rule = row->rule;
 		known.function_distance = row->function - (address - range->base);

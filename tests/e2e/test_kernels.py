@@ -3,7 +3,9 @@
 import pytest
 
 from harness import BPFPROF, exact, functions, report, require, tool
-from oracle import Rows, check_calls, check_edges, trace
+from oracle import Rows, check_calls, check_contexts, check_edges, trace
+from test_contexts import samples
+from test_heap import sites
 from vm import kernels, machine
 
 NOBODY = "/usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
@@ -25,7 +27,7 @@ def guest(request, build, tmp_path_factory):
     image = machine.Image(tmp_path_factory.mktemp("image"))
     image.add_program(BPFPROF, "/usr/bin/bpfprof")
     image.add_program(tool("setpriv"), "/usr/bin/setpriv")
-    for source in "puppet.c", "calls.c", "oddities.c", "exceptions.cpp":
+    for source in "puppet.c", "calls.c", "oddities.c", "exceptions.cpp", "allocations.cpp":
         image.add_program(build(source), f"/usr/bin/{build(source).name}")
     try:
         kernels.kernel_image(request.param)
@@ -45,10 +47,11 @@ def test_doctor_finds_the_kind_of_probe_by_trying(guest):
 @pytest.mark.parametrize("source", ["calls.c", "exceptions.cpp"])
 def test_exact_edges(guest, build, profile, source):
     program = build(source)
-    guest.run(f"bpfprof run --exact=edges -o profile -- {program.name}")
+    guest.run(f"bpfprof run --exact=edges --contexts -o profile -- {program.name}")
     rows = Rows(guest.fetch("profile", profile), f"/usr/bin/{program.name}")
     check_calls(rows, trace(program))
     assert "main" in check_edges(rows, trace(program))
+    check_contexts(rows, program, [program])
 
 
 def test_functions_that_start_with_avx_give_the_same_results(guest, profile):
@@ -68,6 +71,16 @@ def test_the_default_capture(guest, profile):
               "attach --overhead 20%; ask 'burn 1500'; ask 'burn-threads 2 1000'; finish")
     found = report(guest.fetch("profile", profile))
     assert found["functions"][0]["name"] == "hot" and found["totals"]["branch_records"] > 1000
+
+
+def test_sampled_stacks_and_the_heap(guest, profile):
+    guest.run("bpfprof run --contexts --heap --heap-interval 1 --overhead 20% -o profile -- "
+              "allocations 500 100")
+    rows = Rows(guest.fetch("profile", profile), "/usr/bin/allocations")
+    assert [sites(rows)["many"][column] for column in ("blocks", "live_blocks")] == [500, 0]
+    guest.run(START_PUPPET + "attach --contexts --overhead 20%; ask 'burn 1000'; finish")
+    chain = samples(Rows(guest.fetch("profile", profile), "/usr/bin/puppet")).most_common(1)[0][0]
+    assert chain[0] == "_start" and "main" in chain
 
 
 def test_too_many_perf_uprobes_are_refused_before_any_is_planted(guest):

@@ -12,6 +12,8 @@
 
 struct binary;
 
+#define PLT_SUFFIX "@PLT"
+
 /* The stub that calls an ifunc is named for its resolver's address. */
 #define IFUNC_STUB_PREFIX "ifunc_"
 
@@ -73,3 +75,6 @@ typedef void name_visitor(const char *name, const struct function *function, voi
 
 /* For each name of each function, aliases too. */
 void binary_visit_names(struct binary *binary, name_visitor *visit, void *data);
+
+/* The file's own function that a PLT stub is named for. NULL if none, or if it is no stub. */
+const struct function *binary_function_behind(struct binary *binary, const struct function *stub);

@@ -99,8 +99,8 @@ static void add_plt_stubs(struct binary *binary, const struct extent *code, cons
 		if (jump.transfer != TRANSFER_INDIRECT_JUMP || !slot)
 			continue;
 		stub.address = at - (at - code->address) % PLT_ALIGNMENT;
-		stub.name = slot->name ? make_name(binary, "%.*s@PLT", LONGEST_NAME, slot->name)
-				       : make_name(binary, IFUNC_STUB_PREFIX "%" PRIx64 "@PLT",
+		stub.name = slot->name ? make_name(binary, "%.*s" PLT_SUFFIX, LONGEST_NAME, slot->name)
+				       : make_name(binary, IFUNC_STUB_PREFIX "%" PRIx64 PLT_SUFFIX,
 						   slot->resolver);
 		g_array_append_val(candidates, stub);
 	}
@@ -312,4 +312,23 @@ void binary_visit_names(struct binary *binary, name_visitor *visit, void *data)
 		visit(function->name, function, data);
 	array_for_each(const struct alias, alias, binary->aliases)
 		visit(alias->name, binary_function_at(binary, alias->address), data);
+}
+
+static void index_name(const char *name, const struct function *function, void *by_name)
+{
+	if (!function->local_number || name != function->name)
+		g_hash_table_insert(by_name, (char *)name, (void *)function);
+}
+
+const struct function *binary_function_behind(struct binary *binary, const struct function *stub)
+{
+	if (!stub || !stub->is_plt_stub || !g_str_has_suffix(stub->name, PLT_SUFFIX))
+		return NULL;
+	if (!binary->functions_by_name) {
+		binary->functions_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+		binary_visit_names(binary, index_name, binary->functions_by_name);
+	}
+
+	g_autofree char *name = g_strndup(stub->name, strlen(stub->name) - strlen(PLT_SUFFIX));
+	return g_hash_table_lookup(binary->functions_by_name, name);
 }

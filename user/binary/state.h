@@ -36,6 +36,7 @@ struct binary {
 	GArray *functions, *aliases;
 	GArray *inner_symbols; /* Addresses at which a symbol enters another's function. */
 	GStringChunk *names;
+	GHashTable *functions_by_name;
 	GArray *frames;
 	Dwarf_CFI *frame_rules;
 	bool tried_frame_rules;

@@ -79,8 +79,12 @@ static void add_way_out(struct planner *planner, const struct run *run,
 			best_operand = operand;
 		}
 	}
-	if (best->probe_cost != PROBE_EMULATED && !planner->needs_memory && place == first &&
-	    run->branch && run->branch->probe_cost == PROBE_EMULATED)
+
+	bool has_reached_branch = best->probe_cost != PROBE_EMULATED && !planner->needs_memory && place == first;
+	/* A probe on the branch to a failure would be paid for by every success. */
+	if (has_reached_branch && operand.base == OPERAND_NO_REGISTER && first->probe_cost != PROBE_NEVER)
+		add_result(planner, first, false, operand);
+	else if (has_reached_branch && run->branch && run->branch->probe_cost == PROBE_EMULATED)
 		add_result(planner, run->branch, run->is_taken, operand);
 	else if (best->probe_cost != PROBE_NEVER)
 		add_result(planner, best, false, best_operand);
@@ -111,12 +115,15 @@ static void queue(struct planner *planner, uint64_t address, const struct instru
 static void follow_jump(struct planner *planner, const struct instruction *jump)
 {
 	const struct function *target = binary_function_at(planner->binary, jump->target);
+	const struct function *behind = binary_function_behind(planner->binary, target);
 
-	if (!target ||
+	if (!target || g_hash_table_contains(planner->allocators, behind) ||
 	    (target->address == jump->target && g_hash_table_contains(planner->allocators, target)))
 		return;
 	if (!target->is_plt_stub)
 		queue(planner, jump->target, jump, true);
+	else if (behind)
+		queue(planner, behind->address, NULL, false);
 	else if (jump->probe_cost != PROBE_NEVER && returns_first_argument(planner, target))
 		add_result(planner, jump, true,
 			   (struct probe_operand){.base = FIRST_ARGUMENT,

@@ -1,10 +1,6 @@
-#include <string.h>
-
 #include "binary/effects.h"
 #include "binary/references.h"
 #include "collect/plan/state.h"
-
-#define PLT_SUFFIX "@PLT"
 
 static void planned_function_clear(void *planned)
 {
@@ -41,7 +37,6 @@ void plan_free(struct plan *plan)
 	g_hash_table_unref(plan->functions_by_address);
 	g_array_unref(plan->jumps);
 	g_hash_table_unref(plan->owned_parts);
-	g_clear_pointer(&plan->named, g_hash_table_unref);
 	table_done(&plan->other_calls);
 	g_free(plan);
 }
@@ -103,23 +98,10 @@ struct planned_function *plan_function_at(const struct plan *plan, uint64_t addr
 	return number ? &g_array_index(plan->functions, struct planned_function, number - 1) : NULL;
 }
 
-static void add_name(const char *name, const struct function *function, void *named)
+struct planned_function *plan_function_behind(const struct plan *plan, const struct function *stub)
 {
-	if (!function->local_number || name != function->name)
-		g_hash_table_insert(named, (char *)name, (void *)function);
-}
+	const struct function *function = binary_function_behind(plan->binary, stub);
 
-struct planned_function *plan_function_behind(struct plan *plan, const struct function *stub)
-{
-	if (!stub || !stub->is_plt_stub || !g_str_has_suffix(stub->name, PLT_SUFFIX))
-		return NULL;
-	if (!plan->named) {
-		plan->named = g_hash_table_new(g_str_hash, g_str_equal);
-		binary_visit_names(plan->binary, add_name, plan->named);
-	}
-
-	g_autofree char *name = g_strndup(stub->name, strlen(stub->name) - strlen(PLT_SUFFIX));
-	const struct function *function = g_hash_table_lookup(plan->named, name);
 	return function ? plan_function_at(plan, function->address) : NULL;
 }
 

@@ -31,7 +31,6 @@ struct plan {
 	bool has_all_functions;	  /* So that every call inside the binary reaches a probe. */
 	bool misses_jumps;	  /* Some tail jump cannot be probed. */
 	GHashTable *owned_parts;  /* Cold parts that belong to a planned function. */
-	GHashTable *named;	  /* Planned functions by name, for PLT stubs. Made on first use. */
 	struct table other_calls; /* Of struct counted_call: all that exact edges show. */
 };
 
@@ -64,7 +63,7 @@ const struct instruction *plan_operand_place(const struct plan *plan,
 struct planned_function *plan_function_at(const struct plan *plan, uint64_t address);
 
 /* The planned function that a PLT stub is named for, or NULL. */
-struct planned_function *plan_function_behind(struct plan *plan, const struct function *stub);
+struct planned_function *plan_function_behind(const struct plan *plan, const struct function *stub);
 
 static inline const struct tally *site_tallies(const struct table *table, uint32_t site,
 					       size_t *count)

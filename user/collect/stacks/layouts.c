@@ -12,7 +12,7 @@
 
 struct layouts {
 	int pages, code_layouts;
-	GHashTable *tables; /* From an image to the number of its table. */
+	GHashTable *tables; /* From an image to a struct code_range with its table filled in. */
 	bool has_warned_of_ranges;
 };
 
@@ -23,7 +23,7 @@ struct layouts *layouts_new(int pages, int code_layouts)
 	*layouts = (struct layouts){
 		.pages = pages,
 		.code_layouts = code_layouts,
-		.tables = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)image_unref, NULL),
+		.tables = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)image_unref, g_free),
 	};
 	return layouts;
 }
@@ -51,7 +51,8 @@ static struct function_marks mark_function(const struct function *part, void *da
 					       text_symbol_matches(roots, function->name)};
 }
 
-static void upload_table(const struct layouts *layouts, uint32_t table,
+/* Returns the number of the last page. */
+static uint32_t upload_table(const struct layouts *layouts, uint32_t table,
 			 const struct recording *recording, struct image *image)
 {
 	struct marking marking = {recording, image};
@@ -61,36 +62,40 @@ static void upload_table(const struct layouts *layouts, uint32_t table,
 
 	while (rows->len % ROWS_PER_PAGE != 0)
 		g_array_append_val(rows, (struct unwind_row){.address = NO_ROW});
-	/* Last page first: a table without its first page gives no rules rather than wrong ones. */
-	for (uint32_t page = rows->len / ROWS_PER_PAGE; page-- > 0;) {
+	for (uint32_t page = 0; page < rows->len / ROWS_PER_PAGE; page++) {
 		if (bpf_map_update_elem(layouts->pages, &(struct unwind_page_key){table, page},
 					&g_array_index(rows, struct unwind_page, page),
 					BPF_ANY) != 0) {
 			log_warning("stacks will end in %s: all files together may have %d million "
 				    "unwinding rules",
 				    image->path, MAX_UNWIND_PAGES * ROWS_PER_PAGE / 1000000);
-			return;
+			break;
 		}
 	}
+	return rows->len / ROWS_PER_PAGE - 1;
 }
 
 static struct code_range range_of(struct layouts *layouts, const struct recording *recording,
 				  const struct mapping *mapping)
 {
 	struct image *image = mapping->image;
-	uint32_t table = GPOINTER_TO_UINT(g_hash_table_lookup(layouts->tables, image));
+	struct code_range *known = g_hash_table_lookup(layouts->tables, image);
+	struct code_range range = {mapping->start, mapping->end, .table = TABLE_OF_GENERATED_CODE};
 	uint64_t code_start, code_end;
 
 	if (!image->binary)
-		return (struct code_range){mapping->start, mapping->end, 0,
-					   TABLE_OF_GENERATED_CODE};
-	if (!table) {
-		table = g_hash_table_size(layouts->tables) + 1;
-		g_hash_table_insert(layouts->tables, image_ref(image), GUINT_TO_POINTER(table));
-		upload_table(layouts, table, recording, image);
+		return range;
+	if (!known) {
+		known = g_new0(struct code_range, 1);
+		g_hash_table_insert(layouts->tables, image_ref(image), known);
+		known->table = g_hash_table_size(layouts->tables);
+		known->last_page = upload_table(layouts, known->table, recording, image);
 	}
 	binary_code_range(image->binary, &code_start, &code_end);
-	return (struct code_range){mapping->start, mapping->end, mapping->bias + code_start, table};
+	range.base = mapping->bias + code_start;
+	range.table = known->table;
+	range.last_page = known->last_page;
+	return range;
 }
 
 /* Returns the number of ranges. Neighbours that share a table are one. */
