@@ -73,16 +73,12 @@ static __always_inline __u64 peek(__u64 address)
 /* A step of a binary search. It has no branch, so the verifier has one path to follow. */
 static __always_inline __u64 step_if_reached(__u64 step, __u64 start, __u64 address)
 {
-	__s64 beyond = start - address - 1;
+	__u64 is_reached = start - address - 1;
 
-	barrier_var(beyond);
-	beyond >>= 63;
-	barrier_var(beyond);
-	beyond &= step;
-	/* Else clang adds the steps up with OR, after which Linux 6.1 knows no bound for the sum.
-	 */
-	barrier_var(beyond);
-	return beyond;
+	barrier_var(is_reached);
+	is_reached >>= 63;
+	barrier_var(is_reached);
+	return step * is_reached;
 }
 
 static __always_inline const struct unwind_page *page_of(const struct code_range *range, __u32 page)
