@@ -1,4 +1,8 @@
-/* Gives each hit of an exact capture its calling context. probing.h describes the counts. */
+/*
+ * Gives each hit of an exact capture its calling context. probing.h describes the counts.
+ * A chain of BPF calls has 512 bytes of stack in all, so what needs room is not inlined above the
+ * deepest chain, which is find_lineage()'s.
+ */
 #pragma once
 
 #include "counting.h"
@@ -9,12 +13,20 @@
 
 #define MAX_WALKED_FRAMES 8192
 
+struct entry {
+	__u64 function, return_address;
+	__u64 site; /* Of the call or the jump. */
+	bool is_root, began_unseen;
+};
+
 /* What a hit knows. Global functions take it, so it holds no pointer. */
 struct context_hit {
 	struct cursor cursor;
 	struct lineage found;
+	struct entry entry;
 	__u64 unrecorded_slot; /* The outermost frame that had no record, or 0. */
 	__u32 half;
+	bool is_counted; /* The function that was hit. */
 };
 
 static __always_inline struct live_frame *frame_at(const struct context_hit *hit, __u64 slot)
@@ -79,6 +91,17 @@ __noinline int descend(struct context_hit *hit, __u64 site, __u64 function, __u3
 	return 0;
 }
 
+/* For a call that began before the probes were there. */
+static __noinline void record_earlier_call(struct context_hit *hit, __u64 return_address)
+{
+	record_frame(hit, hit->cursor.slot,
+		     &(struct live_frame){.function = hit->cursor.function,
+					  .return_address = return_address,
+					  .inner_slot = hit->unrecorded_slot,
+					  .is_root = hit->cursor.rule.is_root});
+	hit->unrecorded_slot = hit->cursor.slot;
+}
+
 /* Returns true at the first frame with a record, or at the end of the stack. */
 __noinline int climb(struct context_hit *hit)
 {
@@ -96,15 +119,8 @@ __noinline int climb(struct context_hit *hit)
 		hit->found = frame->lineage;
 		return true;
 	}
-	/* This call began before the probes were there. */
-	if (cursor->rule.is_counted) {
-		record_frame(hit, cursor->slot,
-			     &(struct live_frame){.function = cursor->function,
-						  .return_address = return_address,
-						  .inner_slot = hit->unrecorded_slot,
-						  .is_root = cursor->rule.is_root});
-		hit->unrecorded_slot = cursor->slot;
-	}
+	if (cursor->rule.is_counted)
+		record_earlier_call(hit, return_address);
 	if (cursor->rule.kind == FRAME_OUTERMOST)
 		hit->found.context = PARENT_NONE;
 	return !cursor_step(cursor);
@@ -145,50 +161,77 @@ __noinline int find_lineage(struct context_hit *hit)
 	return 0;
 }
 
-/* The cursor is at the entry of a function, and examined. */
-__noinline int enter_function(struct context_hit *hit, __u64 slot, __u32 entries)
+enum arrival {
+	ARRIVAL_BY_CALL,
+	ARRIVAL_BY_JUMP,
+	ARRIVAL_BY_LOOP
+};
+
+/*
+ * The cursor is at the entry of a function, and examined. Fills in `entered`, but for its lineage.
+ * After a jump hit->found is that of the function that jumped.
+ */
+__noinline int arrive(struct context_hit *hit, __u64 slot)
 {
 	if (!hit)
-		return 0;
+		return ARRIVAL_BY_LOOP;
 
-	struct live_frame entered = {.function = hit->cursor.function,
-				     .return_address = peek(slot)};
 	struct live_frame *left = frame_at(hit, slot);
-	__u64 site = entered.return_address - 1;
-	__u32 is_root = hit->cursor.rule.is_root;
+	struct entry *entry = &hit->entry;
 
-	bool is_jump = left && left->return_address == entered.return_address &&
-		       has_jumped_to(left, entered.function);
-	if (is_jump) {
-		site = left->jump;
-		entered.began_unseen = left->began_unseen;
-	}
-	if (is_jump && left->function) {
-		hit->found = left->lineage;
-		left->jump = 0;
-		if (left->jump_flags & SITE_LOOP_JUMP && left->function == entered.function)
-			return 0;
-	} else if (hit->cursor.rule.kind == FRAME_OUTERMOST) {
+	*entry = (struct entry){.function = hit->cursor.function,
+				.return_address = peek(slot),
+				.is_root = hit->cursor.rule.is_root};
+	entry->site = entry->return_address - 1;
+	if (!left || left->return_address != entry->return_address ||
+	    !has_jumped_to(left, entry->function))
+		return ARRIVAL_BY_CALL;
+	entry->site = left->jump;
+	entry->began_unseen = left->began_unseen;
+	if (!left->function)
+		return ARRIVAL_BY_CALL;
+	hit->found = left->lineage;
+	left->jump = 0;
+	return left->jump_flags & SITE_LOOP_JUMP && left->function == entry->function
+		       ? ARRIVAL_BY_LOOP
+		       : ARRIVAL_BY_JUMP;
+}
+
+static __noinline void record_entry(struct context_hit *hit, __u64 slot, __u32 entries)
+{
+	const struct entry *entry = &hit->entry;
+
+	descend(hit, entry->site, entry->function, entry->is_root, entries);
+	record_frame(hit, slot,
+		     &(struct live_frame){.lineage = hit->found,
+					  .function = entry->function,
+					  .return_address = entry->return_address,
+					  .began_unseen = entry->began_unseen});
+}
+
+static __always_inline void enter_function(struct context_hit *hit, __u64 slot, __u32 entries)
+{
+	enum arrival arrival = arrive(hit, slot);
+
+	if (arrival == ARRIVAL_BY_LOOP)
+		return;
+	if (arrival == ARRIVAL_BY_CALL && hit->cursor.rule.kind == FRAME_OUTERMOST) {
 		hit->found = (struct lineage){.context = PARENT_NONE};
-	} else {
-		cursor_return(&hit->cursor, slot, entered.return_address);
+	} else if (arrival == ARRIVAL_BY_CALL) {
+		cursor_return(&hit->cursor, slot, hit->entry.return_address);
 		find_lineage(hit);
 	}
-	descend(hit, site, entered.function, is_root, entries);
-	entered.lineage = hit->found;
-	record_frame(hit, slot, &entered);
-	return 0;
+	record_entry(hit, slot, entries);
 }
 
 /* At a jump out of a function the return address is on top of the stack. */
-static __always_inline void leave_function(const struct context_hit *hit, __u64 function,
-					   bool is_counted, const struct pt_regs *regs,
-					   const struct probe_site *site, __u64 observed)
+static __noinline void leave_function(const struct context_hit *hit, const struct pt_regs *regs,
+				      const struct probe_site *site, __u64 observed)
 {
 	const struct live_frame *old = frame_at(hit, regs->sp);
 	struct live_frame frame = {.return_address = peek(regs->sp), .began_unseen = true};
 
-	if (is_record_of(old, frame.return_address, function, is_counted))
+	if (is_record_of(old, frame.return_address, hit->entry.function, hit->is_counted))
 		frame = *old;
 	frame.jump = regs->ip + site->jump_distance;
 	frame.jump_flags = site->flags;
@@ -215,13 +258,13 @@ static __always_inline __u64 follow_contexts(const struct pt_regs *regs,
 		return 0;
 	cursor_examine(&hit.cursor);
 
-	__u64 function = hit.cursor.function;
-	bool is_counted = hit.cursor.rule.is_counted;
-	if (is_counted && site->flags & SITE_ENTRY)
+	hit.entry.function = hit.cursor.function;
+	hit.is_counted = hit.cursor.rule.is_counted;
+	if (hit.is_counted && site->flags & SITE_ENTRY)
 		enter_function(&hit, regs->sp + site->stack_offset, is_entry_counted);
-	else if (is_counted)
+	else if (hit.is_counted)
 		find_lineage(&hit);
 	if (site->flags & SITE_TAIL_JUMP && (!(site->flags & SITE_CONDITION) || observed))
-		leave_function(&hit, function, is_counted, regs, site, observed);
+		leave_function(&hit, regs, site, observed);
 	return hit.found.depth ? hit.found.context : 0;
 }

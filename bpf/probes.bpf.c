@@ -7,7 +7,7 @@
 
 const volatile __u32 set_number;
 const volatile __u64 code_start, code_end;
-const volatile bool is_budgeted, wants_contexts, wants_edges;
+const volatile bool is_budgeted, wants_edges;
 
 __u64 total_hits, total_cost_ns;
 __u64 unreadable_hits;
@@ -96,8 +96,7 @@ static __always_inline void count_hit(struct probe *probe, __u32 half, const str
 		count_add(half, key, 0);
 }
 
-SEC("uprobe.s")
-int on_probe(struct pt_regs *regs)
+static __always_inline int handle_hit(struct pt_regs *regs, bool wants_contexts)
 {
 	__u64 cookie = bpf_get_attach_cookie(regs);
 	__u32 index = cookie_site(cookie);
@@ -147,4 +146,17 @@ int on_probe(struct pt_regs *regs)
 	}
 	counting_end(half);
 	return 0;
+}
+
+SEC("uprobe.s")
+int on_probe(struct pt_regs *regs)
+{
+	return handle_hit(regs, false);
+}
+
+/* A program of its own, since Linux 6.1 counts the stack of calls that are never made. */
+SEC("uprobe.s")
+int on_probe_in_context(struct pt_regs *regs)
+{
+	return handle_hit(regs, true);
 }

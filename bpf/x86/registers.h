@@ -17,8 +17,9 @@ static __always_inline bool condition_holds(__u8 condition, __u64 flags)
 	return (answers >> (condition >> 1 & 7) ^ condition) & 1;
 }
 
-static __always_inline __u64 operand_address(const struct pt_regs *regs,
-					     const struct probe_operand *operand)
+/* Not inlined, to keep its array off the stack of its caller's other calls. */
+static __noinline __u64 operand_address(const struct pt_regs *regs,
+					const struct probe_operand *operand)
 {
 	const __u64 values[] = {
 		regs->ax,  regs->cx,  regs->dx,	 regs->bx,  regs->sp,  regs->bp,

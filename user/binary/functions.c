@@ -99,9 +99,10 @@ static void add_plt_stubs(struct binary *binary, const struct extent *code, cons
 		if (jump.transfer != TRANSFER_INDIRECT_JUMP || !slot)
 			continue;
 		stub.address = at - (at - code->address) % PLT_ALIGNMENT;
-		stub.name = slot->name ? make_name(binary, "%.*s" PLT_SUFFIX, LONGEST_NAME, slot->name)
-				       : make_name(binary, IFUNC_STUB_PREFIX "%" PRIx64 PLT_SUFFIX,
-						   slot->resolver);
+		stub.name = slot->name
+				    ? make_name(binary, "%.*s" PLT_SUFFIX, LONGEST_NAME, slot->name)
+				    : make_name(binary, IFUNC_STUB_PREFIX "%" PRIx64 PLT_SUFFIX,
+						slot->resolver);
 		g_array_append_val(candidates, stub);
 	}
 	if (candidates->len > first &&

@@ -80,9 +80,11 @@ static void add_way_out(struct planner *planner, const struct run *run,
 		}
 	}
 
-	bool has_reached_branch = best->probe_cost != PROBE_EMULATED && !planner->needs_memory && place == first;
+	bool has_reached_branch =
+		best->probe_cost != PROBE_EMULATED && !planner->needs_memory && place == first;
 	/* A probe on the branch to a failure would be paid for by every success. */
-	if (has_reached_branch && operand.base == OPERAND_NO_REGISTER && first->probe_cost != PROBE_NEVER)
+	if (has_reached_branch && operand.base == OPERAND_NO_REGISTER &&
+	    first->probe_cost != PROBE_NEVER)
 		add_result(planner, first, false, operand);
 	else if (has_reached_branch && run->branch && run->branch->probe_cost == PROBE_EMULATED)
 		add_result(planner, run->branch, run->is_taken, operand);

@@ -20,9 +20,15 @@ static bool is_exact(const struct probe_set *set)
 	return set->recording->capture->options.exact != EXACT_NOTHING;
 }
 
+static struct bpf_program *chosen_program(const struct probe_set *set)
+{
+	return set->recording->exact_contexts ? set->bpf->progs.on_probe_in_context
+					      : set->bpf->progs.on_probe;
+}
+
 static int program_of(const struct probe_set *set)
 {
-	return bpf_program__fd(set->bpf->progs.on_probe);
+	return bpf_program__fd(chosen_program(set));
 }
 
 static bool load(struct probe_set *set, uint32_t sites, GError **error)
@@ -38,7 +44,6 @@ static bool load(struct probe_set *set, uint32_t sites, GError **error)
 	bpf->rodata->code_end = code_end;
 	bpf->rodata->set_number = set->number;
 	bpf->rodata->is_budgeted = !is_exact(set);
-	bpf->rodata->wants_contexts = set->recording->exact_contexts;
 	bpf->rodata->wants_edges = set->recording->capture->options.exact == EXACT_EDGES;
 	if (set->recording->exact_contexts)
 		slots = MOST_SLOTS;
@@ -46,11 +51,13 @@ static bool load(struct probe_set *set, uint32_t sites, GError **error)
 	drain_set_size(bpf, 1u << g_bit_storage(CLAMP(slots, FEWEST_SLOTS, MOST_SLOTS) - 1));
 	bpf_map__set_max_entries(bpf->maps.probes, MAX(sites, 1));
 	if (probe_links_are_multi())
-		bpf_program__set_expected_attach_type(bpf->progs.on_probe, ATTACH_UPROBE_MULTI);
+		bpf_program__set_expected_attach_type(chosen_program(set), ATTACH_UPROBE_MULTI);
+	bpf_program__set_autoload(bpf->progs.on_probe, !set->recording->exact_contexts);
+	bpf_program__set_autoload(bpf->progs.on_probe_in_context, set->recording->exact_contexts);
 	bpf_program__set_autoload(bpf->progs.mark_thread, is_exact(set));
 	bpf_program__set_autoload(bpf->progs.on_thread_exit, is_exact(set));
 	bpf_program__set_autoattach(bpf->progs.mark_thread, false);
-	bpf_program__set_autoattach(bpf->progs.on_probe, false);
+	bpf_program__set_autoattach(chosen_program(set), false);
 	if (probes_bpf__load(bpf) != 0 || probes_bpf__attach(bpf) != 0)
 		return kernel_fail(error, "load the BPF program for probes");
 	if (!(set->probe_memory = kernel_map_memory(bpf->maps.probes, error)))

@@ -53,7 +53,7 @@ static struct function_marks mark_function(const struct function *part, void *da
 
 /* Returns the number of the last page. */
 static uint32_t upload_table(const struct layouts *layouts, uint32_t table,
-			 const struct recording *recording, struct image *image)
+			     const struct recording *recording, struct image *image)
 {
 	struct marking marking = {recording, image};
 	bool is_probed = recording->exact_contexts && prober_counts(recording->prober, image, NULL);
