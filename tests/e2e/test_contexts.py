@@ -13,7 +13,8 @@ SAMPLED = ["--contexts", "--overhead", "20%"]
 BUSY_SQL = ("create table t as with recursive n(i) as (select 1 union all select i + 1 from n "
             "where i < 300000) select i, hex(i * i) h from n; create index x on t(h);"
             "select count(*) from t a join t b on a.h = b.h where a.h like '%3%'")
-BUSY_PYTHON = ("import json, re\nfor i in range(4000): sorted(json.loads(json.dumps([*range(300)])),"
+BUSY_PYTHON = ("import json, re\n"
+               "for i in range(4000): sorted(json.loads(json.dumps([*range(300)])),"
                " key=lambda n: re.sub('1', lambda m: 'x', str(n)))")
 
 

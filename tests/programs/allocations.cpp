@@ -29,7 +29,7 @@ struct Plain {
 			auto *block = allocate;                                                    \
 			last = block;                                                              \
 			if (i >= KEPT)                                                             \
-				release;                                                           \
+				(release);                                                         \
 		}                                                                                  \
 	}
 

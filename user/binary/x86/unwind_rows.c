@@ -107,7 +107,8 @@ static void add_row(const struct builder *builder, struct unwind_row row)
 
 	if (last->address == row.address)
 		*last = row;
-	else if (last->function != row.function || memcmp(&last->rule, &row.rule, sizeof(row.rule)))
+	else if (last->function != row.function ||
+		 memcmp(&last->rule, &row.rule, sizeof(row.rule)) != 0)
 		g_array_append_val(rows, row);
 }
 
