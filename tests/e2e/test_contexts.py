@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from harness import attached, bpfprof, refusal, started, tool
+from harness import attached, bpfprof, refusal, run, started, tool
 from oracle import Rows, check_contexts
 from test_exact import BUILDS, CLANG, SQL
 
@@ -134,3 +134,16 @@ def test_flags_that_need_another_say_which():
 def test_a_root_that_matches_nothing_is_reported(build, profile):
     result = bpfprof("run", *EXACT, "--root", "mian", "-o", profile, "--", build("stacks.c"))
     assert "--root matched no function" in result.stderr
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_a_function_without_code_takes_neither_the_name_nor_the_rules_of_the_next(
+        build, profile, linker):
+    program = build("empty_function.c", f"-fuse-ld={linker}", compiler="clang-22")
+    addresses = {line.split()[-1]: line[:16] for line in run("nm", program).stdout.splitlines()}
+    assert addresses["no"] == addresses["worker"]
+    chain = samples(capture(profile, SAMPLED, program, "100000000")).most_common(1)[0][0]
+    assert chain[0] == "_start" and chain[-3:] == ("main", "worker", "spin")
+    # GNU ld drops the empty rules, after which nothing tells `no` from an alias.
+    if linker == "lld":
+        bpfprof("run", "--exact", "--only=no", "-o", profile, program, status=1)

@@ -138,13 +138,10 @@ struct binary *binary_open(const char *path, GError **error)
 void binary_free(struct binary *binary)
 {
 	GArray *arrays[] = {
-		binary->segments,
-		binary->code_sections,
-		binary->functions,
-		binary->aliases,
-		binary->frames,
-		binary->inner_symbols,
-		binary->relative_relocations,
+		binary->segments,      binary->code_sections,
+		binary->functions,     binary->aliases,
+		binary->frames,	       binary->empty_frames,
+		binary->inner_symbols, binary->relative_relocations,
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)

@@ -9,6 +9,7 @@
 #define DWARF_STACK_POINTER 7
 #define LONGEST_AUGMENTATION 8
 #define LONGEST_TABLE_HEADER 64
+#define INDEX_COUNT_ENCODING 2 /* Its offset in .eh_frame_hdr. */
 
 /* A call site takes a byte of code at the least, and this many of the table at the most. */
 #define LONGEST_CALL_SITE 32
@@ -95,15 +96,19 @@ static struct encodings read_common_entry(const struct reader *section, uint64_t
 	return encodings;
 }
 
-static void read_frame(struct reader entry, struct encodings encodings, GArray *frames)
+static void read_frame(struct reader entry, struct encodings encodings, struct binary *binary)
 {
 	struct frame frame = {.address = read_pointer(&entry, encodings.address)};
 
 	frame.size = read_number(&entry.bytes, encodings.address);
 	if (encodings.has_augmentation && byte_cursor_leb128(&entry.bytes, false) > 0)
 		frame.exception_table = read_pointer(&entry, encodings.exception_table);
-	if (encodings.is_usable && !entry.bytes.overrun && frame.size > 0)
-		g_array_append_val(frames, frame);
+	if (!encodings.is_usable || entry.bytes.overrun)
+		return;
+	if (frame.size > 0)
+		g_array_append_val(binary->frames, frame);
+	else
+		g_array_append_val(binary->empty_frames, frame.address);
 }
 
 static struct reader find_section(struct binary *binary)
@@ -134,6 +139,7 @@ GArray *binary_frames(struct binary *binary)
 	uint64_t common_position = UINT64_MAX, size;
 
 	binary->frames = array_new(struct frame);
+	binary->empty_frames = array_new(uint64_t);
 	while ((size = byte_cursor_take(&section.bytes, 4)) > 0) {
 		uint64_t position = section.bytes.position;
 		struct reader entry = {byte_cursor_slice(&section.bytes, size),
@@ -145,9 +151,10 @@ GArray *binary_frames(struct binary *binary)
 		if (position - distance != common_position)
 			encodings =
 				read_common_entry(&section, common_position = position - distance);
-		read_frame(entry, encodings, binary->frames);
+		read_frame(entry, encodings, binary);
 	}
 	g_array_sort(binary->frames, compare_leading_keys);
+	g_array_sort(binary->empty_frames, compare_leading_keys);
 	return binary->frames;
 }
 
@@ -156,16 +163,37 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t address)
 	return array_find(binary_frames(binary), address);
 }
 
-/* Without the section libdw loads the whole file, and libelf then loses the sections it had read.
+bool binary_has_empty_frame_at(struct binary *binary, uint64_t address)
+{
+	binary_frames(binary);
+	return array_find(binary->empty_frames, address);
+}
+
+/*
+ * The linker's index may lead to an empty frame instead of the next one, which has the same
+ * address. So libelf's copy of the index is marked as absent, and libdw then goes through the
+ * frames.
  */
+static void hide_misleading_index(struct binary *binary)
+{
+	Elf_Data *index = elf_rawdata(section_named(binary->elf, ".eh_frame_hdr", NULL), NULL);
+
+	binary_frames(binary);
+	if (binary->empty_frames->len > 0 && index && index->d_buf &&
+	    index->d_size > INDEX_COUNT_ENCODING)
+		((uint8_t *)index->d_buf)[INDEX_COUNT_ENCODING] = DW_EH_PE_omit;
+}
+
 Dwarf_CFI *binary_frame_rules(struct binary *binary)
 {
-	GElf_Shdr header;
-
-	if (!binary->tried_frame_rules &&
-	    (section_named(binary->elf, ".eh_frame", &header) || !elf_nextscn(binary->elf, NULL)))
-		binary->frame_rules = dwarf_getcfi_elf(binary->elf);
+	if (binary->tried_frame_rules)
+		return binary->frame_rules;
 	binary->tried_frame_rules = true;
+	hide_misleading_index(binary);
+	/* Without the section libdw loads the whole file, and libelf loses those that it had read.
+	 */
+	if (section_named(binary->elf, ".eh_frame", NULL) || !elf_nextscn(binary->elf, NULL))
+		binary->frame_rules = dwarf_getcfi_elf(binary->elf);
 	return binary->frame_rules;
 }
 

@@ -16,6 +16,9 @@ GArray *binary_frames(struct binary *binary);
 /* The frame that starts exactly there, or NULL. */
 const struct frame *binary_frame_at(struct binary *binary, uint64_t address);
 
+/* As compilers leave for a function that is unreachable from its start, and so has no code. */
+bool binary_has_empty_frame_at(struct binary *binary, uint64_t address);
+
 /* True only if the tables say that the return address is not on top of the stack there. */
 bool binary_is_inside_frame(struct binary *binary, uint64_t address);
 

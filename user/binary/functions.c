@@ -18,7 +18,7 @@ enum origin {
 	ORIGIN_RESOLVER, /* An ifunc's symbol is not the name of the code at its address. */
 	ORIGIN_LABEL,	 /* A symbol without a type, which may as well be data. */
 	ORIGIN_FRAME,
-	ORIGIN_DATA, /* Only ends a function of unknown size. */
+	ORIGIN_DATA, /* Or a function without code. Only ends a function of unknown size. */
 };
 
 struct candidate {
@@ -76,6 +76,8 @@ static bool add_symbols(struct binary *binary, Elf *elf, GElf_Word type, GArray 
 		if (symbol.st_shndx == SHN_UNDEF || !classify(&symbol, &candidate.origin) ||
 		    !extent_at(binary->code_sections, symbol.st_value))
 			continue;
+		if (!symbol.st_size && binary_has_empty_frame_at(binary, symbol.st_value))
+			candidate.origin = ORIGIN_DATA;
 		candidate.name = elf_strptr(elf, header.sh_link, symbol.st_name);
 		if (candidate.name && *candidate.name &&
 		    strnlen(candidate.name, LONGEST_NAME) < LONGEST_NAME)
@@ -149,7 +151,7 @@ static int compare_candidates(const void *first, const void *second)
 	if (a->address != b->address || a->origin != b->origin || !a->name)
 		return compare_numbers(a->address, b->address)
 			       ?: compare_numbers(a->origin, b->origin);
-	return compare_numbers(a->is_local, b->is_local)
+	return compare_numbers(!a->size, !b->size) ?: compare_numbers(a->is_local, b->is_local)
 		       ?: compare_numbers(strspn(a->name, "_"), strspn(b->name, "_"))
 		       ?: compare_numbers(strlen(a->name), strlen(b->name))
 				  ?: strcmp(a->name, b->name);

@@ -38,6 +38,7 @@ struct binary {
 	GStringChunk *names;
 	GHashTable *functions_by_name;
 	GArray *frames;
+	GArray *empty_frames; /* Their addresses, sorted. */
 	Dwarf_CFI *frame_rules;
 	bool tried_frame_rules;
 	GArray *relative_relocations;
