@@ -99,6 +99,13 @@ void member_describe(struct member *member)
 		unwinder_see_mappings(recording->capture->unwinder, member);
 }
 
+/* One slow scan, such as one that hashes a file with no build id, must not delay the next. */
+static void charge_scan(struct capture *capture, uint64_t cost_ns)
+{
+	capture->scan_cost_ns += MIN(cost_ns, capture->last_scan_ns);
+	capture->last_scan_ns = cost_ns;
+}
+
 void member_scan(struct member *member)
 {
 	struct recording *recording = member->recording;
@@ -114,7 +121,7 @@ void member_scan(struct member *member)
 		wasm_watcher_see(recording->wasm, member->pid, mappings, member->generated);
 	history_add(member->history, space, current_space(member), mappings);
 	window_add_process(recording->window, name, history_latest(member->history));
-	recording->capture->scan_cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
+	charge_scan(recording->capture, clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns);
 	if (recording->prober)
 		prober_see_mappings(recording->prober, member);
 	member_describe(member);

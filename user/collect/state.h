@@ -23,6 +23,7 @@ struct capture {
 	uint64_t started_ns, own_cpu_at_start, own_cpu_at_drain;
 	uint64_t next_drain_ns, drain_interval_ns;
 	uint64_t scan_cost_ns;
+	uint64_t last_scan_ns;
 	struct sampler_statistics at_drain;
 };
 
