@@ -1,5 +1,4 @@
-/* The tables with which BPF programs find a frame's caller. User space makes them from .eh_frame.
- */
+/* The tables with which BPF programs find a frame's caller, made from .eh_frame. */
 #pragma once
 
 #include "fixed_types.h"
@@ -7,9 +6,10 @@
 /* Where a frame ends, which is just above its return address. */
 enum frame_kind {
 	FRAME_UNKNOWN,
-	FRAME_ABOVE_SP,	  /* `frame_words` above the stack pointer. */
-	FRAME_ABOVE_BP,	  /* Likewise, for the frame pointer. */
-	FRAME_REALIGNED,  /* At the address that is kept `frame_words` below the frame pointer. */
+	FRAME_ABOVE_SP,	 /* `frame_words` above the stack pointer. */
+	FRAME_ABOVE_BP,	 /* Likewise, for the frame pointer. */
+	FRAME_REALIGNED, /* At the address that is kept `frame_words` below the frame pointer. */
+	FRAME_SAVED_SP, /* The entry's stack pointer is kept `frame_words` above the present one. */
 	FRAME_OUTERMOST,  /* It has no caller. */
 	FRAME_FOR_SIGNAL, /* The kernel made it. No table says this; the code does. */
 };
@@ -19,12 +19,14 @@ enum frame_kind {
 
 struct frame_rule {
 	__u32 frame_words : 20;
-	__u32 bp_words : 7; /* How far below the end the caller's frame pointer is; 0 if in place.
-			     */
+	/* How far below the end the caller's frame pointer is; 0 if in place. */
+	__u32 bp_words : 7;
 	__u32 kind : 3;
 	__u32 is_counted : 1; /* Its function's entries have a probe in an exact capture. */
 	__u32 is_root : 1;
 };
+
+#define RULE_OF_FRAME_POINTERS ((struct frame_rule){2, 2, .kind = FRAME_ABOVE_BP})
 
 /* Holds until the next row. Addresses count from the start of the file's code. */
 struct unwind_row {

@@ -122,7 +122,7 @@ __noinline __u64 look_up_rule(__u64 program, __u64 address)
 	if (address < range->start || address >= range->end)
 		return 0;
 	if (range->table == TABLE_OF_GENERATED_CODE) {
-		known.rule = (struct frame_rule){2, 2, .kind = FRAME_ABOVE_BP};
+		known.rule = RULE_OF_FRAME_POINTERS;
 		return known.bits;
 	}
 
@@ -181,6 +181,8 @@ __noinline int cursor_examine(struct cursor *cursor)
 		cursor->slot = cursor->bp + size - WORD;
 	else if (known.rule.kind == FRAME_REALIGNED)
 		cursor->slot = peek(cursor->bp - size) - WORD;
+	else if (known.rule.kind == FRAME_SAVED_SP)
+		cursor->slot = peek(cursor->sp + size);
 	else if (cursor->sp == bpf_get_current_task_btf()->mm->start_stack)
 		cursor->rule.kind = FRAME_OUTERMOST; /* The loader's entry has no rule. */
 	else if (peek(cursor->at + 1) == SIGNAL_RETURN_CODE)

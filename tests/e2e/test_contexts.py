@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from bench.cache import conda
 from harness import attached, bpfprof, refusal, run, started, tool
 from oracle import Rows, check_contexts
 from test_exact import BUILDS, CLANG, SQL
@@ -100,7 +101,8 @@ def test_calls_too_deep_go_to_their_root_and_are_counted(build, profile):
 
 
 @pytest.mark.parametrize("shape, ours", [
-    ("frames", ["_start", "main", "with_realigned_frame", "with_big_frame", "spin"]),
+    ("frames", ["_start", "main", "with_realigned_frame", "with_saved_stack_pointer",
+                "with_big_frame", "spin"]),
     ("deep", ["_start", "main", *["recurse"] * 901, "spin"]),
     ("signal", ["_start", "main", "raise_on_other_stack", "on_signal", "spin"]),
     ("thread", ["in_thread", "spin"]),
@@ -125,6 +127,14 @@ def test_real_stacks_are_complete_without_frame_pointers(build, profile, target)
     found = samples(capture(profile, [*SAMPLED, "--no-probes"], *command))
     complete = sum(count for chain, count in found.items() if chain[0] == "_start")
     assert sum(found.values()) > 100 and complete >= 0.99 * sum(found.values())
+
+
+def test_stacks_pass_through_v8s_builtins(profile):
+    node = conda("nodejs=20") / "bin" / "node"
+    script = "for (let i = 0; i < 1e6; i++) JSON.stringify({i})"
+    found = samples(capture(profile, [*SAMPLED, "--no-probes"], node, "--jitless", "-e", script))
+    below = [chain for chain in found.elements() if any("JsonStringify" in name for name in chain)]
+    assert len(below) > 10 and sum(chain[0] == "_start" for chain in below) > 0.9 * len(below)
 
 
 def test_flags_that_need_another_say_which():

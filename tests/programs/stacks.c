@@ -37,13 +37,29 @@ APART void with_big_frame(void)
 	sink = (unsigned char)buffer[0];
 }
 
+/* Keeps the stack pointer of its entry at 16(%rsp), as OpenSSL's assembly does. */
+void with_saved_stack_pointer(void);
+asm(".pushsection .text\n"
+    ".type with_saved_stack_pointer, @function\n"
+    "with_saved_stack_pointer: .cfi_startproc\n"
+    "mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+    "push %rbp; .cfi_offset %rbp, -16\n"
+    "sub $32, %rsp; and $-64, %rsp; mov %rax, 16(%rsp)\n"
+    ".cfi_escape 0x0f, 5, 0x77, 16, 0x06, 0x23, 8\n"
+    "xor %ebp, %ebp; call with_big_frame\n"
+    "mov 16(%rsp), %rax; mov -8(%rax), %rbp; mov %rax, %rsp\n"
+    ".cfi_def_cfa %rsp, 8; .cfi_restore %rbp\n"
+    "ret; .cfi_endproc\n"
+    ".size with_saved_stack_pointer, . - with_saved_stack_pointer\n"
+    ".popsection");
+
 APART void with_realigned_frame(size_t size)
 {
 	_Alignas(64) volatile char aligned[64];
 	volatile char *more = alloca(size);
 
 	aligned[0] = more[0] = 1;
-	with_big_frame();
+	with_saved_stack_pointer();
 	sink = aligned[0] + more[0];
 }
 

@@ -39,6 +39,14 @@ static uint32_t words_below_end(const struct register_rule *rule)
 		       : 0;
 }
 
+/* As OpenSSL's assembly does when it aligns the stack. */
+static bool keeps_sp_on_stack(const Dwarf_Op *end, size_t count)
+{
+	return count == 3 && end[0].atom == DW_OP_breg7 && end[1].atom == DW_OP_deref &&
+	       end[2].atom == DW_OP_plus_uconst && end[2].number == WORD &&
+	       in_words(end->number, MAX_FRAME_WORDS) * WORD == end->number;
+}
+
 static struct frame_rule translate(Dwarf_Frame *frame)
 {
 	const struct frame_rule unknown = {.kind = FRAME_UNKNOWN};
@@ -55,10 +63,16 @@ static struct frame_rule translate(Dwarf_Frame *frame)
 		return unknown;
 
 	struct frame_rule rule = {.bp_words = words_below_end(&bp)};
+	bool is_bp_known = bp.count == 0 || rule.bp_words;
+	if (is_bp_known && keeps_sp_on_stack(end, count)) {
+		rule.kind = FRAME_SAVED_SP;
+		rule.frame_words = end->number / WORD;
+		return rule;
+	}
 	if (count == 2 && end[0].atom == DW_OP_breg6 && end[1].atom == DW_OP_deref) {
 		rule.kind = FRAME_REALIGNED;
 		rule.frame_words = in_words(-end->number, MAX_FRAME_WORDS);
-	} else if (count == 1 && end->atom == DW_OP_bregx && (bp.count == 0 || rule.bp_words) &&
+	} else if (count == 1 && end->atom == DW_OP_bregx && is_bp_known &&
 		   (end->number == REGISTER_SP || end->number == REGISTER_BP)) {
 		rule.kind = end->number == REGISTER_SP ? FRAME_ABOVE_SP : FRAME_ABOVE_BP;
 		rule.frame_words = in_words(end->number2, MAX_FRAME_WORDS);
@@ -122,6 +136,10 @@ static void add_function(const struct builder *builder, const struct function *f
 					 marks.whole_function - builder->base,
 					 rule_at(builder, function, address, &end)};
 
+		/* V8's builtins are generated code too, though they come in a file. */
+		if (row.rule.kind == FRAME_UNKNOWN && !marks.is_counted &&
+		    g_str_has_prefix(function->name, "Builtins_"))
+			row.rule = RULE_OF_FRAME_POINTERS;
 		row.rule.is_counted = marks.is_counted;
 		row.rule.is_root = marks.is_root;
 		add_row(builder, row);
