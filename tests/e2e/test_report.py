@@ -116,6 +116,13 @@ def test_sorting_limits_and_filters(service):
     assert "choose time" in refusal("report", service, "--sort", "size", status=2)
 
 
+def test_a_value_may_touch_its_short_option(service):
+    assert list(functions(service, "-sentries", "-n2")) == [LEX, "compare"]
+    assert list(functions(service, "-kflate")) == list(functions(service, "-fk", "late")) == ["late"]
+    assert "no function '-n1'" in refusal("report", service, "--function", "-n1")
+    assert "cannot open -n1" in refusal("report", "--", "-n1")
+
+
 @pytest.mark.parametrize("columns", [40, 80])
 def test_it_fits_the_terminal(profile, columns):
     synthetic.hostile().write(profile)

@@ -2,12 +2,64 @@
 
 #include <string.h>
 
+static bool is_switch(const GOptionEntry *options, char letter)
+{
+	for (; options->long_name; options++) {
+		if (options->short_name == letter)
+			return options->arg == G_OPTION_ARG_NONE;
+	}
+	return false;
+}
+
+static const char *skip_switches(const GOptionEntry *options, const char *letters)
+{
+	while (*letters && is_switch(options, *letters))
+		letters++;
+	return letters;
+}
+
+/* NULL unless the word names an option with a value. Else what follows the name, or "". */
+static const char *attached_value(const GOptionEntry *options, const char *word)
+{
+	if (word[0] != '-')
+		return NULL;
+
+	const char *letter = skip_switches(options, word + 1);
+	for (const GOptionEntry *option = options; option->long_name; option++) {
+		if (option->arg == G_OPTION_ARG_NONE)
+			continue;
+		if (word[1] == '-' && strcmp(word + 2, option->long_name) == 0)
+			return "";
+		/* GLib reads "-ok FILE" as "-o FILE -k". */
+		if (*letter && *letter == option->short_name)
+			return *skip_switches(options, letter + 1) ? letter + 1 : "";
+	}
+	return NULL;
+}
+
+/* GLib knows "-n 5", but not "-n5". */
+static GStrv detach_values(const GOptionEntry *options, char **words)
+{
+	g_autoptr(GStrvBuilder) result = g_strv_builder_new();
+
+	for (; options && *words && strcmp(*words, "--") != 0; words++) {
+		const char *value = attached_value(options, *words);
+		g_autofree char *name = g_strndup(*words, strlen(*words) - strlen(value ?: ""));
+
+		g_strv_builder_add(result, name);
+		if (value && (*value || words[1]))
+			g_strv_builder_add(result, *value ? value : *++words);
+	}
+	g_strv_builder_addv(result, (const char **)words);
+	return g_strv_builder_end(result);
+}
+
 GStrv command_parse(const struct command *command, const GOptionEntry *options, char **argv,
 		    int fewest, int most, GError **error)
 {
 	g_autofree char *program = g_strconcat("bpfprof ", command->name, NULL);
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-	g_auto(GStrv) arguments = g_strdupv(argv);
+	g_auto(GStrv) arguments = detach_values(options, argv);
 	g_auto(GStrv) operands = NULL;
 	g_autoptr(GError) cause = NULL;
 	const GOptionEntry rest[] = {
