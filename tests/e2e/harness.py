@@ -76,11 +76,11 @@ def started(*command, **options):
 
 
 @contextlib.contextmanager
-def attached(pid, profile, *options, stop=signal.SIGINT, prefix=()):
+def attached(pid, profile, *options, stop=signal.SIGINT, prefix=(), **popen_options):
     """A capture that is counting, and that has written `profile` when the block is left."""
     require_root()
     with started(*prefix, BPFPROF, "attach", pid, "-o", profile, *options,
-                 stderr=subprocess.PIPE) as capture:
+                 stderr=subprocess.PIPE, **popen_options) as capture:
         capture.messages = ""
         while "capturing process" not in capture.messages:
             line = capture.stderr.readline()

@@ -112,16 +112,20 @@ def hot_path(found):
     return next(module["path"] for module in found["modules"] if module["main"])
 
 
-def wait_for_probe(target, program):
-    """Keeps the target busy until rare() has a breakpoint."""
+def has_probe(target, program):
+    """Whether rare() has a breakpoint."""
     rare = int(
         re.search(r"(\w+) T rare", subprocess.check_output(["nm", program], text=True))[1], 16)
     base = int(open(f"/proc/{target.pid}/maps").read().partition("-")[0], 16)
+    with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
+        return os.pread(memory.fileno(), 1, base + rare) == b"\xcc"
 
+
+def wait_for_probe(target, program):
+    """Keeps the target busy until then."""
     def is_planted():
         target.do("burn 100")
-        with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
-            return os.pread(memory.fileno(), 1, base + rare) == b"\xcc"
+        return has_probe(target, program)
 
     wait_until(is_planted, "a probe on cold code")
     target.do("burn 50")
@@ -143,6 +147,19 @@ def test_probes_count_cold_code_and_retire_without_a_slip(target, build, profile
     assert found["rare"]["probe"]["entries"] < calls / 10
     assert found["rare"]["samples"] > 0
     assert found["idle"]["probe"]["entries"] == 0
+
+
+def test_ctrl_z_takes_the_probes_out_until_the_job_goes_on(target, build, profile):
+    program = build("puppet.c")
+    # The kernel does not let job control stop a group that has no parent outside it.
+    with attached(target.pid, profile, "--overhead", "5%", process_group=0) as capture:
+        for _ in range(2):
+            wait_for_probe(target, program)
+            capture.send_signal(signal.SIGTSTP)
+            assert os.waitid(os.P_PID, capture.pid, os.WSTOPPED).si_status == signal.SIGTSTP
+            assert not has_probe(target, program)
+            capture.send_signal(signal.SIGCONT)
+    assert functions(profile)["hot"]["samples"] > 0
 
 
 def test_weights_stay_true_when_the_rate_changes(target, profile):

@@ -147,11 +147,36 @@ static bool parse(struct session *session, const struct command *command, const 
 	       check_options(session, overhead, error);
 }
 
+static bool is_job_control(int signal)
+{
+	return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/* A stopped bpfprof could not take out a probe that has turned hot, so the probes go first. */
+static void suspend(const struct session *session, int signal)
+{
+	sigset_t stop;
+
+	sigemptyset(&stop);
+	sigaddset(&stop, signal);
+	/* It stays pending, so that a SIGCONT which comes meanwhile cancels it. */
+	raise(signal);
+	if (session->recording)
+		recording_withdraw_probes(session->recording);
+	log_status_clear();
+	sigprocmask(SIG_UNBLOCK, &stop, NULL);
+	sigprocmask(SIG_BLOCK, &stop, NULL);
+}
+
 static void on_signal(struct session *session, const struct signalfd_siginfo *signal)
 {
 	if (signal->ssi_signo == SIGCHLD) {
 		if (session->launch)
 			launch_poll(session->launch);
+	} else if (is_job_control(signal->ssi_signo)) {
+		/* A live view has the terminal in a state that no shell could use. */
+		if (!session->is_live)
+			suspend(session, signal->ssi_signo);
 	} else if (signal->ssi_signo == SIGUSR1) {
 		if (!session->recording)
 			return;
@@ -177,7 +202,8 @@ static gboolean on_signals(int fd, GIOCondition condition G_GNUC_UNUSED, void *s
 
 static bool hold_signals(struct session *session, GError **error)
 {
-	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD};
+	static const int numbers[] = {SIGINT,  SIGTERM, SIGHUP,	 SIGUSR1,
+				      SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU};
 	sigset_t handled, held;
 
 	sigemptyset(&handled);

@@ -89,7 +89,7 @@ static void on_key(char key, void *data)
 	}
 }
 
-/* A stopped bpfprof could not take out a probe that has turned hot, nor a dead one tidy up. */
+/* A stopped or dead bpfprof could not give the terminal back. */
 static void keep_running(void)
 {
 	static const int numbers[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGQUIT, SIGPIPE};

@@ -89,6 +89,9 @@ bool recording_start(struct recording *recording, GError **error);
  */
 void recording_catch_up(struct recording *recording, pid_t pid);
 
+/* Returns once the probes that need watching to keep the budget are gone. Ticks plant them anew. */
+void recording_withdraw_probes(struct recording *recording);
+
 /* Closes the window and opens the next. The profile is sorted. */
 struct profile *recording_take(struct recording *recording);
 

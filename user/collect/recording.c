@@ -104,6 +104,12 @@ void recording_catch_up(struct recording *recording, pid_t pid)
 	}
 }
 
+void recording_withdraw_probes(struct recording *recording)
+{
+	if (recording->prober)
+		prober_withdraw(recording->prober);
+}
+
 static void open_window(struct recording *recording)
 {
 	recording->window = window_new(recording->cpu_ns);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "collect/member.h"
 #include "collect/probes/choice.h"
+#include "collect/probes/link.h"
 #include "collect/probes/live_code.h"
 #include "collect/probes/schedule.h"
 #include "target/process.h"
@@ -229,6 +230,15 @@ void prober_pause(struct prober *prober)
 void prober_resume(struct prober *prober)
 {
 	set_counting(prober, true);
+}
+
+void prober_withdraw(struct prober *prober)
+{
+	if (!prober->schedule)
+		return;
+	pointers_for_each(struct probe_set, set, prober->sets)
+		schedule_uproot(prober->schedule, set);
+	probe_links_wait();
 }
 
 void prober_stop(struct prober *prober)

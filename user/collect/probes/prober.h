@@ -9,6 +9,7 @@ void prober_free(struct prober *prober);
 /* Fails if the options choose no function. Counting begins with prober_resume(). */
 bool prober_start(struct prober *prober, GError **error);
 void prober_tick(struct prober *prober);
+void prober_withdraw(struct prober *prober);
 void prober_stop(struct prober *prober);
 
 /* An exact capture counts nothing between these, so that each window adds up. */
