@@ -4,9 +4,6 @@
 #include <stddef.h>
 #include <string.h>
 
-/* Fewer probe hits than this would make the scale a guess. */
-#define FEWEST_SCALE_ENTRIES 1000
-
 const char *const total_names[] = {
 #define TOTAL(constant, name) name,
 #include "profile/totals.def"

@@ -11,6 +11,9 @@
 
 #define MAX_COMMANDS 256
 
+/* Fewer probe hits than this would make the scale a guess. */
+#define FEWEST_SCALE_ENTRIES 1000
+
 enum total {
 #define TOTAL(constant, name) TOTAL_##constant,
 #include "profile/totals.def"

@@ -14,6 +14,9 @@
 #define MOST_HITS (8 * CALLS_PER_TRIAL)
 #define LEAST_UNDISTURBED_SHARE 0.2
 
+/* Samples meet a trial's functions about once a second. Two such records can be 20 times off. */
+#define FEWEST_RECORDS 10
+
 struct trial {
 	struct survey *survey;
 	GArray *functions;
@@ -27,6 +30,7 @@ struct scale {
 	GArray *trials;
 	uint64_t started_ns, cpu_at_start, drained_ns;
 	uint64_t cost_ns;
+	uint64_t records; /* Sampled calls of the trials' functions, as far as they are taken. */
 	/* Of the last trial, while it is under way. */
 	struct shard *shard;
 	uint64_t began_ns, hits_before;
@@ -171,6 +175,8 @@ unsigned scale_begin_trial(struct scale *scale, struct survey *survey, unsigned 
 	scale->timer = g_timeout_add_full(G_PRIORITY_HIGH, ms, on_trial_over, scale, NULL);
 	trial.planned_ns = ms * NS_PER_MS;
 	trial.weight_then = weight_of(&trial);
+	array_for_each(const uint32_t, index, functions)
+		survey->functions[*index].was_tried = true;
 	g_array_ref(functions);
 	g_array_append_val(scale->trials, trial);
 	return sites->len;
@@ -198,9 +204,20 @@ uint64_t scale_cost_ns(const struct scale *scale)
 	return scale->cost_ns;
 }
 
+static uint64_t take_records(const struct trial *trial)
+{
+	uint64_t records = 0;
+
+	array_for_each(const uint32_t, index, trial->functions) {
+		records += trial->survey->functions[*index].scale_records;
+		trial->survey->functions[*index].scale_records = 0;
+	}
+	return records;
+}
+
 void scale_take(struct scale *scale, struct profile *profile)
 {
-	double calls = 0, weight = 0;
+	double calls = 0, weight = 0, credence = 1;
 
 	if (scale->shard)
 		scale_cancel(scale, last_trial(scale)->survey->set);
@@ -208,8 +225,19 @@ void scale_take(struct scale *scale, struct profile *profile)
 		calls += trial->calls;
 		weight += (double)(weight_of(trial) - trial->weight_then) * trial->planned_ns /
 			  MAX(scale->drained_ns - trial->chosen_ns, 1);
+		scale->records += take_records(trial);
 	}
-	profile->totals[TOTAL_SCALE_ENTRIES] += calls;
-	profile->totals[TOTAL_SCALE_WEIGHT] += weight;
+	if (scale->records < FEWEST_RECORDS) {
+		if (!scale->recording->is_finishing)
+			return;
+		/* Too little to be a scale by itself, but a merge of short captures adds up to one.
+		 */
+		double most_calls = (double)FEWEST_SCALE_ENTRIES * scale->records / FEWEST_RECORDS;
+
+		credence = calls > most_calls ? most_calls / calls : 1;
+	}
+	profile->totals[TOTAL_SCALE_ENTRIES] += calls * credence;
+	profile->totals[TOTAL_SCALE_WEIGHT] += weight * credence;
 	g_array_set_size(scale->trials, 0);
+	scale->records = 0;
 }

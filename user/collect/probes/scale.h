@@ -26,5 +26,5 @@ void scale_cancel(struct scale *scale, const struct probe_set *set);
 /* What the hits of all trials so far have cost. */
 uint64_t scale_cost_ns(const struct scale *scale);
 
-/* Adds the trials that have ended to the profile's totals, and forgets them. */
+/* Moves the ended trials into the profile's totals, unless they must wait for more samples. */
 void scale_take(struct scale *scale, struct profile *profile);

@@ -36,8 +36,11 @@ void survey_see_branch(struct survey *survey, const struct sampled_branch *branc
 
 	struct surveyed_function *surveyed = &survey->functions[function - function_at(survey, 0)];
 	survey->has_samples = surveyed->was_sampled = true;
-	if (address == function->address && branch->kind != BRANCH_RETURN)
-		surveyed->entry_weight += branch->weight;
+	if (address != function->address || branch->kind == BRANCH_RETURN)
+		return;
+	surveyed->entry_weight += branch->weight;
+	if (surveyed->was_tried)
+		surveyed->scale_records += branch->records;
 }
 
 static bool has_run(const struct survey *survey, uint32_t index)

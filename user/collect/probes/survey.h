@@ -4,9 +4,10 @@
 #include "collect/probes/set.h"
 
 struct surveyed_function {
-	uint64_t entry_weight; /* Of all the sampled arrivals at its first byte. */
+	uint64_t entry_weight;	/* Of all the sampled arrivals at its first byte. */
+	uint64_t scale_records; /* Arrivals since its first trial, until the scale takes them. */
 	uint32_t site;
-	bool was_sampled;
+	bool was_sampled, was_tried;
 	bool is_planned; /* So that `site` is its site, or NO_SITE. */
 };
 

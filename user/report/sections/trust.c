@@ -109,7 +109,7 @@ char *trust_legend(const struct report *report)
 		[QUALITY_ESTIMATED] =
 			"~123 is estimated by time, so too high in and just after slow code",
 		[QUALITY_SHARE] =
-			"1.2% is a share, as no probe measured the scale (--exact gives counts)",
+			"1.2% is a share; a longer capture may give counts, and --exact does",
 		[QUALITY_NOT_COUNTED] = "- was not counted, which is not zero",
 	};
 	bool occurs[QUALITY_EXACT + 1] = {0};
