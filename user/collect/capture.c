@@ -144,6 +144,7 @@ static gboolean on_tick(void *data)
 		pointers_for_each(struct member, member, recording->members) {
 			if (member->needs_scan)
 				member_scan_if_due(member);
+			member_look_for_node(member);
 		}
 		if (recording->prober && recording->is_started)
 			prober_tick(recording->prober);

@@ -115,6 +115,7 @@ void member_scan(struct member *member)
 	g_autofree char *name = mappings ? process_name(member->pid) : NULL;
 
 	member->needs_scan = false;
+	member->scanned_ns = clock_ns(CLOCK_MONOTONIC);
 	if (!mappings)
 		return;
 	if (recording->wasm)
@@ -127,16 +128,30 @@ void member_scan(struct member *member)
 	member_describe(member);
 }
 
+/* A node is known by its libraries, and gets its space for code soon after them. */
+static bool may_be_new_node(const struct member *member)
+{
+	return member->recording->wasm && !member->generated;
+}
+
+void member_look_for_node(struct member *member)
+{
+	if (may_be_new_node(member) && !member->has_exited &&
+	    clock_ns(CLOCK_MONOTONIC) - member->program_started_ns >=
+		    2 * saturating_subtract(member->scanned_ns, member->program_started_ns))
+		member_scan(member);
+}
+
 void member_scan_if_due(struct member *member)
 {
 	struct capture *capture = member->recording->capture;
 	uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - capture->started_ns;
 	uint64_t earned_ns = elapsed_ns * capture->options.overhead * SCAN_SHARE_OF_BUDGET;
-	bool may_be_new_node = member->recording->wasm && !member->generated;
 
 	capture->scan_cost_ns = MAX(capture->scan_cost_ns, earned_ns);
-	if (member->needs_scan && (capture->options.exact != EXACT_NOTHING || may_be_new_node ||
-				   capture->scan_cost_ns < earned_ns + FREE_SCANS_NS))
+	if (member->needs_scan &&
+	    (capture->options.exact != EXACT_NOTHING || may_be_new_node(member) ||
+	     capture->scan_cost_ns < earned_ns + FREE_SCANS_NS))
 		member_scan(member);
 }
 

@@ -19,6 +19,9 @@ void member_describe(struct member *member);
 /* Reads them if it needs a scan, unless scans have taken too much of our time. */
 void member_scan_if_due(struct member *member);
 
+/* For --wasm. Only samples ask for scans, so a quiet process gets one whenever its age doubles. */
+void member_look_for_node(struct member *member);
+
 /* Adds the CPU time that it has used since the last reading to its recording's. */
 void member_read_clock(struct member *member);
 

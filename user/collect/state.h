@@ -52,6 +52,7 @@ struct member {
 	struct sample_events *events; /* NULL if it is not sampled. */
 	uint64_t cpu_ns;	      /* At the last reading. */
 	uint64_t program_started_ns, exited_ns;
+	uint64_t scanned_ns;	    /* When its mappings were last read. */
 	uint64_t described_program; /* Its key among BPF's code layouts, or 0. */
 	GTree *blocks;		    /* Those of its heap that were sampled, or NULL. */
 	uint32_t short_threads;	    /* Already counted as losses. */
