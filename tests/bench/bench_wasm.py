@@ -1,79 +1,124 @@
-"""How soon a real WebAssembly module is fast: with no profile, with ours, and with V8's own."""
+"""
+How fast a real WebAssembly module warms up with no file, with ours, and with V8's own.
 
+A file moves compiling ahead of the first use; it does not spare it. So the time and the CPU that
+pass before that use are shown too, and so is a start that leaves the compiler no time.
+"""
+
+import contextlib
 import json
 import statistics
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from bench.cache import conda, npm
-from bench.measure import BPFPROF, ROOT, Command, interleaved, run, scratch, sized
-from bench.table import Figure, show
+from bench.measure import BPFPROF, ROOT, Command, interleaved, progress, run, scratch, sized
+from bench.table import Figure, quantity, show, show_rows
 from bench.workloads import STRIPPER
 
 SCRIPT = ROOT / "tests" / "programs" / "wasm" / "strip.js"
 NODES = sized([20, 22, 24, 26], [20, 26])
-REPEATS = sized(3, 1)
-RUNS, FIRST_RUNS = 250, 10
-PAUSE_MS = 1000  # Between loading the module and its first use, as in a server.
-NOISE = 1.1
+REPEATS = sized(7, 1)
+TRAINING_RUNS = sized(500, 200)
+FIRST_RUNS, LATER_RUNS = 10, 100
+RUNS_PER_TURN = 5
+UNTIMED_TURNS, TIMED_TURNS = TRAINING_RUNS // RUNS_PER_TURN, sized(60, 10)
+NOISE = 1.1  # What still counts as "no slower".
+NONE, OURS, OWN = "no file", "ours", "V8's"
+
+Starts = dict[str, Command]  # By file: the script's command, up to its number of runs.
+Printed = dict[str, list[Any]]  # By file: what each process printed.
+Times = dict[str, float]  # By file, in milliseconds.
 
 
-def in_folder(folder: Path, *command: str | int | Path) -> Command:
-    folder.mkdir(exist_ok=True)
-    return ["env", "-C", folder, *command]
+def train(node: Path, package: Path, folder: Path) -> Starts:
+    """Both files come from the same work. Ours is a default capture of a node without flags."""
+    script: Command = [SCRIPT, package]
+    profile, ours, own = folder / "profile", folder / "ours", folder / "own"
+    run(BPFPROF, "run", "--wasm", "-o", profile, "--", node, *script, TRAINING_RUNS)
+    flags = run(BPFPROF, "export", profile, "--format", "v8-wasm", "-o", ours).stdout.split()
+    own.mkdir()
+    run("env", "-C", own, node, *flags, "--experimental-wasm-pgo-to-file", *script, TRAINING_RUNS)
+    return {NONE: [node, *script],
+            OURS: ["env", "-C", ours, node, *flags, *script],
+            OWN: ["env", "-C", own, node, *flags, *script]}
 
 
-def write_our_file(node: Path, package: Path, folder: Path) -> list[str]:
-    """From a default capture of a node without flags. Returns the flags that load it."""
-    profile = folder.with_suffix(".bpfprof")
-    run(BPFPROF, "run", "--wasm", "-o", profile, "--", node, SCRIPT, package, 0, 4 * RUNS)
-    return run(BPFPROF, "export", profile, "--format", "v8-wasm", "-o", folder).stdout.split()
+def fresh_processes(starts: Starts, *arguments: str | int) -> Printed:
+    runs = interleaved({file: [*start, *arguments] for file, start in starts.items()}, REPEATS)
+    printed = {file: [json.loads(each.stdout.splitlines()[-1]) for each in runs[file]]
+               for file in runs}
+    assert all("Loading Wasm PGO" in each.stdout for each in runs[OURS] + runs[OWN])
+    assert len({line["length"] for lines in printed.values() for line in lines}) == 1
+    return printed
 
 
-def measure(version: int, package: Path, folder: Path) -> list[Figure]:
-    node = conda(f"nodejs={version}") / "bin" / "node"
-    flags = write_our_file(node, package, folder / "ours")
-    run(*in_folder(folder / "own", node, *flags, "--experimental-wasm-pgo-to-file", SCRIPT, package,
-                   0, 4 * RUNS))
+def median(printed: Printed, figure: Callable[[Any], Any]) -> Times:
+    return {file: statistics.median(map(figure, lines)) for file, lines in printed.items()}
 
-    def timed(pause_ms: int, runs: int) -> dict[str, list[list[float]]]:
-        """For each process, the time to load the module, and then that of each run."""
-        results = interleaved({
-            name: in_folder(folder / name, node, *(flags if name != "none" else []), SCRIPT,
-                            package, pause_ms, runs) for name in ("none", "ours", "own")}, REPEATS)
-        printed = {name: [json.loads(result.stdout.splitlines()[-1]) for result in results[name]]
-                   for name in results}
-        assert len({line["length"] for lines in printed.values() for line in lines}) == 1
-        for result in results["ours"] + results["own"]:
-            assert "Loading Wasm PGO" in result.stdout
-        return {name: [[line["load"], *line["times"]] for line in lines]
-                for name, lines in printed.items()}
 
-    def median(times: dict[str, list[list[float]]],
-               figure: Callable[[list[float]], float]) -> dict[str, float]:
-        return {name: statistics.median(map(figure, times[name])) for name in times}
+def take_turn(process: "subprocess.Popen[str]") -> list[float]:
+    assert process.stdin and process.stdout
+    print(file=process.stdin, flush=True)
+    times: list[float] = json.loads(process.stdout.readline())["times"]
+    return times
 
-    paused = timed(PAUSE_MS, RUNS)
-    first_run = median(paused, lambda times: times[1])
-    warm_up = median(paused, lambda times: sum(times[1:1 + FIRST_RUNS]))
-    steady = median(paused, lambda times: statistics.quantiles(times[-RUNS // 2:], n=10)[0])
-    at_once = median(timed(0, FIRST_RUNS), sum)
-    first = f"Node {version}, first {FIRST_RUNS} runs"
-    return [
-        Figure(f"Node {version}, first run, no file", first_run["none"], "ms", first_run["ours"],
-               "ours", at_least=3),
-        Figure(f"{first}, no file", warm_up["none"], "ms", warm_up["ours"], "ours", at_least=3),
-        Figure(f"{first}, ours", warm_up["ours"], "ms", warm_up["own"], "V8's", at_most=NOISE),
-        Figure(f"Node {version}, steady run, ours", steady["ours"], "ms", steady["none"], "no file",
-               at_most=NOISE),
-        Figure(f"{first} and loading, with no pause, ours", at_once["ours"], "ms", at_once["none"],
-               "no file")]
+
+def steady_run(starts: Starts) -> Times:
+    """The three processes take short turns, so that all meet the same noise."""
+    with contextlib.ExitStack() as stack:
+        processes = {}
+        for file, start in starts.items():
+            process = processes[file] = stack.enter_context(subprocess.Popen(
+                [str(word) for word in (*start, RUNS_PER_TURN)], text=True,
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+            assert process.stdout and any(line.startswith("{") for line in process.stdout)
+        turns = [{file: take_turn(process) for file, process in processes.items()}
+                 for _ in range(UNTIMED_TURNS + TIMED_TURNS)]
+    return {file: statistics.median(time for turn in turns[UNTIMED_TURNS:] for time in turn[file])
+            for file in starts}
+
+
+def when_idle(starts: Starts) -> dict[str, Times]:
+    printed = fresh_processes(starts, FIRST_RUNS, "--when-idle")
+    return {"Load": median(printed, lambda line: line["load"]),
+            "Wait": median(printed, lambda line: line["wait"]),
+            "CPU of both": median(printed, lambda line: line["cpu"]),
+            "First run": median(printed, lambda line: line["times"][0]),
+            "Warm-up": median(printed, lambda line: sum(line["times"]))}
+
+
+def at_once(starts: Starts) -> dict[str, Times]:
+    printed = fresh_processes(starts, LATER_RUNS)
+    return {f"No wait, {runs} runs":
+            median(printed, lambda line: line["load"] + sum(line["times"][:runs]))
+            for runs in (FIRST_RUNS, LATER_RUNS)}
+
+
+def targets(version: int, warm_up: Times, steady: Times) -> list[Figure]:
+    def compare(name: str, times: Times, file: str, peer: str, **bound: float) -> Figure:
+        return Figure(f"Node {version}, {name}, {file}", times[file], "ms", times[peer], peer,
+                      **bound)
+
+    return [compare("warm-up", warm_up, NONE, OURS, at_least=3),
+            compare("warm-up", warm_up, OURS, OWN, at_most=NOISE),
+            compare("steady run", steady, OURS, NONE, at_most=NOISE)]
 
 
 def main() -> None:
     package = npm(STRIPPER, conda("nodejs=26") / "bin" / "node")
-    figures = []
+    rows, figures = [], []
     for version in NODES:
+        progress(f"Node {version}")
         with scratch() as folder:
-            figures += measure(version, package, folder)
-    show(f"WebAssembly warm-up of {STRIPPER}, {PAUSE_MS} ms after loading it", figures)
+            starts = train(conda(f"nodejs={version}") / "bin" / "node", package, folder)
+            columns = {**when_idle(starts), **at_once(starts), "Steady run": steady_run(starts)}
+        rows += [[str(version), file, *(quantity(times[file], "") for times in columns.values())]
+                 for file in starts]
+        figures += targets(version, columns["Warm-up"], columns["Steady run"])
+    show_rows(f"{STRIPPER}, in ms. Warm-up is the first {FIRST_RUNS} runs, after loading and a "
+              "wait until node is idle; \"no wait\" includes loading", ["Node", "File", *columns],
+              rows)
+    show("WebAssembly, first used once node is idle", figures)

@@ -219,7 +219,7 @@ def test_every_kind_of_module_at_once(node, version, profile, tmp_path):
 @pytest.mark.parametrize("version", [20, 26] if os.environ.get("CI") else [20, 22, 24, 26])
 def test_tiers_of_a_real_module_agree_with_v8s_own_dump(node, version, profile, tmp_path):
     strip = [PROGRAMS / "wasm" / "strip.js", cache.npm(STRIPPER, node_of(26))]
-    with serving(node, DUMP, *strip, 0, 30, until="times", cwd=tmp_path) as process:
+    with serving(node, DUMP, *strip, 30, until="times", cwd=tmp_path) as process:
         def is_idle():
             before = cpu_seconds(process.pid)
             snapshot(process.pid, profile)
@@ -233,14 +233,15 @@ def test_tiers_of_a_real_module_agree_with_v8s_own_dump(node, version, profile, 
     assert sum(ours == own for ours, own in zip(tiers, own_tiers)) >= 0.99 * len(own_tiers)
     for function in slots.keys() & own_slots.keys():
         assert targets(slots[function]) == targets(own_slots[function])
-    again = run(node, *flags, *strip, 0, 30, input="", cwd=file.parent).stdout
+    again = run(node, *flags, *strip, 30, input="", cwd=file.parent).stdout
     assert "Loading Wasm PGO data" in again
     assert re.search(r'"length":\d+', again)[0] in process.printed
 
 
-def test_run_keeps_the_modules_of_a_child_that_has_exited(calls, profile, tmp_path):
+def test_run_keeps_the_modules_of_a_child_that_has_exited_unsampled(calls, profile, tmp_path):
     script = f"sleep 4 | {node_of(24)} {HOST} --argument=9 {calls}; exit 3"
-    bpfprof("run", "--wasm", "-o", profile, "--", "sh", "-c", script, status=3)
+    bpfprof("run", "--wasm", "--overhead", "0.1%", "-o", profile, "--", "sh", "-c", script,
+            status=3)
     [module] = report(profile)["wasm"]["modules"]
     assert (module["name"], module["ran"], module["v8"]) == ("calls", 7, "13.6")
     assert module["bytes"] == calls.stat().st_size

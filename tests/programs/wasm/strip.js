@@ -1,11 +1,12 @@
 // Turns 300 lines of TypeScript into JavaScript and a source map, with
 // @swc/wasm-typescript, a module of 2.8 MB.
-// Arguments: the package's folder, milliseconds to wait after loading it, and the number of runs.
-// Prints what each run took, in milliseconds, and waits for end of input.
-const [folder, delay, runs] = process.argv.slice(2);
-const loading = performance.now();
-const { transformSync } = require(folder);
-const load = performance.now() - loading;
+// Usage: strip.js PACKAGE RUNS [--when-idle]
+// Prints what each step took, in milliseconds. Each line of input asks for as many runs again.
+const { createInterface } = require('readline');
+const { setTimeout: sleep } = require('timers/promises');
+
+const IDLE_MS = 50;
+const IDLE_SHARE = 0.03; // Of a core.
 
 const source = Array.from({ length: 25 }, (_, i) => `
   interface Shape${i}<T> { value: T; label?: string }
@@ -21,7 +22,22 @@ const source = Array.from({ length: 25 }, (_, i) => `
     }
   }`).join('\n');
 
-setTimeout(() => {
+function cpuMs() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+// Returns how long V8's background compiler stayed busy.
+async function waitUntilIdle() {
+  const start = performance.now();
+  for (;;) {
+    const [waited, cpu] = [performance.now() - start, cpuMs()];
+    await sleep(IDLE_MS);
+    if (cpuMs() - cpu < IDLE_SHARE * IDLE_MS) return waited;
+  }
+}
+
+function work(transformSync, runs) {
   const times = [];
   let length = 0;
   for (let i = 0; i < runs; i++) {
@@ -29,6 +45,19 @@ setTimeout(() => {
     length += transformSync(source, { mode: 'transform', sourceMap: true }).code.length;
     times.push(performance.now() - start);
   }
-  console.log(JSON.stringify({ length, load, times }));
-  process.stdin.resume();
-}, Number(delay));
+  return { length, times };
+}
+
+async function main(folder, runs, when) {
+  const [loading, cpuAtStart] = [performance.now(), cpuMs()];
+  const { transformSync } = require(folder);
+  const load = performance.now() - loading;
+  const wait = when === '--when-idle' ? await waitUntilIdle() : 0;
+  const cpu = cpuMs() - cpuAtStart;
+  console.log(JSON.stringify({ load, wait, cpu, ...work(transformSync, runs) }));
+  for await (const _ of createInterface(process.stdin)) {
+    console.log(JSON.stringify(work(transformSync, runs)));
+  }
+}
+
+main(...process.argv.slice(2));
