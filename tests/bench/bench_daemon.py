@@ -10,12 +10,12 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench.measure import BPFPROF, run, running, scratch, sized
+from bench.measure import BPFPROF, QUICK, run, running, scratch, sized
 from bench.table import Figure, show
 from bench.workloads import PROGRAMS, cpython
 
 PROCESSES = 200
-LIFE_SECONDS = sized(60, 20)
+LIFE_SECONDS = sized(60, 20)  # The quick form has three times the turnover, and its cost.
 LOAD_CORES = 0.4
 WINDOWS = 20
 WINDOW_SECONDS = sized(60, 5)  # A tenth of the default, so that a leak for each window would show.
@@ -38,9 +38,11 @@ def read_daemon(pid: int) -> dict[str, float]:
         if "map_id" in fields:
             maps[fields["map_id"]] = fields
     hashed = [number for number, fields in maps.items() if fields["map_type"] in ("1", "9")]
-    resident = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+    kib = dict(re.findall(r"(Vm\w+):\s+(\d+)", Path(f"/proc/{pid}/status").read_text()))
+    in_maps = sum(int(fields["memlock"]) for fields in maps.values())
     return {
-        "Memory": (resident + sum(int(fields["memlock"]) for fields in maps.values())) / MB,
+        "Memory": (int(kib["VmRSS"]) * 1024 + in_maps) / MB,
+        "Peak": (int(kib["VmHWM"]) * 1024 + in_maps) / MB,
         "Descriptors": len(descriptors),
         "Map entries": sum(len(json.loads(run("bpftool", "-j", "map", "dump", "id", number).stdout))
                            for number in hashed),
@@ -69,6 +71,8 @@ def watch(folder: Path) -> list[dict[str, float]]:
             for reading in range(1, WINDOWS * READINGS_PER_WINDOW + 1):
                 due = started + reading * WINDOW_SECONDS / READINGS_PER_WINDOW
                 time.sleep(max(0, due - time.monotonic()))
+                if daemon.poll() is not None:
+                    raise RuntimeError("the daemon ended")
                 readings.append({**read_daemon(daemon.pid),
                                  "Processes": metric(folder / "metrics", "processes")})
             daemon.terminate()
@@ -98,13 +102,15 @@ def main() -> None:
         Figure("Processes followed", median("Processes", 4)),
         Figure("Their CPU time, of a core", targets / seconds, "%"),
         Figure("What they paid, of that", overhead / targets, "%", at_most=0.01),
-        Figure("The daemon's CPU time, of a core", own / seconds, "%", at_most=0.005),
-        Figure("Its most memory", max(r["Memory"] for r in readings), "MB", at_most=150),
+        Figure("The daemon's CPU time, of a core", own / seconds, "%",
+               at_most=None if QUICK else 0.005),
+        Figure("Its most memory", max(r["Peak"] for r in readings), "MB", at_most=150),
         *(Figure(f"{name}, last quarter", median(name, 4), unit, median(name, 2), "in the second",
                  at_most=NOISE[name])
           for name, unit in [("Memory", "MB"), ("Descriptors", ""), ("Map entries", "")]),
         Figure(f"A profile of {seconds // 2} s", half, "kB"),
         Figure(f"A profile of {seconds} s", whole, "kB"),
-        Figure("A day of the former, before merging", half / 1e3 * 2 * DAY_SECONDS / seconds, "MB"),
-        Figure("Binaries kept", binaries / MB, "MB"),
+        Figure(f"Store per target per day, in unmerged windows of {seconds // 2} s",
+               half / 1e3 * 2 * DAY_SECONDS / seconds, "MB"),
+        Figure("Binaries kept, once per build", binaries / MB, "MB"),
     ])

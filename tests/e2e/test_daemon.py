@@ -163,6 +163,12 @@ def test_a_cgroup_takes_what_is_below_it_and_nothing_else(service, app, cgroup):
     assert "hot" in names and "rare" not in names
 
 
+def test_a_target_without_a_process_is_named(service, app):
+    service.configure(f"[target typo]\nexecutable = {service.folder}/bun/app")
+    with puppet(app), service.running():
+        assert re.findall("(.*): no process matches", service.log()) == ["typo"]
+
+
 def test_a_reload_takes_a_good_configuration_and_survives_a_bad_one(service, app):
     service.configure(target="")
     with puppet(app), service.running():
@@ -214,14 +220,16 @@ def small_disk(tmp_path):
     run("umount", disk)
 
 
-def test_a_full_disk_is_reported_and_loses_no_window(service, app, small_disk):
+@pytest.mark.parametrize("free_bytes", [0, 300_000])
+def test_a_full_disk_is_reported_and_loses_no_window(service, app, small_disk, free_bytes):
     service.store = small_disk / "store"
     service.configure()
-    run("dd", "if=/dev/zero", f"of={small_disk}/filler", "bs=4k", status=1)
+    (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - free_bytes))
     with puppet(app) as target, service.running():
         target.do("burn 100")
         service.wait_for("store_waiting_windows", 2)
-        assert "No space left on device" in service.log() and not service.windows()
+        assert "is too full" in service.log() and not service.windows()
+        assert shutil.disk_usage(small_disk).free == free_bytes // 4096 * 4096
         (small_disk / "filler").unlink()
         service.wait_for_log("can be written again")
     assert service.metric("store_errors_total") and not service.metric("store_lost_windows_total")

@@ -208,6 +208,21 @@ def test_a_window_that_always_fails_does_not_hold_up_the_rest(server, tmp_path):
     assert len(host.files("pending")) == 1 and total(server, host.url) == exact(5)
 
 
+def test_a_server_that_only_says_yes_is_not_taken_for_s3(server, tmp_path):
+    host = Host(tmp_path, server, "agreeable")
+    host.add_pending("api.service/a1", window_name(1), window(tmp_path / "window", 5))
+    with socket.create_server(("127.0.0.1", 0)) as agreeable:
+        host.config.write_text(host.config.read_text().replace(
+            server.endpoint, f"http://127.0.0.1:{agreeable.getsockname()[1]}"))
+        agreeable.settimeout(TIMEOUT)
+        with host.daemon(), agreeable.accept()[0] as connection:
+            connection.recv(4096)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+            wait_until(lambda: "no ETag" in host.log(), "a refusal")
+            agreeable.close()
+    assert host.files("pending")
+
+
 def test_a_silent_server_holds_up_neither_a_reload_nor_the_end(server, tmp_path):
     host = Host(tmp_path, server, "silent")
     host.add_pending("api.service/a1", window_name(1), window(tmp_path / "window", 5))

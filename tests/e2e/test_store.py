@@ -9,7 +9,7 @@ import time
 import pytest
 
 import synthetic
-from harness import DATA, ROOT, bpfprof, refusal
+from harness import DATA, ROOT, bpfprof, refusal, report, wait_until
 from service import Service
 
 pytestmark = pytest.mark.format
@@ -38,7 +38,7 @@ def test_the_shipped_configuration_names_no_target_and_its_examples_are_valid(se
 
 def test_a_configuration_may_be_untidy(service):
     add_window(service, 1, time.time())
-    check(service, f"\ufeff [ Store ] # where\r\n\r\n\tPATH={service.store}  ; here\r\n"
+    check(service, f"\ufeff [ Store ] # where\r\n\r\n\tPATH=\xa0{service.store}\xa0; here\r\n"
                    "  Max_Size : 1 GiB\r\n[TARGET  a]\r\n unit = a\r\n probes = Yes")
     assert " a1 " in bpfprof("list", "--config", service.config).stdout
 
@@ -58,6 +58,9 @@ def test_a_configuration_may_be_untidy(service):
     ("\n[target a]\n[daemon]", 2, "names no process"),
     ("[target a]\nunit = a\n[target a]", 3, "line 1 already"),
     ("[target a]\nunit = a b", 2, "one unit"),
+    ("[target a]\nunit = a.timer", 2, "name the service"),
+    ("[target a]\nunit = user-0.slice", 2, "ControlGroup user-0.slice"),
+    ("[target a]\nunit = a\nprobes = yes\nmodule = 'lib*'", 4, "in quotes"),
     ("[target a]\nunit = a\nmodule = b", 1, "probes = yes"),
     pytest.param("[store]\npath = /" + "x" * 20000, 2, "shorten it", id="long")])
 def test_a_mistake_is_named_with_its_line(service, text, line, cause):
@@ -76,12 +79,14 @@ def test_store_1_opens_whole(service):
                               "-").stdout
 
 
-def add_window(service, number, end, unit="app.service", build="a1"):
+def add_window(service, number, end, unit="app.service", build="a1", compilers=0):
     """Ten minutes with `number` samples."""
     folder = service.store / "profiles" / unit / build
     folder.mkdir(parents=True, exist_ok=True)
     profile = synthetic.Profile(identity=build)
     profile.time(profile.function("main"), number)
+    for process in range(compilers):
+        profile.module("[jit]", f"jit-{number}-{process}")
     stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(end))
     return profile.write(folder / f"{stamp}_600s_{number}-{number}.bpfprof")
 
@@ -140,6 +145,17 @@ def test_old_windows_are_merged_by_hour_then_by_day_and_then_dropped(service):
     assert ranges(service) == ["2-3", "4-5", "6-6", "7-7", "8-8"]
     assert samples(service) == sum(range(2, 9))
     assert used.exists() and not unused.exists()
+
+
+def test_windows_with_more_modules_than_one_profile_holds_are_merged_in_parts(service):
+    hour = time.time() // HOUR * HOUR - 5 * HOUR
+    for number, compilers in enumerate([0, 33_000, 33_000, 0], 1):
+        add_window(service, number, hour + 600 * number, compilers=compilers)
+    service.configure(target="")
+    with service.running():
+        wait_until(lambda: ranges(service) == ["1-2", "3-4"], "two merged files")
+    assert service.metric("store_errors_total") == 0
+    assert [report(path)["totals"]["lookahead_samples"] for path in service.windows()] == [3, 7]
 
 
 def test_the_oldest_make_room(service):

@@ -67,6 +67,15 @@ static bool read_file(struct reader *reader, const char *path, GError **error)
 	return !read_ahead_is_full(&reader->ahead) || add_next_file(reader, error);
 }
 
+static bool finish_reading(struct reader *reader, GError **error)
+{
+	while (reader->ahead.jobs.length > 0) {
+		if (!add_next_file(reader, error))
+			return false;
+	}
+	return true;
+}
+
 /* Pipes and devices that lie in a folder could block for ever. */
 static bool is_profile_in_folder(const struct reader *reader, const char *path)
 {
@@ -131,7 +140,8 @@ static bool read_stored(struct reader *reader, GError **error)
 		if (access(window->path, F_OK) == 0 && !read_file(reader, window->path, error))
 			return false;
 	}
-	return true;
+	/* Before the lock goes, and the daemon may merge them away. */
+	return finish_reading(reader, error);
 }
 
 static bool receive_object(void *data, const char *url, GBytes *content, GError *cause,
@@ -227,10 +237,8 @@ static bool read_all(struct reader *reader, char *const *paths, GError **error)
 		if (!read_input(reader, *paths, error))
 			return false;
 	}
-	while (reader->ahead.jobs.length > 0) {
-		if (!add_next_file(reader, error))
-			return false;
-	}
+	if (!finish_reading(reader, error))
+		return false;
 	return reader->sum ||
 	       fail(error, reader->skipped ? "none of the profiles could be read"
 					   : "found no *" PROFILE_SUFFIX " file there");

@@ -38,8 +38,7 @@ static bool set_text(const char *value, void *field, GError **error G_GNUC_UNUSE
 static bool set_path(const char *value, void *field, GError **error)
 {
 	if (*value != '/')
-		return fail(error, "'%s' is not a full path; start it with / and use no quotes",
-			    value);
+		return fail(error, "'%s' is not a full path; start it with /", value);
 	*(char **)field = g_canonicalize_filename(value, NULL);
 	return true;
 }
@@ -58,7 +57,13 @@ static bool set_unit(const char *value, void *field, GError **error)
 		return fail(error, "'%s' is not the name of one unit; write it like nginx.service",
 			    value);
 	if (g_str_has_suffix(value, ".slice"))
-		return fail(error, "a slice is chosen by its cgroup; write 'cgroup = /%s'", value);
+		return fail(error,
+			    "a slice is chosen by 'cgroup'; 'systemctl show -P ControlGroup %s' "
+			    "gives the path",
+			    value);
+	if (g_regex_match_simple("\\.(socket|timer|path|target)$", value, 0, 0))
+		return fail(error, "%s runs no program itself; name the service that it starts",
+			    value);
 	*(char **)field = unit_full_name(value);
 	return true;
 }
@@ -227,6 +232,8 @@ static bool apply(struct parser *parser, const struct setting *setting, unsigned
 			    parser->target ? "use a glob or another target" : "remove one");
 	if (!*value)
 		return fail(error, "'%s' has no value; give one or remove the line", setting->key);
+	if (strchr("\"'", *value))
+		return fail(error, "the value of '%s' is in quotes; remove them", setting->key);
 	*set_at = line;
 	return setting->set(value, owner + setting->offset, error);
 }

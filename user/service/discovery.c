@@ -145,9 +145,14 @@ static unsigned find_target(const GPtrArray *targets, GPtrArray *real_globs, pid
 	return i;
 }
 
+static bool is_known(const struct discovery *discovery, pid_t pid)
+{
+	return g_hash_table_contains(discovery->known, GINT_TO_POINTER(pid));
+}
+
 static void add_process(struct discovery *discovery, pid_t pid)
 {
-	if (pid != getpid() && !g_hash_table_contains(discovery->known, GINT_TO_POINTER(pid)))
+	if (!is_known(discovery, pid) && pid != getpid())
 		g_hash_table_insert(discovery->known, GINT_TO_POINTER(pid),
 				    g_new0(struct known_process, 1));
 }
@@ -166,7 +171,7 @@ static void add_new_processes(struct discovery *discovery)
 	if (discovery->scans_until_listing-- > 0 && first > 0 && first <= last &&
 	    last - first <= (pid_t)g_hash_table_size(discovery->known)) {
 		for (pid_t pid = first + 1; pid <= last; pid++) {
-			if (process_exists(pid))
+			if (!is_known(discovery, pid) && process_exists(pid))
 				add_process(discovery, pid);
 		}
 		return;
@@ -200,11 +205,11 @@ void discovery_scan(struct discovery *discovery, const struct config *config,
 		struct known_process *process = value;
 		pid_t pid = GPOINTER_TO_INT(key);
 
-		if (!is_due(pid, process->age++))
+		if (process->is_taken || !is_due(pid, process->age++))
 			continue;
 		if (!process_exists(pid)) {
 			g_hash_table_iter_remove(&iterator);
-		} else if (!process->is_taken) {
+		} else {
 			unsigned target = find_target(config->targets, real_globs, pid);
 
 			/* The handler may already have had it forgotten. */

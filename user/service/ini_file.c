@@ -8,6 +8,7 @@
 #define FILE_SIZE_LIMIT (1 << 20)
 #define LINE_SIZE_LIMIT (16 << 10)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0" /* What text from a web page has for spaces. */
 #define SYNTAX_ERROR "expected 'key = value' or '[section]'"
 
 struct reader {
@@ -67,14 +68,19 @@ bool ini_file_read(const char *path, ini_visitor *visit, void *data, GError **er
 
 	size_t size;
 	const char *bytes = g_bytes_get_data(content, &size);
-	g_autofree char *text = g_strndup(size ? bytes : "", size);
-	if (strlen(text) < size)
+	g_autoptr(GString) text = g_string_new_len(bytes, size);
+	if (strlen(text->str) < size)
 		return fail(error, "%s is not UTF-8 text; save it as that", path);
 
+	/* Overwritten in place, as a replacement would move the rest each time. */
+	for (char *at = text->str; (at = strstr(at, NO_BREAK_SPACE));)
+		memset(at, ' ', strlen(NO_BREAK_SPACE));
+
 	struct reader reader = {
-		.rest = text +
-			(g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0),
-		.line_end = strchr(text, '\n') ? "\n" : "\r",
+		.rest = text->str + (g_str_has_prefix(text->str, BYTE_ORDER_MARK)
+					     ? strlen(BYTE_ORDER_MARK)
+					     : 0),
+		.line_end = strchr(text->str, '\n') ? "\n" : "\r",
 		.visit = visit,
 		.data = data,
 	};

@@ -52,6 +52,7 @@ struct keeper {
 	size_t waiting_bytes;
 	bool is_failing;
 	unsigned oversized;
+	GHashTable *full_files; /* For struct tidy_job. */
 };
 
 static void unwritten_window_free(void *data)
@@ -148,8 +149,6 @@ void batch_add_binary(struct batch *batch, const struct image *image, bool is_ma
 
 static void apply_config(struct keeper *keeper, struct config *config)
 {
-	if (keeper->waiting && keeper->waiting->config == config)
-		return;
 	if (!keeper->waiting)
 		keeper->waiting = batch_new(config);
 	config_unref(keeper->waiting->config);
@@ -212,7 +211,7 @@ static bool write_binaries(struct keeper *keeper, GError **error)
 					"there is no room for a copy of %s (%s); raise max-size",
 					binary->path, format_size(binary->size).text);
 		} else if (store_keep_binary(waiting->config->store, binary->name, binary->fd,
-					     waiting->end, ok ? error : NULL)) {
+					     binary->size, waiting->end, ok ? error : NULL)) {
 			room -= binary->size;
 		} else {
 			ok = false;
@@ -260,6 +259,7 @@ static bool tidy(struct keeper *keeper, GError **error)
 		.now = keeper->waiting->end,
 		.keep_binaries_since = oldest ? MIN(oldest->window.start, open_since) : open_since,
 		.cancelled = &keeper->is_stopping,
+		.full_files = keeper->full_files,
 	};
 	struct tidy_result result;
 	bool ok = store_tidy(&job, &result, error);
@@ -305,6 +305,7 @@ struct keeper *keeper_new(struct metrics *metrics)
 	struct keeper *keeper = g_new0(struct keeper, 1);
 
 	keeper->metrics = metrics;
+	keeper->full_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	keeper->uploader = uploader_new(metrics);
 	keeper->thread = g_thread_pool_new(keep, keeper, 1, TRUE, NULL);
 	return keeper;
@@ -329,6 +330,7 @@ bool keeper_stop(struct keeper *keeper, GError **error)
 	uploader_stop(keeper->uploader);
 
 	owned(batch) waiting = keeper->waiting;
+	g_hash_table_unref(keeper->full_files);
 	g_free(keeper);
 	return !waiting || waiting->windows.length == 0 ||
 	       fail(error, "lost %u windows that could not be written to %s",

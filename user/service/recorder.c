@@ -209,6 +209,20 @@ void recorder_close_windows(struct recorder *recorder)
 	close_windows(recorder, MAX_TARGETS, recorder->config);
 }
 
+/* A misspelt name would otherwise go unnoticed. */
+static void name_idle_targets(const struct recorder *recorder)
+{
+	const GPtrArray *targets = recorder->config->targets;
+	bool has_series[MAX_TARGETS] = {0};
+
+	pointers_for_each(const struct series, series, recorder->series)
+		has_series[series->target] = true;
+	for (unsigned i = 0; i < targets->len; i++) {
+		if (!has_series[i])
+			log_info("%s: no process matches yet", target_label(targets->pdata[i]));
+	}
+}
+
 /* A target that has changed may claim the processes of those below it. */
 static unsigned count_unchanged_targets(const struct config *old, const struct config *new)
 {
@@ -241,6 +255,7 @@ bool recorder_configure(struct recorder *recorder, struct config *config, GError
 	metrics_configure(recorder->metrics, config);
 	discovery_reset(recorder->discovery);
 	recorder_scan(recorder);
+	name_idle_targets(recorder);
 	return true;
 }
 

@@ -37,38 +37,33 @@ static int64_t period_of(const struct tidy_job *job, const struct window_file *w
 	return hour <= seconds_ago(job, retention->hourly_after_ns) ? hour : NOT_YET;
 }
 
-/* A file that is no profile is set aside, lest it hold up merging for ever. */
-static bool add_window(struct profile *sum, const struct window_file *window, GError **error)
+/* A file that is no profile is set aside, lest it hold up merging for ever, and counts as empty. */
+static struct profile *read_window(const struct window_file *window, GError **error)
 {
 	g_autoptr(GBytes) content = input_read(window->path, PROFILE_SIZE_LIMIT, error);
 	g_autoptr(GError) cause = NULL;
 
 	if (!content)
-		return false;
+		return NULL;
 
-	owned(profile) part = profile_unpack(content, window->path, &cause);
-	if (part)
-		return profile_merge(sum, part, error);
+	struct profile *profile = profile_unpack(content, window->path, &cause);
+	if (profile)
+		return profile;
 
 	g_autofree char *aside = g_strconcat(window->path, ".unreadable", NULL);
 	if (rename(window->path, aside) != 0)
-		return fail(error, "cannot rename %s: %m", window->path);
+		return fail_null(error, "cannot rename %s: %m", window->path);
 	log_warning("%s; renamed it to %s", cause->message, aside);
-	return true;
+	return profile_new();
 }
 
-static bool merge_run(const struct tidy_job *job, struct window_file *const *run, unsigned count,
-		      GError **error)
+static bool replace_run(const struct tidy_job *job, struct window_file *const *run, unsigned count,
+			struct profile *sum, GError **error)
 {
-	owned(profile) sum = profile_new();
 	struct window_file merged = *run[0];
 
 	merged.is_pending = false;
 	for (unsigned i = 0; i < count; i++) {
-		if (g_atomic_int_get(job->cancelled))
-			return true;
-		if (!add_window(sum, run[i], error))
-			return false;
 		merged.start = MIN(merged.start, run[i]->start);
 		merged.end = MAX(merged.end, run[i]->end);
 		merged.last = run[i]->last;
@@ -86,11 +81,38 @@ static bool merge_run(const struct tidy_job *job, struct window_file *const *run
 	return true;
 }
 
+/*
+ * Each process with a JIT compiler brings a module of its own, so a run can hold more than a
+ * profile has room for. Then its start is merged, and later jobs take on the rest.
+ */
+static bool merge_run(const struct tidy_job *job, struct window_file *const *run, unsigned count,
+		      GError **error)
+{
+	owned(profile) sum = profile_new();
+	unsigned taken = 0;
+
+	for (; taken < count; taken++) {
+		if (g_atomic_int_get(job->cancelled))
+			return true;
+
+		owned(profile) part = read_window(run[taken], error);
+		if (!part)
+			return false;
+		if (!profile_merge(sum, part, NULL))
+			break;
+	}
+	if (taken > 1)
+		return replace_run(job, run, taken, sum, error);
+	g_hash_table_add(job->full_files, g_strdup(run[0]->path));
+	return true;
+}
+
 static bool continues_run(const struct tidy_job *job, const struct window_file *previous,
 			  const struct window_file *window)
 {
 	return window->first > previous->last && period_of(job, previous) != NOT_YET &&
-	       period_of(job, previous) == period_of(job, window);
+	       period_of(job, previous) == period_of(job, window) &&
+	       !g_hash_table_contains(job->full_files, previous->path);
 }
 
 /* One run that fails does not keep the others from being merged. */

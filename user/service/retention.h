@@ -8,6 +8,8 @@ struct tidy_job {
 	int64_t now;
 	int64_t keep_binaries_since; /* For windows that are not in the store yet. */
 	const int *cancelled;	     /* Another thread sets it to cut merging short. */
+	GHashTable
+		*full_files; /* Paths that had no room for their successors; kept between jobs. */
 };
 
 struct tidy_result {

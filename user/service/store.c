@@ -17,6 +17,8 @@
 #define PENDING_SUFFIX ".pending"
 #define TEMPORARY_PREFIX ".bpfprof-" /* As in base/output.c. */
 #define COPY_CHUNK (16 << 20)
+#define SPARED_SHARE_OF_DISK 0.05
+#define MOST_SPARED_BYTES (256 << 20)
 
 typedef void file_visitor(const char *path, const struct stat *status, void *data);
 
@@ -49,18 +51,20 @@ static int open_folder(const char *store, const char *name)
 	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+static bool sync_folder(const char *path)
+{
+	owned_fd fd = open_folder(path, "");
+
+	return fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+}
+
 /* Syncs the parent of each new folder, or a power loss could take synced files along with it. */
 static bool make_folder(const char *path)
 {
 	g_autofree char *parent = g_path_get_dirname(path);
 
-	if (g_file_test(path, G_FILE_TEST_IS_DIR))
-		return true;
-	if (!make_folder(parent) || mkdir(path, FOLDER_MODE) != 0)
-		return false;
-
-	owned_fd fd = open_folder(parent, "");
-	return fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+	return g_file_test(path, G_FILE_TEST_IS_DIR) ||
+	       (make_folder(parent) && mkdir(path, FOLDER_MODE) == 0 && sync_folder(parent));
 }
 
 static void remove_if_left_over(const char *path, const struct stat *status G_GNUC_UNUSED,
@@ -229,21 +233,32 @@ char *store_binary_path(const char *store, const char *build_id)
 	return is_build_id(build_id) && access(path, R_OK) == 0 ? g_steal_pointer(&path) : NULL;
 }
 
-/* Leaves as much room again, so that a copy never takes the last of a disk from the targets. */
-static bool copy_file(int from, const char *path)
+/* The store must not take the last of a disk from the targets. Some file systems give no size. */
+static bool check_room(const char *store, uint64_t size, GError **error)
+{
+	struct statvfs disk;
+
+	if (statvfs(store, &disk) != 0 || disk.f_blocks == 0)
+		return true;
+
+	uint64_t available = disk.f_bavail * disk.f_frsize;
+	uint64_t spared =
+		MIN(SPARED_SHARE_OF_DISK * disk.f_blocks * disk.f_frsize, MOST_SPARED_BYTES);
+	return available >= spared + size ||
+	       fail(error,
+		    "the disk of %s is too full for %s more, as its last %s are left to other "
+		    "programs; free some, or lower max-size",
+		    store, format_size(size).text, format_size(spared).text);
+}
+
+static bool copy_file(int from, off_t size, const char *path)
 {
 	owned_fd to = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, FILE_MODE);
-	struct statvfs disk;
-	struct stat status;
 
-	if (to < 0 || fstat(from, &status) != 0 || fstatvfs(to, &disk) != 0)
+	if (to < 0)
 		return false;
-	if (disk.f_blocks && disk.f_bavail * disk.f_frsize / 2 < (uint64_t)status.st_size) {
-		errno = ENOSPC;
-		return false;
-	}
-	for (off_t offset = 0; offset < status.st_size;) {
-		ssize_t copied = sendfile(to, from, &offset, COPY_CHUNK);
+	for (off_t offset = 0; offset < size;) {
+		ssize_t copied = sendfile(to, from, &offset, MIN(size - offset, COPY_CHUNK));
 
 		if (copied < 0 && errno != EINTR)
 			return false;
@@ -260,7 +275,8 @@ static bool has_build_id(const char *path, const char *build_id)
 	return binary && strcmp(binary_id(binary), build_id) == 0;
 }
 
-bool store_keep_binary(const char *store, const char *name, int fd, int64_t used_at, GError **error)
+bool store_keep_binary(const char *store, const char *name, int fd, uint64_t size, int64_t used_at,
+		       GError **error)
 {
 	g_autofree char *build_id = build_id_in(name);
 	g_autofree char *path = g_build_filename(store, "binaries", name, NULL);
@@ -272,12 +288,14 @@ bool store_keep_binary(const char *store, const char *name, int fd, int64_t used
 	g_assert(build_id);
 	if (utimensat(AT_FDCWD, path, times, 0) == 0)
 		return true;
+	if (!check_room(store, size, error))
+		return false;
 
-	/* A library that was overwritten in place is past saving, which is no fault of the store.
-	 */
-	bool ok = make_folder(folder) && copy_file(fd, temporary) &&
-		  (!has_build_id(temporary, build_id) ||
-		   (utimensat(AT_FDCWD, temporary, times, 0) == 0 && rename(temporary, path) == 0));
+	bool ok = make_folder(folder) && copy_file(fd, size, temporary);
+	/* A file that was overwritten in place is past saving, which is no fault of the store. */
+	if (ok && has_build_id(temporary, build_id))
+		ok = utimensat(AT_FDCWD, temporary, times, 0) == 0 &&
+		     rename(temporary, path) == 0 && sync_folder(folder);
 	if (!ok)
 		fail(error, "cannot write %s: %m", path);
 	unlink(temporary);
@@ -302,8 +320,7 @@ bool store_write_window(const char *store, const struct window_file *window, GBy
 	if (!make_folder(folder))
 		return fail(error, "cannot make %s: %m", folder);
 
-	/* The marker comes first: alone it is harmless, while a window alone would never be sent.
-	 */
+	/* The marker comes first: alone it is harmless, but a window alone is never sent. */
 	owned_fd fd =
 		window->is_pending ? open(marker, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE) : -1;
 	if (window->is_pending && fd < 0)
@@ -326,7 +343,7 @@ bool store_add_window(const char *store, struct window_file *window, GBytes *con
 	g_autofree char *folder = series_path(store, window);
 	g_autoptr(GPtrArray) earlier = windows_below(folder, error);
 
-	if (!earlier)
+	if (!earlier || !check_room(store, g_bytes_get_size(content), error))
 		return false;
 	window->last = 1;
 	for (unsigned i = 0; i < earlier->len; i++)

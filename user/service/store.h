@@ -1,7 +1,8 @@
 /*
  * The daemon's folder:
- *   profiles/UNIT/BUILD_ID/NAME.bpfprof   windows (window_file.h); NAME.bpfprof.pending until
- * uploaded binaries/BUILD_ID[.debug]             dated by the end of the last window that needs it
+ *   profiles/UNIT/BUILD_ID/NAME.bpfprof           a window (window_file.h)
+ *   profiles/UNIT/BUILD_ID/NAME.bpfprof.pending   beside it, until it is uploaded
+ *   binaries/BUILD_ID[.debug]                     dated by the end of the last window that needs it
  * Every file appears whole, by a rename. The functions take the folder's path.
  */
 #pragma once
@@ -32,14 +33,17 @@ GArray *store_binaries(const char *store);
 char *store_binary_path(const char *store, const char *build_id);
 
 /* Copies the file, unless it is there already, and notes that it was in use at that time. */
-bool store_keep_binary(const char *store, const char *name, int fd, int64_t used_at,
+bool store_keep_binary(const char *store, const char *name, int fd, uint64_t size, int64_t used_at,
 		       GError **error);
 
 /* Writes the next window of a series, and sets its numbers. Reads no `path` or `size`. */
 bool store_add_window(const char *store, struct window_file *window, GBytes *content,
 		      GError **error);
 
-/* Writes a file under the numbers that it has, to supersede the windows in that range. */
+/*
+ * Writes a file under the numbers that it has, to supersede the windows in that range. As that
+ * makes room, it may use the last of the disk, unlike the two above.
+ */
 bool store_write_window(const char *store, const struct window_file *window, GBytes *content,
 			GError **error);
 

@@ -27,10 +27,10 @@ static struct proc_path proc_path(pid_t pid, const char *name)
 
 char *process_file(pid_t pid, const char *name)
 {
-	char *content = NULL;
+	const struct proc_path path = proc_path(pid, name);
+	char *content;
 
-	g_file_get_contents(proc_path(pid, name).text, &content, NULL, NULL);
-	return content;
+	return g_file_get_contents(path.text, &content, NULL, NULL) ? content : NULL;
 }
 
 char *process_name(pid_t pid)
@@ -133,7 +133,9 @@ pid_t process_live_thread(pid_t pid)
 
 char *process_executable(pid_t pid)
 {
-	char *path = g_file_read_link(proc_path(process_live_thread(pid), "exe").text, NULL);
+	char *path =
+		g_file_read_link(proc_path(pid, "exe").text, NULL)
+			?: g_file_read_link(proc_path(process_live_thread(pid), "exe").text, NULL);
 
 	if (path && g_str_has_suffix(path, DELETED_SUFFIX))
 		path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';

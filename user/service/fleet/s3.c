@@ -265,8 +265,18 @@ bool s3_put(struct s3 *s3, const char *key, GBytes *content, const _Atomic int64
 	start_request(s3, key, NULL, content);
 
 	owned(request) request = await_request(s3, deadline_us);
-	return request ? check_reply(request, "upload", error)
-		       : fail(error, "cannot upload to %s: there is no time left", s3->endpoint);
+	struct curl_header *receipt;
+
+	if (!request)
+		return fail(error, "cannot upload to %s: there is no time left", s3->endpoint);
+	if (!check_reply(request, "upload", error))
+		return false;
+	/* A web server or a proxy may answer 200 to anything, and the window would be lost. */
+	return curl_easy_header(request->curl, "ETag", 0, CURLH_HEADER, -1, &receipt) ==
+		       CURLHE_OK ||
+	       fail(error,
+		    "cannot upload %s: the reply has no ETag; check that %s is an S3 endpoint",
+		    request->url, s3->endpoint);
 }
 
 static void add_parameter(GString *query, const char *name, const char *value)
