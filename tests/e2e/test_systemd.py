@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.seaweed import write_credentials
 from harness import BPFPROF, ROOT, require, run, tool, wait_until
 from service import build_id
 from vm import kernels, machine
@@ -21,9 +22,14 @@ UNITS = {
     "default.target": "[Unit]\nWants=basic.target bpfprof.service app.service",
     "app.service": "[Service]\nUser=nobody\nPrivateTmp=yes\nCPUWeight=1\nStandardInput=data\n"
                    "StandardInputText=burn 1000000\nExecStart=/srv/app",
+    "bpfprof.service.d/keys.conf": "[Service]\nLoadCredential=bpfprof-s3:/etc/bpfprof/credentials",
     "bpfprof.service.d/emulator.conf": "[Service]\nRestartSec=0\nTimeoutStartSec=10min",
 }
-TARGET = "[daemon]\nwindow = 2s\noverhead = 10%\n[target web]\nunit = app\nprobes = yes\n"
+METRICS = "/var/lib/prometheus/node-exporter/bpfprof.prom"
+# Nothing listens at the endpoint: to get that far, the daemon needs its keys and a socket.
+TARGET = ("[daemon]\nwindow = 2s\noverhead = 10%\n[target web]\nunit = app\nprobes = yes\n"
+          f"[metrics]\nfile = {METRICS}\nlisten = 127.0.0.1:9464\n"
+          "[upload]\nto = s3://fleet\nendpoint = http://127.0.0.1:9000\n")
 
 
 def test_the_unit_is_confined():
@@ -50,6 +56,8 @@ def make_image(folder, build):
     image.place("/etc/os-release").write_text("ID=debian\n")
     image.place("/etc/passwd").write_text("root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:\n")
     image.place("/var/tmp").mkdir()
+    image.place(METRICS).touch()
+    write_credentials(image.place("/etc/bpfprof/credentials"))
     return image
 
 
@@ -98,7 +106,9 @@ def test_a_unit_is_profiled_through_an_upgrade_and_a_killed_daemon(guest, build)
     wait("journalctl -u bpfprof -p err | grep 'keeping the old configuration'")
     guest.run("sed -i /colour/d /etc/bpfprof/bpfprof.conf; systemctl stop bpfprof app; rm /srv/app")
     assert show("Result") == "success"
-    assert not guest.run("journalctl -q -t bpfprof -p warning..warning").stdout
+    warnings = guest.run("journalctl -q -t bpfprof -p warning..warning").stdout.splitlines()
+    assert warnings and all("connect to server" in line for line in warnings), warnings
+    guest.run(f"grep '^bpfprof_upload_backlog_windows [1-9]' {METRICS}")
 
     # An emulator is slow enough for systemd's child to be caught before its exec.
     stored = {row["build_id"] for row in json.loads(guest.run("bpfprof list --json").stdout)}
