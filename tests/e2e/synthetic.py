@@ -46,7 +46,7 @@ def compress(data, *flags):
 class Module:
     def __init__(self, number, path, identity, main, cpu_ns):
         self.number, self.path, self.id = number, path, identity
-        self.main, self.cpu_ns = main, cpu_ns
+        self.main, self.cpu_ns, self.sampled_ns = main, cpu_ns, cpu_ns
         self.symbols, self.wasm = {}, b""
 
     def function(self, name, address=None, size=0x100, flags=0, note=""):
@@ -62,7 +62,7 @@ class Module:
         names = b"".join(name + b"\0" + note.encode() + b"\0" for name, _, _, note in symbols)
         return f"""modules {{
             id: {quoted(self.id)} path: {quoted(self.path)} is_main: {int(self.main)} captures: 1
-            cpu_ns: {self.cpu_ns} sampled_ns: {self.cpu_ns} symbol_text: {quoted(names)}
+            cpu_ns: {self.cpu_ns} sampled_ns: {self.sampled_ns} symbol_text: {quoted(names)}
             symbol_addresses: {differences(addresses)} symbol_sizes: {[s[1] for s in symbols]}
             symbol_flags: {[s[2] for s in symbols]} wasm: {quoted(self.wasm)} }}"""
 

@@ -111,6 +111,19 @@ def test_exact_and_sampled_counts_are_not_summed(tmp_path):
     assert functions(merged(tmp_path, paths[0], paths[0]))["work"]["entries"] == exact(2_000_000)
 
 
+def test_the_time_that_exact_probes_took_stands_for_no_calls(tmp_path):
+    counted, sampled = synthetic.Profile(), synthetic.Profile(scale=1)
+    for profile in counted, sampled:
+        main, work = profile.function("main"), profile.function("work")
+    counted.main.sampled_ns = 0
+    counted.totals["probe_cost_ns"] = counted.totals["cpu_ns"] * 99 // 100
+    counted.probe(work, 10_000)
+    sampled.branch(main + 8, work, synthetic.CALL, 1_000_000, records=50)
+    paths = counted.write(tmp_path / "counted"), sampled.write(tmp_path / "sampled")
+    assert functions(merged(tmp_path, *paths))["work"]["entries"] == {
+        "count": 1_010_000, "quality": "estimated", "records": 50}
+
+
 def test_counts_saturate(tmp_path):
     huge = synthetic.Profile()
     huge.probe(huge.function("spin"), 2**63 + 5)

@@ -104,6 +104,17 @@ def test_outside_entries_dominant_targets_lopsided_branches_and_unused_code(serv
     assert re.search(r"Never entered: 1 function, 128 bytes\n.*\n +128 +never\n\n", shown)
 
 
+def test_code_that_ran_without_an_entry_is_not_unused(profile):
+    loops = synthetic.Profile()
+    counted, sampled, unused = map(loops.function, ["counted", "sampled", "unused"])
+    for function in counted, sampled, unused:
+        loops.probe(function, 0)
+    loops.add("counted_runs", counted + 8, counted + 16, 1000)
+    loops.branch(sampled + 16, sampled + 8, synthetic.CONDITIONAL, 1000)
+    assert re.search(r"Never entered: 1 function.*\n.*\n.* unused\n",
+                     bpfprof("report", loops.write(profile)).stdout)
+
+
 def test_sorting_limits_and_filters(service):
     assert list(functions(service, "--sort", "entries", "--limit", 2)) == [LEX, "compare"]
     assert list(functions(service, "--sort", "External", "--limit", 1)) == ["compare"]
@@ -131,6 +142,13 @@ def test_it_fits_the_terminal(profile, columns):
             assert terminal.finish() == 0
             assert terminal.screen.cursor.y == terminal.received.count(b"\n")
             assert b"\x1b[1m" in terminal.received
+
+
+def test_a_long_name_loses_its_outer_scopes_first(profile):
+    long = synthetic.Profile()
+    long.time(long.function("void outer::middle::Container<int>::insert<char>(char const*)"), 1)
+    shown = bpfprof("report", long.write(profile), env={"COLUMNS": "54"}).stdout
+    assert "  ..::Container<..>::insert<..>(..)\n" in shown
 
 
 def test_no_color(service):

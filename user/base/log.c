@@ -65,7 +65,10 @@ void log_debug(const char *format, ...)
 
 void log_status(const char *format, ...)
 {
-	if (!isatty(STDERR_FILENO))
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+
+	/* A background job would write over the shell's prompt. */
+	if (!isatty(STDERR_FILENO) || (foreground > 0 && foreground != getpgrp()))
 		return;
 	EMIT(LOG_INFO, WRAP_OFF, WRAP_ON, format);
 	status_shown = true;

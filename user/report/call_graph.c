@@ -79,6 +79,12 @@ static void add_samples(struct call_graph *graph)
 	}
 }
 
+static void add_counted_runs(struct call_graph *graph)
+{
+	table_for_each(const struct counted_run, run, &graph->profile->counted_runs)
+		call_graph_node_at(graph, run->start)->has_counted_runs |= run->count > 0;
+}
+
 static bool has_exact_callers(const struct node *node)
 {
 	return node->probed &&
@@ -211,6 +217,7 @@ struct call_graph *call_graph_new(const struct profile *profile)
 	add_nodes(graph);
 	join_cold_parts(graph);
 	add_samples(graph);
+	add_counted_runs(graph);
 	graph->calls = calls_collect(graph);
 	array_for_each(const struct call, call, graph->calls)
 		graph->call_weight = saturating_add(graph->call_weight, call->tally.weight);
@@ -268,9 +275,11 @@ location_t node_location(const struct node *node)
 			     node->symbol ? node->symbol->address : 0);
 }
 
+/* A cold part, a bypassed stub and a loop that began before the capture run without an entry. */
 bool node_ran(const struct node *node)
 {
-	return node->samples || node->entries.count || node->caller_count || node->callee_count;
+	return node->samples || node->branch_weight || node->has_counted_runs ||
+	       node->entries.count || node->caller_count || node->callee_count;
 }
 
 bool node_has_exact_edges(const struct node *node)

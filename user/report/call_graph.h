@@ -11,6 +11,7 @@ struct node {
 	const struct node *whole; /* What a cold part was split from, if that has counted edges. */
 	uint64_t samples, ns;
 	uint64_t branch_weight; /* Of the sampled branches, calls and returns that it took. */
+	bool has_counted_runs;
 	struct figure entries, external_entries;
 	struct link **callers, **callees; /* The most calls first. */
 	uint32_t caller_count, callee_count;

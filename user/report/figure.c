@@ -17,6 +17,25 @@ bool covers_all_captures(uint64_t exact_captures, const struct module *module)
 	return module && exact_captures > 0 && exact_captures == module->captures;
 }
 
+/*
+ * In a merge with sampled captures, the CPU time that exact ones lost to their probes. It can be
+ * 99% of theirs, and stands for none of the program's work.
+ */
+static double lost_ns(const struct profile *profile, const struct module *module)
+{
+	uint64_t unsampled_ns = saturating_subtract(module->cpu_ns, module->sampled_ns);
+
+	return module->sampled_ns ? MIN(profile->totals[TOTAL_PROBE_COST_NS], unsampled_ns) : 0;
+}
+
+double probed_share(const struct profile *profile, const struct module *module,
+		    const struct counted_function *probed)
+{
+	double lost = lost_ns(profile, module);
+
+	return CLAMP(ratio(probed->probed_ns - lost, module->cpu_ns - lost), 0, 1);
+}
+
 struct figure figure_from_samples(const struct tally *tally, const struct basis *basis)
 {
 	const struct module *module = basis->module;
@@ -27,7 +46,8 @@ struct figure figure_from_samples(const struct tally *tally, const struct basis 
 				       ratio(tally->weight, basis->total_weight), tally->records};
 	/* Merged captures that took no samples are taken to be like those that did. */
 	if (module && module->sampled_ns > 0 && module->sampled_ns < module->cpu_ns)
-		count *= ratio(module->cpu_ns, module->sampled_ns);
+		count *=
+			ratio(module->cpu_ns - lost_ns(basis->profile, module), module->sampled_ns);
 	return (struct figure){QUALITY_ESTIMATED, saturating_round(count), 0, tally->records};
 }
 
@@ -40,7 +60,7 @@ static bool samples_know_better(const struct figure *sampled, uint64_t counted,
 {
 	if (sampled->records == 0 || sampled->count <= counted)
 		return false;
-	if (!basis->probed || basis->probed->probed_ns < basis->module->cpu_ns / 2)
+	if (!basis->probed || probed_share(basis->profile, basis->module, basis->probed) < 0.5)
 		return true;
 	return sampled->records >= OVERRULING_RECORDS && sampled->count / 2 > counted;
 }

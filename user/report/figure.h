@@ -55,6 +55,10 @@ struct figure figure_from_samples(const struct tally *tally, const struct basis 
 /* Whether an exact_*_captures field of struct counted_function covers all of a module's time. */
 bool covers_all_captures(uint64_t exact_captures, const struct module *module);
 
+/* For how much of a module's running time the function had a probe. */
+double probed_share(const struct profile *profile, const struct module *module,
+		    const struct counted_function *probed);
+
 /* Whether it rests on enough records or probe hits to draw a conclusion from. */
 static inline bool figure_is_firm(const struct figure *figure)
 {

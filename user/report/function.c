@@ -131,7 +131,7 @@ static void print_facts(const struct report *report, const struct terminal *term
 		terminal_text(
 			terminal, STYLE_PLAIN, "%-14s%s entries in %s of the CPU time", "Probe",
 			format_count(node->probed->entries).text,
-			share_text(ratio(node->probed->probed_ns, node->module->cpu_ns)).text);
+			share_text(probed_share(graph->profile, node->module, node->probed)).text);
 	if (*node_note(node))
 		terminal_text(terminal, STYLE_PLAIN, "%-14s%s", "Note", node_note(node));
 }

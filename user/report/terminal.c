@@ -127,6 +127,17 @@ static char *cut_middle(const char *text, unsigned width)
 			       tail);
 }
 
+/* Drops a return type and outer scopes. NULL if that leaves too much, or says too little. */
+static char *cut_scopes(const char *text, unsigned width)
+{
+	unsigned room = saturating_subtract(width, strlen(ELLIPSIS));
+	const char *scope = strstr(skip_columns(text, text_width(text) - room), "::");
+
+	return scope && text_width(scope) <= room && text_width(scope) >= room * 2 / 3
+		       ? g_strconcat(ELLIPSIS, scope, NULL)
+		       : NULL;
+}
+
 char *text_fit(const char *text, unsigned width)
 {
 	if (text_width(text) <= width)
@@ -137,7 +148,9 @@ char *text_fit(const char *text, unsigned width)
 		return g_steal_pointer(&without_parameters);
 
 	g_autofree char *bare = empty_brackets(without_parameters, '<', '>');
-	return text_width(bare) <= width ? g_steal_pointer(&bare) : cut_middle(bare, width);
+	if (text_width(bare) <= width)
+		return g_steal_pointer(&bare);
+	return cut_scopes(bare, width) ?: cut_middle(bare, width);
 }
 
 char *text_cut(const char *text, unsigned width)

@@ -4,11 +4,11 @@
 /* A probe that was in place for less of the time says too little. */
 #define LEAST_COVERAGE 0.5
 
-static double coverage(const struct node *node)
+static double coverage(const struct report *report, const struct node *node)
 {
 	return node->entries.quality == QUALITY_EXACT
 		       ? 1
-		       : MIN(ratio(node->probed->probed_ns, node->module->cpu_ns), 1);
+		       : probed_share(report->profile, node->module, node->probed);
 }
 
 static int compare_sizes(const void *a, const void *b)
@@ -27,7 +27,7 @@ static GPtrArray *collect_unused(const struct report *report, uint64_t *bytes, s
 		struct node *node = report->functions->pdata[i];
 
 		if (!node->probed || node_ran(node) || node_has_flag(node, SYMBOL_COLD_PART) ||
-		    coverage(node) < LEAST_COVERAGE)
+		    coverage(report, node) < LEAST_COVERAGE)
 			continue;
 		g_ptr_array_add(nodes, node);
 		*bytes = saturating_add(*bytes, node->symbol->size);
@@ -57,7 +57,7 @@ static void print(const struct report *report, const struct terminal *terminal)
 
 		grid_add(grid, STYLE_PLAIN, format_count(node->symbol->size).text);
 		grid_add(grid, STYLE_PLAIN,
-			 exact < nodes->len ? share_text(coverage(node)).text : "");
+			 exact < nodes->len ? share_text(coverage(report, node)).text : "");
 		grid_add_node(grid, node);
 	}
 	terminal_heading(terminal, "%s: %s function%s, %s bytes",
