@@ -7,6 +7,7 @@ pass before that use are shown too, and so is a start that leaves the compiler n
 
 import contextlib
 import json
+import os
 import statistics
 import subprocess
 from collections.abc import Callable
@@ -24,7 +25,7 @@ REPEATS = sized(7, 1)
 TRAINING_RUNS = sized(500, 200)
 FIRST_RUNS, LATER_RUNS = 10, 100
 RUNS_PER_TURN = 5
-UNTIMED_TURNS, TIMED_TURNS = TRAINING_RUNS // RUNS_PER_TURN, sized(60, 10)
+UNTIMED_TURNS, TIMED_TURNS = TRAINING_RUNS // RUNS_PER_TURN, sized(100, 20)
 NOISE = 1.1  # What still counts as "no slower".
 NONE, OURS, OWN = "no file", "ours", "V8's"
 
@@ -59,15 +60,19 @@ def median(printed: Printed, figure: Callable[[Any], Any]) -> Times:
     return {file: statistics.median(map(figure, lines)) for file, lines in printed.items()}
 
 
-def take_turn(process: "subprocess.Popen[str]") -> list[float]:
+def take_turn(process: "subprocess.Popen[str]") -> float:
     assert process.stdin and process.stdout
     print(file=process.stdin, flush=True)
-    times: list[float] = json.loads(process.stdout.readline())["times"]
-    return times
+    return float(statistics.median(json.loads(process.stdout.readline())["times"]))
+
+
+def take_turns(processes: dict[str, "subprocess.Popen[str]"], rounds: int) -> list[Times]:
+    return [{file: take_turn(process) for file, process in processes.items()}
+            for _ in range(rounds)]
 
 
 def steady_run(starts: Starts) -> Times:
-    """The three processes take short turns, so that all meet the same noise."""
+    """The three processes take short turns on one CPU, so that all meet the same noise."""
     with contextlib.ExitStack() as stack:
         processes = {}
         for file, start in starts.items():
@@ -75,9 +80,13 @@ def steady_run(starts: Starts) -> Times:
                 [str(word) for word in (*start, RUNS_PER_TURN)], text=True,
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE))
             assert process.stdout and any(line.startswith("{") for line in process.stdout)
-        turns = [{file: take_turn(process) for file, process in processes.items()}
-                 for _ in range(UNTIMED_TURNS + TIMED_TURNS)]
-    return {file: statistics.median(time for turn in turns[UNTIMED_TURNS:] for time in turn[file])
+        take_turns(processes, UNTIMED_TURNS)
+        for process in processes.values():
+            os.sched_setaffinity(process.pid, {max(os.sched_getaffinity(0))})
+        rounds = take_turns(processes, TIMED_TURNS)
+    # Noise comes in long spells, so only turns of the same round are compared.
+    scale = statistics.median(times[NONE] for times in rounds)
+    return {file: scale * statistics.median(times[file] / times[NONE] for times in rounds)
             for file in starts}
 
 
@@ -115,7 +124,8 @@ def main() -> None:
         with scratch() as folder:
             starts = train(conda(f"nodejs={version}") / "bin" / "node", package, folder)
             columns = {**when_idle(starts), **at_once(starts), "Steady run": steady_run(starts)}
-        rows += [[str(version), file, *(quantity(times[file], "") for times in columns.values())]
+        rows += [[str(version), file,
+                  *(quantity(round(times[file], 2), "") for times in columns.values())]
                  for file in starts]
         figures += targets(version, columns["Warm-up"], columns["Steady run"])
     show_rows(f"{STRIPPER}, in ms. Warm-up is the first {FIRST_RUNS} runs, after loading and a "
