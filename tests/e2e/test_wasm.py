@@ -133,7 +133,7 @@ def test_a_running_loop_gives_counts_that_v8_uses(node, version, calls, profile,
     assert tiers == [3, 3, 3, 3, 0, 1, 3, 1]
     assert targets(slots[7]) == [1, 2, *["call_indirect"] * (version == 26), 5]
     assert counts(slots[7][0])[1] / counts(slots[7][1])[2] == pytest.approx(3, rel=0.05)
-    assert counts(slots[7][-1]) == {5: 0}
+    assert counts(slots[7][-1]) == ({} if version == 26 else {5: 0})
     with serving(node, *flags, *TRACE, "--trace-wasm-inlining", HOST, "--argument=9", calls,
                  cwd=file.parent) as process:
         process.printed += read_until(

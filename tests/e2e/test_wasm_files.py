@@ -86,6 +86,21 @@ def test_a_call_that_v8_chose_not_to_inline_needs_no_targets(profile):
     assert found["TieredUp"] == [0] and found["Feedback"][0]["Slots"][1]["Cases"] == []
 
 
+@pytest.mark.parametrize("node, is_hot, informed, is_inlined, count", [
+    (26, True, 0, False, 10000), (26, False, 0, False, None), (26, True, 1, False, None),
+    (26, True, 1, True, 10000), (22, True, 1, False, 10000), (20, False, 0, False, 0)])
+def test_only_node_26_gets_no_case_for_a_direct_call_not_worth_inlining(
+        profile, node, is_hot, informed, is_inlined, count):
+    content = synthetic.Profile()
+    locate = add_module(content, wasm_modules.module([call(1), b""]), 2,
+                        optimized=range(1 + is_hot), informed=informed)
+    if is_inlined:
+        content.add("wasm_inlinings", locate(0) + 3, locate(1), 1)
+    found = shown(*exported(content, profile, "--node-version", node).values())
+    assert found["Feedback"] == [{"Function": 0, "Slots": [
+        {"Target": 1, "Cases": [] if count is None else [{"Callee": 1, "Count": count}]}]}]
+
+
 def test_large_modules_of_one_size_would_share_a_file(profile):
     content = synthetic.Profile()
     for name, body in ("a", b"\x01"), ("b", b"\x0f"):

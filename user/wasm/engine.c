@@ -48,6 +48,7 @@ static const struct engine engines[] = {
 			 .has_position_flags = true},
 		.has_rapidhash = true,
 		.profiles_call_indirect = true,
+		.ignores_call_counts = true,
 		.flags = LOAD_FLAG INLINE_26,
 	},
 };

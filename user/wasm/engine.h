@@ -25,9 +25,10 @@ struct engine {
 	bool packs_jump_slots;	     /* Twelve to 64 bytes, not eight. */
 	bool has_rapidhash;	     /* For the name of a profile. */
 	bool profiles_call_indirect; /* Such a call has a slot in a profile. */
-	bool has_draft_gc;  /* GC types and instructions are encoded unlike the standard's. */
-	bool ignores_async; /* Only `new WebAssembly.Module` reads a profile. */
-	const char *flags;  /* With which node uses all of a profile. */
+	bool ignores_call_counts; /* It also takes a direct call with no case; 20 and 22 crash. */
+	bool has_draft_gc;	  /* GC types and instructions are encoded unlike the standard's. */
+	bool ignores_async;	  /* Only `new WebAssembly.Module` reads a profile. */
+	const char *flags;	  /* With which node uses all of a profile. */
 };
 
 /* Whether the file has V8 in it. */

@@ -21,8 +21,7 @@ struct loaded_module {
 	uint64_t owner;			/* Its address; 0 until that is found. */
 	char *id;			/* Random until its file is found. */
 	const struct wasm_module *file; /* May be NULL. */
-	/* By declared function: its newest code, or 0, and the verdict of code_looks_optimized().
-	 */
+	/* By declared function: its newest code, or 0, and what code_looks_optimized() said. */
 	uint64_t *entries;
 	bool *looks_optimized;
 	bool is_gone;

@@ -22,6 +22,7 @@ struct call_case {
 struct writer {
 	const struct wasm_export *export;
 	const uint8_t *tiers; /* By declared function, as they were seen. */
+	bool was_informed;    /* V8 had optimized the present function, knowing all its calls. */
 	GArray *cases;	      /* Of the present slot. */
 	uint64_t records;     /* Behind them. */
 	bool was_inlined;     /* One of them at least. */
@@ -124,6 +125,13 @@ static uint64_t direct_count(const struct writer *writer, uint32_t callee)
 	return tier ? COUNT_IF_RAN : 0;
 }
 
+/* A V8 that ignores counts would spend its budget for inlining on any call that has a case. */
+static bool deserves_case(const struct writer *writer, uint64_t count)
+{
+	return !writer->export->engine->ignores_call_counts || writer->was_inlined ||
+	       (!writer->was_informed && count > COUNT_IF_RAN);
+}
+
 /* False if the targets of an indirect call are not known. */
 static bool settle_cases(struct writer *writer, const struct wasm_call *call)
 {
@@ -133,13 +141,16 @@ static bool settle_cases(struct writer *writer, const struct wasm_call *call)
 		const struct call_case only = {call->callee, direct_count(writer, call->callee)};
 
 		g_array_set_size(cases, 0);
-		g_array_append_val(cases, only);
+		if (deserves_case(writer, only.count))
+			g_array_append_val(cases, only);
 		return true;
 	}
 	/* V8 has no cases for a site with many targets either. */
 	if (cases->len > MAX_CASES)
 		g_array_set_size(cases, writer->was_inlined ? MAX_CASES : 0);
-	return writer->was_inlined || writer->records >= FEWEST_INDIRECT_RECORDS;
+	/* A site that an informed V8 did not inline loses nothing by having no cases. */
+	return writer->was_inlined || writer->was_informed ||
+	       writer->records >= FEWEST_INDIRECT_RECORDS;
 }
 
 static void drop_calls_without_slots(GArray *calls, const struct engine *engine)
@@ -153,7 +164,6 @@ static void drop_calls_without_slots(GArray *calls, const struct engine *engine)
 	g_array_set_size(calls, kept);
 }
 
-/* Then a site that V8 did not inline loses nothing by having no cases. */
 static bool was_informed(const struct writer *writer, location_t function)
 {
 	size_t count;
@@ -169,11 +179,12 @@ static bool append_entry(struct writer *writer, uint32_t index, GArray *slots, G
 	uint64_t if_inlined = inlined_count(writer, function);
 	size_t start = out->len;
 
+	writer->was_informed = was_informed(writer, function);
 	append_unsigned(out, index);
 	append_unsigned(out, slots->len);
 	array_for_each(const struct wasm_call, call, slots) {
 		gather_cases(writer, function + call->offset, if_inlined);
-		if (!settle_cases(writer, call) && !was_informed(writer, function)) {
+		if (!settle_cases(writer, call)) {
 			g_string_truncate(out, start);
 			return false;
 		}
