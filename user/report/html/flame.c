@@ -6,6 +6,8 @@
 #define EVERYTHING (-1)
 #define UNKNOWN_CALLERS (-2)
 
+#define SCATTERING 0x9e3779b1U
+
 enum metric {
 	METRIC_TIME,
 	METRIC_ENTRIES,
@@ -34,7 +36,8 @@ static void flame_done(struct flame *flame)
 
 static uint32_t find_frame(struct flame *flame, uint32_t parent, int32_t function)
 {
-	void *key = GSIZE_TO_POINTER((uint64_t)parent << 32 | (uint32_t)function);
+	/* GLib hashes the low half of a pointer alone, and one function can have most frames. */
+	void *key = GSIZE_TO_POINTER((uint64_t)parent << 32 | (parent * SCATTERING + function));
 	uint32_t frame = GPOINTER_TO_UINT(g_hash_table_lookup(flame->by_call, key));
 
 	if (!frame) {
