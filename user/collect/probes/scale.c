@@ -14,7 +14,7 @@
 #define MOST_HITS (8 * CALLS_PER_TRIAL)
 #define LEAST_UNDISTURBED_SHARE 0.2
 
-/* Samples meet a trial's functions about once a second. Two such records can be 20 times off. */
+/* Samples meet a trial's functions about once a second. A few such records can be 10 times off. */
 #define FEWEST_RECORDS 10
 
 struct trial {

@@ -73,7 +73,7 @@ function drawArrow(arrow, { x, y, points }, hottest) {
  * @param {Profile} profile @param {Block[]} blocks @param {number} limit
  */
 export function drawGraph(profile, blocks, limit) {
-  const { drawn, arrows, isThinned } = hottestSubgraph(blocks, limit);
+  const { drawn, arrows, isThinned, total } = hottestSubgraph(blocks, limit);
   const hottest = largest(blocks.map((block) => block.count[1]));
   const graph = new graphlib.Graph();
 
@@ -94,7 +94,7 @@ export function drawGraph(profile, blocks, limit) {
   const element = svg("svg", { viewBox: `0 0 ${width} ${height}` }, head,
     arrows.map((arrow) => drawArrow(arrow, graph.edge(`${arrow.from}`, `${arrow.to}`), hottest)),
     [...boxes.values()]);
-  const extent = `${drawn.size} of ${counted(blocks.length, "block")}` +
+  const extent = `${drawn.size} of ${counted(total, "block")}` +
     (isThinned ? ", hottest edges" : "") +
     (arrows.some((arrow) => arrow.isDetour) ? "; dashes skip blocks" : "");
   return { element, boxes, extent };

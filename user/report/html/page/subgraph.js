@@ -10,12 +10,22 @@ const mostArrows = (/** @type {number} */ blocks) => Math.max(60, 1.5 * blocks);
  */
 
 /**
- * The entry and the hottest, by address.
- * @param {Block[]} blocks @param {number} limit
+ * All but the padding between blocks, which nothing leads to.
+ * @param {Block[]} blocks
  */
-function chooseBlocks(blocks, limit) {
-  const keepsCold = blocks.length <= limit || blocks.every((block) => block.count[1] === 0);
-  const others = [...blocks.keys()].slice(1)
+function realBlocks(blocks) {
+  const reached = new Set([0, ...blocks.flatMap(({ edges }) => edges.map(([to]) => to))]);
+  return [...blocks.keys()].filter((index) => reached.has(index) || blocks[index].count[1] > 0 ||
+    !blocks[index].instructions.every(([, text]) => /^(nop|int3)\b/.test(text)));
+}
+
+/**
+ * The entry and the hottest, by address.
+ * @param {Block[]} blocks @param {number[]} real @param {number} limit
+ */
+function chooseBlocks(blocks, real, limit) {
+  const keepsCold = real.length <= limit || blocks.every((block) => block.count[1] === 0);
+  const others = real.slice(1)
     .filter((index) => keepsCold || blocks[index].count[1] > 0)
     .sort((a, b) => blocks[b].count[1] - blocks[a].count[1]);
   return new Set([0, ...others.slice(0, limit - 1).sort((a, b) => a - b)]);
@@ -86,12 +96,13 @@ function addWaysOn(arrows, exits, drawn) {
 
 /** @param {Block[]} blocks @param {number} limit */
 export function hottestSubgraph(blocks, limit) {
-  const drawn = chooseBlocks(blocks, limit);
-  const exits = listExits(blocks, drawn.size === blocks.length);
+  const real = realBlocks(blocks);
+  const drawn = chooseBlocks(blocks, real, limit);
+  const exits = listExits(blocks, drawn.size === real.length);
   const between = [...drawn].flatMap((block) => exits[block]).filter(({ to }) => drawn.has(to));
   const arrows = between.sort(hotterFirst).slice(0, mostArrows(limit));
   const isThinned = arrows.length < between.length;
   addWaysIn(arrows, exits, drawn);
   addWaysOn(arrows, exits, drawn);
-  return { drawn, arrows, isThinned };
+  return { drawn, arrows, isThinned, total: real.length };
 }
