@@ -129,7 +129,8 @@ def test_sorting_limits_and_filters(service):
 
 def test_a_value_may_touch_its_short_option(service):
     assert list(functions(service, "-sentries", "-n2")) == [LEX, "compare"]
-    assert list(functions(service, "-kflate")) == list(functions(service, "-fk", "late")) == ["late"]
+    for options in ["-kflate"], ["-fk", "late"]:
+        assert list(functions(service, *options)) == ["late"]
     assert "no function '-n1'" in refusal("report", service, "--function", "-n1")
     assert "cannot open -n1" in refusal("report", "--", "-n1")
 
