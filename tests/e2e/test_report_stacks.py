@@ -66,3 +66,18 @@ def test_allocations_of_a_real_capture(build, profile):
                                                           heap["live_at_end"][0])] == [
         (["make_brief()", "main"], 43 << 20), (["make_archive()", "main"], 42 << 20)]
     assert heap["probe_hits"] >= 7 and heap["probe_cost_ns"] > 0 and "contexts" not in found
+    assert not heap["exact"] and not any(site["exact"] for site in heap["top_allocating"])
+
+
+def test_a_merge_says_that_only_some_captures_had_stacks(build, tmp_path):
+    both, neither, merged = (tmp_path / name for name in ("both", "neither", "merged"))
+    command = "--", build("hints.cpp", "-g"), "briefly"
+    bpfprof("run", "--exact", "--contexts", "--heap", "-o", both, *command)
+    bpfprof("run", "--exact", "-o", neither, *command)
+    bpfprof("merge", both, neither, "-o", merged)
+    assert checked(both)["heap"]["exact"] and "only some of" not in bpfprof("report", both).stdout
+    assert checked(merged)["heap"]["slowdown"] == checked(both)["heap"]["slowdown"]
+    for said in (bpfprof("report", merged).stdout,
+                 bpfprof("export", merged, "--format", "folded", "-o", "-").stderr):
+        assert re.findall(r"he ([\w ]+) are from only some of the captures", said) == [
+            "entries by context", "allocations"]

@@ -389,6 +389,17 @@ static bool has_nothing(const struct session *session, const struct profile *pro
 	return session->capture_options.exact && (options->only || options->modules);
 }
 
+/* After a merge, nothing else tells which captures had stacks. */
+static void note_kinds_of_stacks(const struct capture_options *options, uint64_t *totals)
+{
+	if (options->contexts)
+		totals[options->exact ? TOTAL_EXACT_CONTEXT_CPU_NS : TOTAL_SAMPLED_CONTEXT_CPU_NS] =
+			totals[TOTAL_CPU_NS];
+	if (options->heap_interval)
+		totals[TOTAL_HEAP_CPU_NS] = totals[TOTAL_CPU_NS];
+	totals[TOTAL_SAMPLED_HEAP_CAPTURES] = options->heap_interval > 1;
+}
+
 bool session_finish(struct session *session, GError **error)
 {
 	while (!session->is_over && !(session->launch && session->launch->has_exited))
@@ -399,6 +410,7 @@ bool session_finish(struct session *session, GError **error)
 
 	owned(profile) profile = recording_finish(session->recording);
 	g_clear_pointer(&session->recording, recording_free);
+	note_kinds_of_stacks(&session->capture_options, profile->totals);
 	bool is_written = has_nothing(session, profile)
 				  ? fail(error,
 					 "no function was chosen, so %s was not written; check "

@@ -229,10 +229,24 @@ size_t context_callers(const struct profile *profile, const struct context_node 
 	return count;
 }
 
+char *profile_describe_coverage(const struct profile *profile, enum total part)
+{
+	uint64_t ns = profile->totals[part], all_ns = profile->totals[TOTAL_CPU_NS];
+	const char *kind = part == TOTAL_HEAP_CPU_NS		? "allocations"
+			   : part == TOTAL_EXACT_CONTEXT_CPU_NS ? "entries by context"
+								: "sampled stacks";
+
+	if (ns == 0 || ns >= all_ns)
+		return NULL;
+	return g_strdup_printf("%s are from only some of the captures, with %.1f%% of the CPU time",
+			       kind, 100.0 * ns / all_ns);
+}
+
 bool heap_site_is_exact(const struct profile *profile, const struct heap_site *site)
 {
-	return site->blocks == site->samples && !profile->totals[TOTAL_WEIGHTED_CAPTURES] &&
-	       !profile->losses[LOSS_HEAP_EVENT];
+	/* With an interval, small blocks may have gone unseen even where no sample has a weight. */
+	return site->blocks == site->samples && !profile->totals[TOTAL_SAMPLED_HEAP_CAPTURES] &&
+	       !profile->totals[TOTAL_WEIGHTED_CAPTURES] && !profile->losses[LOSS_HEAP_EVENT];
 }
 
 void heap_site_add(struct heap_site *sum, const struct heap_site *site)

@@ -69,10 +69,16 @@ static void weigh_contexts(struct profile *profile, double weight)
 void profile_weigh(struct profile *profile, double weight)
 {
 	/* Times are weighed with the counts, so that rates and overheads stay as they were. */
-	static const enum total times[] = {TOTAL_WALL_NS,	   TOTAL_CPU_NS,
-					   TOTAL_SAMPLING_COST_NS, TOTAL_INTERRUPT_COST_NS,
-					   TOTAL_PROBE_COST_NS,	   TOTAL_PROFILER_CPU_NS,
-					   TOTAL_ALLOCATOR_COST_NS};
+	static const enum total times[] = {TOTAL_WALL_NS,
+					   TOTAL_CPU_NS,
+					   TOTAL_SAMPLING_COST_NS,
+					   TOTAL_INTERRUPT_COST_NS,
+					   TOTAL_PROBE_COST_NS,
+					   TOTAL_PROFILER_CPU_NS,
+					   TOTAL_ALLOCATOR_COST_NS,
+					   TOTAL_SAMPLED_CONTEXT_CPU_NS,
+					   TOTAL_EXACT_CONTEXT_CPU_NS,
+					   TOTAL_HEAP_CPU_NS};
 
 	if (weight == 1)
 		return;

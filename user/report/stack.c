@@ -58,6 +58,15 @@ void print_hidden_stacks(const struct report *report, const struct terminal *ter
 			      format_count(count - stack_rows(report, count)).text);
 }
 
+void print_partial_coverage(const struct profile *profile, const struct terminal *terminal,
+			    enum total part)
+{
+	g_autofree char *coverage = profile_describe_coverage(profile, part);
+
+	if (coverage)
+		terminal_text(terminal, STYLE_WARM, "The %s.", coverage);
+}
+
 json_t *stack_json(const struct report *report, struct stack_frame leaf,
 		   const struct context_node *node)
 {

@@ -21,5 +21,9 @@ void grid_add_stack(struct grid *grid, const struct report *report, const struct
 void print_hidden_stacks(const struct report *report, const struct terminal *terminal,
 			 size_t count);
 
+/* Says so if only some of the captures had the kind of stack whose CPU time is `part`. */
+void print_partial_coverage(const struct profile *profile, const struct terminal *terminal,
+			    enum total part);
+
 json_t *stack_json(const struct report *report, struct stack_frame leaf,
 		   const struct context_node *node);

@@ -1,5 +1,6 @@
 #include "formats/stacks/stacks.h"
 
+#include "base/log.h"
 #include "report/call_graph.h"
 
 char **stack_root_globs;
@@ -215,6 +216,19 @@ static void refuse_emptiness(const struct stacks *stacks, GError **error)
 			    "while the program is busy");
 }
 
+static void warn_of_coverage(const struct profile *profile)
+{
+	static const enum total parts[] = {TOTAL_SAMPLED_CONTEXT_CPU_NS, TOTAL_EXACT_CONTEXT_CPU_NS,
+					   TOTAL_HEAP_CPU_NS};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+		g_autofree char *coverage = profile_describe_coverage(profile, parts[i]);
+
+		if (coverage)
+			log_warning("the %s", coverage);
+	}
+}
+
 struct stacks *stacks_new(const struct export_job *job, GError **error)
 {
 	owned(stacks) stacks = g_new0(struct stacks, 1);
@@ -227,6 +241,7 @@ struct stacks *stacks_new(const struct export_job *job, GError **error)
 	else
 		add_flat_stacks(stacks);
 	add_allocations(stacks);
+	warn_of_coverage(job->profile);
 	stacks->main_metric = choose_main_metric(stacks);
 	if (stacks->list->len > 0)
 		return g_steal_pointer(&stacks);

@@ -59,6 +59,8 @@ static void print_coverage(const struct context_tree *tree, const struct termina
 		      format_count(tree->count).text, plural(tree->count),
 		      share_text(coverage.complete).text,
 		      format_count(is_sampled(tree) ? tree->samples : tree->entries).text, unit);
+	print_partial_coverage(tree->profile, terminal, TOTAL_SAMPLED_CONTEXT_CPU_NS);
+	print_partial_coverage(tree->profile, terminal, TOTAL_EXACT_CONTEXT_CPU_NS);
 	if (tree->has_chosen_roots)
 		terminal_text(terminal, STYLE_PLAIN, "%s of the %s are below no chosen root.",
 			      share_text(coverage.outside_roots).text, unit);

@@ -57,8 +57,8 @@ static uint64_t mean_lifetime_ns(const struct heap_site *site)
 /* 0 if it cannot be told. */
 static double slowdown(const struct profile *profile)
 {
-	double cost =
-		ratio(profile->totals[TOTAL_ALLOCATOR_COST_NS], profile->totals[TOTAL_CPU_NS]);
+	double cost = ratio(profile->totals[TOTAL_ALLOCATOR_COST_NS],
+			    profile->totals[TOTAL_HEAP_CPU_NS] ?: profile->totals[TOTAL_CPU_NS]);
 
 	return cost < HIGHEST_MEASURABLE_COST ? 1 / (1 - cost) : 0;
 }
@@ -141,6 +141,7 @@ static void print(const struct report *report, const struct terminal *terminal)
 	terminal_heading(terminal, "Allocated: %s in %s block%s", bytes_text(sum.bytes, exact).text,
 			 blocks_text(sum.blocks, exact).text, plural(sum.blocks));
 	print_sites(report, terminal, tree, BY_BYTES);
+	print_partial_coverage(report->profile, terminal, TOTAL_HEAP_CPU_NS);
 	print_cost(report->profile, terminal);
 	terminal_heading(terminal, "Live at the end: %s in %s block%s",
 			 bytes_text(sum.live_bytes, exact).text,
