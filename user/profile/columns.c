@@ -3,16 +3,24 @@
 #define ROWS_IN_CACHE 256
 #define TOP_BITS UINT64_C(0x8080808080808080)
 #define EACH_BYTE UINT64_C(0x0101010101010101)
+#define GATHER_TOP_BITS UINT64_C(0x0002040810204081)
+#define BLOCK_SIZE 64
+
+static inline uint64_t load_word(const uint8_t *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return GUINT64_FROM_LE(word);
+}
 
 /* Each varint ends in a byte without the top bit. */
 static size_t count_cells(const struct byte_cursor *column)
 {
 	size_t count = 0, i = 0;
 
-	for (uint64_t bytes; i + sizeof(bytes) <= column->size; i += sizeof(bytes)) {
-		memcpy(&bytes, column->data + i, sizeof(bytes));
-		count += ((~bytes & TOP_BITS) >> 7) * EACH_BYTE >> 56;
-	}
+	for (; i + sizeof(uint64_t) <= column->size; i += sizeof(uint64_t))
+		count += ((~load_word(column->data + i) & TOP_BITS) >> 7) * EACH_BYTE >> 56;
 	for (; i < column->size; i++)
 		count += column->data[i] < 0x80;
 	return count;
@@ -33,33 +41,50 @@ static void unpack_bytes(struct byte_cursor *column, uint64_t *cell, size_t coun
 		*cell = from_zigzag(*byte++);
 }
 
-/* Lengths vary at random, so a loop over each cell's bytes would mispredict once a cell. */
+/* Bit N says whether a varint ends in byte N of the block. */
+static inline uint64_t find_ends(const uint8_t *block)
+{
+	uint64_t ends = 0;
+
+	for (unsigned i = 0; i < BLOCK_SIZE; i += sizeof(uint64_t))
+		ends |= (~load_word(block + i) & TOP_BITS) * GATHER_TOP_BITS >> 56 << i;
+	return ends;
+}
+
+/* The varint of up to four bytes that starts at `byte`. */
+static inline uint64_t short_varint(const uint8_t *byte, unsigned length)
+{
+	static const uint32_t payloads[] = {0, 0x7f, 0x7f7f, 0x7f7f7f, 0x7f7f7f7f};
+	uint32_t bits = (uint32_t)load_word(byte) & payloads[length];
+
+	bits -= (bits & 0x7f007f00) >> 1;
+	return (bits & 0x3fff) | bits >> 16 << 14;
+}
+
+/* With the ends found first, no cell waits for the one before it, or mispredicts on its length. */
 static void unpack_varints(struct byte_cursor *column, uint64_t *cell, size_t count, size_t stride)
 {
-	const uint8_t *const data = column->data;
-	const uint64_t loads_end = saturating_subtract(column->size, sizeof(uint32_t));
-	uint64_t position = column->position;
+	const uint64_t *const last = cell + (count - 1) * stride;
 
-	for (; count > 0; count--, cell += stride) {
-		uint32_t bits = UINT32_MAX;
+	for (;; cell += stride) {
+		const uint8_t *block = column->data + column->position;
+		bool is_whole = byte_cursor_left(column) >= BLOCK_SIZE + sizeof(uint64_t);
+		unsigned start = 0;
 
-		if (G_LIKELY(position < loads_end))
-			memcpy(&bits, data + position, sizeof(bits));
-		bits = GUINT32_FROM_LE(bits);
+		for (uint64_t ends = is_whole ? find_ends(block) : 0; ends && cell < last;
+		     ends &= ends - 1, cell += stride) {
+			unsigned end = (unsigned)__builtin_ctzll(ends) + 1;
 
-		uint32_t ends = ~bits & (uint32_t)TOP_BITS;
-		if (G_UNLIKELY(!ends)) {
-			column->position = position;
-			*cell = from_zigzag(byte_cursor_leb128(column, false));
-			position = column->position;
-			continue;
+			if (G_UNLIKELY(end - start > sizeof(uint32_t)))
+				break;
+			*cell = from_zigzag(short_varint(block + start, end - start));
+			start = end;
 		}
-		position += (unsigned)__builtin_ctz(ends) / 8 + 1;
-		bits &= (ends - 1) & ~ends;
-		bits = (bits & 0x007f007f) | (bits & 0x7f007f00) >> 1;
-		*cell = from_zigzag((bits & 0x3fff) | bits >> 16 << 14);
+		column->position += start;
+		*cell = from_zigzag(byte_cursor_leb128(column, false));
+		if (cell == last)
+			return;
 	}
-	column->position = position;
 }
 
 /* A key column holds differences. */

@@ -5,6 +5,7 @@
 #define SMALLEST_INDEX 64
 /* Walking past more rows than this is slower than a look-up in the index. */
 #define LONGEST_WALK 48
+#define WORDS_TO_PREFETCH 256
 #define LOOK_UPS_WORTH_A_SORT 2 /* For each row. */
 
 void table_init(struct table *table, size_t row_size, unsigned key_words)
@@ -97,6 +98,7 @@ static inline uint64_t *walk_to(const struct table *table, const uint64_t *key, 
 	size_t end = MIN(*next + LONGEST_WALK, table->sorted);
 
 	for (uint64_t *row = table_row(table, *next); *next < end; ++*next, row += table->words) {
+		__builtin_prefetch(row + WORDS_TO_PREFETCH, 1);
 		if (row[0] < key[0])
 			continue;
 
@@ -119,6 +121,8 @@ void table_add_rows(struct table *table, const uint64_t *rows, size_t count)
 	/* A copy, which the compiler knows that no count overwrites. */
 	const struct table shape = *table;
 	for (const uint64_t *row = rows; row < rows + count * shape.words; row += shape.words) {
+		__builtin_prefetch(row + WORDS_TO_PREFETCH);
+
 		uint64_t *sum = shape.sorted ? walk_to(&shape, row, &next) : NULL;
 
 		if (sum) {
