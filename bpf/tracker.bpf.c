@@ -15,12 +15,10 @@ __u32 last_serial;
 __u32 own_namespace_level;
 __u64 missed_processes;
 
-/* User space reads the mappings again once the size of the code is no longer `code_pages`. */
-static __always_inline __u64 track(__u32 global_pid, __u64 code_pages)
+static __always_inline __u64 track(__u32 global_pid)
 {
 	struct tracked_process process = {
 		.space = (__u64)(atomic_add(last_serial, 1) + 1) << SPACE_SERIAL_SHIFT,
-		.code_pages = code_pages,
 	};
 
 	return bpf_map_update_elem(&processes, &global_pid, &process, BPF_NOEXIST) ? 0
@@ -38,7 +36,7 @@ int follow_task(struct bpf_iter__task *context)
 		return 0;
 	own_namespace_level = bpf_get_current_task_btf()->thread_pid->level;
 	result.global_pid = task->tgid;
-	result.space = track(result.global_pid, BPF_CORE_READ(task, mm, exec_vm));
+	result.space = track(result.global_pid);
 	bpf_seq_write(context->meta->seq, &result, sizeof(result));
 	return 0;
 }
@@ -69,7 +67,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	notice.fork.pid = pid_in_own_namespace(child);
 	notice.fork.global_pid = BPF_CORE_READ(child, tgid);
 	notice.fork.shares_memory = BPF_CORE_READ(child, mm) == bpf_get_current_task_btf()->mm;
-	notice.space = track(notice.fork.global_pid, 0);
+	notice.space = track(notice.fork.global_pid);
 	if (!notice.space || !send_notice(&notice)) {
 		bpf_map_delete_elem(&processes, &notice.fork.global_pid);
 		atomic_add(missed_processes, 1);

@@ -1,5 +1,6 @@
 """The daemon, on processes that run from a test's own folder."""
 
+import contextlib
 import json
 import os
 import re
@@ -132,12 +133,32 @@ def test_a_process_is_dropped_when_it_becomes_another_program(service, app, buil
     assert service.metric("samples_total") < 5
 
 
+def test_writable_code_that_appears_late_is_found(service, app):
+    with puppet(app) as target, service.running():
+        wait_until(lambda: target.do("burn 100") and service.metric("samples_total"), "a sample")
+        target.do("generate 2500 late")
+    Path(f"/tmp/perf-{target.pid}.map").unlink()
+    assert "late" in {function["name"] for function in service.report()["functions"]}
+
+
 def test_probes_are_for_the_targets_that_ask(service, app):
     service.configure("probes = yes")
     with puppet(app) as target, service.running():
         wait_until(lambda: target.do("burn 100") and target.do("rare 1") and
                    service.metric("probe_hits_total"), "a probe to fire")
     assert any(f["probe"] and f["probe"]["entries"] for f in service.report()["functions"])
+
+
+def test_a_crowd_of_processes_gets_no_probes(service, app):
+    service.configure("probes = yes")
+    with contextlib.ExitStack() as stack:
+        target, *_ = [stack.enter_context(puppet(app)) for _ in range(33)]
+        time.sleep(0.5)  # Younger processes get no probes anyway.
+        with service.running():
+            service.wait_for_log("gets only samples while over 32 processes")
+            wait_until(lambda: target.do("burn 100") and target.do("rare 1") and
+                       service.metric("windows_total") >= 3, "three windows")
+    assert service.report()["totals"]["probes"] == 0 < service.metric("samples_total")
 
 
 @pytest.fixture

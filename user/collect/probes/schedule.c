@@ -20,6 +20,12 @@
 #define SITES_PER_TRIAL 32
 #define MOST_SHARDS_PER_TICK 16
 
+/*
+ * Each process needs a link of its own, and the kernel goes through all of them for each. With 200,
+ * a probe that turns hot takes seconds to remove.
+ */
+#define MOST_HOSTS 32
+
 /* Linking a probe that is already in the code costs bpfprof this much. */
 #define LINKING_NS 3000
 
@@ -35,6 +41,7 @@ struct schedule {
 	uint64_t cpu_ns, hit_cost_ns, trial_cost_ns; /* When the credit was last updated. */
 	uint64_t planting_cost_ns;		     /* In the open window. */
 	unsigned planting_turn, trial_turn;
+	bool has_warned_of_crowd;
 };
 
 struct schedule *schedule_new(struct recording *recording)
@@ -70,8 +77,9 @@ static struct survey *survey_of(const struct schedule *schedule, const struct pr
 
 static bool is_open(const struct survey *survey)
 {
-	return !survey->is_abandoned && !survey->set->note &&
-	       g_hash_table_size(survey->set->hosts) > 0;
+	unsigned hosts = g_hash_table_size(survey->set->hosts);
+
+	return !survey->is_abandoned && !survey->set->note && hosts > 0 && hosts <= MOST_HOSTS;
 }
 
 static bool has_probes_to_plant(const struct schedule *schedule)
@@ -135,8 +143,14 @@ void schedule_abandon(struct schedule *schedule, struct probe_set *set)
 void schedule_make_room_for_host(struct schedule *schedule, struct probe_set *set)
 {
 	double cost_ns = (double)set->planted * LINKING_NS;
+	bool is_crowded = g_hash_table_size(set->hosts) >= MOST_HOSTS;
 
-	if (cost_ns > schedule->credit_ns || !probe_links_are_multi())
+	if (is_crowded && !schedule->has_warned_of_crowd)
+		log_warning("%s gets only samples while over %d processes run it, as probes would "
+			    "break the budget",
+			    set->image->path, MOST_HOSTS);
+	schedule->has_warned_of_crowd |= is_crowded;
+	if (is_crowded || cost_ns > schedule->credit_ns || !probe_links_are_multi())
 		schedule_uproot(schedule, set);
 	else
 		schedule->credit_ns -= cost_ns;

@@ -22,13 +22,15 @@ static enum branch_kind decode_kind(const struct mapping *mapping, uint64_t addr
 	return kinds[instruction.transfer];
 }
 
-static void add_sample(const struct member *member, const struct count_slot *slot)
+static void add_sample(struct member *member, const struct count_slot *slot)
 {
 	struct recording *recording = member->recording;
 	struct profile *profile = recording->window->profile;
 	const struct mapping *mapping = member_find(member, slot->key.space, slot->key.from);
 	uint64_t stop = slot->key.detail >> DETAIL_NUMBER_SHIFT;
 
+	/* BPF does not notice new code that is also writable, as a JIT compiler's may be. */
+	member->needs_scan |= !mapping;
 	table_add(&profile->sampled_times,
 		  &(struct sampled_time){window_locate(recording->window, mapping, slot->key.from),
 					 slot->count, slot->weight});
@@ -81,7 +83,7 @@ static void add_record(const struct member *member, const struct count_slot *slo
 
 static void add_slot(const struct count_slot *slot, void *capture)
 {
-	const struct member *member = capture_member(capture, slot->key.space);
+	struct member *member = capture_member(capture, slot->key.space);
 
 	if (member && slot->key.detail & DETAIL_SAMPLE)
 		add_sample(member, slot);
