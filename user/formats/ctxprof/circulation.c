@@ -1,6 +1,7 @@
 /*
  * Minimum-cost flow by successive shortest paths. Each arc starts at the flow that is best for it
- * alone, and surpluses then move to the nearest shortfall. A search ends there, so it stays local.
+ * alone. In each round, one search then finds the cheapest ways from all surpluses at once, and
+ * they are all filled. Costs take few different values, so even a vast switch needs few rounds.
  */
 #include "formats/ctxprof/circulation.h"
 
@@ -22,25 +23,30 @@ struct arc {
 	uint32_t first_claim;
 };
 
+/* From the nearest surplus. Of equally cheap ways, the shorter is nearer. */
+struct distance {
+	int64_t cost;
+	uint32_t moves;
+};
+
 struct node {
 	amount_t surplus;
-	int64_t potential, distance;
-	uint64_t search; /* The last that reached it. */
-	uint32_t first_move, arrival;
+	int64_t potential;
+	struct distance distance;
+	bool is_settled;
+	uint32_t first_move, next_move, arrival;
 };
 
 struct waiting {
-	int64_t distance;
+	struct distance distance;
 	uint32_t node;
 };
 
 struct circulation {
 	struct node *nodes;
 	uint32_t node_count;
-	uint64_t search;
 	GArray *arcs, *claims;
-	GArray *heap;	 /* Of struct waiting. */
-	GArray *settled; /* Of uint32_t. */
+	GArray *heap; /* Of struct waiting. */
 };
 
 struct circulation *circulation_new(uint32_t node_count)
@@ -53,7 +59,6 @@ struct circulation *circulation_new(uint32_t node_count)
 		.arcs = array_new(struct arc),
 		.claims = array_new(struct claim),
 		.heap = array_new(struct waiting),
-		.settled = array_new(uint32_t),
 	};
 	for (uint32_t i = 0; i < node_count; i++)
 		circulation->nodes[i] = (struct node){.first_move = NONE};
@@ -66,7 +71,6 @@ void circulation_free(struct circulation *circulation)
 	g_array_unref(circulation->arcs);
 	g_array_unref(circulation->claims);
 	g_array_unref(circulation->heap);
-	g_array_unref(circulation->settled);
 	g_free(circulation);
 }
 
@@ -151,12 +155,17 @@ static void make_move(const struct circulation *circulation, uint32_t move, amou
 	circulation->nodes[arc->ends[!(move % 2)]].surplus += amount;
 }
 
+static bool is_nearer(struct distance a, struct distance b)
+{
+	return a.cost != b.cost ? a.cost < b.cost : a.moves < b.moves;
+}
+
 static void heap_push(GArray *heap, struct waiting added)
 {
 	guint at = heap->len;
 	struct waiting *items = (void *)g_array_append_val(heap, added)->data;
 
-	for (; at > 0 && items[(at - 1) / 2].distance > added.distance; at = (at - 1) / 2)
+	for (; at > 0 && is_nearer(added.distance, items[(at - 1) / 2].distance); at = (at - 1) / 2)
 		items[at] = items[(at - 1) / 2];
 	items[at] = added;
 }
@@ -167,8 +176,9 @@ static struct waiting heap_pop(GArray *heap)
 	guint at = 0;
 
 	for (guint child; (child = 2 * at + 1) < heap->len; at = child) {
-		child += child + 1 < heap->len && items[child + 1].distance < items[child].distance;
-		if (items[child].distance >= last.distance)
+		child += child + 1 < heap->len &&
+			 is_nearer(items[child + 1].distance, items[child].distance);
+		if (!is_nearer(items[child].distance, last.distance))
 			break;
 		items[at] = items[child];
 	}
@@ -177,68 +187,125 @@ static struct waiting heap_pop(GArray *heap)
 	return first;
 }
 
-static void reach(struct circulation *circulation, uint32_t index, int64_t distance, uint32_t move)
+static struct node *start_of(const struct circulation *circulation, uint32_t move)
 {
-	struct node *node = &circulation->nodes[index];
+	return &circulation->nodes[arc_at(circulation, move / 2)->ends[move % 2]];
+}
 
-	if (node->search == circulation->search && node->distance <= distance)
+static struct node *end_of(const struct circulation *circulation, uint32_t move)
+{
+	return start_of(circulation, move ^ 1);
+}
+
+static uint32_t sibling_of(const struct circulation *circulation, uint32_t move)
+{
+	return arc_at(circulation, move / 2)->next_move[move % 2];
+}
+
+/* The move's cost, which the potentials keep from being negative; or -1 if it has no room. */
+static int64_t reduced_cost(const struct circulation *circulation, uint32_t move)
+{
+	amount_t room;
+	int64_t cost = cost_of(circulation, move, &room) + start_of(circulation, move)->potential -
+		       end_of(circulation, move)->potential;
+
+	return room > 0 ? cost : -1;
+}
+
+static void reach(struct circulation *circulation, struct node *node, struct distance distance)
+{
+	if (!is_nearer(distance, node->distance))
 		return;
-	node->search = circulation->search;
 	node->distance = distance;
-	node->arrival = move;
-	heap_push(circulation->heap, (struct waiting){distance, index});
+	heap_push(circulation->heap, (struct waiting){distance, node - circulation->nodes});
 }
 
-/* There always is one, since the flow that brought a surplus can be taken back. */
-static struct node *find_shortfall(struct circulation *circulation, uint32_t start)
+static void settle(struct circulation *circulation, struct node *node)
 {
-	circulation->search++;
+	node->is_settled = true;
+	for (uint32_t move = node->first_move; move != NONE; move = sibling_of(circulation, move)) {
+		struct node *end = end_of(circulation, move);
+		int64_t cost = end->is_settled ? -1 : reduced_cost(circulation, move);
+
+		if (cost >= 0)
+			reach(circulation, end,
+			      (struct distance){node->distance.cost + cost,
+						node->distance.moves + 1});
+	}
+}
+
+/*
+ * Makes the cheapest way to each shortfall free, and returns whether there is any. Each can be
+ * reached, since the flow that left it short can be taken back.
+ */
+static bool find_shortfalls(struct circulation *circulation)
+{
+	struct node *nodes = circulation->nodes, *end = nodes + circulation->node_count;
+	uint32_t shortfalls = 0;
+	int64_t farthest = 0;
+
 	g_array_set_size(circulation->heap, 0);
-	g_array_set_size(circulation->settled, 0);
-	reach(circulation, start, 0, NONE);
-	for (;;) {
-		struct waiting next = heap_pop(circulation->heap);
-		struct node *node = &circulation->nodes[next.node];
+	for (struct node *node = nodes; node < end; node++) {
+		node->distance = (struct distance){INT64_MAX, 0};
+		node->is_settled = false;
+		node->next_move = node->first_move;
+		shortfalls += node->surplus < 0;
+		if (node->surplus > 0)
+			reach(circulation, node, (struct distance){0, 0});
+	}
+	if (shortfalls == 0)
+		return false;
+	while (shortfalls > 0) {
+		struct node *node = &nodes[heap_pop(circulation->heap).node];
 
-		if (node->distance < next.distance)
+		if (node->is_settled)
 			continue;
-		if (node->surplus < 0)
-			return node;
-		g_array_append_val(circulation->settled, next.node);
-		for (uint32_t move = node->first_move; move != NONE;) {
-			const struct arc *arc = arc_at(circulation, move / 2);
-			uint32_t to = arc->ends[!(move % 2)];
-			amount_t room;
-			int64_t cost = cost_of(circulation, move, &room) + node->potential -
-				       circulation->nodes[to].potential;
+		settle(circulation, node);
+		farthest = node->distance.cost;
+		shortfalls -= node->surplus < 0;
+	}
+	for (struct node *node = nodes; node < end; node++)
+		node->potential += MIN(node->distance.cost, farthest);
+	return true;
+}
 
-			if (room > 0)
-				reach(circulation, to, node->distance + cost, move);
-			move = arc->next_move[move % 2];
+/* Goes forward by free moves, and drops for this round each that leads nowhere. NULL if all do. */
+static struct node *walk_to_shortfall(const struct circulation *circulation, struct node *start)
+{
+	struct node *node = start;
+
+	while (node->surplus >= 0) {
+		uint32_t move = node->next_move;
+		struct node *next = move == NONE ? NULL : end_of(circulation, move);
+
+		if (!next && node == start)
+			return NULL;
+		if (next && next->is_settled && next->distance.moves == node->distance.moves + 1 &&
+		    reduced_cost(circulation, move) == 0) {
+			next->arrival = move;
+			node = next;
+			continue;
 		}
+		if (!next)
+			node = start_of(circulation, node->arrival);
+		node->next_move = sibling_of(circulation, node->next_move);
 	}
+	return node;
 }
 
-static uint32_t move_before(const struct circulation *circulation, uint32_t move)
+static void move_surplus(const struct circulation *circulation, struct node *start)
 {
-	return circulation->nodes[arc_at(circulation, move / 2)->ends[move % 2]].arrival;
-}
+	for (struct node *end;
+	     start->surplus > 0 && (end = walk_to_shortfall(circulation, start));) {
+		amount_t amount = MIN(start->surplus, -end->surplus), room;
 
-static void move_surplus(struct circulation *circulation, uint32_t start)
-{
-	const struct node *end = find_shortfall(circulation, start);
-	amount_t amount = MIN(circulation->nodes[start].surplus, -end->surplus), room;
-
-	/* This keeps all costs, as the next search sees them, from being negative. */
-	array_for_each(const uint32_t, index, circulation->settled)
-		circulation->nodes[*index].potential +=
-			circulation->nodes[*index].distance - end->distance;
-	for (uint32_t move = end->arrival; move != NONE; move = move_before(circulation, move)) {
-		cost_of(circulation, move, &room);
-		amount = MIN(amount, room);
+		for (struct node *at = end; at != start; at = start_of(circulation, at->arrival)) {
+			cost_of(circulation, at->arrival, &room);
+			amount = MIN(amount, room);
+		}
+		for (struct node *at = end; at != start; at = start_of(circulation, at->arrival))
+			make_move(circulation, at->arrival, amount);
 	}
-	for (uint32_t move = end->arrival; move != NONE; move = move_before(circulation, move))
-		make_move(circulation, move, amount);
 }
 
 void circulation_solve(struct circulation *circulation)
@@ -253,8 +320,8 @@ void circulation_solve(struct circulation *circulation)
 		while (cost_of(circulation, 2 * arc, &room) < 0)
 			make_move(circulation, 2 * arc, room);
 	}
-	for (uint32_t i = 0; i < circulation->node_count; i++) {
-		while (circulation->nodes[i].surplus > 0)
-			move_surplus(circulation, i);
+	while (find_shortfalls(circulation)) {
+		for (uint32_t i = 0; i < circulation->node_count; i++)
+			move_surplus(circulation, &circulation->nodes[i]);
 	}
 }
