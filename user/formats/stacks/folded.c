@@ -1,7 +1,15 @@
 /* Folded stacks, which flame graph tools read: "outer;inner value" on each line. */
+#include <inttypes.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/stacks/stacks.h"
+
+/* The stacks that start with the same names. */
+struct flame {
+	uint64_t value; /* Of those that end there. */
+	GTree *callees; /* By name; NULL if there are none. */
+};
 
 static char *metric_option;
 
@@ -44,54 +52,79 @@ static const char *frame_name(const struct profile *profile, GHashTable *names, 
 	return name;
 }
 
-static char *fold(const struct profile *profile, GHashTable *names, const struct stack *stack)
-{
-	struct stack_frame frames[MAX_STACK_FRAMES];
-	size_t count = stack_frames(profile, stack, frames);
-	GString *line = g_string_new(NULL);
-
-	/* A lone caller would be drawn as if it were outermost. */
-	for (size_t i = stack->node ? count : 1; i > 0; i--) {
-		g_string_append(line, frame_name(profile, names, frames[i - 1].at));
-		if (i > 1)
-			g_string_append_c(line, ';');
-	}
-	return g_string_free(line, FALSE);
-}
-
-static int compare_lines(const void *a, const void *b, G_GNUC_UNUSED void *data)
+static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *data)
 {
 	return strcmp(a, b);
 }
 
-static gboolean append_line(void *line, void *value, void *out)
+static void flame_free(void *data)
 {
-	g_string_append_printf(out, "%s %zu\n", (char *)line, GPOINTER_TO_SIZE(value));
-	return FALSE;
+	struct flame *flame = data;
+
+	g_clear_pointer(&flame->callees, g_tree_unref);
+	g_free(flame);
+}
+
+DEFINE_OWNED(flame, flame_free)
+
+static struct flame *callee_named(struct flame *caller, const char *name)
+{
+	caller->callees = caller->callees ?: g_tree_new_full(compare_names, NULL, NULL, flame_free);
+
+	struct flame *callee = g_tree_lookup(caller->callees, name);
+
+	if (!callee) {
+		callee = g_new0(struct flame, 1);
+		g_tree_insert(caller->callees, (char *)name, callee);
+	}
+	return callee;
+}
+
+static void add_stack(struct flame *flame, const struct profile *profile, GHashTable *names,
+		      const struct stack *stack, uint64_t value)
+{
+	struct stack_frame frames[MAX_STACK_FRAMES];
+	size_t count = stack_frames(profile, stack, frames);
+
+	/* A lone caller would be drawn as if it were outermost. */
+	for (size_t i = stack->node ? count : 1; i > 0; i--)
+		flame = callee_named(flame, frame_name(profile, names, frames[i - 1].at));
+	flame->value = saturating_add(flame->value, value);
+}
+
+/* `line` has the names down to the caller, each followed by a semicolon. */
+static void append_callees(const struct flame *caller, GString *line, GString *out)
+{
+	size_t length = line->len;
+
+	for (GTreeNode *node = caller->callees ? g_tree_node_first(caller->callees) : NULL; node;
+	     node = g_tree_node_next(node)) {
+		const struct flame *callee = g_tree_node_value(node);
+
+		g_string_append(g_string_truncate(line, length), g_tree_node_key(node));
+		if (callee->value)
+			g_string_append_printf(out, "%s %" PRIu64 "\n", line->str, callee->value);
+		append_callees(callee, g_string_append_c(line, ';'), out);
+	}
 }
 
 static bool write_folded(const struct export_job *job, GString *out, GError **error)
 {
 	owned(stacks) stacks = stacks_new(job, error);
 	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_autoptr(GTree) lines = g_tree_new_full(compare_lines, NULL, g_free, NULL);
+	owned(flame) all = g_new0(struct flame, 1);
+	g_autoptr(GString) line = g_string_new(NULL);
 	enum metric metric;
 
 	if (!stacks || !choose_metric(stacks, &metric, error))
 		return false;
 	array_for_each(const struct stack, stack, stacks->list) {
-		if (stack->values[metric] == 0)
-			continue;
-
-		char *line = fold(job->profile, names, stack);
-		uint64_t before = GPOINTER_TO_SIZE(g_tree_lookup(lines, line));
-
-		g_tree_insert(lines, line,
-			      GSIZE_TO_POINTER(saturating_add(before, stack->values[metric])));
+		if (stack->values[metric])
+			add_stack(all, job->profile, names, stack, stack->values[metric]);
 	}
 	if (stacks->tree->count == 0)
 		log_info("each stack is one function; for their callers, capture with --contexts");
-	g_tree_foreach(lines, append_line, out);
+	append_callees(all, line, out);
 	return true;
 }
 
