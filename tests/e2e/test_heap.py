@@ -57,6 +57,15 @@ def test_every_way_to_allocate(build, profile, allocator):
                   if chains[row[1]][-1] == "migrating") == [[0, 1, 0], [1, 0, 1]]
 
 
+@pytest.mark.parametrize("flags", [[], ["-fno-plt"]], ids=str)
+def test_jumps_to_an_allocator_are_frames_if_there_is_one_way(build, profile, flags):
+    library = build("wrapped_new.cpp", "-DLIBRARY", "-shared", "-fPIC", *flags, name="libwrap.so")
+    bpfprof("run", "--heap", "--heap-interval", "1", "-o", profile, "--",
+            build("wrapped_new.cpp", library, *flags))
+    stacks = bpfprof("export", profile, "--format", "folded", "-o", "-", "--root", "main").stdout
+    assert stacks == "main;one_way;wrapper;inner 101\nmain;two_ways 200\n"
+
+
 def test_sampled_blocks_are_weighted_to_the_truth(build, profile):
     rows, result = capture(profile, build("allocations.cpp"), ["--heap-interval", "4K"],
                            50_000, 100, 300, 10_000)

@@ -131,6 +131,15 @@ def test_gaps_in_stacks_are_shown(profile):
         "export", profile, "--format", "folded", "-o", "-", "--metric", "calls", status=2)
 
 
+def test_symbol_versions_are_no_part_of_a_frames_name(profile):
+    made = synthetic.Profile()
+    for samples, name in enumerate(["memcpy@@GLIBC_2.14", "memcpy@GLIBC_2.2.5", "memcpy@PLT",
+                                    "_Znwm@@GLIBCXX_3.4", "JS:run node@v22"], 1):
+        made.time(made.function(name), samples)
+    assert folded(made.write(profile), "--metric", "samples") == {
+        "memcpy": 3, "memcpy@PLT": 3, "operator new(unsigned long)": 4, "JS:run node@v22": 5}
+
+
 def test_hostile_names_stay_text(profile, tmp_path):
     made = synthetic.hostile()
     made.time(made.function("two;frames 7"), 1)

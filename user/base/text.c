@@ -72,6 +72,23 @@ char *text_demangle(const char *symbol)
 	return g_strconcat(name, suffix, NULL);
 }
 
+static char *without_version(const char *symbol)
+{
+	/* This is strict because the names of generated code are free text. */
+	static const char pattern[] = "^[\\w.$]+@@?(?!PLT$)[A-Za-z][\\w.]*$";
+	bool has_version =
+		strchr(symbol, '@') && g_regex_match_simple(pattern, symbol, G_REGEX_RAW, 0);
+
+	return g_strndup(symbol, has_version ? strcspn(symbol, "@") : strlen(symbol));
+}
+
+char *text_plain_name(const char *symbol)
+{
+	g_autofree char *mangled = without_version(symbol);
+
+	return text_demangle(mangled);
+}
+
 static bool matches_any(const char *const *globs, const char *name)
 {
 	/* C++ names are full of * and [], so a glob may be meant as it stands. */
@@ -88,5 +105,7 @@ bool text_symbol_matches(const char *const *globs, const char *symbol)
 		return true;
 
 	g_autofree char *full = text_demangle(symbol), *bare = demangle(symbol, DMGL_ANSI);
-	return matches_any(globs, full) || matches_any(globs, bare);
+	g_autofree char *plain = without_version(symbol);
+	return matches_any(globs, full) || matches_any(globs, bare) ||
+	       (strcmp(plain, symbol) != 0 && text_symbol_matches(globs, plain));
 }

@@ -142,6 +142,7 @@ void binary_free(struct binary *binary)
 		binary->functions,     binary->aliases,
 		binary->frames,	       binary->empty_frames,
 		binary->inner_symbols, binary->relative_relocations,
+		binary->linked_slots,
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)

@@ -76,5 +76,8 @@ typedef void name_visitor(const char *name, const struct function *function, voi
 /* For each name of each function, aliases too. */
 void binary_visit_names(struct binary *binary, name_visitor *visit, void *data);
 
+/* The function that other files would reach by that name, or NULL. */
+const struct function *binary_function_named(struct binary *binary, const char *name);
+
 /* The file's own function that a PLT stub is named for. NULL if none, or if it is no stub. */
 const struct function *binary_function_behind(struct binary *binary, const struct function *stub);

@@ -118,7 +118,7 @@ static void add_plt_stubs(struct binary *binary, const struct extent *code, cons
 static void add_plt(struct binary *binary, GArray *candidates)
 {
 	static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-	g_autoptr(GArray) slots = binary_linked_slots(binary);
+	GArray *slots = binary_linked_slots(binary);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		GElf_Shdr header;
@@ -323,15 +323,20 @@ static void index_name(const char *name, const struct function *function, void *
 		g_hash_table_insert(by_name, (char *)name, (void *)function);
 }
 
-const struct function *binary_function_behind(struct binary *binary, const struct function *stub)
+const struct function *binary_function_named(struct binary *binary, const char *name)
 {
-	if (!stub || !stub->is_plt_stub || !g_str_has_suffix(stub->name, PLT_SUFFIX))
-		return NULL;
 	if (!binary->functions_by_name) {
 		binary->functions_by_name = g_hash_table_new(g_str_hash, g_str_equal);
 		binary_visit_names(binary, index_name, binary->functions_by_name);
 	}
+	return g_hash_table_lookup(binary->functions_by_name, name);
+}
+
+const struct function *binary_function_behind(struct binary *binary, const struct function *stub)
+{
+	if (!stub || !stub->is_plt_stub || !g_str_has_suffix(stub->name, PLT_SUFFIX))
+		return NULL;
 
 	g_autofree char *name = g_strndup(stub->name, strlen(stub->name) - strlen(PLT_SUFFIX));
-	return g_hash_table_lookup(binary->functions_by_name, name);
+	return binary_function_named(binary, name);
 }

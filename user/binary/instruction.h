@@ -3,6 +3,8 @@
 
 #include "binary/binary.h"
 
+#define LONGEST_INSTRUCTION 15
+
 enum transfer {
 	TRANSFER_NONE,
 	TRANSFER_CONDITIONAL,

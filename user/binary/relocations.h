@@ -10,7 +10,7 @@ struct linked_slot {
 	uint64_t resolver; /* That resolver. */
 };
 
-/* Of struct linked_slot, by address. To be freed. */
+/* Of struct linked_slot, by address. */
 GArray *binary_linked_slots(struct binary *binary);
 
 /* The ELF address that the word at `address` will point to. */

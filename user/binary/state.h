@@ -41,7 +41,7 @@ struct binary {
 	GArray *empty_frames; /* Their addresses, sorted. */
 	Dwarf_CFI *frame_rules;
 	bool tried_frame_rules;
-	GArray *relative_relocations;
+	GArray *relative_relocations, *linked_slots;
 	struct references *references;
 };
 

@@ -30,6 +30,8 @@ void window_free(struct window *window)
 	g_hash_table_unref(window->notes);
 	if (window->known_stacks.rows)
 		table_done(&window->known_stacks);
+	if (window->known_tail_calls.rows)
+		table_done(&window->known_tail_calls);
 	g_free(window);
 }
 

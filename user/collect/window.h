@@ -11,6 +11,8 @@ struct window {
 	uint64_t started_ns; /* Monotonic. */
 	uint64_t cpu_at_start;
 	struct table known_stacks; /* From hashes of sampled stacks to places; made on first use. */
+	struct table
+		known_tail_calls; /* Likewise, from calls to the jumps that they allocate by. */
 	const struct image *last_image;
 	uint32_t last_module;
 };

@@ -262,7 +262,7 @@ char *profile_name_at(const struct profile *profile, location_t location)
 	const struct module *module = profile_module(profile, location_module(location));
 
 	if (symbol)
-		return text_demangle(symbol->name);
+		return text_plain_name(symbol->name);
 
 	g_autofree char *file = g_path_get_basename(module ? module->path : "unknown");
 	return *file == '[' ? g_steal_pointer(&file) : g_strdup_printf("[%s]", file);

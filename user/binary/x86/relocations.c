@@ -60,7 +60,9 @@ static void add_slot(Elf *elf, const GElf_Shdr *section, const GElf_Rela *reloca
 
 GArray *binary_linked_slots(struct binary *binary)
 {
-	return collect(binary, add_slot, array_new(struct linked_slot));
+	if (!binary->linked_slots)
+		binary->linked_slots = collect(binary, add_slot, array_new(struct linked_slot));
+	return binary->linked_slots;
 }
 
 static void add_relative(Elf *elf G_GNUC_UNUSED, const GElf_Shdr *section G_GNUC_UNUSED,

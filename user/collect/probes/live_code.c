@@ -8,7 +8,6 @@
 #include "target/process.h"
 
 #define CHUNK_SIZE 4096
-#define LONGEST_INSTRUCTION 15
 #define BREAKPOINT 0xcc
 
 struct live_code {

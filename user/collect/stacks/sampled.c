@@ -2,6 +2,7 @@
 
 #include "binary/references.h"
 #include "collect/heap/allocators.h"
+#include "collect/heap/tail_calls.h"
 #include "collect/member.h"
 #include "profile/context_tree.h"
 
@@ -36,28 +37,42 @@ static unsigned count_allocator_frames(const struct member *member, const struct
 	return event->address_count > 1;
 }
 
-static struct stack_place add_stack(const struct member *member, const struct stack_event *event)
+static void add_frame(const struct member *member, uint64_t space, uint64_t address,
+		      struct stack_place *place)
 {
 	struct window *window = member->recording->window;
-	unsigned innermost =
-		event->kind == EVENT_ALLOCATION ? count_allocator_frames(member, event) : 0;
+	const struct mapping *mapping = member_find(member, space, address);
+	const struct function *function = function_in(mapping, address);
+	location_t at = window_locate(window, mapping, address);
+
+	place->context = profile_add_context(
+		window->profile, place->context, place->at,
+		function ? location_make(location_module(at), function->address) : at);
+	place->at = at;
+}
+
+static struct stack_place add_stack(const struct member *member, const struct stack_event *event)
+{
+	const __u64 *addresses = event_addresses(event);
+	bool is_allocation = event->kind == EVENT_ALLOCATION && event->address_count > 0;
+	unsigned innermost = is_allocation ? count_allocator_frames(member, event) : 0;
+	unsigned count = event->address_count;
 	struct stack_place place = {.context = event->is_complete ? CONTEXT_OUTERMOST
 								  : CONTEXT_CALLERS_UNKNOWN};
 
-	for (unsigned i = event->address_count; i-- > innermost;) {
-		uint64_t address = event_addresses(event)[i];
-		const struct mapping *mapping = member_find(member, event->space, address);
-		const struct function *function = function_in(mapping, address);
-		location_t at = window_locate(window, mapping, address);
+	/* Unwinding that has gone astray ends at a word that is no address of code. */
+	while (!event->is_complete && count > innermost + 1 &&
+	       !member_find(member, event->space, addresses[count - 1]))
+		count--;
+	while (count-- > innermost)
+		add_frame(member, event->space, addresses[count], &place);
+	if (!is_allocation)
+		return place;
 
-		/* Unwinding that has gone astray ends at a word that is no address of code. */
-		if (!at && place.context == CONTEXT_CALLERS_UNKNOWN && i > innermost)
-			continue;
-		place.context = profile_add_context(
-			window->profile, place.context, place.at,
-			function ? location_make(location_module(at), function->address) : at);
-		place.at = at;
-	}
+	struct tail_calls jumps =
+		tail_calls_to_allocator(member, event->space, addresses[innermost]);
+	for (unsigned i = 0; i < jumps.count; i++)
+		add_frame(member, event->space, jumps.addresses[i], &place);
 	return place;
 }
 

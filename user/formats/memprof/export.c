@@ -34,14 +34,14 @@ static void add_site(struct exporter *exporter, const struct heap_site *site,
 	size_t count = node ? context_callers(exporter->job->profile, node, callers) : 0;
 
 	exporter->bytes = saturating_add(exporter->bytes, site->bytes);
-	memprof_frames_append(exporter->frames, site->at, true, stack);
+	memprof_frames_append(exporter->frames, site->at, stack);
 	if (stack->len == 0) {
 		exporter->left_out_bytes = saturating_add(exporter->left_out_bytes, site->bytes);
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (!callers[i].is_whole_function)
-			memprof_frames_append(exporter->frames, callers[i].at, false, stack);
+			memprof_frames_append(exporter->frames, callers[i].at, stack);
 	}
 
 	g_autoptr(GBytes) key = g_bytes_new(stack->data, stack->len * sizeof(uint32_t));

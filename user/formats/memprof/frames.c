@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "formats/llvm_names.h"
-#include "formats/memprof/tail_calls.h"
 
 #define LINE_OFFSET_MASK 0xffff
 
@@ -13,17 +12,14 @@ struct memprof_frames *memprof_frames_new(struct symbolizer *symbolizer,
 
 	frames->symbolizer = symbolizer;
 	frames->writer = writer;
-	for (size_t i = 0; i < G_N_ELEMENTS(frames->chains); i++)
-		frames->chains[i] =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	frames->chains = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	frames->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return frames;
 }
 
 void memprof_frames_free(struct memprof_frames *frames)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(frames->chains); i++)
-		g_hash_table_unref(frames->chains[i]);
+	g_hash_table_unref(frames->chains);
 	g_hash_table_unref(frames->names);
 	g_free(frames);
 }
@@ -91,31 +87,14 @@ static void append_chain(struct memprof_frames *frames, location_t at, GArray *s
 	}
 }
 
-static GArray *make_chain(struct memprof_frames *frames, location_t at, bool is_allocation)
+void memprof_frames_append(struct memprof_frames *frames, location_t at, GArray *stack)
 {
-	uint32_t module = location_module(at);
-	const struct module_code *code = symbolizer_code(frames->symbolizer, module);
-	GArray *chain = array_new(uint32_t);
-	uint64_t jumps[MOST_TAIL_CALLS];
-
-	if (is_allocation && code->debug_info) {
-		struct binary *binary = flow_binary(code->flow);
-
-		for (size_t i = tail_calls_to_new(binary, location_address(at), jumps); i > 0; i--)
-			append_chain(frames, location_make(module, jumps[i - 1]), chain);
-	}
-	append_chain(frames, at, chain);
-	return chain;
-}
-
-void memprof_frames_append(struct memprof_frames *frames, location_t at, bool is_allocation,
-			   GArray *stack)
-{
-	GArray *chain = g_hash_table_lookup(frames->chains[is_allocation], GSIZE_TO_POINTER(at));
+	GArray *chain = g_hash_table_lookup(frames->chains, GSIZE_TO_POINTER(at));
 
 	if (!chain) {
-		chain = make_chain(frames, at, is_allocation);
-		g_hash_table_insert(frames->chains[is_allocation], GSIZE_TO_POINTER(at), chain);
+		chain = array_new(uint32_t);
+		append_chain(frames, at, chain);
+		g_hash_table_insert(frames->chains, GSIZE_TO_POINTER(at), chain);
 	}
 	g_array_append_vals(stack, chain->data, chain->len);
 }

@@ -7,9 +7,9 @@
 struct memprof_frames {
 	struct symbolizer *symbolizer;
 	struct memprof_writer *writer;
-	GHashTable *chains[2]; /* By location: those of other calls, and those that allocate. */
-	GHashTable *names;     /* From a GUID to a printable name. */
-	bool saw_bare_lines;   /* Some debug info did not say where its functions are declared. */
+	GHashTable *chains;  /* By location. */
+	GHashTable *names;   /* From a GUID to a printable name. */
+	bool saw_bare_lines; /* Some debug info did not say where its functions are declared. */
 	bool saw_gcc_cpp;
 };
 
@@ -20,5 +20,4 @@ void memprof_frames_free(struct memprof_frames *frames);
 DEFINE_OWNED(memprof_frames, memprof_frames_free)
 
 /* Appends the numbers of the frames of the call at `at`, leaf first; none without debug info. */
-void memprof_frames_append(struct memprof_frames *frames, location_t at, bool is_allocation,
-			   GArray *stack);
+void memprof_frames_append(struct memprof_frames *frames, location_t at, GArray *stack);

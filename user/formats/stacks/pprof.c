@@ -96,7 +96,7 @@ static uint64_t function_id(struct writer *writer, const struct source_frame *fr
 		return id;
 
 	Pprof__Function *function = new_message(writer, &pprof__function__descriptor);
-	g_autofree char *name = text_demangle(frame->function);
+	g_autofree char *name = text_plain_name(frame->function);
 
 	function->name = string_index(writer, name);
 	function->symbol = string_index(writer, frame->function);
