@@ -9,8 +9,15 @@
 
 const volatile __u64 sampling_interval;
 
-struct allocator_statistics statistics;
 struct allocator_site sites[MAX_ALLOCATOR_SITES];
+
+/* Every call writes here, and must not make the CPUs wait for one another. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct allocator_statistics);
+} statistics SEC(".maps");
 
 /* A sampled call that has not yet returned. */
 struct pending_call {
@@ -145,11 +152,12 @@ int on_allocator(struct pt_regs *regs)
 	__u32 index = cookie_site(cookie) % MAX_ALLOCATOR_SITES;
 	const struct allocator_site *site = &sites[index];
 	struct tracked_process *process = current_process();
+	struct allocator_statistics *spent = bpf_map_lookup_elem(&statistics, &(__u32){0});
 
-	if (!process || !cookie_is_for(cookie, space_serial(process->space)))
+	if (!process || !spent || !cookie_is_for(cookie, space_serial(process->space)))
 		return 0;
-	atomic_add(statistics.hits, 1);
-	atomic_add(statistics.cost_ns, site->cost_ns);
+	atomic_add(spent->hits, 1);
+	atomic_add(spent->cost_ns, site->cost_ns);
 	remember_hidden_byte(process->space, regs->ip, site->hidden_byte);
 	if (site->is_entry && site->arguments.freed != OPERAND_NO_REGISTER)
 		see_free(process->space, argument(regs, site->arguments.freed));

@@ -4,7 +4,6 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from bench.bench_exact import protected, seconds_of_work, start
@@ -60,13 +59,10 @@ def under_memleak(program: Path) -> float:
 
 def heap_cost(profile: Path) -> list[Figure]:
     program = protected("documents.cpp", "g++", "nlohmann-json3-dev")
-
-    def median(measure: Callable[[], float]) -> float:
-        return statistics.median(measure() for _ in range(sized(3, 1)))
-
-    plain = median(lambda: alone(program))
-    ours = median(lambda: under_bpfprof(program, profile))
-    theirs = median(lambda: under_memleak(program))
+    # In turns, so that the machine's drift falls on all alike.
+    rounds = [(alone(program), under_bpfprof(program, profile), under_memleak(program))
+              for _ in range(sized(11, 1))]
+    plain, ours, theirs = map(statistics.median, zip(*rounds))
     stated = report(profile)["heap"]["probe_cost_ns"] / 1e9
     return [Figure(f"a JSON parser's slowdown under --heap ({plain * 1000:.0f} ms alone)",
                    ours / plain, "x", theirs / plain, "memleak", at_most=0.5),

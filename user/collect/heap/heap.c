@@ -192,5 +192,14 @@ void heap_forget_block(struct heap *heap, const struct block_key *block)
 
 struct allocator_statistics heap_statistics(const struct heap *heap)
 {
-	return heap->bpf->bss->statistics;
+	int cpus = libbpf_num_possible_cpus();
+	g_autofree struct allocator_statistics *parts = g_new0(struct allocator_statistics, cpus);
+	struct allocator_statistics sum = {0};
+
+	bpf_map_lookup_elem(bpf_map__fd(heap->bpf->maps.statistics), &(uint32_t){0}, parts);
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		sum.hits += parts[cpu].hits;
+		sum.cost_ns += parts[cpu].cost_ns;
+	}
+	return sum;
 }
