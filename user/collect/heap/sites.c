@@ -1,6 +1,6 @@
 /*
- * The kernel single-steps a probed `ret`, at ten times the cost of a branch. So a result is read at
- * the last branch before each `ret`, from wherever the instructions after it will take it.
+ * The kernel single-steps a probed `ret`, at several times the cost of a branch. So a result is
+ * read at the last branch before each `ret`, from wherever the instructions after it will take it.
  */
 #include "collect/heap/sites.h"
 
