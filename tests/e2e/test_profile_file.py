@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import synthetic
-from harness import DATA, ROOT, bpfprof, exact, functions, refusal, report, tool
+from harness import DATA, ROOT, TOOLS, bpfprof, exact, functions, refusal, report, run, tool
 
 pytestmark = pytest.mark.format
 
@@ -24,6 +24,22 @@ def test_version_1_opens_whole():
     leaf, hot = functions(SAMPLE)["leaf"], functions(SAMPLE)["hot"]
     assert leaf["entries"] == exact(499) and leaf["probe"]["exact_edges"]
     assert hot["samples"] == expected["samples_in_hot"]
+
+
+def test_version_1_keeps_its_contexts_heap_and_wasm(tmp_path):
+    """It merges an exact and a sampled capture of allocations.cpp, and calls.wat on Node 24."""
+    sample = DATA / "version-1-stacks-wasm.bpfprof"
+    rows = {"contexts": 67, "context_roots": 1, "context_times": 3, "context_entries": 26,
+            "context_runs": 88, "heap_sites": 19, "heap_cpus": 20, "wasm_loads": 1, "wasm_tiers": 7,
+            "wasm_inlinings": 3}
+    tables = json.loads(run(TOOLS / "profile_rows", sample).stdout)
+    assert {name: len(tables[name]) for name in rows} == rows
+
+    stacks = bpfprof("export", sample, "--format", "folded", "-o", "-").stdout.splitlines()
+    assert {f"main;by_malloc {50 * 24}", f"main;by_new {50 * 112}"} <= set(stacks)
+    bpfprof("export", sample, "--format", "v8-wasm", "-o", tmp_path)
+    shown = bpfprof("show", tmp_path / "profile-wasm-42144e26").stdout
+    assert "Executed: [ 0, 1, 2, 3, 5, 6, 7 ]\nTieredUp: [ 0, 1, 2, 3, 6 ]" in shown
 
 
 def test_other_tools_can_read_it():
