@@ -21,7 +21,7 @@ from bench.workloads import STRIPPER
 
 SCRIPT = ROOT / "tests" / "programs" / "wasm" / "strip.js"
 NODES = sized([20, 22, 24, 26], [20, 26])
-REPEATS = sized(7, 1)
+REPEATS = sized(15, 1)
 TRAINING_RUNS = sized(500, 200)
 FIRST_RUNS, LATER_RUNS = 10, 100
 RUNS_PER_TURN = 5
