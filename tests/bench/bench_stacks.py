@@ -62,7 +62,7 @@ def heap_cost(profile: Path) -> list[Figure]:
     # In turns, so that the machine's drift falls on all alike.
     rounds = [(alone(program), under_bpfprof(program, profile), under_memleak(program))
               for _ in range(sized(11, 1))]
-    plain, ours, theirs = map(statistics.median, zip(*rounds))
+    plain, ours, theirs = (float(statistics.median(times)) for times in zip(*rounds))
     stated = report(profile)["heap"]["probe_cost_ns"] / 1e9
     return [Figure(f"a JSON parser's slowdown under --heap ({plain * 1000:.0f} ms alone)",
                    ours / plain, "x", theirs / plain, "memleak", at_most=0.5),
