@@ -64,6 +64,11 @@ def report(profile, *arguments):
     return json.loads(bpfprof("report", profile, "--json", *arguments).stdout)
 
 
+def profile_rows(profile):
+    """Its modules, losses and the rows of each table, by name."""
+    return json.loads(run(TOOLS / "profile_rows", profile).stdout)
+
+
 @contextlib.contextmanager
 def started(*command, **options):
     """A process with pipes for standard input and output, ended when the block is left."""

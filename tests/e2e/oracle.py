@@ -2,12 +2,11 @@
 
 import bisect
 import functools
-import json
 import os
 import re
 from collections import Counter, defaultdict
 
-from harness import TOOLS, run, tool
+from harness import TOOLS, profile_rows, run, tool
 
 ADDRESS_BITS = 48
 OUTSIDE = 0
@@ -106,7 +105,7 @@ class Rows:
     """The tables of one module of a profile. Locations in other modules are OUTSIDE."""
 
     def __init__(self, profile, path):
-        self.tables = json.loads(run(TOOLS / "profile_rows", profile).stdout)
+        self.tables = profile_rows(profile)
         [(self.number, module)] = [(number, module)
                                    for number, module in enumerate(self.tables["modules"], 1)
                                    if module["path"] == str(path)]

@@ -1,7 +1,6 @@
 """The daemon, on processes that run from a test's own folder."""
 
 import contextlib
-import json
 import os
 import re
 import shutil
@@ -16,8 +15,8 @@ from pathlib import Path
 import pytest
 
 from bench.cache import debian_package
-from harness import (TOOLS, bpfprof, puppet, refusal, report, require, require_root, run, tool,
-                     wait_until)
+from harness import (bpfprof, profile_rows, puppet, refusal, report, require, require_root, run,
+                     tool, wait_until)
 from service import Service, build_id
 
 
@@ -39,7 +38,7 @@ def sampled_ns(service, program):
     """The CPU time that the samples in a program stand for."""
     merged = service.folder / "merged"
     bpfprof("merge", "--store", service.store, "--build-id", build_id(program), "-o", merged)
-    rows = json.loads(run(TOOLS / "profile_rows", merged).stdout)
+    rows = profile_rows(merged)
     return sum(ns for _, _, ns in rows["sampled_times"])
 
 

@@ -1,14 +1,13 @@
 """Adding profiles up: files, folders, weights, rates and damaged inputs."""
 
 import collections
-import json
 import os
 import random
 
 import pytest
 
 import synthetic
-from harness import BPFPROF, TOOLS, bpfprof, exact, functions, refusal, report, run, tool
+from harness import BPFPROF, bpfprof, exact, functions, profile_rows, refusal, report, run, tool
 
 pytestmark = pytest.mark.format
 
@@ -50,7 +49,7 @@ def test_any_order_and_grouping_gives_the_same_right_sum(tmp_path):
         by_module_id([module.id for module in profile.modules],
                      profile.tables["sampled_branches"] * 4, expected)
     flat = merged(tmp_path, *paths, name="flat")
-    tables = json.loads(run(TOOLS / "profile_rows", flat).stdout)
+    tables = profile_rows(flat)
     by_module_id(["a1", "b2", "c3", "d4"],
                  [[cell % 2**64 for cell in row] for row in tables["sampled_branches"]], found)
     assert found == expected

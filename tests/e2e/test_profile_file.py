@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import synthetic
-from harness import DATA, ROOT, TOOLS, bpfprof, exact, functions, refusal, report, run, tool
+from harness import DATA, ROOT, bpfprof, exact, functions, profile_rows, refusal, report, tool
 
 pytestmark = pytest.mark.format
 
@@ -32,7 +32,7 @@ def test_version_1_keeps_its_contexts_heap_and_wasm(tmp_path):
     rows = {"contexts": 67, "context_roots": 1, "context_times": 3, "context_entries": 26,
             "context_runs": 88, "heap_sites": 19, "heap_cpus": 20, "wasm_loads": 1, "wasm_tiers": 7,
             "wasm_inlinings": 3}
-    tables = json.loads(run(TOOLS / "profile_rows", sample).stdout)
+    tables = profile_rows(sample)
     assert {name: len(tables[name]) for name in rows} == rows
 
     stacks = bpfprof("export", sample, "--format", "folded", "-o", "-").stdout.splitlines()
