@@ -12,7 +12,7 @@
 	X(STOP_UNKNOWN_TARGET, "unknown_target", "jumped to an unknown address")                   \
 	X(STOP_UNKNOWN_STORE, "unknown_store", "stored to an unknown address")                     \
 	X(STOP_UNREADABLE_CODE, "unreadable_code", "reached code that is not in memory")           \
-	X(STOP_MEMORY_FULL, "memory_full", "wrote more memory than a trace can hold")              \
+	X(STOP_MEMORY_FULL, "memory_full", "used more memory than a trace can hold")               \
 	X(STOP_FAULT, "fault", "met an instruction that faults")                                   \
 	X(STOP_MODIFIED_CODE, "modified_code", "reached code that it had just written")
 

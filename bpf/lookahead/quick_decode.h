@@ -130,7 +130,8 @@ INLINE __u64 fetch_block(struct lookahead *la)
 		copy_vector_bytes(la->transfer.bytes, pool_word(&la->memory, position));
 		la->transfer.unknown = unknown_bytes(&la->memory, position);
 	}
-	if (rarely(la->transfer.unknown))
+	/* A line that could not be had ends the trace, and leaves another line's bytes here. */
+	if (rarely(la->transfer.unknown || la->stop != STOP_LENGTH))
 		return 0;
 	return size < VECTOR_SIZE ? size : VECTOR_SIZE;
 }

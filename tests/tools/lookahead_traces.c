@@ -15,8 +15,9 @@ static void note_store(unsigned long address, unsigned long size);
 
 #define START_US 150000
 #define LONGEST_PAUSE_US 3000
+#define CRAMPED_TRACES 16
 
-static struct lookahead stepped, whole;
+static struct lookahead stepped, whole, cramped, shortened;
 static struct cpu cpu;
 static uint64_t stored_from, stored_to;
 static unsigned long instructions, branches, traces, differences;
@@ -111,11 +112,32 @@ static bool check_instruction(void)
 	return !difference && stepped.instructions < LOOKAHEAD_DEFAULT_INSTRUCTIONS;
 }
 
+/* Running out of lines, at any point, may cut a trace short but must not change it. */
+static void check_cramped_trace(unsigned free_lines)
+{
+	begin_at(&cramped, &cpu);
+	/* This puts real code in the first line, where a position outside the pool wraps to. */
+	lookahead_advance(&cramped, 1);
+	cramped.memory.used = MAX(cramped.memory.used, LINE_COUNT - free_lines);
+	lookahead_advance(&cramped, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+	lookahead_finish(&cramped);
+	lookahead_run(&shortened, (const struct pt_regs *)&cpu.regs, cpu.regs.fs_base,
+		      cramped.instructions);
+	if (cramped.ip != shortened.ip || cramped.record_count != shortened.record_count ||
+	    memcmp(cramped.records, shortened.records,
+		   cramped.record_count * sizeof(*cramped.records)) != 0) {
+		warnx("wrong: a trace with room for %u lines", free_lines);
+		differences++;
+	}
+}
+
 /* The trace that runs in one go, as in the kernel, must agree with the one that was stepped. */
 static void check_trace(void)
 {
 	begin_at(&whole, &cpu);
 	lookahead_advance(&whole, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+	for (unsigned i = 0; i < CRAMPED_TRACES; i++)
+		check_cramped_trace(whole.memory.used * i / CRAMPED_TRACES);
 	begin_at(&stepped, &cpu);
 	while (check_instruction())
 		continue;
