@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "wasm/engine.h"
-#include "wasm/memory.h"
+#include "wasm/code.h"
 
 struct jump_table {
 	uint64_t address;
@@ -17,8 +16,8 @@ struct jump_table {
 GArray *jump_table_find_all(const struct memory *memory, GArray *regions,
 			    const struct engine *engine);
 
-/* Whether it is as long as this, before its padding. */
-bool jump_table_has_size(const struct jump_table *table, uint64_t size);
+/* The address of its NativeModule, by what codes_find() found. 0 if that does not tell. */
+uint64_t jump_table_owner(const struct jump_table *table, GArray *codes);
 
 /* Sets the address of each declared function's code. Leaves alone those that have none. */
 void jump_table_read(const struct jump_table *table, const struct memory *memory,

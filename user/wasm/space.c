@@ -149,20 +149,6 @@ bool space_read_tables(struct space *space)
 	return has_code_moved(space, regions);
 }
 
-/* The jump table is a piece of code like any other, so its record leads to the module. */
-static uint64_t find_owner(const struct jump_table *table, GArray *codes)
-{
-	for (size_t rank = array_rank(codes, table->address); rank-- > 0;) {
-		const struct code *code = &g_array_index(codes, struct code, rank);
-
-		if (code->start != table->address)
-			break;
-		if (code->function == NO_FUNCTION && jump_table_has_size(table, code->size))
-			return code->owner;
-	}
-	return 0;
-}
-
 static void find_file(const struct space *space, struct loaded_module *module, GArray *regions,
 		      struct wasm_files *files)
 {
@@ -219,7 +205,7 @@ static void search_heap(struct space *space, struct wasm_files *files, GArray *r
 	pointers_for_each(struct loaded_module, module, space->modules) {
 		if (module->is_gone)
 			continue;
-		module->owner = module->owner ?: find_owner(&module->table, codes);
+		module->owner = module->owner ?: jump_table_owner(&module->table, codes);
 		if (module->owner && !module->file)
 			find_file(space, module, regions, files);
 		if (module->owner)

@@ -103,9 +103,42 @@ GArray *jump_table_find_all(const struct memory *memory, GArray *regions,
 	return search.tables;
 }
 
-bool jump_table_has_size(const struct jump_table *table, uint64_t size)
+static bool is_table_between(const struct code *code, uint64_t start, uint64_t end)
 {
-	return table->address + round_up_to_line(size) == table->far_table;
+	return code->function == NO_FUNCTION && code->start == start &&
+	       start + round_up_to_line(code->size) == end;
+}
+
+static bool owns_far_table(uint64_t owner, const struct jump_table *table, GArray *codes)
+{
+	for (size_t rank = array_rank(codes, table->far_table); rank-- > 0;) {
+		const struct code *code = &g_array_index(codes, struct code, rank);
+
+		if (code->start != table->far_table)
+			break;
+		if (code->owner == owner &&
+		    is_table_between(code, table->far_table, table->lazy_table))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A table is a piece of code like any other, so its record leads to the module. Two must agree:
+ * a small block that holds a table's address, with malloc's next header, can pass for one.
+ */
+uint64_t jump_table_owner(const struct jump_table *table, GArray *codes)
+{
+	for (size_t rank = array_rank(codes, table->address); rank-- > 0;) {
+		const struct code *code = &g_array_index(codes, struct code, rank);
+
+		if (code->start != table->address)
+			break;
+		if (is_table_between(code, table->address, table->far_table) &&
+		    owns_far_table(code->owner, table, codes))
+			return code->owner;
+	}
+	return 0;
 }
 
 void jump_table_read(const struct jump_table *table, const struct memory *memory,
