@@ -103,24 +103,20 @@ GArray *jump_table_find_all(const struct memory *memory, GArray *regions,
 	return search.tables;
 }
 
-static bool is_table_between(const struct code *code, uint64_t start, uint64_t end)
+/* Of uint64_t: the owner in each record of a table that fills these lines. */
+static GArray *recorded_owners(GArray *codes, uint64_t start, uint64_t end)
 {
-	return code->function == NO_FUNCTION && code->start == start &&
-	       start + round_up_to_line(code->size) == end;
-}
+	GArray *owners = array_new(uint64_t);
 
-static bool owns_far_table(uint64_t owner, const struct jump_table *table, GArray *codes)
-{
-	for (size_t rank = array_rank(codes, table->far_table); rank-- > 0;) {
+	for (size_t rank = array_rank(codes, start); rank-- > 0;) {
 		const struct code *code = &g_array_index(codes, struct code, rank);
 
-		if (code->start != table->far_table)
+		if (code->start != start)
 			break;
-		if (code->owner == owner &&
-		    is_table_between(code, table->far_table, table->lazy_table))
-			return true;
+		if (code->function == NO_FUNCTION && start + round_up_to_line(code->size) == end)
+			g_array_append_val(owners, code->owner);
 	}
-	return false;
+	return owners;
 }
 
 /*
@@ -129,14 +125,13 @@ static bool owns_far_table(uint64_t owner, const struct jump_table *table, GArra
  */
 uint64_t jump_table_owner(const struct jump_table *table, GArray *codes)
 {
-	for (size_t rank = array_rank(codes, table->address); rank-- > 0;) {
-		const struct code *code = &g_array_index(codes, struct code, rank);
+	g_autoptr(GArray) owners = recorded_owners(codes, table->address, table->far_table);
+	g_autoptr(GArray) far_owners = recorded_owners(codes, table->far_table, table->lazy_table);
 
-		if (code->start != table->address)
-			break;
-		if (is_table_between(code, table->address, table->far_table) &&
-		    owns_far_table(code->owner, table, codes))
-			return code->owner;
+	g_array_sort(far_owners, compare_leading_keys);
+	array_for_each(const uint64_t, owner, owners) {
+		if (array_find(far_owners, *owner))
+			return *owner;
 	}
 	return 0;
 }
