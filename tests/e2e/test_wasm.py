@@ -157,7 +157,7 @@ def test_counts_are_the_real_ones_in_either_tier_and_for_another_node(calls, pro
         [file] = (tmp_path / "out").iterdir()
         often, seldom, indirect, _ = map(counts, show(file)[1][7])
         assert often[1] / seldom[2] == pytest.approx(3, rel=0.05)
-        # A trace spans few turns of the table, and starts more often at the slower target.
+        # Sampled by time, this ratio reads a few percent high.
         assert indirect[3] / indirect[4] == pytest.approx(3, rel=0.1)
         assert sum(indirect.values()) == pytest.approx(seldom[2], rel=0.05)
     assert f"from file '{file.name}'" in run(node_of(26), *flags, HOST, "--argument=9", calls,
