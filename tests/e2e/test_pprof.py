@@ -18,15 +18,21 @@ def pprof(path, *flags):
     return run(tool("go"), "tool", "pprof", "-symbolize=none", *flags, path).stdout
 
 
-def traces(path, metric):
+def traces(path, metric, *flags):
     """From each stack, outermost first and with its inlined calls, to its value."""
     found = {}
-    text = pprof(path, "-traces", f"-sample_index={metric}", "-unit=ns")
+    text = pprof(path, "-traces", f"-sample_index={metric}", "-unit=ns", *flags)
     for trace in re.split(r"-+\+-+\n", text)[1:-1]:
         value, names = re.match(r" *(\d+)\w* +(.*)", trace, re.DOTALL).groups()
         stack = ";".join(name.strip() for name in reversed(names.splitlines()))
         found[stack] = found.get(stack, 0) + int(value)
     return {stack: value for stack, value in found.items() if value}
+
+
+def innermost(stack):
+    """The address and the name of the last frame, in traces made with -addresses."""
+    address, name = stack.split(";")[-1].split()[:2]
+    return int(address, 16), name
 
 
 def folded(profile, *options):
@@ -82,7 +88,12 @@ def test_time_with_lines_and_inlined_calls(program, capture, export, options, ou
     assert total == sum(folded(profile, "--metric", "samples").values()) > 100
     assert through(stacks, outer + "heavy;spin") / total == pytest.approx(0.75, abs=0.17)
     assert through(stacks, outer + "light;spin") / total == pytest.approx(0.25, abs=0.17)
-    assert through(stacks, "spin;step (inline)") > total / 3
+    # Which of the loop's instructions the samples fall on depends on the CPU.
+    leaves = [(*innermost(stack), value)
+              for stack, value in traces(path, "samples", "-addresses").items()]
+    in_step = sum(value for address, name, value in leaves if name in ("spin", "step") and
+                  run(tool("addr2line"), "-fe", program, hex(address)).stdout.startswith("step"))
+    assert through(stacks, "spin;step (inline)") == in_step > 0
 
     source = (PROGRAMS / "two_callers.c").read_text()
     hot_line = source[:source.index("The hot line")].count("\n") + 1
@@ -118,6 +129,25 @@ def test_sharing_time_among_callers_loses_none(profile, tmp_path):
     assert traces(tmp_path / "out", "cpu") == {
         "often;callee": 90 * 333, "seldom;callee": 10 * 333, "often": 5 * 333}
     assert "--contexts" in result.stderr and "--binary" in result.stderr
+
+
+@pytest.mark.parametrize("samples", [[400, 1600, 80, 720], [1] * 64])
+def test_each_caller_gets_its_share_of_each_part_of_a_function(profile, tmp_path, samples):
+    made = synthetic.Profile()
+    callee, often, seldom = map(made.function, ["callee", "often", "seldom"])
+    for offset, count in enumerate(samples):
+        made.time(callee + offset, count, ns_each=333)
+    made.branch(often + 8, callee, synthetic.CALL, 3000)
+    made.branch(seldom + 8, callee, synthetic.CALL, 1000)
+    bpfprof("export", made.write(profile), "--format", "pprof", "-o", tmp_path / "out")
+
+    stacks = traces(tmp_path / "out", "samples", "-addresses")
+    start, quarter = min(innermost(stack)[0] for stack in stacks), len(samples) // 4
+    for first in range(0, len(samples), quarter):
+        part = {stack: value for stack, value in stacks.items()
+                if first <= innermost(stack)[0] - start < first + quarter}
+        total = sum(samples[first:first + quarter])
+        assert (through(part, "often"), through(part, "seldom")) == (total * 3 / 4, total / 4)
 
 
 def test_gaps_in_stacks_are_shown(profile):

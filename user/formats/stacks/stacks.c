@@ -3,6 +3,12 @@
 #include "base/log.h"
 #include "report/call_graph.h"
 
+/*
+ * A function's samples go to this many dealers in turn, so that a caller's share is spread over all
+ * of its code. Sharing each address among all callers would take addresses times callers stacks.
+ */
+#define DEALERS 16u
+
 char **stack_root_globs;
 
 /* The names are those that Go's tools look for. */
@@ -75,7 +81,7 @@ static uint64_t portion(uint64_t amount, uint64_t part, uint64_t whole)
 	return part >= whole ? amount : ((unsigned __int128)amount * part + whole / 2) / whole;
 }
 
-/* Hands a function's samples to its callers, one caller after the other, by their calls. */
+/* Hands a stretch of a function's samples to one caller after the other, by their calls. */
 struct dealer {
 	const struct node *function;
 	GArray *callers;
@@ -103,28 +109,68 @@ static uint64_t deal(struct dealer *dealer, uint64_t most, struct stack_frame *c
 	return most;
 }
 
+/* How many of `samples` in a row go to the dealer whose turn comes after `wait` others. */
+static uint64_t turns_in(uint64_t samples, uint64_t wait)
+{
+	return samples / DEALERS + (samples % DEALERS > wait);
+}
+
+static void start_dealers(struct dealer dealers[DEALERS], const struct node *function,
+			  GArray *callers, uint64_t calls)
+{
+	uint64_t start = 0;
+
+	for (unsigned i = 0; i < DEALERS; i++) {
+		dealers[i] =
+			(struct dealer){function, callers, .calls = calls, .dealt_samples = start};
+		start += turns_in(function->samples, i);
+	}
+}
+
+/* `earlier` of the function's samples have been dealt. */
+static void add_flat_time(struct stacks *stacks, const struct sampled_time *row,
+			  struct dealer dealers[DEALERS], uint64_t earlier)
+{
+	struct stack stack = {.leaf.at = row->at};
+	uint64_t done = 0;
+
+	for (unsigned i = 0; i < DEALERS; i++) {
+		uint64_t end = done + turns_in(row->samples, (i - earlier) % DEALERS);
+
+		for (uint64_t count; done < end; done += count) {
+			struct stack_frame caller = {0};
+
+			count = deal(&dealers[i], end - done, &caller);
+			if (caller.at != stack.caller.at) {
+				add_stack(stacks, &stack);
+				stack = (struct stack){.leaf.at = row->at, .caller = caller};
+			}
+			stack.values[METRIC_SAMPLES] += count;
+			stack.values[METRIC_CPU] += portion(row->ns, done + count, row->samples) -
+						    portion(row->ns, done, row->samples);
+		}
+	}
+	add_stack(stacks, &stack);
+}
+
 /* Samples without stacks still get a caller each, since that is what Go's compiler reads. */
 static void add_flat_times(struct stacks *stacks, const struct call_graph *graph)
 {
 	g_autoptr(GArray) callers = array_new(struct caller);
-	struct dealer dealer = {0};
+	struct dealer dealers[DEALERS] = {0};
+	uint64_t earlier = 0;
 
 	table_for_each(const struct sampled_time, row, &graph->profile->sampled_times) {
 		const struct node *function = call_graph_node_at(graph, row->at);
 
-		if (function != dealer.function)
-			dealer = (struct dealer){function, callers,
-						 .calls = list_callers(graph, function, callers)};
-		stacks->has_estimated_callers |= dealer.calls > 0;
-		for (uint64_t done = 0, count; done < row->samples; done += count) {
-			struct stack stack = {.leaf.at = row->at};
-
-			count = deal(&dealer, row->samples - done, &stack.caller);
-			stack.values[METRIC_SAMPLES] = count;
-			stack.values[METRIC_CPU] = portion(row->ns, done + count, row->samples) -
-						   portion(row->ns, done, row->samples);
-			add_stack(stacks, &stack);
+		if (function != dealers->function) {
+			start_dealers(dealers, function, callers,
+				      list_callers(graph, function, callers));
+			earlier = 0;
 		}
+		stacks->has_estimated_callers |= dealers->calls > 0;
+		add_flat_time(stacks, row, dealers, earlier);
+		earlier += row->samples;
 	}
 }
 
