@@ -3,7 +3,7 @@
 
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
-	owned(session) session = session_new(command, argv, 1, error);
+	owned(session) session = session_new(command, SESSION_ATTACH, NULL, argv, error);
 	pid_t pid;
 
 	if (!session || !session_pid(session, &pid, error))

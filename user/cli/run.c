@@ -7,9 +7,9 @@ static void catch_up(pid_t pid, void *recording)
 
 static enum supervision supervision_for(const struct session *session)
 {
-	const struct capture_options *options = &session->capture_options;
+	const struct capture_options *options = &session->options.capture;
 
-	if (options->exact && session->recording_options.modules)
+	if (options->exact && session->options.recording.modules)
 		return SUPERVISE_LIBRARIES;
 	if (options->contexts || options->heap_interval)
 		return SUPERVISE_LOADING;
@@ -18,14 +18,15 @@ static enum supervision supervision_for(const struct session *session)
 
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
-	owned(session) session = session_new(command, argv, ANY_NUMBER, error);
+	owned(session) session = session_new(command, SESSION_RUN, NULL, argv, error);
 
 	if (!session)
 		return EXIT_USAGE;
 
 	enum supervision supervision = supervision_for(session);
-	session->recording_options.is_supervised = session->capture_options.exact;
-	session->launch = launch_new(session->operands, &session->inherited_mask, error);
+	session->options.recording.is_supervised = session->options.capture.exact;
+	session->launch =
+		launch_new(session->options.operands, &session->signals->inherited_mask, error);
 	if (!session->launch || !session_start(session, session->launch->pid, error))
 		return EXIT_FAILED;
 	launch_release(session->launch, supervision, catch_up, session->recording);

@@ -1,34 +1,27 @@
-/* What attach and run share: their options, and a capture from its start to the written profile. */
+/* The life of a capture under attach, run or top: from its start to the written profile. */
 #pragma once
 
 #include "base/output.h"
-#include "cli/command.h"
-#include "collect/capture.h"
+#include "cli/session_options.h"
+#include "cli/session_signals.h"
 #include "target/launch.h"
 
 struct session {
-	struct capture_options capture_options;
-	struct recording_options recording_options;
-	uint64_t duration_ns; /* 0 for no limit. */
-	char *path;
-	GStrv operands;
-
+	struct session_options options;
+	struct signals *signals;
 	struct output *output;
 	struct capture *capture;
 	struct recording *recording;
-	struct launch *launch; /* NULL for attach. */
-	sigset_t inherited_mask;
-	int signals;
+	struct launch *launch; /* Only for run. */
 	bool is_over;
-	bool is_live; /* Top: no profile is written. */
 };
 
-/* Reads the arguments, and from then on holds back the signals that end a capture. */
-struct session *session_new(const struct command *command, char **argv, int most_operands,
-			    GError **error);
-/* The same for top, which has `options` of its own and shares only those about the budget. */
-struct session *session_new_live(const struct command *command, const GOptionEntry *options,
-				 char **argv, GError **error);
+/*
+ * Reads the arguments, and from then on holds back the signals that end a capture. `own` has
+ * options that only this command takes, or is NULL.
+ */
+struct session *session_new(const struct command *command, enum session_kind kind,
+			    const GOptionEntry *own, char **argv, GError **error);
 void session_free(struct session *session);
 DEFINE_OWNED(session, session_free)
 

@@ -121,7 +121,7 @@ static bool watch(struct top *top, GError **error)
 	g_clear_pointer(&session->recording, recording_free);
 	g_clear_pointer(&session->capture, capture_free);
 	g_clear_pointer(&top->screen, screen_close);
-	sigprocmask(SIG_SETMASK, &session->inherited_mask, NULL);
+	sigprocmask(SIG_SETMASK, &session->signals->inherited_mask, NULL);
 	top->view.is_paused = false;
 	show_latest(top);
 	return feed_finish(top->feed, error);
@@ -154,10 +154,10 @@ static bool parse(struct top *top, const struct command *command, char **argv, G
 		G_OPTION_ENTRY_NULL,
 	};
 
-	top->session = session_new_live(command, options, argv, error);
+	top->session = session_new(command, SESSION_TOP, options, argv, error);
 	if (!top->session)
 		return false;
-	top->session->recording_options.modules = g_strdupv(shown->modules);
+	top->session->options.recording.modules = g_strdupv(shown->modules);
 	return session_pid(top->session, &top->view.pid, error) &&
 	       (!interval || parse_interval(interval, &top->interval_ns, error)) &&
 	       (!span || parse_duration(span, &top->span_ns, error)) &&

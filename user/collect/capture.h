@@ -32,7 +32,8 @@ struct capture_options {
 
 struct recording_options {
 	bool no_probes;
-	bool wasm;     /* Reads the WebAssembly modules of Node processes. */
+	bool no_children; /* Follows no forks. */
+	bool wasm;	  /* Reads the WebAssembly modules of Node processes. */
 	GStrv modules; /* Globs for the files that get probes; NULL means each main executable. */
 	GStrv only;    /* Globs for the functions that do; NULL means all. */
 	GStrv roots;   /* Globs for the roots of calling contexts, or NULL. */

@@ -57,6 +57,13 @@ pid_t process_of_thread(pid_t thread)
 	return status_number(thread, "\nTgid:\t");
 }
 
+pid_t process_tracer(pid_t pid)
+{
+	pid_t thread = status_number(pid, "\nTracerPid:\t");
+
+	return thread ? process_of_thread(thread) : 0;
+}
+
 pid_t process_inner_pid(pid_t pid)
 {
 	return status_number(pid, "\nNStgid:\t") ?: pid;

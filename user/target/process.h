@@ -30,6 +30,9 @@ pid_t process_live_thread(pid_t pid);
 /* The process that a thread belongs to, or 0. */
 pid_t process_of_thread(pid_t thread);
 
+/* The process that traces its main thread, or 0. */
+pid_t process_tracer(pid_t pid);
+
 /* The pid by which it knows itself, in its own namespace. */
 pid_t process_inner_pid(pid_t pid);
 
