@@ -9,12 +9,15 @@ SHELL_FILES = $(shell grep -lsE '^\#!/(usr/)?bin/(env )?(ba)?sh' $(FILES) /dev/n
 # A benchmark's inputs are data: they only pull in other people's code, for LLVM to compile.
 TIDY_TARGETS = $(addprefix tidy/,$(filter-out tests/bench/inputs/%,$(filter %.c %.cpp,$(FILES))))
 
-.PHONY: format lint tidy
+.PHONY: format lint lint-includes tidy
 
 format:
 	clang-format -i $(C_FILES)
 
-lint:
+lint-includes:
+	$(if $(filter user/%,$(C_FILES)),@$(PYTHON) scripts/include_cycles.py user)
+
+lint: lint-includes
 	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
 	$(if $(SHELL_FILES),shellcheck $(SHELL_FILES))
 	$(if $(PYTHON_FILES),@$(PYTHON) -m flake8 $(PYTHON_FILES))

@@ -4,6 +4,7 @@
 #include "profile/file.h"
 #include "profile/merge.h"
 #include "report/diff/diff.h"
+#include "report/print.h"
 
 static void print(const struct profile *profile, GStrv functions)
 {

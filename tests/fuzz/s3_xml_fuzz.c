@@ -1,6 +1,6 @@
 /* What an S3 server answers: a listing, whose keys are then read as windows, or an error. */
 #include "fuzz.h"
-#include "service/fleet/s3_xml.h"
+#include "service/s3/s3_xml.h"
 #include "service/window_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

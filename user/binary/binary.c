@@ -1,282 +1,344 @@
-#include <elfutils/libdwelf.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
+/* Makes one list of functions from symbols, PLT entries and unwind tables. */
+#include "binary/binary.h"
 
-#include "binary/references.h"
+#include <inttypes.h>
+#include <string.h>
+
+#include "binary/frames.h"
+#include "binary/instruction.h"
+#include "binary/relocations.h"
 #include "binary/sections.h"
 #include "binary/state.h"
 
-#define CHUNK_SIZE 4096
-#define HASHED_AT_ONCE (1 << 20)
-#define MAX_BUILD_ID_BYTES 64
-#define MAX_FILE_GIB 64
-#define ADDRESS_LIMIT (UINT64_C(1) << 47)
+#define LONGEST_NAME (1 << 16)
+#define PLT_ALIGNMENT 8
 
-const struct extent *extent_at(GArray *extents, uint64_t address)
+/* Where a function is known from. Of several at one address, the first kind gives the name. */
+enum origin {
+	ORIGIN_PLT,
+	ORIGIN_SYMBOL,
+	ORIGIN_RESOLVER, /* An ifunc's symbol is not the name of the code at its address. */
+	ORIGIN_LABEL,	 /* A symbol without a type, which may as well be data. */
+	ORIGIN_FRAME,
+	ORIGIN_DATA, /* Or a function without code. Only ends a function of unknown size. */
+};
+
+struct candidate {
+	uint64_t address, size;
+	const char *name;
+	uint32_t local_number;
+	uint8_t origin;
+	bool is_local;
+};
+
+G_GNUC_PRINTF(2, 3)
+static const char *make_name(struct binary *binary, const char *format, ...)
 {
-	size_t rank = array_rank(extents, address);
-	const struct extent *extent =
-		rank ? &g_array_index(extents, struct extent, rank - 1) : NULL;
+	va_list arguments;
 
-	return extent && address - extent->address < extent->size ? extent : NULL;
+	va_start(arguments, format);
+	g_autofree char *name = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	return g_string_chunk_insert(binary->names, name);
 }
 
-static void add_extent(const struct binary *binary, GArray *extents, struct extent extent)
+static bool classify(const GElf_Sym *symbol, uint8_t *origin)
 {
-	extent.size = MIN(extent.size, saturating_subtract(binary->file_size, extent.offset));
-	if (extent.size > 0 && saturating_add(extent.address, extent.size) < ADDRESS_LIMIT)
-		g_array_append_val(extents, extent);
-}
-
-/* So that no address has two meanings, and there is never more code than file. */
-static void drop_overlaps(const struct binary *binary, GArray *extents)
-{
-	uint64_t end = 0, code_size = 0;
-	unsigned kept = 0;
-
-	g_array_sort(extents, compare_leading_keys);
-	array_for_each(const struct extent, extent, extents) {
-		code_size += extent->is_executable ? extent->size : 0;
-		if (extent->address < end || code_size > binary->file_size)
-			continue;
-		end = extent->address + extent->size;
-		g_array_index(extents, struct extent, kept++) = *extent;
-	}
-	g_array_set_size(extents, kept);
-}
-
-static void read_layout(struct binary *binary)
-{
-	GElf_Phdr segment;
-	GElf_Shdr header;
-
-	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD)
-			add_extent(binary, binary->segments,
-				   (struct extent){segment.p_vaddr, segment.p_filesz,
-						   segment.p_offset, segment.p_flags & PF_X});
-	}
-	drop_overlaps(binary, binary->segments);
-	sections_for_each(section, header, binary->elf) {
-		const struct extent *home = extent_at(binary->segments, header.sh_addr);
-
-		if (header.sh_flags & SHF_EXECINSTR && home && home->is_executable)
-			add_extent(binary, binary->code_sections,
-				   (struct extent){header.sh_addr,
-						   MIN(header.sh_size,
-						       home->address + home->size - header.sh_addr),
-						   0, true});
-	}
-	drop_overlaps(binary, binary->code_sections);
-	if (binary->code_sections->len > 0)
-		return;
-	array_for_each(const struct extent, loaded, binary->segments) {
-		if (loaded->is_executable)
-			g_array_append_vals(binary->code_sections, loaded, 1);
-	}
-}
-
-static bool read_header(struct binary *binary, GError **error)
-{
-	struct stat status;
-	GElf_Ehdr header;
-
-	if (fstat(binary->fd, &status) != 0 || !S_ISREG(status.st_mode))
-		return fail(error, "%s is not a regular file; name a program or a library",
-			    binary->path);
-	if (status.st_size >> 30 >= MAX_FILE_GIB)
-		return fail(error, "%s has over %d GiB; move its debug info to a separate file",
-			    binary->path, MAX_FILE_GIB);
-	binary->file_size = status.st_size;
-	elf_version(EV_CURRENT);
-	binary->elf = elf_begin(binary->fd, ELF_C_READ, NULL);
-	if (!gelf_getehdr(binary->elf, &header))
-		return fail(error, "%s is not an ELF file; name a program or a library",
-			    binary->path);
-	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-	    header.e_machine != EM_X86_64 || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
-		return fail(error, "%s is not an x86-64 program or library; name one that is",
-			    binary->path);
-	return true;
-}
-
-struct binary *binary_open_fd(int fd, const char *path, const char *root, GError **error)
-{
-	owned(binary) binary = g_new(struct binary, 1);
-
-	*binary = (struct binary){
-		.path = g_strdup(path),
-		.root = g_strdup(root),
-		.fd = fd,
-		.segments = array_new(struct extent),
-		.code_sections = array_new(struct extent),
-	};
-	if (!read_header(binary, error))
-		return NULL;
-	read_layout(binary);
-
-	void *content = mmap(NULL, binary->file_size, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (content == MAP_FAILED)
-		return fail_null(error, "cannot make room for %s: %m; free some memory", path);
-	/* Huge pages would make a few scattered reads cost as much as the whole file. */
-	(void)madvise(content, binary->file_size, MADV_NOHUGEPAGE);
-	binary->content = content;
-	binary->is_chunk_read = g_new0(bool, binary->file_size / CHUNK_SIZE + 1);
-	return g_steal_pointer(&binary);
-}
-
-struct binary *binary_open(const char *path, GError **error)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-
-	return fd < 0 ? fail_null(error, "cannot open %s: %m", path)
-		      : binary_open_fd(fd, path, NULL, error);
-}
-
-void binary_free(struct binary *binary)
-{
-	GArray *arrays[] = {
-		binary->segments,      binary->code_sections,
-		binary->functions,     binary->aliases,
-		binary->frames,	       binary->empty_frames,
-		binary->inner_symbols, binary->relative_relocations,
-		binary->linked_slots,
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
-		g_clear_pointer(&arrays[i], g_array_unref);
-	g_clear_pointer(&binary->references, references_free);
-	g_clear_pointer(&binary->functions_by_name, g_hash_table_unref);
-	g_clear_pointer(&binary->names, g_string_chunk_free);
-	g_clear_pointer(&binary->frame_rules, dwarf_cfi_end);
-	g_clear_pointer(&binary->debug_file, binary_free);
-	if (binary->content)
-		munmap(binary->content, binary->file_size);
-	g_free(binary->is_chunk_read);
-	elf_end(binary->elf);
-	close_fd(&binary->fd);
-	g_free(binary->id);
-	g_free(binary->root);
-	g_free(binary->path);
-	g_free(binary);
-}
-
-const char *binary_path(const struct binary *binary)
-{
-	return binary->path;
-}
-
-int binary_fd(const struct binary *binary)
-{
-	return binary->fd;
-}
-
-Elf *binary_elf(const struct binary *binary)
-{
-	return binary->elf;
-}
-
-struct binary *binary_debug_file(struct binary *binary)
-{
-	if (!binary->has_sought_debug_file && !section_named(binary->elf, ".debug_info", NULL))
-		binary->debug_file = debug_file_find(binary);
-	binary->has_sought_debug_file = true;
-	return binary->debug_file;
-}
-
-Elf *binary_debug_elf(struct binary *binary)
-{
-	return (binary_debug_file(binary) ?: binary)->elf;
-}
-
-static char *hash_content(const struct binary *binary)
-{
-	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-	g_autofree uint8_t *buffer = g_malloc(HASHED_AT_ONCE);
-	ssize_t size;
-
-	for (uint64_t offset = 0; offset < binary->file_size &&
-				  (size = pread(binary->fd, buffer, HASHED_AT_ONCE, offset)) > 0;
-	     offset += size)
-		g_checksum_update(checksum, buffer, size);
-	return g_strconcat("sha256-", g_checksum_get_string(checksum), NULL);
-}
-
-const char *binary_id(struct binary *binary)
-{
-	const uint8_t *bytes;
-
-	if (binary->id)
-		return binary->id;
-
-	ssize_t size = dwelf_elf_gnu_build_id(binary->elf, (const void **)&bytes);
-	if (size <= 0 || size > MAX_BUILD_ID_BYTES)
-		return binary->id = hash_content(binary);
-
-	GString *hex = g_string_new(NULL);
-	for (ssize_t i = 0; i < size; i++)
-		g_string_append_printf(hex, "%02x", bytes[i]);
-	return binary->id = g_string_free(hex, FALSE);
-}
-
-bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset)
-{
-	const struct extent *segment = extent_at(binary->segments, address);
-
-	if (!segment || !segment->is_executable)
+	switch (GELF_ST_TYPE(symbol->st_info)) {
+	case STT_FUNC:
+		*origin = ORIGIN_SYMBOL;
+		return true;
+	case STT_GNU_IFUNC:
+		*origin = ORIGIN_RESOLVER;
+		return true;
+	case STT_NOTYPE:
+		*origin = ORIGIN_LABEL;
+		return true;
+	case STT_OBJECT:
+		*origin = ORIGIN_DATA;
+		return true;
+	default:
 		return false;
-	*offset = address - segment->address + segment->offset;
-	return true;
+	}
 }
 
-void binary_code_range(const struct binary *binary, uint64_t *start, uint64_t *end)
+static bool add_symbols(struct binary *binary, Elf *elf, GElf_Word type, GArray *candidates)
 {
-	*start = *end = 0;
-	array_for_each(const struct extent, segment, binary->segments) {
-		if (!segment->is_executable)
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	Elf_Data *table = elf_getdata(section_of_type(elf, type, &header), NULL);
+
+	for (int i = 1; gelf_getsym(table, i, &symbol); i++) {
+		struct candidate candidate = {
+			.address = symbol.st_value,
+			.size = symbol.st_size,
+			.is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+		};
+
+		if (symbol.st_shndx == SHN_UNDEF || !classify(&symbol, &candidate.origin) ||
+		    !extent_at(binary->code_sections, symbol.st_value))
 			continue;
-		*start = *end ? *start : segment->address;
-		*end = segment->address + segment->size;
+		if (!symbol.st_size && binary_has_empty_frame_at(binary, symbol.st_value))
+			candidate.origin = ORIGIN_DATA;
+		candidate.name = elf_strptr(elf, header.sh_link, symbol.st_name);
+		if (candidate.name && *candidate.name &&
+		    strnlen(candidate.name, LONGEST_NAME) < LONGEST_NAME)
+			g_array_append_val(candidates, candidate);
+	}
+	return table;
+}
+
+static void add_plt_stubs(struct binary *binary, const struct extent *code, const char *name,
+			  GArray *slots, GArray *candidates)
+{
+	struct candidate stub = {.origin = ORIGIN_PLT, .address = code->address};
+	struct instruction jump;
+	unsigned first = candidates->len;
+
+	for (uint64_t at = code->address;
+	     at < code->address + code->size && instruction_decode(binary, at, &jump);
+	     at += jump.length) {
+		const struct linked_slot *slot = array_find(slots, jump.data);
+
+		if (jump.transfer != TRANSFER_INDIRECT_JUMP || !slot)
+			continue;
+		stub.address = at - (at - code->address) % PLT_ALIGNMENT;
+		stub.name = slot->name
+				    ? make_name(binary, "%.*s" PLT_SUFFIX, LONGEST_NAME, slot->name)
+				    : make_name(binary, IFUNC_STUB_PREFIX "%" PRIx64 PLT_SUFFIX,
+						slot->resolver);
+		g_array_append_val(candidates, stub);
+	}
+	if (candidates->len > first &&
+	    g_array_index(candidates, struct candidate, first).address == code->address)
+		return;
+	stub.address = code->address;
+	stub.name = make_name(binary, "__BOLT_PSEUDO_%s", name);
+	g_array_append_val(candidates, stub);
+}
+
+static void add_plt(struct binary *binary, GArray *candidates)
+{
+	static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+	GArray *slots = binary_linked_slots(binary);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		GElf_Shdr header;
+		const struct extent *code =
+			section_named(binary->elf, names[i], &header)
+				? extent_at(binary->code_sections, header.sh_addr)
+				: NULL;
+
+		if (code)
+			add_plt_stubs(binary, code, names[i], slots, candidates);
 	}
 }
 
-static bool read_chunks(struct binary *binary, uint64_t offset, uint64_t size)
+static void add_frames(struct binary *binary, GArray *candidates)
 {
-	for (uint64_t chunk = offset / CHUNK_SIZE; chunk * CHUNK_SIZE < offset + size; chunk++) {
-		uint64_t start = chunk * CHUNK_SIZE;
-		ssize_t wanted = MIN(CHUNK_SIZE, binary->file_size - start);
+	array_for_each(const struct frame, frame, binary_frames(binary)) {
+		const struct candidate candidate = {frame->address, frame->size,
+						    .origin = ORIGIN_FRAME};
 
-		if (!binary->is_chunk_read[chunk] &&
-		    pread(binary->fd, binary->content + start, wanted, start) != wanted)
-			return false;
-		binary->is_chunk_read[chunk] = true;
+		if (extent_at(binary->code_sections, frame->address))
+			g_array_append_val(candidates, candidate);
 	}
-	return true;
 }
 
-const uint8_t *binary_bytes_up_to(struct binary *binary, uint64_t address, uint64_t limit,
-				  uint64_t *size)
+/* By address, then with the name that people know first: malloc before __libc_malloc. */
+static int compare_candidates(const void *first, const void *second)
 {
-	const struct extent *segment = extent_at(binary->segments, address);
+	const struct candidate *a = first, *b = second;
 
-	*size = 0;
-	if (!segment)
-		return NULL;
-
-	uint64_t offset = address - segment->address + segment->offset;
-	uint64_t available = MIN(limit, segment->address + segment->size - address);
-	if (!read_chunks(binary, offset, available))
-		return NULL;
-	*size = available;
-	return binary->content + offset;
+	if (a->address != b->address || a->origin != b->origin || !a->name)
+		return compare_numbers(a->address, b->address)
+			       ?: compare_numbers(a->origin, b->origin);
+	return compare_numbers(!a->size, !b->size) ?: compare_numbers(a->is_local, b->is_local)
+		       ?: compare_numbers(strspn(a->name, "_"), strspn(b->name, "_"))
+		       ?: compare_numbers(strlen(a->name), strlen(b->name))
+				  ?: strcmp(a->name, b->name);
 }
 
-const uint8_t *binary_bytes(struct binary *binary, uint64_t address, uint64_t size)
+static void number_locals(GArray *candidates)
 {
-	uint64_t available;
-	const uint8_t *bytes = binary_bytes_up_to(binary, address, size, &available);
+	g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
 
-	return available == size ? bytes : NULL;
+	array_for_each(struct candidate, candidate, candidates) {
+		if (!candidate->is_local)
+			continue;
+		candidate->local_number =
+			GPOINTER_TO_UINT(g_hash_table_lookup(counts, candidate->name)) + 1;
+		g_hash_table_insert(counts, (char *)candidate->name,
+				    GUINT_TO_POINTER(candidate->local_number));
+	}
+}
+
+/* GCC, LLVM and BOLT write f.cold, perhaps with a number after it; BOLT also f.warm. */
+static bool names_cold_part(const char *name)
+{
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+		if ((g_str_has_prefix(dot, ".cold") || g_str_has_prefix(dot, ".warm")) &&
+		    dot[strlen(".cold") + strspn(dot + strlen(".cold"), ".0123456789")] == '\0')
+			return true;
+	}
+	return false;
+}
+
+/* The candidates at one address. */
+struct group {
+	const struct candidate *first, *end;
+};
+
+static struct group group_at(GArray *candidates, const struct candidate *first)
+{
+	const struct candidate *limit =
+		(struct candidate *)(void *)candidates->data + candidates->len;
+	struct group group = {first, first};
+
+	while (group.end < limit && group.end->address == first->address)
+		group.end++;
+	return group;
+}
+
+static void add_function(struct binary *binary, struct group group)
+{
+	const struct candidate *best = group.first;
+	struct function function = {
+		.address = best->address,
+		.name = best->name,
+		.local_number = best->local_number,
+		.is_plt_stub = best->origin == ORIGIN_PLT,
+		.is_unnamed = !best->name,
+	};
+
+	for (const struct candidate *other = best; other < group.end; other++) {
+		if (!function.is_plt_stub && (!function.size || other->origin == best->origin))
+			function.size = MAX(function.size, other->size);
+		if (other > best &&
+		    (other->origin == ORIGIN_SYMBOL || other->origin == ORIGIN_LABEL))
+			g_array_append_val(binary->aliases,
+					   ((struct alias){best->address, other->name}));
+	}
+	if (best->origin == ORIGIN_RESOLVER)
+		function.name = make_name(binary, "%s.resolver", best->name);
+	if (function.is_unnamed)
+		function.name = make_name(binary, "func_%" PRIx64, function.address);
+	function.is_cold_part = function.is_unnamed ? binary_is_inside_frame(binary, best->address)
+						    : names_cold_part(function.name);
+	g_array_append_val(binary->functions, function);
+}
+
+static bool is_code(struct group group)
+{
+	for (const struct candidate *candidate = group.first; candidate < group.end; candidate++) {
+		if (candidate->origin != ORIGIN_LABEL && candidate->origin != ORIGIN_DATA)
+			return true;
+	}
+	return false;
+}
+
+/* Gives the last function its final size, which is all the room before `next` if it has none. */
+static void end_function(struct binary *binary, uint64_t next)
+{
+	if (binary->functions->len == 0)
+		return;
+
+	struct function *last =
+		&g_array_index(binary->functions, struct function, binary->functions->len - 1);
+	const struct extent *code = extent_at(binary->code_sections, last->address);
+	uint64_t room = MIN(next, code->address + code->size) - last->address;
+
+	last->size = last->size ? MIN(last->size, room) : room;
+}
+
+static void make_functions(struct binary *binary, GArray *candidates)
+{
+	uint64_t covered_until = 0;
+	struct group group = {.end = (void *)candidates->data};
+
+	for (unsigned done = 0; done < candidates->len; done += group.end - group.first) {
+		group = group_at(candidates, group.end);
+
+		uint64_t address = group.first->address;
+		if (address < covered_until) {
+			if (group.first->origin == ORIGIN_SYMBOL)
+				g_array_append_val(binary->inner_symbols, address);
+			continue;
+		}
+		if (is_code(group) || group.end[-1].origin == ORIGIN_DATA)
+			end_function(binary, address);
+		if (!is_code(group))
+			continue;
+		add_function(binary, group);
+
+		const struct extent *code = extent_at(binary->code_sections, address);
+		uint64_t size = g_array_index(binary->functions, struct function,
+					      binary->functions->len - 1)
+					.size;
+		covered_until = MIN(saturating_add(address, size), code->address + code->size);
+	}
+	end_function(binary, UINT64_MAX);
+}
+
+GArray *binary_functions(struct binary *binary)
+{
+	if (binary->functions)
+		return binary->functions;
+
+	g_autoptr(GArray) candidates = array_new(struct candidate);
+	binary->functions = array_new(struct function);
+	binary->aliases = array_new(struct alias);
+	binary->inner_symbols = array_new(uint64_t);
+	binary->names = g_string_chunk_new(1 << 12);
+	if (!add_symbols(binary, binary->elf, SHT_SYMTAB, candidates) &&
+	    !add_symbols(binary, binary_debug_elf(binary), SHT_SYMTAB, candidates))
+		add_symbols(binary, binary->elf, SHT_DYNSYM, candidates);
+	add_plt(binary, candidates);
+	add_frames(binary, candidates);
+	g_array_sort(candidates, compare_candidates);
+	number_locals(candidates);
+	make_functions(binary, candidates);
+	return binary->functions;
+}
+
+const struct function *binary_function_at(struct binary *binary, uint64_t address)
+{
+	GArray *functions = binary_functions(binary);
+	size_t rank = array_rank(functions, address);
+	const struct function *function =
+		rank ? &g_array_index(functions, struct function, rank - 1) : NULL;
+
+	return function && function_covers(function, address) ? function : NULL;
+}
+
+void binary_visit_names(struct binary *binary, name_visitor *visit, void *data)
+{
+	array_for_each(const struct function, function, binary_functions(binary))
+		visit(function->name, function, data);
+	array_for_each(const struct alias, alias, binary->aliases)
+		visit(alias->name, binary_function_at(binary, alias->address), data);
+}
+
+static void index_name(const char *name, const struct function *function, void *by_name)
+{
+	if (!function->local_number || name != function->name)
+		g_hash_table_insert(by_name, (char *)name, (void *)function);
+}
+
+const struct function *binary_function_named(struct binary *binary, const char *name)
+{
+	if (!binary->functions_by_name) {
+		binary->functions_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+		binary_visit_names(binary, index_name, binary->functions_by_name);
+	}
+	return g_hash_table_lookup(binary->functions_by_name, name);
+}
+
+const struct function *binary_function_behind(struct binary *binary, const struct function *stub)
+{
+	if (!stub || !stub->is_plt_stub || !g_str_has_suffix(stub->name, PLT_SUFFIX))
+		return NULL;
+
+	g_autofree char *name = g_strndup(stub->name, strlen(stub->name) - strlen(PLT_SUFFIX));
+	return binary_function_named(binary, name);
 }

@@ -1,6 +1,7 @@
 /* A function's control-flow graph. Its blocks are the ones that BOLT finds, in address order. */
 #pragma once
 
+#include "binary/binary.h"
 #include "binary/instruction.h"
 
 struct block {

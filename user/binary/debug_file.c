@@ -1,4 +1,5 @@
-/* Finds the separate file that holds a stripped binary's symbols and DWARF. */
+#include "binary/debug_file.h"
+
 #include <elfutils/debuginfod.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -110,7 +111,8 @@ static struct binary *ask_debuginfod(struct binary *binary)
 	return try_descriptor(binary, fd, path);
 }
 
-struct binary *debug_file_find(struct binary *binary)
+/* NULL if there is none of the same build. */
+static struct binary *find_debug_file(struct binary *binary)
 {
 	g_autoptr(GPtrArray) paths = candidate_paths(binary);
 	struct stat tried = {0};
@@ -123,4 +125,17 @@ struct binary *debug_file_find(struct binary *binary)
 			return found;
 	}
 	return ask_debuginfod(binary);
+}
+
+struct binary *binary_debug_file(struct binary *binary)
+{
+	if (!binary->has_sought_debug_file && !section_named(binary->elf, ".debug_info", NULL))
+		binary->debug_file = find_debug_file(binary);
+	binary->has_sought_debug_file = true;
+	return binary->debug_file;
+}
+
+Elf *binary_debug_elf(struct binary *binary)
+{
+	return (binary_debug_file(binary) ?: binary)->elf;
 }

@@ -3,7 +3,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "binary/binary.h"
+#include "binary/file.h"
+#include "binary/function.h"
 
 struct frame {
 	uint64_t address, size;

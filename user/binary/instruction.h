@@ -1,7 +1,8 @@
 /* What the rest of the program needs to know about one machine instruction. */
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/file.h"
+#include "binary/function.h"
 
 #define LONGEST_INSTRUCTION 15
 

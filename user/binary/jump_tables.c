@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "binary/relocations.h"
-#include "binary/state.h"
 
 struct search {
 	struct binary *binary;

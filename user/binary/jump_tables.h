@@ -1,6 +1,7 @@
 /* Where the indirect jumps of one function can go. */
 #pragma once
 
+#include "binary/binary.h"
 #include "binary/instruction.h"
 
 struct jump_table {

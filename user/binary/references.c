@@ -15,7 +15,7 @@ static void add(struct references *references, const struct function *source,
 static bool scan_instructions(struct binary *binary, const struct function *function,
 			      GArray *instructions)
 {
-	struct references *references = binary->references;
+	struct references *references = &binary->references;
 	bool jumps_indirectly = false;
 
 	array_for_each(const struct instruction, instruction, instructions) {
@@ -40,7 +40,7 @@ static void note_tables(struct binary *binary, const struct function *function,
 		const struct table_start start = {instruction->data, function};
 
 		if (start.address && jump_table_may_start_at(binary, function, start.address))
-			g_array_append_val(binary->references->tables, start);
+			g_array_append_val(binary->references.tables, start);
 	}
 }
 
@@ -55,10 +55,10 @@ static void scan_tables(struct binary *binary, const struct function *function,
 			GArray *instructions)
 {
 	g_autoptr(GArray) tables =
-		jump_tables_find(binary, function, instructions, binary->references->tables);
+		jump_tables_find(binary, function, instructions, binary->references.tables);
 
 	array_for_each(const struct jump_table, table, tables)
-		add_all(binary->references, function, table->targets, REFERENCE_TABLE);
+		add_all(&binary->references, function, table->targets, REFERENCE_TABLE);
 }
 
 static void scan(struct binary *binary)
@@ -75,10 +75,10 @@ static void scan(struct binary *binary)
 			g_ptr_array_add(switching, function);
 		}
 		binary_landing_pads(binary, function, g_array_set_size(pads, 0));
-		add_all(binary->references, function, pads, REFERENCE_LANDING_PAD);
+		add_all(&binary->references, function, pads, REFERENCE_LANDING_PAD);
 		has_cold_parts |= function->is_cold_part;
 	}
-	array_sort_unique(binary->references->tables);
+	array_sort_unique(binary->references.tables);
 	if (!has_cold_parts)
 		return;
 	pointers_for_each(const struct function, function, switching) {
@@ -90,7 +90,7 @@ static void scan(struct binary *binary)
 static bool is_jumped_to_from(struct binary *binary, const struct function *function,
 			      const struct function *source)
 {
-	GArray *all = binary->references->code;
+	GArray *all = binary->references.code;
 
 	for (size_t i = array_rank(all, function->address); i-- > 0;) {
 		const struct reference *reference = &g_array_index(all, struct reference, i);
@@ -106,7 +106,7 @@ static bool is_jumped_to_from(struct binary *binary, const struct function *func
 /* Without a name or a frame, a cold part gives itself away by jumping back into its function. */
 static void recognize_cold_parts(struct binary *binary)
 {
-	array_for_each(const struct reference, jump, binary->references->code) {
+	array_for_each(const struct reference, jump, binary->references.code) {
 		struct function *source = (struct function *)binary_function_at(binary, jump->from);
 		const struct function *target = binary_function_at(binary, jump->to);
 
@@ -118,10 +118,10 @@ static void recognize_cold_parts(struct binary *binary)
 
 const struct references *binary_references(struct binary *binary)
 {
-	if (binary->references)
-		return binary->references;
+	struct references *references = &binary->references;
 
-	struct references *references = binary->references = g_new(struct references, 1);
+	if (references->code)
+		return references;
 	*references =
 		(struct references){array_new(struct reference), array_new(struct table_start)};
 	scan(binary);
@@ -131,13 +131,6 @@ const struct references *binary_references(struct binary *binary)
 	g_array_sort(references->code, compare_leading_keys);
 	recognize_cold_parts(binary);
 	return references;
-}
-
-void references_free(struct references *references)
-{
-	g_array_unref(references->code);
-	g_array_unref(references->tables);
-	g_free(references);
 }
 
 const struct reference *references_into(struct binary *binary, const struct function *function,

@@ -1,7 +1,7 @@
 /* What the dynamic linker will write into a binary. */
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/file.h"
 
 /* A word that will hold the address of a function. */
 struct linked_slot {

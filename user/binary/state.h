@@ -4,13 +4,8 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
-#include "binary/binary.h"
-
-/* A loaded part of the file, or a section of code. */
-struct extent {
-	uint64_t address, size, offset;
-	bool is_executable;
-};
+#include "binary/extent.h"
+#include "binary/reference.h"
 
 /* Another name of a function. */
 struct alias {
@@ -42,15 +37,5 @@ struct binary {
 	Dwarf_CFI *frame_rules;
 	bool tried_frame_rules;
 	GArray *relative_relocations, *linked_slots;
-	struct references *references;
+	struct references references;
 };
-
-/* The extent that covers the address, or NULL. */
-const struct extent *extent_at(GArray *extents, uint64_t address);
-
-/* The file's bytes from `address` to the end of its segment, but no more than `limit`. */
-const uint8_t *binary_bytes_up_to(struct binary *binary, uint64_t address, uint64_t limit,
-				  uint64_t *size);
-
-/* In debug_file.c. NULL if there is none of the same build. */
-struct binary *debug_file_find(struct binary *binary);

@@ -8,7 +8,7 @@
 #include "profile/file.h"
 #include "profile/merge.h"
 #include "profile/read_ahead.h"
-#include "service/fleet/location.h"
+#include "service/s3/location.h"
 #include "service/store.h"
 
 #define PROFILE_SUFFIX ".bpfprof"

@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "report/print.h"
 
 #include "base/output.h"
 #include "cli/command.h"

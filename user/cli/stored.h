@@ -1,7 +1,8 @@
 /* Windows in the daemon's store or in S3, as a command line chooses them. */
 #pragma once
 
-#include "service/fleet/bucket.h"
+#include "service/bucket.h"
+#include "service/config.h"
 
 struct stored_options {
 	char *unit, *build_id, *since, *store, *config;

@@ -1,7 +1,9 @@
 /* Private to this folder: what one pass over the profile learns about each function. */
 #pragma once
 
-#include "flow/flow.h"
+#include "binary/binary.h"
+#include "flow/source.h"
+#include "profile/profile.h"
 
 struct activity {
 	enum flow_source source;

@@ -5,17 +5,10 @@
 #pragma once
 
 #include "binary/cfg.h"
+#include "flow/source.h"
 #include "profile/profile.h"
 
 struct flow;
-
-/* Where the counts of a function's instructions, blocks and edges come from. */
-enum flow_source {
-	FLOW_UNSEEN,	   /* Nothing says that it ran. The counts are zero. */
-	FLOW_ENTRIES_ONLY, /* It ran, but only entries and calls are known. The counts are zero. */
-	FLOW_SAMPLED,	   /* Branch records, scaled by profile_scale(). */
-	FLOW_EXACT,
-};
 
 struct flow_edge {
 	uint64_t count, mispredicted;

@@ -1,5 +1,6 @@
 /* Turns the rows of a profile that fall in one function into counts on its graph. */
 #include "flow/activity.h"
+#include "flow/flow.h"
 
 #define NO_INSTRUCTION UINT32_MAX
 

@@ -1,68 +1,5 @@
 #include "report/call_graph.h"
 
-#include <string.h>
-
-#include "base/text.h"
-#include "report/calls.h"
-
-/* Each module's nodes start with the one for its code without symbols. */
-static void add_nodes(struct call_graph *graph)
-{
-	const struct profile *profile = graph->profile;
-
-	graph->nodes = array_new(struct node);
-	graph->first_nodes = g_new0(uint32_t, profile->modules->len + 1);
-	g_array_set_size(graph->nodes, 1);
-	for (uint32_t number = 1; number <= profile->modules->len; number++) {
-		struct node node = {.module = profile->modules->pdata[number - 1]};
-
-		graph->first_nodes[number] = graph->nodes->len;
-		g_array_append_val(graph->nodes, node);
-		array_for_each(const struct symbol, symbol, node.module->symbols) {
-			node.symbol = symbol;
-			node.probed = profile_counted(profile, node_location(&node));
-			g_array_append_val(graph->nodes, node);
-		}
-	}
-}
-
-/* By name, "f.cold" or "f.cold.1". Of two functions with one name, neither is taken. */
-static void join_cold_parts(struct call_graph *graph)
-{
-	g_autoptr(GHashTable) wholes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-	array_for_each(struct node, node, graph->nodes) {
-		if (!node->probed || !node->probed->exact_edge_captures)
-			continue;
-
-		char *key = g_strdup_printf("%u %s", node->module->number, node->symbol->name);
-		g_hash_table_replace(wholes, key, g_hash_table_contains(wholes, key) ? NULL : node);
-	}
-	array_for_each(struct node, node, graph->nodes) {
-		const char *end = node_has_flag(node, SYMBOL_COLD_PART)
-					  ? g_strrstr(node->symbol->name, ".cold")
-					  : NULL;
-		if (!end)
-			continue;
-
-		g_autofree char *key =
-			g_strdup_printf("%u %.*s", node->module->number,
-					(int)(end - node->symbol->name), node->symbol->name);
-		node->whole = g_hash_table_lookup(wholes, key);
-	}
-}
-
-struct node *call_graph_node_at(const struct call_graph *graph, location_t location)
-{
-	struct node *first = &g_array_index(graph->nodes, struct node,
-					    graph->first_nodes[location_module(location)]);
-	const struct symbol *symbol =
-		location_address(location) ? profile_symbol_at(graph->profile, location) : NULL;
-
-	return symbol ? first + 1 + (symbol - (struct symbol *)(void *)first->module->symbols->data)
-		      : first;
-}
-
 static void add_samples(struct call_graph *graph)
 {
 	table_for_each(const struct sampled_time, time, &graph->profile->sampled_times) {
@@ -214,16 +151,15 @@ struct call_graph *call_graph_new(const struct profile *profile)
 	struct call_graph *graph = g_new0(struct call_graph, 1);
 
 	graph->profile = profile;
-	add_nodes(graph);
-	join_cold_parts(graph);
+	nodes_init(&graph->nodes, profile);
 	add_samples(graph);
 	add_counted_runs(graph);
-	graph->calls = calls_collect(graph);
+	graph->calls = calls_collect(&graph->nodes);
 	array_for_each(const struct call, call, graph->calls)
 		graph->call_weight = saturating_add(graph->call_weight, call->tally.weight);
 	add_links(graph);
 	attach_links(graph);
-	array_for_each(struct node, node, graph->nodes) {
+	array_for_each(struct node, node, graph->nodes.all) {
 		if (!node_has_flag(node, SYMBOL_PLT_STUB))
 			count_entries(graph, node);
 	}
@@ -232,74 +168,12 @@ struct call_graph *call_graph_new(const struct profile *profile)
 
 void call_graph_free(struct call_graph *graph)
 {
-	array_for_each(struct node, node, graph->nodes)
-		g_free(node->name);
-	g_array_unref(graph->nodes);
+	nodes_done(&graph->nodes);
 	g_array_unref(graph->calls);
 	g_array_unref(graph->links);
-	g_free(graph->first_nodes);
 	g_free(graph->by_callee);
 	g_free(graph->by_caller);
 	g_free(graph);
-}
-
-const char *node_name(struct node *node)
-{
-	if (!node->symbol)
-		return "[unknown]";
-	if (!node->name)
-		node->name = text_demangle(node->symbol->name);
-	return node->name;
-}
-
-const char *module_name(const struct module *module)
-{
-	const char *slash = strrchr(module->path, '/');
-
-	return slash ? slash + 1 : module->path;
-}
-
-bool module_is_generated(const struct module *module)
-{
-	return g_str_has_prefix(module->id, "jit-");
-}
-
-const char *node_module_name(const struct node *node)
-{
-	return node->module ? module_name(node->module) : "[unknown]";
-}
-
-location_t node_location(const struct node *node)
-{
-	return location_make(node->module ? node->module->number : 0,
-			     node->symbol ? node->symbol->address : 0);
-}
-
-/* A cold part, a bypassed stub and a loop that began before the capture run without an entry. */
-bool node_ran(const struct node *node)
-{
-	return node->samples || node->branch_weight || node->has_counted_runs ||
-	       node->entries.count || node->caller_count || node->callee_count;
-}
-
-bool node_has_exact_edges(const struct node *node)
-{
-	const struct counted_function *probed = node->whole ? node->whole->probed : node->probed;
-
-	return probed && covers_all_captures(probed->exact_edge_captures, node->module);
-}
-
-const char *node_note(const struct node *node)
-{
-	if (!node->symbol)
-		return "no symbol covers this code";
-	if (*node->symbol->note || node->entries.quality != QUALITY_NOT_COUNTED)
-		return node->symbol->note;
-	if (node_has_flag(node, SYMBOL_COLD_PART))
-		return "the cold part of another function has no entries";
-	if (node_has_flag(node, SYMBOL_PLT_STUB))
-		return "a PLT stub has no entries";
-	return "it had no probe, and no sample showed a call to it";
 }
 
 bool node_entry_rate(const struct call_graph *graph, const struct node *node, double *rate)

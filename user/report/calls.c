@@ -14,13 +14,13 @@ static bool is_cold_part_of(const struct node *part, const struct node *whole)
 	       part->symbol->name[strlen(whole->symbol->name)] == '.';
 }
 
-static struct call make_call(const struct call_graph *graph, location_t from, location_t to,
+static struct call make_call(const struct nodes *nodes, location_t from, location_t to,
 			     uint64_t kind)
 {
-	struct node *callee = call_graph_node_at(graph, to);
+	struct node *callee = nodes_at(nodes, to);
 
 	return (struct call){
-		.caller = call_graph_node_at(graph, from),
+		.caller = nodes_at(nodes, from),
 		.callee = callee,
 		.site = location_address(from),
 		.is_indirect = kind == BRANCH_INDIRECT_CALL || kind == BRANCH_INDIRECT_JUMP,
@@ -30,12 +30,12 @@ static struct call make_call(const struct call_graph *graph, location_t from, lo
 }
 
 /* A jump is a tail call if it lands on the first byte of another function. */
-static bool sampled_call(const struct call_graph *graph, const struct sampled_branch *branch,
+static bool sampled_call(const struct nodes *nodes, const struct sampled_branch *branch,
 			 struct call *call)
 {
 	if (branch->kind == BRANCH_RETURN)
 		return false;
-	*call = make_call(graph, branch->from, branch->to, branch->kind);
+	*call = make_call(nodes, branch->from, branch->to, branch->kind);
 	call->tally = (struct tally){.weight = branch->weight, .records = branch->records};
 	return is_call_kind(branch->kind) || (call->is_entry && call->caller != call->callee &&
 					      !is_cold_part_of(call->caller, call->callee));
@@ -118,18 +118,18 @@ static void join_equal_calls(GArray *calls)
 	g_array_set_size(calls, count);
 }
 
-GArray *calls_collect(const struct call_graph *graph)
+GArray *calls_collect(const struct nodes *nodes)
 {
 	GArray *calls = array_new(struct call);
 	struct call call;
 
-	table_for_each(const struct sampled_branch, branch, &graph->profile->sampled_branches) {
-		if (sampled_call(graph, branch, &call))
+	table_for_each(const struct sampled_branch, branch, &nodes->profile->sampled_branches) {
+		if (sampled_call(nodes, branch, &call))
 			g_array_append_val(calls, call);
 	}
 	bypass_stubs(calls);
-	table_for_each(const struct counted_call, counted, &graph->profile->counted_calls) {
-		call = make_call(graph, counted->site, counted->target, counted->kind);
+	table_for_each(const struct counted_call, counted, &nodes->profile->counted_calls) {
+		call = make_call(nodes, counted->site, counted->target, counted->kind);
 		call.tally.counted = counted->count;
 		g_array_append_val(calls, call);
 	}

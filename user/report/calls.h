@@ -1,7 +1,16 @@
 /* Telling calls from the other branches of a profile. */
 #pragma once
 
-#include "report/call_graph.h"
+#include "report/node.h"
 
-/* Of struct call, by caller, callee and site. The graph needs only its nodes. */
-GArray *calls_collect(const struct call_graph *graph);
+/* The calls and tail calls from one instruction to one function. */
+struct call {
+	struct node *caller, *callee;
+	uint64_t site; /* 0 if it is not known. */
+	bool is_indirect;
+	bool is_entry; /* It lands on the callee's first byte. */
+	struct tally tally;
+};
+
+/* Of struct call, by caller, callee and site. */
+GArray *calls_collect(const struct nodes *nodes);

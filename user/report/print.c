@@ -1,4 +1,5 @@
-/* The whole report, for a terminal or as JSON. */
+#include "report/print.h"
+
 #include "report/function.h"
 #include "report/section.h"
 

@@ -141,7 +141,7 @@ static GPtrArray *choose_by_module(const struct report *report)
 	GPtrArray *nodes = g_ptr_array_new();
 	bool is_included = false;
 
-	array_for_each(struct node, node, report->graph->nodes) {
+	array_for_each(struct node, node, report->graph->nodes.all) {
 		if (!node->symbol)
 			is_included = report_includes_module(report, node->module);
 		if (is_included && (node->symbol || node_ran(node)))
@@ -153,7 +153,7 @@ static GPtrArray *choose_by_module(const struct report *report)
 
 static size_t position_of(const struct report *report, const struct node *node)
 {
-	return node - &g_array_index(report->graph->nodes, struct node, 0);
+	return node - &g_array_index(report->graph->nodes.all, struct node, 0);
 }
 
 static void mark_chosen(struct report *report, const GPtrArray *nodes)
@@ -195,7 +195,7 @@ struct report *report_new(const struct profile *profile, const struct report_opt
 	report->options = *options;
 	report->graph = call_graph_new(profile);
 	report->functions = g_ptr_array_new();
-	report->is_chosen = g_new0(bool, report->graph->nodes->len);
+	report->is_chosen = g_new0(bool, report->graph->nodes.all->len);
 	report->annotator = annotator_new(profile, options->binaries, error);
 	return report->annotator && choose_functions(report, error) ? g_steal_pointer(&report)
 								    : NULL;

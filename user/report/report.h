@@ -53,6 +53,3 @@ bool parse_sort_key(const char *text, enum sort_key *key, GError **error);
 
 /* Orders an array of pointers to nodes. */
 void sort_nodes(GPtrArray *nodes, enum sort_key key);
-
-void report_print(const struct report *report, const struct terminal *terminal);
-void report_print_json(const struct report *report, FILE *out);

@@ -3,11 +3,10 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "base/ini_file.h"
 #include "base/units.h"
 #include "collect/capture.h"
-#include "service/fleet/location.h"
-#include "service/ini_file.h"
-#include "service/listener.h"
+#include "service/loopback.h"
 
 #define NS_PER_HOUR (3600 * NS_PER_SECOND)
 #define NS_PER_DAY (24 * NS_PER_HOUR)
@@ -109,7 +108,8 @@ static bool set_size(const char *value, void *field, GError **error)
 
 static bool set_address(const char *value, void *field, GError **error)
 {
-	return listener_check_address(value, error) && set_text(value, field, error);
+	return loopback_parse(value, &(union loopback_address){0}, error) &&
+	       set_text(value, field, error);
 }
 
 static bool set_bucket(const char *value, void *field, GError **error)

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "service/s3/location.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/bpfprof/bpfprof.conf"
 #define DEFAULT_STORE_PATH "/var/lib/bpfprof"
@@ -22,11 +23,6 @@ struct target_config {
 struct retention {
 	uint64_t hourly_after_ns, daily_after_ns, max_age_ns;
 	uint64_t max_bytes;
-};
-
-struct s3_config {
-	char *endpoint, *region, *credentials;
-	char *upload; /* s3://BUCKET/PREFIX */
 };
 
 /* Text that was not set is NULL. It never changes once read, so threads may share it. */

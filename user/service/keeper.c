@@ -6,9 +6,9 @@
 
 #include "base/log.h"
 #include "profile/file.h"
-#include "service/fleet/uploader.h"
 #include "service/retention.h"
 #include "service/store.h"
+#include "service/uploader.h"
 
 #define MAX_QUEUED_BATCHES 64
 #define MAX_WAITING_BYTES (32 << 20)

@@ -1,55 +1,16 @@
 #include "service/listener.h"
 
-#include <arpa/inet.h>
 #include <microhttpd.h>
 #include <string.h>
+
+#include "service/loopback.h"
 
 #define MAX_CLIENTS 64
 #define IDLE_SECONDS 10
 
-union address {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
 struct listener {
 	struct MHD_Daemon *server;
 };
-
-static bool parse_address(const char *text, union address *address, GError **error)
-{
-	g_autofree char *url = g_strconcat("http://", text, NULL);
-	g_autofree char *host = NULL;
-	int port = 0;
-
-	*address = (union address){0};
-	if (!strpbrk(text, "/@?#") &&
-	    g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, &port, NULL) && port > 0) {
-		const char *number = g_ascii_strcasecmp(host, "localhost") ? host : "127.0.0.1";
-
-		if (inet_pton(AF_INET, number, &address->v4.sin_addr) == 1 &&
-		    ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET) {
-			address->v4.sin_family = AF_INET;
-			address->v4.sin_port = htons(port);
-			return true;
-		}
-		if (inet_pton(AF_INET6, number, &address->v6.sin6_addr) == 1 &&
-		    IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr)) {
-			address->v6.sin6_family = AF_INET6;
-			address->v6.sin6_port = htons(port);
-			return true;
-		}
-	}
-	return fail(error,
-		    "'%s' is not a loopback address and a port; write it like 127.0.0.1:9464",
-		    text);
-}
-
-bool listener_check_address(const char *address, GError **error)
-{
-	return parse_address(address, &(union address){0}, error);
-}
 
 static enum MHD_Result answer(void *metrics, struct MHD_Connection *connection, const char *url,
 			      const char *method G_GNUC_UNUSED, const char *version G_GNUC_UNUSED,
@@ -71,9 +32,9 @@ static enum MHD_Result answer(void *metrics, struct MHD_Connection *connection, 
 
 struct listener *listener_new(const char *address, struct metrics *metrics, GError **error)
 {
-	union address parsed;
+	union loopback_address parsed;
 
-	if (!parse_address(address, &parsed, error))
+	if (!loopback_parse(address, &parsed, error))
 		return NULL;
 
 	struct listener listener = {

@@ -5,8 +5,6 @@
 
 struct listener;
 
-bool listener_check_address(const char *address, GError **error);
-
 struct listener *listener_new(const char *address, struct metrics *metrics, GError **error);
 void listener_free(struct listener *listener);
 DEFINE_OWNED(listener, listener_free)

@@ -5,23 +5,9 @@
 #pragma once
 
 #include "binary/binary.h"
-
-/* Scopes nested more deeply than this count as code of the scope around them. */
-#define MAX_SCOPE_DEPTH 256
+#include "binary/dwarf/source_frame.h"
 
 struct debug_info;
-
-/*
- * A place in a function: the instruction itself, or the call that was inlined there. What is not
- * known is "" or 0. The text comes from the target, and lasts as long as the debug_info.
- */
-struct source_frame {
-	const char *function; /* Mangled. */
-	const char *file;
-	uint32_t line, column;
-	uint32_t discriminator; /* As the compiler encoded it. */
-	uint32_t function_line; /* Where the function is declared. */
-};
 
 /* Fails, naming the cure, if there is no DWARF. The binary must outlive the result. */
 struct debug_info *debug_info_open(struct binary *binary, GError **error);

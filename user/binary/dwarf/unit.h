@@ -3,8 +3,8 @@
 
 #include <elfutils/libdw.h>
 
-#include "binary/dwarf/debug_info.h"
 #include "binary/dwarf/range_map.h"
+#include "binary/dwarf/source_frame.h"
 
 /* What the units of one binary share. */
 struct unit_context {

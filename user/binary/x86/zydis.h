@@ -3,7 +3,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "binary/binary.h"
+#include "binary/file.h"
 
 struct decoded {
 	ZydisDecodedInstruction instruction;

@@ -1,3 +1,5 @@
+#include "formats/ctxprof/ir_map.h"
+
 #include <fts.h>
 
 #include "base/input.h"

@@ -2,7 +2,9 @@
  */
 #pragma once
 
-#include "formats/ctxprof/ir_map.h"
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "formats/ctxprof/ir_function.h"
 
 struct ir_alias {
 	const char *name, *target;

@@ -178,7 +178,7 @@ static void add_flat_calls(struct stacks *stacks, const struct call_graph *graph
 {
 	g_autoptr(GArray) callers = array_new(struct caller);
 
-	array_for_each(const struct node, function, graph->nodes) {
+	array_for_each(const struct node, function, graph->nodes.all) {
 		struct stack stack = {.leaf = {node_location(function), true}};
 
 		if (!function->probed)

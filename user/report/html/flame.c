@@ -64,13 +64,13 @@ static void add_own(struct flame *flame, uint32_t frame, enum metric metric, uin
 static enum quality entries_quality(const struct report *report, const struct context_tree *tree)
 {
 	const struct profile *profile = report->profile;
-	g_autofree uint64_t *placed = g_new0(uint64_t, report->graph->nodes->len);
+	g_autofree uint64_t *placed = g_new0(uint64_t, report->graph->nodes.all->len);
 	bool is_exact = !profile->losses[LOSS_CONTEXT_TREE_FULL];
 
 	context_tree_for_each(context, tree)
 		placed[node_number(report, call_graph_node_at(report->graph, context->function))] +=
 			context->entries;
-	array_for_each(const struct node, node, report->graph->nodes) {
+	array_for_each(const struct node, node, report->graph->nodes.all) {
 		uint64_t entries = placed[node_number(report, node)];
 
 		if (entries > 0)

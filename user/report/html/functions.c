@@ -51,7 +51,7 @@ static json_t *function_entry(const struct report *report, struct node *node)
 
 void page_add_functions(GString *page, const struct report *report)
 {
-	GArray *nodes = report->graph->nodes;
+	GArray *nodes = report->graph->nodes.all;
 
 	for (unsigned next = 0; next < nodes->len;) {
 		json_t *list = json_array();

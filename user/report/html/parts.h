@@ -21,5 +21,5 @@ json_t *marked_json(const struct figure *figure);
 /* How the parts refer to a function. */
 static inline json_int_t node_number(const struct report *report, const struct node *node)
 {
-	return node - &g_array_index(report->graph->nodes, struct node, 0);
+	return node - &g_array_index(report->graph->nodes.all, struct node, 0);
 }

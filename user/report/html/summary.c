@@ -2,6 +2,7 @@
 #include "report/summary.h"
 
 #include "report/html/parts.h"
+#include "report/print.h"
 #include "report/section.h"
 
 #define TEXT_COLUMNS 130

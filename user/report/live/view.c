@@ -1,5 +1,6 @@
 #include "report/live/view.h"
 
+#include "report/print.h"
 #include "report/section.h"
 #include "report/summary.h"
 

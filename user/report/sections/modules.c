@@ -21,7 +21,7 @@ static GArray *collect_rows(const struct report *report)
 	GArray *rows = array_new(struct module_row);
 	struct module_row *row = NULL;
 
-	array_for_each(const struct node, node, report->graph->nodes) {
+	array_for_each(const struct node, node, report->graph->nodes.all) {
 		if (!node->symbol) {
 			row = NULL;
 			if (node->module && report_includes_module(report, node->module)) {

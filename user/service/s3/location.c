@@ -1,4 +1,4 @@
-#include "service/fleet/location.h"
+#include "service/s3/location.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "service/ini_file.h"
+#include "base/ini_file.h"
 
 #include <ini.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "service/fleet/s3_xml.h"
+#include "service/s3/s3_xml.h"
 
 #include <string.h>
 

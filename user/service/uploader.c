@@ -1,9 +1,9 @@
-#include "service/fleet/uploader.h"
+#include "service/uploader.h"
 
 #include "base/input.h"
 #include "base/log.h"
 #include "profile/file.h"
-#include "service/fleet/bucket.h"
+#include "service/bucket.h"
 #include "service/store.h"
 
 #define FIRST_PAUSE_US G_TIME_SPAN_SECOND

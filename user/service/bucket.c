@@ -1,9 +1,9 @@
-#include "service/fleet/bucket.h"
+#include "service/bucket.h"
 
 #include <string.h>
 
 #include "base/log.h"
-#include "service/fleet/location.h"
+#include "service/s3/location.h"
 
 #define TAG_DIGITS 16
 #define AFTER_ALL_NAMES "~"

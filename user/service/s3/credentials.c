@@ -1,8 +1,8 @@
-#include "service/fleet/credentials.h"
+#include "service/s3/credentials.h"
 
 #include <string.h>
 
-#include "service/ini_file.h"
+#include "base/ini_file.h"
 
 #define SYSTEMD_CREDENTIAL "bpfprof-s3"
 

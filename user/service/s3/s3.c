@@ -1,12 +1,10 @@
-#include "service/fleet/s3.h"
+#include "service/s3/s3.h"
 
 #include <curl/curl.h>
 #include <string.h>
 
 #include "profile/file.h"
-#include "service/fleet/credentials.h"
-#include "service/fleet/location.h"
-#include "service/fleet/s3_xml.h"
+#include "service/s3/credentials.h"
 
 #define DEFAULT_REGION "us-east-1"
 #define CONNECT_SECONDS 10L

@@ -1,7 +1,17 @@
 /* The two XML documents that an S3 server sends. */
 #pragma once
 
-#include "service/fleet/s3.h"
+#include "base/array.h"
+#include "base/cleanup.h"
+
+struct s3_page {
+	GPtrArray *keys;
+	GArray *sizes;	  /* Of uint64_t, one for each key. */
+	char *next_token; /* NULL on the last page. */
+};
+
+void s3_page_free(struct s3_page *page);
+DEFINE_OWNED(s3_page, s3_page_free)
 
 /* A ListObjectsV2 result; NULL if it is none. */
 struct s3_page *s3_parse_page(const char *xml, size_t size);

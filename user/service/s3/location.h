@@ -5,6 +5,11 @@
 
 #define S3_SCHEME "s3://"
 
+struct s3_config {
+	char *endpoint, *region, *credentials;
+	char *upload; /* s3://BUCKET/PREFIX */
+};
+
 bool is_s3_url(const char *text);
 
 /* The key has no slash at either end, and may be "". Either result may be NULL. */

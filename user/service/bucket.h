@@ -1,7 +1,7 @@
 /* Windows in S3, under the paths that they have in a store. */
 #pragma once
 
-#include "service/fleet/s3.h"
+#include "service/s3/s3.h"
 #include "service/window_file.h"
 
 struct bucket {

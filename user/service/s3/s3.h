@@ -1,7 +1,8 @@
 /* One bucket of an S3-compatible server, addressed by path. libcurl signs the requests. */
 #pragma once
 
-#include "service/config.h"
+#include "service/s3/location.h"
+#include "service/s3/s3_xml.h"
 
 struct s3;
 
@@ -17,17 +18,9 @@ DEFINE_OWNED(s3, s3_free)
 bool s3_put(struct s3 *s3, const char *key, GBytes *content, const _Atomic int64_t *deadline_us,
 	    GError **error);
 
-struct s3_page {
-	GPtrArray *keys;
-	GArray *sizes;	  /* Of uint64_t, one for each key. */
-	char *next_token; /* NULL on the last page. */
-};
-
 /* One page of the keys that start with `prefix`. At most one of `token` and `after` is set. */
 struct s3_page *s3_list(struct s3 *s3, const char *prefix, const char *token, const char *after,
 			GError **error);
-void s3_page_free(struct s3_page *page);
-DEFINE_OWNED(s3_page, s3_page_free)
 
 /* Gets `content`, or else takes over `cause`. To return false ends the fetching. */
 typedef bool s3_receiver(void *data, const char *url, GBytes *content, GError *cause,
