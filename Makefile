@@ -20,7 +20,7 @@ LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 \
 	-I. -Iinclude -Ivmlinux
 
-SOURCES := $(wildcard user/*/*.c user/*/*/*.c)
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c user/*/*/*/*.c)
 SCHEMAS := $(wildcard include/*.proto)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 TEST_SKELETONS := $(patsubst tests/bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard tests/bpf/*.bpf.c))
@@ -68,4 +68,4 @@ clean:
 	$(RM) -r $(BUILD)
 
 include $(wildcard scripts/make/*.mk)
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d $(BUILD)/*/*/*/*/*.d)

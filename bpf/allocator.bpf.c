@@ -3,11 +3,15 @@
  * is read at the last branch on its way out, since a return probe would rewrite the stack.
  */
 #include "allocator_site.h"
+#include "fuse.h"
 #include "hidden_bytes.h"
 #include "stack_buffer.h"
 #include "x86/registers.h"
 
 const volatile __u64 sampling_interval;
+const volatile bool is_budgeted;
+
+struct heap_burst burst;
 
 struct allocator_site sites[MAX_ALLOCATOR_SITES];
 
@@ -23,7 +27,7 @@ struct {
 struct pending_call {
 	__u64 slot; /* Of its return address; 0 if there is no such call. */
 	__u64 size, result_pointer;
-	__u32 site;
+	__u32 site, burst;
 };
 
 struct {
@@ -48,7 +52,13 @@ static __always_inline __u64 argument(const struct pt_regs *regs, __u8 number)
 
 static __always_inline struct pending_call *pending_call(__u64 flags)
 {
-	return bpf_task_storage_get(&pending_calls, bpf_get_current_task_btf(), NULL, flags);
+	struct pending_call *call =
+		bpf_task_storage_get(&pending_calls, bpf_get_current_task_btf(), NULL, flags);
+
+	/* A call that was under way as a burst ended has returned unseen. */
+	if (call && call->burst != burst.number)
+		*call = (struct pending_call){.burst = burst.number};
+	return call;
 }
 
 static __always_inline struct stack_event block_event(enum stack_event_kind kind, __u64 space,
@@ -100,7 +110,7 @@ static __always_inline void see_allocation(struct tracked_process *process,
 	if (arguments->count != OPERAND_NO_REGISTER)
 		size *= argument(regs, arguments->count);
 
-	bool is_wanted = is_sampled(size);
+	bool is_wanted = burst.phase == BURST_SAMPLING && is_sampled(size);
 	struct pending_call *call = pending_call(is_wanted ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 	struct cursor cursor;
 	if (!is_wanted && !(call && call->slot))
@@ -114,7 +124,7 @@ static __always_inline void see_allocation(struct tracked_process *process,
 	    (cursor.slot > call->slot || (cursor.slot == call->slot && call->site == site)))
 		lose_event(EVENT_ALLOCATION);
 	*call = (struct pending_call){is_wanted ? cursor.slot : 0, size,
-				      argument(regs, arguments->result_pointer), site};
+				      argument(regs, arguments->result_pointer), site, burst.number};
 }
 
 static __always_inline void see_result(struct tracked_process *process, const struct pt_regs *regs,
@@ -145,6 +155,21 @@ static __always_inline void see_result(struct tracked_process *process, const st
 		bpf_map_delete_elem(&sampled_blocks, &key);
 }
 
+/* The last of a burst's allowance goes to seeing whether its sampled blocks are freed. */
+static __always_inline void watch_cost(__u64 space)
+{
+	__u64 left_ns = load_fuse();
+
+	if (left_ns == 0) {
+		burst.phase = BURST_OVER;
+		notify(NOTICE_HEAP_PHASE, space);
+	} else if (left_ns < burst.tail_ns &&
+		   __sync_val_compare_and_swap(&burst.phase, BURST_SAMPLING, BURST_WATCHING) ==
+			   BURST_SAMPLING) {
+		notify(NOTICE_HEAP_PHASE, space);
+	}
+}
+
 SEC("uprobe")
 int on_allocator(struct pt_regs *regs)
 {
@@ -157,7 +182,11 @@ int on_allocator(struct pt_regs *regs)
 	if (!process || !spent || !cookie_is_for(cookie, space_serial(process->space)))
 		return 0;
 	atomic_add(spent->hits, 1);
-	atomic_add(spent->cost_ns, site->cost_ns);
+	if (completes_step(atomic_add(spent->cost_ns, site->cost_ns), site->cost_ns) && is_budgeted)
+		watch_cost(process->space);
+	/* Probes come and go one by one, and only a full set gives right figures. */
+	if (READ_ONCE(burst.phase) == BURST_OVER)
+		return 0;
 	remember_hidden_byte(process->space, regs->ip, site->hidden_byte);
 	if (site->is_entry && site->arguments.freed != OPERAND_NO_REGISTER)
 		see_free(process->space, argument(regs, site->arguments.freed));

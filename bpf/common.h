@@ -3,6 +3,7 @@
 
 #include "vmlinux.h"
 
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 char LICENSE[] SEC("license") = "GPL";
@@ -14,4 +15,12 @@ static __always_inline __u64 mix_bits(__u64 value)
 {
 	value *= 0x9e3779b97f4a7c15;
 	return value ^ value >> 32;
+}
+
+/* As a plain number, which the verifier lets BPF_CORE_READ() follow and maps hold. */
+static __always_inline struct mm_struct *current_memory(void)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+
+	return BPF_CORE_READ(task, mm);
 }

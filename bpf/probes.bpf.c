@@ -1,6 +1,7 @@
 /* The program behind every uprobe. It is loaded once for each probed file. */
 #include "counting.h"
 #include "exact_contexts.h"
+#include "fuse.h"
 #include "hidden_bytes.h"
 #include "probed_threads.h"
 #include "x86/registers.h"
@@ -114,8 +115,10 @@ static __always_inline int handle_hit(struct pt_regs *regs, bool wants_contexts)
 	atomic_add(total_hits, 1);
 	if (is_budgeted) {
 		remember_hidden_byte(process->space, regs->ip, probe->hidden_byte);
-		if (cost_ns % COST_PER_NOTICE_NS + probe->cost_ns >= COST_PER_NOTICE_NS)
+		if (completes_step(cost_ns, probe->cost_ns)) {
+			load_fuse();
 			report_hits(process->space, index);
+		}
 	}
 
 	const struct probe_host *host = host_of(process);

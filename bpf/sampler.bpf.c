@@ -1,22 +1,29 @@
-/* Runs at each tick of a thread's sampling event, and counts the branch records of one sample. */
+/*
+ * Runs at each tick of a CPU's sampling event. It drops the ticks of processes that are no targets,
+ * and counts the branch records of a sample, or the time of one that fell in the kernel.
+ */
+#include "code_list.h"
+#include "cpu_activity.h"
 #include "hardware_records.h"
 #include "hidden_bytes.h"
+#include "readable.h"
 #include "stack_buffer.h"
-
-#include <bpf/bpf_core_read.h>
 
 const volatile bool wants_stacks, wants_accesses;
 
 #define LOOKAHEAD_EXTRA_STATE                                                                      \
+	struct readable_ranges readable; \
 	__u64 access_count;                                                                        \
 	struct access_list accesses;
 #define LOOKAHEAD_WATCHES_ACCESSES wants_accesses
 #define LOOKAHEAD_ON_ACCESS(la, address, size, is_store)                                           \
 	(wants_accesses ? AT((la)->accesses.addresses, (la)->access_count++) = (address) : 0)
 #define LOOKAHEAD_HIDDEN_BYTE(la, address) recall_hidden_byte((la)->owner, address)
+#define LOOKAHEAD_MAY_READ(la, address) may_read(&(la)->readable, address)
 #include "lookahead/lookahead.h"
 
 #define PREFETCHED_TOGETHER 4
+#define USER_PRIVILEGE 3
 
 struct sampler_settings settings;
 
@@ -39,31 +46,79 @@ static __always_inline __u64 current_period(const struct bpf_perf_event_data *co
 	return BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event, hw.sample_period);
 }
 
-/*
- * An inherited event's period cannot be changed, so ticks that come too often are dropped at
- * random, and the rest weigh more.
- */
-static __always_inline bool begin_sample(struct tick *tick, __u64 period_events)
+static __always_inline void pay_for_tick(__u64 program_ns)
+{
+	struct cpu_activity *activity = own_cpu_activity();
+
+	atomic_add(statistics.interrupt_cost_ns, settings.interrupt_ns);
+	atomic_add(statistics.cost_ns, settings.interrupt_ns + program_ns);
+	if (activity)
+		activity->cost_ns += settings.interrupt_ns + program_ns;
+}
+
+/* Until user space has slowed the event, ticks are dropped at random, and the rest weigh more. */
+static __always_inline bool is_kept(struct tick *tick)
+{
+	__u64 wanted_ns = settings.wanted_period_ns;
+
+	if (tick->period_ns >= wanted_ns - wanted_ns / 8)
+		return true;
+	if (bpf_get_prandom_u32() * wanted_ns >> 32 < tick->period_ns) {
+		tick->period_ns = wanted_ns;
+		return true;
+	}
+	atomic_add(statistics.dropped_ticks, 1);
+	pay_for_tick(0);
+	return false;
+}
+
+static __always_inline bool begin_sample(struct tick *tick,
+					 const struct bpf_perf_event_data *context)
 {
 	struct tracked_process *process = current_process();
-	__u64 wanted_ns = settings.wanted_period_ns;
 
 	if (!process)
 		return false;
-	atomic_add(statistics.ticks, 1);
-	tick->period_ns = period_events * settings.ns_per_event >> EVENT_TIME_SHIFT;
-	if (tick->period_ns < wanted_ns - wanted_ns / 8) {
-		if (bpf_get_prandom_u32() * wanted_ns >> 32 >= tick->period_ns)
-			return false;
-		tick->period_ns = wanted_ns;
-	}
 	tick->started_ns = bpf_ktime_get_ns();
-	watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
-	tick->space = use_space(process);
+	tick->period_ns = current_period(context) * settings.ns_per_event >> EVENT_TIME_SHIFT;
+	if (!is_kept(tick))
+		return false;
+	atomic_add(statistics.ticks, 1);
+	atomic_add(statistics.sampled_ns, tick->period_ns);
+	if (runs_its_program(process)) {
+		watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
+		if (process->needs_scan && send_code_list(process->space))
+			process->needs_scan = false;
+		note_sample(use_space(process), tick->started_ns);
+	}
+	tick->space = process->space;
 	return true;
 }
 
-/* Global, so that its use of the stack does not add to look-ahead's. */
+static __always_inline bool is_in_kernel(const struct pt_regs *regs)
+{
+	return (regs->cs & USER_PRIVILEGE) != USER_PRIVILEGE;
+}
+
+/* Global, as the next is, so that its use of the stack does not add to look-ahead's. */
+__noinline int count_kernel_time(const struct tick *tick)
+{
+	const struct pt_regs *user = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+
+	if (!tick)
+		return 0;
+
+	/* A system call will return to the next instruction, and a fault to its own. */
+	const struct count_key key = {user->ip - ((long)user->orig_ax >= 0), 0, tick->space,
+				      DETAIL_SAMPLE | DETAIL_IN_KERNEL};
+	__u32 half = counting_begin();
+
+	count_add(half, &key, tick->period_ns);
+	counting_end(half);
+	pay_for_tick(bpf_ktime_get_ns() - tick->started_ns);
+	return 0;
+}
+
 __noinline int send_sampled_stack(const struct tick *tick, __u64 ip, __u64 sp, __u64 bp)
 {
 	if (!wants_stacks || !tick)
@@ -81,7 +136,7 @@ static __always_inline void end_sample(const struct tick *tick, const struct pt_
 {
 	if (wants_stacks)
 		send_sampled_stack(tick, regs->ip, regs->sp, regs->bp);
-	atomic_add(statistics.cost_ns, bpf_ktime_get_ns() - tick->started_ns);
+	pay_for_tick(bpf_ktime_get_ns() - tick->started_ns);
 }
 
 struct trace_walk {
@@ -126,12 +181,20 @@ static __always_inline void send_accesses(struct lookahead *la, const struct bat
 SEC("perf_event")
 int look_ahead(struct bpf_perf_event_data *context)
 {
-	struct lookahead *la = lookahead_state();
 	struct tick tick;
 
-	if (!la || !begin_sample(&tick, current_period(context)))
+	if (!begin_sample(&tick, context))
+		return 0;
+	if (is_in_kernel(&context->regs)) {
+		count_kernel_time(&tick);
+		return 0;
+	}
+
+	struct lookahead *la = lookahead_state();
+	if (!la)
 		return 0;
 	la->owner = tick.space;
+	forget_readable_ranges(&la->readable);
 	lookahead_run(la, &context->regs, bpf_get_current_task_btf()->thread.fsbase,
 		      LOOKAHEAD_DEFAULT_INSTRUCTIONS);
 
@@ -152,11 +215,17 @@ int look_ahead(struct bpf_perf_event_data *context)
 SEC("perf_event")
 int read_hardware(struct bpf_perf_event_data *context)
 {
-	__u32 first = 0;
-	struct hardware_stack *stack = bpf_map_lookup_elem(&hardware_stacks, &first);
 	struct tick tick;
 
-	if (!stack || !begin_sample(&tick, current_period(context)))
+	if (!begin_sample(&tick, context))
+		return 0;
+	if (is_in_kernel(&context->regs)) {
+		count_kernel_time(&tick);
+		return 0;
+	}
+
+	struct hardware_stack *stack = bpf_map_lookup_elem(&hardware_stacks, &(__u32){0});
+	if (!stack)
 		return 0;
 	count_hardware_stack(stack, bpf_read_branch_records(context, stack, sizeof(*stack), 0),
 			     context->regs.ip, tick.space, tick.period_ns);

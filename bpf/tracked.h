@@ -4,6 +4,8 @@
 #include "common.h"
 #include "tracking.h"
 
+#define NOTICE_BUFFER_SIZE (1 << 20)
+
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, MAX_TRACKED_PROCESSES);
@@ -13,7 +15,7 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 1 << 20);
+	__uint(max_entries, NOTICE_BUFFER_SIZE);
 } notices SEC(".maps");
 
 static __always_inline struct tracked_process *current_process(void)
@@ -23,9 +25,30 @@ static __always_inline struct tracked_process *current_process(void)
 	return bpf_map_lookup_elem(&processes, &global_pid);
 }
 
+/*
+ * False within exec and exit, when the thread's mappings are not those of the process's space. A
+ * process whose main thread had exited when it was named has its memory noted late.
+ */
+static __always_inline bool runs_its_program(struct tracked_process *process)
+{
+	__u64 memory = (__u64)current_memory();
+
+	if (!process->memory)
+		process->memory = memory;
+	return memory && memory == process->memory;
+}
+
+/* Waking user space costs more than all else here, so what can wait for its next tick does. */
+static __always_inline bool send_record(void *record, __u64 size, bool is_urgent)
+{
+	is_urgent |= bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) > NOTICE_BUFFER_SIZE / 4;
+	return bpf_ringbuf_output(&notices, record, size,
+				  is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+}
+
 static __always_inline bool send_notice(struct notice *notice)
 {
-	return bpf_ringbuf_output(&notices, notice, sizeof(*notice), 0) == 0;
+	return send_record(notice, sizeof(*notice), true);
 }
 
 static __always_inline bool notify(enum notice_kind kind, __u64 space)

@@ -1,26 +1,32 @@
 /* Follows the chosen processes through fork, exec, dlclose and exit. */
 #include "tracked.h"
 
-#include <bpf/bpf_core_read.h>
-
-#include "hidden_bytes.h" /* For its map, which the probes and the sampler share. */
+/* For their maps, which the other programs share. */
+#include "cpu_activity.h"
+#include "hidden_bytes.h"
+#include "known_files.h"
 
 #define SIGNAL_GROUP_EXIT 0x4
 
-/* A thread that ends sooner than this may never have been sampled. Set by user space. */
-__u64 sampling_period_ns;
-
+/* Set by user space. The last is for the next process that it names. */
 bool ends_at_exec;
+bool is_prompt; /* It wants to hear of each fork, exec and exit at once. */
+bool keeps_children_out;
+
 __u32 last_serial;
 __u32 own_namespace_level;
 __u64 missed_processes;
 
-static __always_inline __u64 track(__u32 global_pid)
+static __always_inline __u64 track(struct task_struct *task, bool is_named)
 {
-	struct tracked_process process = {
-		.space = (__u64)(atomic_add(last_serial, 1) + 1) << SPACE_SERIAL_SHIFT,
-	};
+	__u32 global_pid = BPF_CORE_READ(task, tgid);
+	struct tracked_process process;
 
+	__builtin_memset(&process, 0, sizeof(process));
+	process.space = (__u64)(atomic_add(last_serial, 1) + 1) << SPACE_SERIAL_SHIFT;
+	process.memory = (__u64)BPF_CORE_READ(task, mm);
+	process.was_named = is_named;
+	process.keeps_children_out = is_named && keeps_children_out;
 	return bpf_map_update_elem(&processes, &global_pid, &process, BPF_NOEXIST) ? 0
 										   : process.space;
 }
@@ -36,7 +42,7 @@ int follow_task(struct bpf_iter__task *context)
 		return 0;
 	own_namespace_level = bpf_get_current_task_btf()->thread_pid->level;
 	result.global_pid = task->tgid;
-	result.space = track(result.global_pid);
+	result.space = track(task, true);
 	bpf_seq_write(context->meta->seq, &result, sizeof(result));
 	return 0;
 }
@@ -57,18 +63,20 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	struct tracked_process *parent = current_process();
 	struct notice notice;
 
-	if (!parent || BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
+	if (!parent || parent->keeps_children_out ||
+	    BPF_CORE_READ(child, pid) != BPF_CORE_READ(child, tgid))
 		return 0;
 	watch_code_size(parent, bpf_get_current_task_btf()->mm->exec_vm);
 
 	__builtin_memset(&notice, 0, sizeof(notice));
 	notice.kind = NOTICE_FORK;
-	notice.fork.parent_space = use_space(parent);
+	/* Otherwise the child's first sample lists its code. */
+	notice.fork.parent_space = is_prompt ? use_space(parent) : parent->space;
 	notice.fork.pid = pid_in_own_namespace(child);
 	notice.fork.global_pid = BPF_CORE_READ(child, tgid);
 	notice.fork.shares_memory = BPF_CORE_READ(child, mm) == bpf_get_current_task_btf()->mm;
-	notice.space = track(notice.fork.global_pid);
-	if (!notice.space || !send_notice(&notice)) {
+	notice.space = track(child, false);
+	if (!notice.space || !send_record(&notice, sizeof(notice), is_prompt)) {
 		bpf_map_delete_elem(&processes, &notice.fork.global_pid);
 		atomic_add(missed_processes, 1);
 	}
@@ -85,11 +93,10 @@ static __always_inline void stop_following(const struct tracked_process *process
 	__builtin_memset(&notice, 0, sizeof(notice));
 	notice.kind = NOTICE_EXIT;
 	notice.space = process->space;
-	notice.exit.short_threads = process->short_threads;
 	notice.exit.cpu_ns = task->signal->sum_sched_runtime + task->se.sum_exec_runtime;
 	if (task->pid != task->tgid)
 		notice.exit.cpu_ns += task->group_leader->se.sum_exec_runtime;
-	if (!send_notice(&notice))
+	if (!send_record(&notice, sizeof(notice), is_prompt || process->was_named))
 		atomic_add(missed_processes, 1);
 	bpf_map_delete_elem(&processes, &global_pid);
 }
@@ -98,6 +105,7 @@ SEC("raw_tp/sched_process_exec")
 int on_exec(void *context __attribute__((unused)))
 {
 	struct tracked_process *process = current_process();
+	struct notice notice;
 
 	if (!process)
 		return 0;
@@ -109,7 +117,12 @@ int on_exec(void *context __attribute__((unused)))
 	__u32 next_program = ((__u32)process->space | SPACE_GENERATION_MASK) + 1;
 	process->space = (__u64)space_serial(process->space) << SPACE_SERIAL_SHIFT | next_program;
 	process->code_pages = 0;
-	notify(NOTICE_EXEC, process->space);
+	process->memory = (__u64)current_memory();
+
+	__builtin_memset(&notice, 0, sizeof(notice));
+	notice.kind = NOTICE_EXEC;
+	notice.space = process->space;
+	send_record(&notice, sizeof(notice), is_prompt);
 	return 0;
 }
 
@@ -119,7 +132,7 @@ int on_new_mapping(void *context __attribute__((unused)))
 {
 	struct tracked_process *process = current_process();
 
-	if (process)
+	if (process && runs_its_program(process))
 		watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
 	return 0;
 }
@@ -134,10 +147,7 @@ int on_exit_thread(void *context __attribute__((unused)))
 
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct signal_struct *group = task->signal;
-	__u64 thread_ns = task->se.sum_exec_runtime;
 
-	if (thread_ns < sampling_period_ns)
-		atomic_add(process->short_threads, 1);
 	if (group->live.counter > 0) {
 		if (task->pid == task->tgid && !(group->flags & SIGNAL_GROUP_EXIT))
 			notify(NOTICE_MAIN_THREAD_EXIT, process->space);

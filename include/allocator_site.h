@@ -29,6 +29,19 @@ struct block_key {
 	__u64 program, address;
 };
 
+enum burst_phase {
+	BURST_OVER,
+	BURST_SAMPLING,
+	BURST_WATCHING, /* For the end of the blocks that were sampled. */
+};
+
+/* A stretch of time in which allocators have probes. Without a budget there is just one. */
+struct heap_burst {
+	__u32 number;
+	__u32 phase;
+	__u64 tail_ns; /* Watching begins when the fuse has this much left. */
+};
+
 struct allocator_statistics {
 	__u64 hits, cost_ns;
 };

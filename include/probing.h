@@ -72,7 +72,13 @@ static inline bool cookie_is_for(__u64 cookie, __u32 serial)
 
 #define MAX_LIVE_FRAMES (1 << 17)
 
-/* Under a budget, user space hears of a hit each time that hits have cost this much. */
-#define COST_PER_NOTICE_NS (1 << 18)
+/* Under a budget, the cost of hits is watched in steps of this much. */
+#define COST_STEP_NS (1 << 18)
+
+/* Once hits have cost more than the limit, a thread of bpfprof's takes their probes out. */
+struct fuse_state {
+	__u64 spent_ns, limit_ns;
+	__u64 blown_at_ns; /* Monotonic; 0 while it holds. */
+};
 
 #define HIDDEN_BYTE_SLOTS (1 << 16)

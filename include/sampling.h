@@ -11,12 +11,14 @@
 /*
  * The detail of a count_key. For a branch record, `from` and `to` are the branch's and the number
  * is the length of the run before it. For a sample, `from` is where the thread was, the number is
- * why its trace stopped, and the weight is the CPU time that it stands for.
+ * why its trace stopped, and the weight is the CPU time that it stands for. For a sample in the
+ * kernel, `from` lies in the instruction by which the thread got there.
  */
 #define DETAIL_KIND_MASK 0xf
 #define DETAIL_MISPREDICTED (1 << 4)
 #define DETAIL_HAS_RUN (1 << 5)
 #define DETAIL_SAMPLE (1 << 6)
+#define DETAIL_IN_KERNEL (1 << 7)
 #define DETAIL_NUMBER_SHIFT 8
 
 #define EVENT_TIME_SHIFT 16
@@ -24,13 +26,16 @@
 struct sampler_settings {
 	__u64 wanted_period_ns;
 	__u64 ns_per_event; /* Shifted left by EVENT_TIME_SHIFT. */
+	__u64 interrupt_ns;
 };
 
 struct sampler_statistics {
-	__u64 ticks; /* Interrupts in user code, with or without a sample. */
-	__u64 samples;
+	__u64 ticks;   /* Interrupts of the targets that were not dropped at random. */
+	__u64 samples; /* Those of them that were in user code. */
 	__u64 instructions;
-	__u64 cost_ns;
+	__u64 sampled_ns; /* The CPU time that the ticks stand for. */
+	__u64 cost_ns, interrupt_cost_ns; /* The first includes the second. */
+	__u64 dropped_ticks;
 	__u64 invalid_records;
 	__u64 samples_without_records;
 };

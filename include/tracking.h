@@ -35,8 +35,10 @@ static inline bool spaces_share_program(__u64 a, __u64 b)
 struct tracked_process {
 	__u64 space;
 	__u64 code_pages;
-	__u32 needs_scan; /* It has mapped code that user space has not been told of. */
-	__u32 short_threads;
+	__u64 memory;	 /* Its mm_struct. Within exec and exit a thread has another. */
+	bool needs_scan; /* It has mapped code that user space has not been told of. */
+	bool was_named;	 /* By user space, rather than born to a followed process. */
+	bool keeps_children_out;
 };
 
 struct followed_task {
@@ -48,11 +50,13 @@ enum notice_kind {
 	NOTICE_FORK,
 	NOTICE_EXEC,
 	NOTICE_MAPPINGS,
+	NOTICE_CODE_LIST,
 	NOTICE_MAIN_THREAD_EXIT,
 	NOTICE_EXIT,
 	NOTICE_MAP_FILLING,
 	NOTICE_PROBE_HITS,
 	NOTICE_STACKS_FILLING,
+	NOTICE_HEAP_PHASE,
 };
 
 struct notice {
@@ -67,10 +71,38 @@ struct notice {
 		} fork;
 		struct {
 			__u64 cpu_ns;
-			__u32 short_threads;
 		} exit;
 		struct {
 			__u32 set, site;
 		} probe;
+		struct {
+			char name[16];
+			__u32 count;
+		} code_list;
 	};
+};
+
+#define MAX_LISTED_REGIONS 128
+#define MAX_KNOWN_FILES 8192
+#define FILE_OF_VDSO 1
+
+struct code_region {
+	__u64 start, end, offset;
+	/* Stands for a file together with the executable that maps it, while both are open. */
+	__u64 file;
+};
+
+/* NOTICE_CODE_LIST, cut after its last region: the mappings of a process that may soon be gone. */
+struct code_list {
+	struct notice notice;
+	struct code_region regions[MAX_LISTED_REGIONS];
+};
+
+/* What the sampler last did on one CPU. It fills a cache line. */
+struct cpu_activity {
+	__u64 sampled_at_ns;
+	__u64 space;
+	__u64 layout; /* The same in processes that have their code at the same addresses. */
+	__u64 cost_ns; /* Of all samples so far. */
+	__u64 padding[4];
 };

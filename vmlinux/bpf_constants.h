@@ -26,6 +26,7 @@ enum {
 
 enum {
 	BPF_RB_NO_WAKEUP = 1 << 0,
+	BPF_RB_FORCE_WAKEUP = 1 << 1,
 	BPF_RB_AVAIL_DATA = 0,
 	BPF_RINGBUF_HDR_SZ = 8,
 };

@@ -28,6 +28,10 @@ struct bpf_perf_event_data {
 	__u64 addr;
 };
 
+struct bpf_perf_event_value {
+	__u64 counter, enabled, running;
+};
+
 struct bpf_raw_tracepoint_args {
 	__u64 args[0];
 };
@@ -46,9 +50,49 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct inode {
+	unsigned long i_ino;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct maple_tree {
+	void *ma_root;
+};
+
+struct maple_range_64 {
+	unsigned long pivot[15];
+	void *slot[16];
+};
+
+struct maple_arange_64 {
+	unsigned long pivot[9];
+	void *slot[10];
+};
+
+typedef struct {
+	void *vdso;
+} mm_context_t;
+
 struct mm_struct {
+	struct maple_tree mm_mt;
+	int map_count;
 	unsigned long exec_vm;
+	unsigned long end_code;
 	unsigned long start_stack;
+	mm_context_t context;
+	struct file *exe_file;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start;
+	unsigned long vm_end;
+	struct mm_struct *vm_mm;
+	unsigned long vm_flags;
+	unsigned long vm_pgoff;
+	struct file *vm_file;
 };
 
 typedef struct {
@@ -74,6 +118,7 @@ struct task_struct {
 	__u64 start_time;
 	int pid;
 	int tgid;
+	char comm[16];
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

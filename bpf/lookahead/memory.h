@@ -63,8 +63,9 @@ INLINE void forget_memory(struct lookahead *la)
 	forget_decoded_code(&la->cache);
 }
 
-INLINE __u64 add_line(struct memory *memory, __u64 start)
+INLINE __u64 add_line(struct lookahead *la, __u64 start)
 {
+	struct memory *memory = &la->memory;
 	__u64 line = bounded(memory->used++, LINE_COUNT);
 	__u16 *bucket = line_bucket(memory, start);
 
@@ -72,7 +73,7 @@ INLINE __u64 add_line(struct memory *memory, __u64 start)
 	*bucket = line + 1;
 
 	/* A page that is not in memory yet will be faulted in, so the trace goes on. */
-	__u64 unknown = smear(!read_target(&memory->pool[line * LINE_SIZE], LINE_SIZE, start));
+	__u64 unknown = smear(!LOOKAHEAD_MAY_READ(la, start) || !read_target(&memory->pool[line * LINE_SIZE], LINE_SIZE, start));
 	unaligned_u64 *bits = unknown_word(memory, line * LINE_SIZE);
 
 	for (int i = 0; i < LINE_SIZE / 64; i++)
@@ -98,7 +99,7 @@ INLINE __u64 find_line(struct lookahead *la, __u64 address)
 	else if (rarely(link || memory->used >= LINE_COUNT))
 		stop_trace(la, STOP_MEMORY_FULL);
 	else
-		return add_line(memory, start);
+		return add_line(la, start);
 	return NO_LINE;
 }
 

@@ -70,6 +70,11 @@ INLINE void repeat(struct lookahead *la, __u32 count, long (*callback)(__u32, st
 #define LOOKAHEAD_WATCHES_ACCESSES true
 #endif
 
+/* Whether reading the page that holds `address` is free of effects. Define it likewise. */
+#ifndef LOOKAHEAD_MAY_READ
+#define LOOKAHEAD_MAY_READ(la, address) true
+#endif
+
 /* Members that the hooks need in struct lookahead. */
 #ifndef LOOKAHEAD_EXTRA_STATE
 #define LOOKAHEAD_EXTRA_STATE

@@ -1,6 +1,7 @@
 /* From a frame of the current thread to its caller's, with no frame pointers. */
 #pragma once
 
+#include "../readable.h"
 #include "../tracked.h"
 #include "unwinding.h"
 
@@ -59,6 +60,7 @@ struct cursor {
 	__u64 slot; /* Where the return address is. */
 	__u64 function;
 	struct frame_rule rule;
+	struct address_range readable;
 };
 
 /* 0 if it cannot be read. */
@@ -68,6 +70,12 @@ static __always_inline __u64 peek(__u64 address)
 
 	bpf_probe_read_user(&word, sizeof(word), (const void *)address);
 	return word;
+}
+
+/* For an address that unwinding has worked out, which may have gone astray to a device. */
+static __always_inline __u64 cursor_peek(struct cursor *cursor, __u64 address)
+{
+	return may_read_word(&cursor->readable, address) ? peek(address) : 0;
 }
 
 /* A step of a binary search. It has no branch, so the verifier has one path to follow. */
@@ -180,12 +188,12 @@ __noinline int cursor_examine(struct cursor *cursor)
 	else if (known.rule.kind == FRAME_ABOVE_BP)
 		cursor->slot = cursor->bp + size - WORD;
 	else if (known.rule.kind == FRAME_REALIGNED)
-		cursor->slot = peek(cursor->bp - size) - WORD;
+		cursor->slot = cursor_peek(cursor, cursor->bp - size) - WORD;
 	else if (known.rule.kind == FRAME_SAVED_SP)
-		cursor->slot = peek(cursor->sp + size);
+		cursor->slot = cursor_peek(cursor, cursor->sp + size);
 	else if (cursor->sp == bpf_get_current_task_btf()->mm->start_stack)
 		cursor->rule.kind = FRAME_OUTERMOST; /* The loader's entry has no rule. */
-	else if (peek(cursor->at + 1) == SIGNAL_RETURN_CODE)
+	else if (cursor_peek(cursor, cursor->at + 1) == SIGNAL_RETURN_CODE)
 		cursor->rule.kind = FRAME_FOR_SIGNAL;
 	if (cursor->slot < cursor->sp)
 		cursor->rule.kind = FRAME_UNKNOWN;
@@ -204,17 +212,17 @@ __noinline int cursor_step(struct cursor *cursor)
 	if (!cursor || cursor->rule.kind == FRAME_UNKNOWN || cursor->rule.kind == FRAME_OUTERMOST)
 		return false;
 	if (cursor->rule.kind == FRAME_FOR_SIGNAL) {
-		cursor->at = peek(cursor->sp + SAVED_IP);
-		cursor->bp = peek(cursor->sp + SAVED_BP);
-		cursor->sp = peek(cursor->sp + SAVED_SP);
+		cursor->at = cursor_peek(cursor, cursor->sp + SAVED_IP);
+		cursor->bp = cursor_peek(cursor, cursor->sp + SAVED_BP);
+		cursor->sp = cursor_peek(cursor, cursor->sp + SAVED_SP);
 		return cursor->at != 0;
 	}
 
-	__u64 return_address = peek(cursor->slot);
+	__u64 return_address = cursor_peek(cursor, cursor->slot);
 	if (cursor->rule.kind == FRAME_REALIGNED)
-		cursor->bp = peek(cursor->bp);
+		cursor->bp = cursor_peek(cursor, cursor->bp);
 	else if (cursor->rule.bp_words)
-		cursor->bp = peek(cursor->slot + WORD - cursor->rule.bp_words * WORD);
+		cursor->bp = cursor_peek(cursor, cursor->slot + WORD - cursor->rule.bp_words * WORD);
 	cursor_return(cursor, cursor->slot, return_address);
 	return return_address != 0;
 }

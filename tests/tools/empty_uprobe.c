@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "collect/costs.h"
-#include "collect/kernel.h"
+#include "collect/probes/costs.h"
+#include "collect/kernel/kernel.h"
 
 int main(void)
 {

@@ -2,7 +2,7 @@
 #include <bpf/bpf.h>
 #include <glib/gstdio.h>
 
-#include "collect/drain.h"
+#include "collect/kernel/drain.h"
 #include "collect/samples/source.h"
 #include "sampling.h"
 

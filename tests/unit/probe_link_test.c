@@ -1,5 +1,5 @@
 /* The kernel fails a whole link for one offset that it refuses. */
-#include "collect/costs.h"
+#include "collect/probes/costs.h"
 #include "target/mappings.h"
 
 #include "unit.h"
@@ -28,7 +28,7 @@ TEST(a_refused_offset_does_not_fail_the_rest)
 		kernel_load_empty_program(probe_links_are_multi() ? ATTACH_UPROBE_MULTI : 0);
 	struct probe_link *link = probe_link_new(
 		&(struct uprobe_request){program, "/proc/self/exe", getpid(), offsets, cookies, 3},
-		refused, NULL);
+		NULL, refused, NULL);
 	assert_non_null(link);
 	for (int i = 0; i < 3; i++) {
 		assert_int_equal(refused[i], i == 1);

@@ -1,214 +1,223 @@
+#include "collect/capture.h"
+
 #include "base/units.h"
-#include "collect/heap/heap.h"
-#include "collect/kernel.h"
-#include "collect/member.h"
+#include "collect/collectors.h"
+#include "collect/core/scan.h"
+#include "collect/kernel/kernel.h"
 #include "collect/probes/link.h"
-#include "collect/probes/prober.h"
-#include "collect/samples/rows.h"
-#include "collect/stacks/unwinder.h"
-
-#define TICK_MS 200
-
-/* Probes are chosen from what has been drained, so the first drains come soon. */
-#define FIRST_DRAIN_NS NS_PER_SECOND
-#define LONGEST_DRAIN_INTERVAL_NS (30 * NS_PER_SECOND)
-#define MAX_EXITED_MEMBERS 1024
-
-struct member *capture_member(const struct capture *capture, uint64_t space)
-{
-	return g_hash_table_lookup(capture->members, GUINT_TO_POINTER(space_serial(space)));
-}
-
-void capture_lend_maps(const struct capture *capture, struct bpf_object *object)
-{
-	tracker_lend_maps(capture->tracker, object);
-	if (capture->unwinder)
-		unwinder_lend_maps(capture->unwinder, object);
-}
-
-static gboolean has_pid(void *serial G_GNUC_UNUSED, void *value, void *pid)
-{
-	const struct member *member = value;
-
-	return member->pid == GPOINTER_TO_INT(pid) && !member->has_exited;
-}
-
-bool capture_follows(struct capture *capture, pid_t pid)
-{
-	tracker_poll(capture->tracker);
-	return g_hash_table_find(capture->members, has_pid, GINT_TO_POINTER(pid));
-}
-
-void capture_set_overhead(struct capture *capture, double overhead)
-{
-	capture->options.overhead = overhead;
-}
-
-static void forget_the_past(struct recording *recording)
-{
-	for (size_t i = recording->members->len; i-- > 0;) {
-		struct member *member = recording->members->pdata[i];
-
-		if (member->has_exited && !member->blocks)
-			g_ptr_array_remove_index_fast(recording->members, i);
-		else
-			history_trim(member->history);
-	}
-}
-
-void capture_drain(struct capture *capture)
-{
-	uint64_t own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	uint64_t missed = tracker_take_missed(capture->tracker);
-
-	tracker_poll(capture->tracker);
-	pointers_for_each(struct recording, recording, capture->recordings) {
-		pointers_for_each(struct member, member, recording->members) {
-			if (member->needs_scan)
-				member_scan(member);
-		}
-	}
-	if (capture->sampler)
-		samples_drain(capture);
-	capture->are_stacks_filling = false;
-	if (capture->unwinder)
-		unwinder_drain(capture->unwinder);
-	pointers_for_each(struct recording, recording, capture->recordings) {
-		struct profile *profile = recording->window->profile;
-
-		profile->losses[LOSS_MISSED_PROCESS] += missed;
-		profile->totals[TOTAL_PROFILER_CPU_NS] +=
-			(own_cpu_ns - capture->own_cpu_at_drain) / capture->recordings->len;
-		if (recording->prober)
-			prober_drain(recording->prober);
-		forget_the_past(recording);
-	}
-	capture->own_cpu_at_drain = own_cpu_ns;
-	capture->next_drain_ns = clock_ns(CLOCK_MONOTONIC) + capture->drain_interval_ns;
-}
-
-static void drain_if_filling(struct capture *capture)
-{
-	bool is_filling = capture->are_stacks_filling ||
-			  (capture->sampler && drain_is_filling(sampler_drain(capture->sampler)));
-
-	pointers_for_each(struct recording, recording, capture->recordings)
-		is_filling |= recording->prober && prober_is_filling(recording->prober);
-	if (is_filling)
-		capture_drain(capture);
-}
-
-static gboolean on_filling(void *capture)
-{
-	drain_if_filling(capture);
-	return G_SOURCE_REMOVE;
-}
-
-static void on_notice(const struct notice *notice, void *data)
-{
-	struct capture *capture = data;
-	bool is_fork = notice->kind == NOTICE_FORK;
-	struct member *member =
-		capture_member(capture, is_fork ? notice->fork.parent_space : notice->space);
-
-	/* A drain needs the notices behind this one, so it waits for the main loop. */
-	capture->are_stacks_filling |= notice->kind == NOTICE_STACKS_FILLING;
-	if (notice->kind == NOTICE_MAP_FILLING || notice->kind == NOTICE_STACKS_FILLING)
-		g_idle_add_full(G_PRIORITY_HIGH, on_filling, capture, NULL);
-	else if (member && notice->kind == NOTICE_PROBE_HITS)
-		prober_see_hits(member->recording->prober, notice->probe.set, notice->probe.site);
-	else if (member)
-		member_handle(member, notice);
-	else if (is_fork)
-		tracker_forget(capture->tracker, notice->fork.global_pid);
-}
-
-static double sampling_share(const struct capture *capture)
-{
-	double probing_share = 0;
-
-	pointers_for_each(struct recording, recording, capture->recordings) {
-		if (recording->prober)
-			probing_share = MAX(probing_share, prober_share(recording->prober));
-	}
-	return (PLANNED_SHARE - probing_share) * capture->options.overhead;
-}
-
-static gboolean on_tick(void *data)
-{
-	struct capture *capture = data;
-	bool can_rest = capture->options.wakes_seldom;
-
-	pointers_for_each(struct recording, recording, capture->recordings) {
-		can_rest &= !recording->prober;
-		pointers_for_each(struct member, member, recording->members) {
-			if (member->needs_scan)
-				member_scan_if_due(member);
-			member_look_for_node(member);
-		}
-		if (recording->prober && recording->is_started)
-			prober_tick(recording->prober);
-	}
-	if (capture->sampler)
-		sampler_adjust(capture->sampler, sampling_share(capture));
-	if (clock_ns(CLOCK_MONOTONIC) >= capture->next_drain_ns ||
-	    capture->exited_members > MAX_EXITED_MEMBERS) {
-		capture->drain_interval_ns =
-			MIN(2 * capture->drain_interval_ns, LONGEST_DRAIN_INTERVAL_NS);
-		capture_drain(capture);
-	}
-	drain_if_filling(capture);
-	if (can_rest)
-		g_timeout_add_seconds(1, on_tick, capture);
-	else
-		g_timeout_add(TICK_MS, on_tick, capture);
-	return G_SOURCE_REMOVE;
-}
+#include "collect/processes.h"
+#include "collect/unwind/unwinder.h"
+#include "target/process.h"
 
 struct capture *capture_new(const struct capture_options *options, GError **error)
 {
-	owned(capture) capture = g_new(struct capture, 1);
+	owned(capture) capture = g_new0(struct capture, 1);
+	struct commons *commons = &capture->commons;
 
-	*capture = (struct capture){
+	*commons = (struct commons){
 		.options = *options,
+		.budget = budget_new(options->overhead),
+		.lent_maps = g_ptr_array_new(),
 		.members = g_hash_table_new(NULL, NULL),
 		.recordings = g_ptr_array_new(),
-		.drain_interval_ns = FIRST_DRAIN_NS,
 	};
-	if (!kernel_prepare(error) || !(capture->tracker = tracker_new(on_notice, capture, error)))
+	capture->collectors = array_new(struct collector);
+	capture->code_lists = code_lists_new(commons);
+	if (!kernel_prepare(error) ||
+	    !(commons->tracker = tracker_new(loop_see_notice, capture, error)))
 		return NULL;
+	tracker_offer_maps(commons->tracker, commons->lent_maps);
+	if (options->ends_at_exec)
+		tracker_end_at_exec(commons->tracker);
 	if ((options->contexts || options->heap_interval) &&
-	    !(capture->unwinder = unwinder_new(capture, error)))
+	    !(commons->unwinder = unwinder_new(commons, error)))
 		return NULL;
-	if (options->heap_interval && !(capture->heap = heap_new(capture, error)))
-		return NULL;
-	if (options->exact == EXACT_NOTHING) {
-		capture->sampler = sampler_new(capture, sampling_share(capture), error);
-		if (!capture->sampler)
-			return NULL;
-	}
-	if (options->ends_at_exec) {
-		tracker_end_at_exec(capture->tracker);
-		if (capture->sampler)
-			sampler_end_at_exec(capture->sampler);
-	}
-	capture->started_ns = clock_ns(CLOCK_MONOTONIC);
-	capture->next_drain_ns = capture->started_ns + FIRST_DRAIN_NS;
-	capture->own_cpu_at_start = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	g_timeout_add(TICK_MS, on_tick, capture);
-	return g_steal_pointer(&capture);
+	return collectors_open(capture, NULL, error) ? g_steal_pointer(&capture) : NULL;
 }
 
 void capture_free(struct capture *capture)
 {
+	struct commons *commons = &capture->commons;
+
 	while (g_source_remove_by_user_data(capture))
 		continue;
-	g_clear_pointer(&capture->sampler, sampler_free);
-	g_clear_pointer(&capture->heap, heap_free);
-	g_clear_pointer(&capture->unwinder, unwinder_free);
-	g_clear_pointer(&capture->tracker, tracker_free);
-	g_hash_table_unref(capture->members);
-	g_ptr_array_unref(capture->recordings);
+	collectors_close(capture, NULL);
+	g_array_unref(capture->collectors);
+	code_lists_free(capture->code_lists);
+	g_clear_pointer(&commons->unwinder, unwinder_free);
+	g_clear_pointer(&commons->tracker, tracker_free);
+	g_ptr_array_unref(commons->lent_maps);
+	g_hash_table_unref(commons->members);
+	g_ptr_array_unref(commons->recordings);
+	budget_free(commons->budget);
 	g_free(capture);
 	probe_links_wait();
+}
+
+void capture_set_overhead(struct capture *capture, double overhead)
+{
+	budget_set_overhead(capture->commons.budget, overhead);
+}
+
+bool capture_follows(struct capture *capture, pid_t pid)
+{
+	tracker_poll(capture->commons.tracker);
+	return commons_follows(&capture->commons, pid);
+}
+
+struct recording *recording_new(struct capture *capture, const struct recording_options *options)
+{
+	struct recording *recording = g_new(struct recording, 1);
+
+	*recording = (struct recording){
+		.commons = &capture->commons,
+		.options = *options,
+		.window = window_new(0),
+		.collectors = array_new(struct collector),
+		.members = g_ptr_array_new_with_free_func((GDestroyNotify)member_free),
+	};
+	recording->options.modules = g_strdupv(options->modules);
+	recording->options.only = g_strdupv(options->only);
+	recording->options.roots = g_strdupv(options->roots);
+	array_for_each(const struct collector, collector, capture->collectors) {
+		if (collector->ops->is_shared)
+			g_array_append_vals(recording->collectors, collector, 1);
+	}
+	g_ptr_array_add(capture->commons.recordings, recording);
+	return recording;
+}
+
+void recording_free(struct recording *recording)
+{
+	collectors_close(capture_of(recording), recording);
+	g_ptr_array_unref(recording->members);
+	collectors_call(recording->collectors, forget_recording, recording);
+	g_array_unref(recording->collectors);
+	g_ptr_array_remove_fast(recording->commons->recordings, recording);
+	window_free(recording->window);
+	g_strfreev(recording->options.modules);
+	g_strfreev(recording->options.only);
+	g_strfreev(recording->options.roots);
+	g_free(recording);
+}
+
+bool recording_add_process(struct recording *recording, pid_t pid, GError **error)
+{
+	return process_check(pid, error) && member_follow(recording, pid, error);
+}
+
+void recording_remove_process(struct recording *recording, pid_t pid)
+{
+	pointers_for_each(struct member, member, recording->members) {
+		if (member->pid == pid && !member->has_exited) {
+			g_ptr_array_remove_fast(recording->members, member);
+			return;
+		}
+	}
+}
+
+unsigned recording_processes(const struct recording *recording)
+{
+	return recording->live_members;
+}
+
+GPtrArray *recording_images(const struct recording *recording)
+{
+	return g_ptr_array_ref(recording->window->images);
+}
+
+/* An exit that is not yet known could leave us reading the clock of another process. */
+static uint64_t read_clocks(struct recording *recording)
+{
+	tracker_poll(recording->commons->tracker);
+	return recording_cpu_ns(recording);
+}
+
+bool recording_start(struct recording *recording, GError **error)
+{
+	struct capture *capture = capture_of(recording);
+
+	tracker_poll(capture->commons.tracker);
+	if (!collectors_open(capture, recording, error))
+		return false;
+	recording->is_started = true;
+	collectors_call(recording->collectors, resume, recording);
+	/* Where timers were running already, its processes have been sampled since they came. */
+	if (!capture->is_running || capture->commons.options.exact)
+		window_restart(recording->window, read_clocks(recording));
+	if (!capture->is_running)
+		loop_start(capture);
+	capture->is_running = true;
+	return true;
+}
+
+void recording_catch_up(struct recording *recording, pid_t pid)
+{
+	tracker_poll(recording->commons->tracker);
+	pointers_for_each(struct member, member, recording->members) {
+		if (member->pid == pid && !member->has_exited)
+			member_scan(member);
+	}
+}
+
+void recording_withdraw_probes(struct recording *recording)
+{
+	collectors_call(recording->collectors, withdraw);
+}
+
+static void open_window(struct recording *recording)
+{
+	recording->window = window_new(recording->cpu_ns);
+	pointers_for_each(struct member, member, recording->members) {
+		g_autofree char *name = process_name(member->pid);
+
+		window_add_process(recording->window, name, history_latest(member->history));
+	}
+}
+
+static struct profile *close_window(struct recording *recording)
+{
+	struct window *window = recording->window;
+
+	collectors_call(recording->collectors, pause, recording);
+	if (!recording->is_finishing)
+		read_clocks(recording);
+	loop_drain(capture_of(recording));
+	collectors_call(recording->collectors, take, recording);
+	open_window(recording);
+
+	struct profile *profile =
+		window_close(window, recording->window, !recording->commons->options.exact);
+	collectors_call(recording->collectors, complete, profile);
+	return profile;
+}
+
+struct profile *recording_take(struct recording *recording)
+{
+	struct profile *profile = close_window(recording);
+
+	collectors_call(recording->collectors, resume, recording);
+	return profile;
+}
+
+struct profile *recording_finish(struct recording *recording)
+{
+	recording->is_finishing = true;
+	read_clocks(recording);
+	/* The targets stop paying now, not once the profile is ready. */
+	collectors_call(recording->collectors, stop, recording);
+	return close_window(recording);
+}
+
+struct recording_progress recording_progress(struct recording *recording)
+{
+	const struct window *window = recording->window;
+	struct recording_progress progress = {
+		.wall_ns = clock_ns(CLOCK_MONOTONIC) - window->started_ns,
+		.cpu_ns = read_clocks(recording) - window->cpu_at_start,
+		.processes = recording->live_members,
+	};
+
+	collectors_call(recording->collectors, add_progress, recording, &progress);
+	return progress;
 }

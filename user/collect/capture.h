@@ -4,52 +4,9 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
+#include "collect/core/budget.h"
+#include "collect/core/options.h"
 #include "profile/profile.h"
-
-#define DEFAULT_OVERHEAD 0.01
-#define LOWEST_OVERHEAD 0.001
-#define HIGHEST_OVERHEAD 0.2
-#define DEFAULT_HEAP_INTERVAL (32 << 10)
-#define LONGEST_HEAP_INTERVAL (1 << 30)
-
-enum exactness {
-	EXACT_NOTHING, /* Samples and probes, within the budget. */
-	EXACT_CALLS,
-	EXACT_EDGES,
-};
-
-struct capture_options {
-	double overhead; /* As a fraction of the targets' CPU time. */
-	enum exactness exact;
-	bool contexts;
-	uint64_t heap_interval; /* The mean number of bytes between sampled blocks; 0 for none. */
-	bool wakes_seldom;	/* Once a second, unless there are probes to watch. */
-	bool ends_at_exec; /* A process that runs exec leaves its recording, and can join another.
-			    */
-};
-
-struct recording_options {
-	bool no_probes;
-	bool no_children; /* Follows no forks. */
-	bool wasm;	  /* Reads the WebAssembly modules of Node processes. */
-	GStrv modules; /* Globs for the files that get probes; NULL means each main executable. */
-	GStrv only;    /* Globs for the functions that do; NULL means all. */
-	GStrv roots;   /* Globs for the roots of calling contexts, or NULL. */
-	/* Its processes wait for recording_catch_up() at each fork, exec and new library. */
-	bool is_supervised;
-	void (*on_empty)(void *data);		 /* The last process has exited. May be NULL. */
-	void (*on_leave)(pid_t pid, void *data); /* Any process has. May be NULL. */
-	void *data;
-};
-
-struct recording_progress {
-	uint64_t wall_ns, cpu_ns; /* These and the cost are of the open window. */
-	uint64_t cost_ns;
-	uint64_t samples, probe_hits;
-	unsigned probes, processes;
-};
 
 struct capture;
 struct recording;
@@ -81,7 +38,7 @@ unsigned recording_processes(const struct recording *recording);
 /* A reference to the open window's array of struct image, which is complete once that closes. */
 GPtrArray *recording_images(const struct recording *recording);
 
-/* Plants the probes of an exact capture, and opens the first window. */
+/* Opens its collectors, which plants the probes of an exact capture, and its first window. */
 bool recording_start(struct recording *recording, GError **error);
 
 /*

@@ -1,9 +1,12 @@
 #include "collect/checkup.h"
 
 #include "base/units.h"
-#include "collect/kernel.h"
+#include "collect/breakpoints/trial.h"
+#include "collect/capture.h"
+#include "collect/loop.h"
 #include "collect/probes/link.h"
 #include "collect/probes/set.h"
+#include "collect/samples/source.h"
 
 G_GNUC_PRINTF(4, 5)
 static void add(GArray *findings, int verdict, const char *subject, const char *format, ...)
@@ -16,21 +19,28 @@ static void add(GArray *findings, int verdict, const char *subject, const char *
 	va_end(arguments);
 }
 
-static void check_samples(GArray *findings, const struct capture *capture)
+static void check_samples(GArray *findings)
 {
-	const struct sample_source *source = sampler_source(capture->sampler);
-	g_autoptr(GError) error = NULL;
-	uint64_t missed = 0;
-	owned(sample_events) events = sampler_open(capture->sampler, getpid(), &missed, &error);
+	struct sample_source source;
 
-	if (!events)
-		add(findings, FINDING_BAD, "samples", "%s", error->message);
-	else
-		add(findings, FINDING_GOOD, "samples", "%s; an interrupt takes %s", source->name,
-		    format_duration(sampler_interrupt_ns(capture->sampler)).text);
-	if (events && !source->is_hardware)
+	sample_source_choose(SOURCE_AUTO, &source, NULL);
+	add(findings, FINDING_GOOD, "samples", "%s; an interrupt takes %s", source.name,
+	    format_duration(cost_of_interrupt()).text);
+	if (!source.is_hardware)
 		add(findings, FINDING_LIMITED, "branch hardware",
 		    "none, so mispredictions are unknown; only bare metal or a VM with LBR has it");
+}
+
+static void check_breakpoints(GArray *findings, const struct capture *capture)
+{
+	g_autoptr(GError) error = NULL;
+	owned(trials) trials = trials_new(&capture->commons, &error);
+
+	if (trials)
+		add(findings, FINDING_GOOD, "breakpoints", "they turn samples into counts");
+	else
+		add(findings, FINDING_LIMITED, "breakpoints", "%s, so calls are given as shares",
+		    error->message);
 }
 
 static void check_probes(GArray *findings, struct capture *capture)
@@ -38,10 +48,12 @@ static void check_probes(GArray *findings, struct capture *capture)
 	g_autoptr(GError) error = NULL;
 	owned(recording) recording = recording_new(capture, &(struct recording_options){0});
 	owned(image) image = image_of_vdso();
-	owned(probe_set) set = image ? probe_set_new(recording, image, 0, &error) : NULL;
+	const struct set_options options = {.depth = PLAN_ENTRIES};
+	owned(probe_set) set = image ? probe_set_new(recording, image, 0, &options, &error) : NULL;
 
 	if (!set || !set->costs.is_measured)
-		add(findings, FINDING_BAD, "probes", "%s; --no-probes does without them",
+		add(findings, FINDING_LIMITED, "probes",
+		    "%s; only --probes, --exact and --heap need them",
 		    error ? error->message
 			  : "cannot place one; it takes CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN");
 	else if (probe_links_are_multi())
@@ -65,7 +77,7 @@ GArray *checkup_run(void)
 	GArray *findings = array_new(struct finding);
 	g_autoptr(GError) error = NULL;
 	owned(capture) capture =
-		capture_new(&(struct capture_options){.overhead = DEFAULT_OVERHEAD}, &error);
+		capture_new(&(struct capture_options){.overhead = DEFAULT_OVERHEAD, .no_breakpoints = true}, &error);
 
 	g_array_set_clear_func(findings, finding_clear);
 	if (!capture) {
@@ -73,7 +85,8 @@ GArray *checkup_run(void)
 		return findings;
 	}
 	add(findings, FINDING_GOOD, "BPF", "the programs load");
-	check_samples(findings, capture);
+	check_samples(findings);
+	check_breakpoints(findings, capture);
 	check_probes(findings, capture);
 	return findings;
 }

@@ -83,19 +83,21 @@ void history_add(struct history *history, uint64_t space_before, uint64_t space_
 		 GArray *mappings)
 {
 	struct snapshot snapshot = {space_before, space_after, mappings};
-	struct snapshot *last = snapshot_at(history, history->snapshots->len - 1u);
+	size_t rank = array_rank(history->snapshots, space_before);
+	struct snapshot *before = snapshot_at(history, rank - 1);
+	bool is_repeated = space_before == space_after && is_of(before, space_before);
 
 	if (!spaces_share_program(space_before, space_after)) {
 		g_array_unref(mappings);
 		return;
 	}
-	if (last && spaces_share_program(last->first_space, space_before))
-		note_vacated(history, mappings, last->mappings);
-	if (space_before == space_after && is_of(last, space_before)) {
-		keep_vanished(mappings, last->mappings);
-		g_array_set_size(history->snapshots, history->snapshots->len - 1);
+	if (before && spaces_share_program(before->first_space, space_before))
+		note_vacated(history, mappings, before->mappings);
+	if (is_repeated) {
+		keep_vanished(mappings, before->mappings);
+		g_array_remove_index(history->snapshots, --rank);
 	}
-	g_array_append_val(history->snapshots, snapshot);
+	g_array_insert_val(history->snapshots, rank, snapshot);
 }
 
 static bool is_of_program(const struct snapshot *snapshot, uint64_t space)
@@ -149,6 +151,17 @@ GArray *history_latest(const struct history *history)
 	const struct snapshot *last = snapshot_at(history, history->snapshots->len - 1u);
 
 	return last ? last->mappings : NULL;
+}
+
+const struct image *history_executable(const struct history *history)
+{
+	GArray *mappings = history_latest(history);
+
+	for (unsigned i = 0; mappings && i < mappings->len; i++) {
+		if (g_array_index(mappings, struct mapping, i).is_main)
+			return g_array_index(mappings, struct mapping, i).image;
+	}
+	return NULL;
 }
 
 uint64_t history_latest_space(const struct history *history)

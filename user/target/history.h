@@ -12,7 +12,10 @@ struct history *history_new(void);
 void history_free(struct history *history);
 DEFINE_OWNED(history, history_free)
 
-/* Takes over mappings that were read while the process went from one space to the other. */
+/*
+ * Takes over mappings that were read while the process went from one space to the other. Those of
+ * later spaces may have come first.
+ */
 void history_add(struct history *history, uint64_t space_before, uint64_t space_after,
 		 GArray *mappings);
 
@@ -23,8 +26,11 @@ void history_inherit(struct history *child, uint64_t space, const struct history
 /* NULL if it is not certain what was there. */
 const struct mapping *history_find(const struct history *history, uint64_t space, uint64_t address);
 
-/* The mappings last added, or NULL. */
+/* Those of the latest space, or NULL. */
 GArray *history_latest(const struct history *history);
+
+/* The main file among those, or NULL. */
+const struct image *history_executable(const struct history *history);
 
 /* The space in which those were read. */
 uint64_t history_latest_space(const struct history *history);

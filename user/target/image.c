@@ -47,6 +47,24 @@ static struct image *open_image(int fd, const char *key, const char *path, const
 	return image;
 }
 
+static char *key_of_file(const struct stat *status)
+{
+	return g_strdup_printf("%lx:%lx:%lx:%lx.%lx", status->st_dev, status->st_ino,
+			       status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+}
+
+bool image_has_changed(const struct image *image)
+{
+	struct stat status;
+
+	if (*image->path != '/')
+		return false;
+
+	g_autofree char *key =
+		fstat(binary_fd(image->binary), &status) == 0 ? key_of_file(&status) : NULL;
+	return g_strcmp0(key, image->cache_key) != 0;
+}
+
 static struct image *image_of_link(pid_t thread, const char *link, const char *path)
 {
 	/* Pinned before it is looked at, since opening a device could have effects. */
@@ -56,9 +74,7 @@ static struct image *image_of_link(pid_t thread, const char *link, const char *p
 	if (pinned < 0 || fstat(pinned, &status) != 0 || !S_ISREG(status.st_mode))
 		return NULL;
 
-	g_autofree char *key =
-		g_strdup_printf("%lx:%lx:%lx:%lx.%lx", status.st_dev, status.st_ino, status.st_size,
-				status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+	g_autofree char *key = key_of_file(&status);
 	struct image *image = find_open(key);
 	if (image)
 		return image;

@@ -25,6 +25,9 @@ struct image *image_of_executable(pid_t pid);
 struct image *image_of_vdso(void);
 struct image *image_of_generated_code(pid_t pid, pid_t thread);
 
+/* Whether its file has been written over since it was opened. */
+bool image_has_changed(const struct image *image);
+
 struct image *image_ref(struct image *image);
 void image_unref(struct image *image);
 DEFINE_OWNED(image, image_unref)

@@ -1,8 +1,10 @@
 #include "collect/heap/blocks.h"
 
+#include <bpf/bpf.h>
+
+#include "allocator_site.h"
 #include "base/units.h"
-#include "collect/heap/heap.h"
-#include "collect/stacks/sampled.h"
+#include "collect/heap/origins.h"
 
 struct heap_block {
 	struct block_key key;
@@ -11,6 +13,34 @@ struct heap_block {
 	uint64_t access_records, access_weight;
 	uint32_t cpu;
 };
+
+struct blocks {
+	int sampled_blocks;
+	GHashTable *trees; /* By member: its live blocks, by address. */
+	struct origins origins;
+};
+
+struct blocks *blocks_new(int sampled_blocks)
+{
+	struct blocks *blocks = g_new0(struct blocks, 1);
+
+	blocks->sampled_blocks = sampled_blocks;
+	blocks->trees = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_tree_unref);
+	origins_reset(&blocks->origins);
+	return blocks;
+}
+
+void blocks_free(struct blocks *blocks)
+{
+	g_hash_table_unref(blocks->trees);
+	origins_done(&blocks->origins);
+	g_free(blocks);
+}
+
+void blocks_forget_places(struct blocks *blocks)
+{
+	origins_reset(&blocks->origins);
+}
 
 static int compare_blocks(const void *a, const void *b, void *data G_GNUC_UNUSED)
 {
@@ -28,9 +58,9 @@ static uint64_t round_at_random(double value)
 static void add_rows(const struct member *member, const struct heap_block *block, uint64_t end_ns,
 		     const struct stack_event *freed)
 {
-	const struct capture *capture = member->recording->capture;
+	const struct capture_options *options = &member->recording->commons->options;
 	struct profile *profile = member->recording->window->profile;
-	double weight = MAX((double)capture->options.heap_interval / MAX(block->size, 1), 1);
+	double weight = MAX((double)options->heap_interval / MAX(block->size, 1), 1);
 	double lifetime_ns = saturating_subtract(end_ns, block->born_ns);
 	uint64_t blocks = round_at_random(weight), bytes = round_at_random(weight * block->size);
 	const struct heap_site site = {
@@ -43,7 +73,7 @@ static void add_rows(const struct member *member, const struct heap_block *block
 		.live_bytes = freed ? 0 : bytes,
 		.lifetime_us = round_at_random(blocks * lifetime_ns / NS_PER_US),
 		.migrated_blocks = freed && freed->cpu != block->cpu ? blocks : 0,
-		.watched_byte_ms = capture->sampler
+		.watched_byte_ms = !options->exact
 					   ? round_at_random(block->size * lifetime_ns / NS_PER_MS)
 					   : 0,
 		.access_records = block->access_records,
@@ -58,56 +88,58 @@ static void add_rows(const struct member *member, const struct heap_block *block
 			  &(struct heap_cpu){site.at, site.context, freed->cpu, 0, blocks});
 }
 
-void blocks_drop(struct member *member)
+static GTreeNode *first_block(const struct blocks *blocks, const struct member *member)
 {
-	struct heap *heap = member->recording->capture->heap;
+	GTree *tree = g_hash_table_lookup(blocks->trees, member);
 
-	for (GTreeNode *node = member->blocks ? g_tree_node_first(member->blocks) : NULL; node;
-	     node = g_tree_node_next(node))
-		heap_forget_block(heap, g_tree_node_key(node));
-	g_clear_pointer(&member->blocks, g_tree_unref);
+	return tree ? g_tree_node_first(tree) : NULL;
 }
 
-void blocks_end(struct member *member, uint64_t end_ns)
+bool blocks_are_live(const struct blocks *blocks, const struct member *member)
 {
-	for (GTreeNode *node = member->blocks ? g_tree_node_first(member->blocks) : NULL; node;
-	     node = g_tree_node_next(node))
+	return first_block(blocks, member);
+}
+
+void blocks_drop(struct blocks *blocks, struct member *member)
+{
+	for (GTreeNode *node = first_block(blocks, member); node; node = g_tree_node_next(node))
+		bpf_map_delete_elem(blocks->sampled_blocks, g_tree_node_key(node));
+	g_hash_table_remove(blocks->trees, member);
+}
+
+void blocks_end(struct blocks *blocks, struct member *member, uint64_t end_ns)
+{
+	for (GTreeNode *node = first_block(blocks, member); node; node = g_tree_node_next(node))
 		add_rows(member, g_tree_node_key(node), end_ns, NULL);
-	blocks_drop(member);
+	blocks_drop(blocks, member);
 }
 
-static struct heap_block *find_block(const struct member *member, uint64_t address)
+static void see_free(GTree *tree, const struct member *member, const struct stack_event *event)
 {
-	const struct block_key key = {.address = address};
-
-	return member->blocks ? g_tree_lookup(member->blocks, &key) : NULL;
-}
-
-static void see_free(struct member *member, const struct stack_event *event)
-{
-	const struct heap_block *block = find_block(member, event->block);
+	const struct heap_block *block =
+		g_tree_lookup(tree, &(struct block_key){.address = event->block});
 
 	if (!block)
 		return;
 	add_rows(member, block, event->time_ns, event);
-	g_tree_remove(member->blocks, &block->key);
+	g_tree_remove(tree, &block->key);
 }
 
-static void see_allocation(struct member *member, const struct stack_event *event)
+static void see_allocation(GTree *tree, const struct member *member,
+			   const struct stack_event *event, struct stack_place place)
 {
 	struct heap_block *block = g_new(struct heap_block, 1);
 
 	/* If the event of its free was lost, an older block there ends now. */
-	see_free(member, event);
+	see_free(tree, member, event);
 	*block = (struct heap_block){
 		.key = {space_program(event->space), event->block},
-		.place = place_of_stack(member, event),
+		.place = place,
 		.size = event->size,
 		.born_ns = event->time_ns,
 		.cpu = event->cpu,
 	};
-	member->blocks = member->blocks ?: g_tree_new_full(compare_blocks, NULL, g_free, NULL);
-	g_tree_insert(member->blocks, block, block);
+	g_tree_insert(tree, block, block);
 }
 
 static int locate_in_block(const void *key, const void *data)
@@ -118,11 +150,11 @@ static int locate_in_block(const void *key, const void *data)
 	return address < block->key.address ? -1 : address - block->key.address >= block->size;
 }
 
-static void see_accesses(struct member *member, const struct stack_event *event)
+static void see_accesses(GTree *tree, const struct stack_event *event)
 {
-	for (unsigned i = 0; member->blocks && i < event->address_count; i++) {
+	for (unsigned i = 0; i < event->address_count; i++) {
 		struct heap_block *block =
-			g_tree_search(member->blocks, locate_in_block, &event_addresses(event)[i]);
+			g_tree_search(tree, locate_in_block, &event_addresses(event)[i]);
 
 		if (block) {
 			block->access_records++;
@@ -131,18 +163,24 @@ static void see_accesses(struct member *member, const struct stack_event *event)
 	}
 }
 
-void blocks_see_event(struct member *member, const struct stack_event *event)
+void blocks_see_event(struct blocks *blocks, struct member *member, const struct stack_event *event)
 {
-	GTreeNode *first = member->blocks ? g_tree_node_first(member->blocks) : NULL;
+	GTreeNode *first = first_block(blocks, member);
 
 	/* The process has run exec since. */
 	if (first &&
 	    ((struct block_key *)g_tree_node_key(first))->program != space_program(event->space))
-		blocks_end(member, member->program_started_ns);
+		blocks_end(blocks, member, member->program_started_ns);
+
+	GTree *tree = g_hash_table_lookup(blocks->trees, member);
+	if (!tree) {
+		tree = g_tree_new_full(compare_blocks, NULL, g_free, NULL);
+		g_hash_table_insert(blocks->trees, member, tree);
+	}
 	if (event->kind == EVENT_ALLOCATION)
-		see_allocation(member, event);
+		see_allocation(tree, member, event, origin_of(&blocks->origins, member, event));
 	else if (event->kind == EVENT_FREE)
-		see_free(member, event);
+		see_free(tree, member, event);
 	else
-		see_accesses(member, event);
+		see_accesses(tree, event);
 }

@@ -1,14 +1,25 @@
-/* The sampled blocks of one process, from their allocation to the rows of their heap sites. */
+/* The sampled blocks of a recording, from their allocation to the rows of their heap sites. */
 #pragma once
 
-#include "collect/state.h"
+#include "collect/core/recording.h"
 #include "stack_events.h"
 
-/* For an allocation, a free or a list of accesses. */
-void blocks_see_event(struct member *member, const struct stack_event *event);
+struct blocks;
 
-/* Counts all its blocks as live at that monotonic time, and forgets them. */
-void blocks_end(struct member *member, uint64_t end_ns);
+/* Takes the descriptor of the map sampled_blocks. */
+struct blocks *blocks_new(int sampled_blocks);
+void blocks_free(struct blocks *blocks);
+
+/* For an allocation, a free or a list of accesses. */
+void blocks_see_event(struct blocks *blocks, struct member *member, const struct stack_event *event);
+
+/* Counts all the process's blocks as live at that monotonic time, and forgets them. */
+void blocks_end(struct blocks *blocks, struct member *member, uint64_t end_ns);
 
 /* Forgets them uncounted. */
-void blocks_drop(struct member *member);
+void blocks_drop(struct blocks *blocks, struct member *member);
+
+bool blocks_are_live(const struct blocks *blocks, const struct member *member);
+
+/* Call it when a window closes, once all blocks have ended. */
+void blocks_forget_places(struct blocks *blocks);

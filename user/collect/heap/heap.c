@@ -1,205 +1,368 @@
+/*
+ * Every call of an allocator hits its probes, sampled or not, so a budget allows them only in
+ * bursts. A burst samples blocks, then watches for their ends. One that outlives its burst would
+ * have a wrong lifetime ever after, so then the heap is recorded no further.
+ */
 #include "collect/heap/heap.h"
 
-#include <bpf/bpf.h>
+#include <math.h>
 
-#include "allocator.skel.h"
 #include "base/log.h"
-#include "collect/costs.h"
-#include "collect/heap/sites.h"
-#include "collect/member.h"
-#include "collect/probes/live_code.h"
-#include "probing.h"
-#include "target/process.h"
+#include "base/units.h"
+#include "collect/heap/allocator_probes.h"
+#include "collect/heap/blocks.h"
+#include "collect/probes/link.h"
+#include "collect/probes/safety.h"
+#include "collect/unwind/unwinder.h"
 
-/* A file's share of the BPF program's sites. */
-struct allocator {
-	unsigned first_site, site_count;
-	bool is_announced;
-};
+/* Of a burst's allowance. */
+#define SHARE_FOR_WATCHING 0.33
+/* More than the cost that a burst shows is asked for, since allocation comes in fits. */
+#define COST_MARGIN 2
 
 struct heap {
-	struct allocator_bpf *bpf;
-	struct hit_costs costs;
-	unsigned site_count;
-	GHashTable *allocators; /* By image. */
-	GHashTable *links;	/* By member: a table from image to link, or to NULL for none. */
+	struct recording *recording;
+	struct allocator_probes *probes;
+	struct blocks *blocks;
+	struct fuse *fuse; /* These two are NULL without a budget. */
+	struct account *account;
+	bool has_probes, is_sampling, has_stopped;
+	uint64_t paused_at_cpu_ns, unsampled_cpu_ns;  /* The second is of the open window. */
+	uint64_t burst_cpu_ns, burst_cost_ns;	      /* As sampling last began. */
+	double burst_share;			      /* Of the CPU time, what it then cost. */
+	struct allocator_statistics at_drain;
+	unsigned review;
 };
 
-static int program_of(const struct heap *heap)
+static bool is_wanted(const struct capture_options *capture,
+		      const struct recording_options *recording G_GNUC_UNUSED)
 {
-	return bpf_program__fd(heap->bpf->progs.on_allocator);
+	return capture->heap_interval;
 }
 
-struct heap *heap_new(struct capture *capture, GError **error)
+static bool is_budgeted(const struct recording *recording)
+{
+	const struct capture_options *options = &recording->commons->options;
+
+	return !options->exact && !recording->options.is_supervised &&
+	       options->overhead < UNLIMITED_OVERHEAD;
+}
+
+static void count_unsampled_time(struct heap *heap)
+{
+	if (!heap->is_sampling)
+		heap->unsampled_cpu_ns += heap->recording->cpu_ns - heap->paused_at_cpu_ns;
+	heap->paused_at_cpu_ns = heap->recording->cpu_ns;
+}
+
+static void set_sampling(struct heap *heap, bool is_sampling)
+{
+	if (is_sampling == heap->is_sampling)
+		return;
+
+	uint64_t cpu_ns = recording_cpu_ns(heap->recording);
+	uint64_t cost_ns = allocator_probes_statistics(heap->probes).cost_ns;
+
+	count_unsampled_time(heap);
+	if (is_sampling)
+		allocator_probes_burst(heap->probes)->phase = BURST_SAMPLING;
+	else
+		heap->burst_share = MIN((double)(cost_ns - heap->burst_cost_ns) /
+						MAX(cpu_ns - heap->burst_cpu_ns, 1),
+					1);
+	heap->burst_cpu_ns = cpu_ns;
+	heap->burst_cost_ns = cost_ns;
+	heap->is_sampling = is_sampling;
+}
+
+static void allow(struct heap *heap)
+{
+	account_settle(heap->account, recording_cpu_ns(heap->recording),
+		       allocator_probes_statistics(heap->probes).cost_ns);
+	fuse_allow(heap->fuse, account_allowance_ns(heap->account));
+}
+
+static bool plant(struct heap *heap, GError **error)
+{
+	allocator_probes_burst(heap->probes)->number++;
+	heap->has_probes = true;
+	pointers_for_each(struct member, member, heap->recording->members) {
+		if (!allocator_probes_add(heap->probes, member, error))
+			return false;
+	}
+	return true;
+}
+
+/* Returns whether every block that was sampled has been seen to end. */
+static bool end_burst(struct heap *heap)
+{
+	uint64_t end_ns = (heap->fuse ? fuse_blown_at_ns(heap->fuse) : 0) ?: clock_ns(CLOCK_MONOTONIC);
+	bool is_clean = true;
+
+	allocator_probes_burst(heap->probes)->phase = BURST_OVER;
+	set_sampling(heap, false);
+	allocator_probes_remove_all(heap->probes);
+	heap->has_probes = false;
+	if (heap->fuse)
+		fuse_mend(heap->fuse);
+	unwinder_drain(heap->recording->commons->unwinder);
+	pointers_for_each(struct member, member, heap->recording->members) {
+		is_clean &= member->has_exited || !blocks_are_live(heap->blocks, member);
+		blocks_end(heap->blocks, member, MIN(member->exited_ns ?: end_ns, end_ns));
+	}
+	return is_clean;
+}
+
+static void stop_for_good(struct heap *heap, const char *reason)
+{
+	if (heap->has_probes)
+		end_burst(heap);
+	heap->has_stopped = true;
+	if (heap->account)
+		account_set_need(heap->account, NEED_NOTHING);
+	log_warning("the heap is recorded no further, and what was seen is kept: %s", reason);
+}
+
+static char *describe_cost(const struct heap *heap)
+{
+	double overhead = overhead_for_share(SPENDER_HEAP, heap->burst_share * COST_MARGIN);
+
+	return g_strdup_printf("recording every allocation would take about %.0f%% of the target's "
+			       "CPU time; to accept that, add --overhead %.0f%%",
+			       CLAMP(100 * heap->burst_share, 1, 99), ceil(100 * overhead));
+}
+
+static bool has_live_blocks(struct heap *heap)
+{
+	unwinder_drain(heap->recording->commons->unwinder);
+	pointers_for_each(const struct member, member, heap->recording->members) {
+		if (!member->has_exited && blocks_are_live(heap->blocks, member))
+			return true;
+	}
+	return false;
+}
+
+static void review_burst(struct heap *heap)
+{
+	bool is_blown = fuse_blown_at_ns(heap->fuse);
+
+	if (!is_blown && allocator_probes_burst(heap->probes)->phase == BURST_SAMPLING)
+		return;
+	set_sampling(heap, false);
+	/* No end of a block has been missed, so sampling can go on where the rush has passed. */
+	if (!is_blown && account_standing(heap->account) == STANDING_AMPLE) {
+		set_sampling(heap, true);
+	} else if ((is_blown || !has_live_blocks(heap)) && !end_burst(heap)) {
+		g_autofree char *cost = describe_cost(heap);
+
+		stop_for_good(heap, cost);
+	}
+}
+
+static void review(struct heap *heap)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!heap->account || heap->has_stopped || heap->recording->is_finishing)
+		return;
+	allow(heap);
+	if (heap->has_probes) {
+		review_burst(heap);
+	} else if (account_standing(heap->account) == STANDING_AMPLE) {
+		if (plant(heap, &error))
+			set_sampling(heap, true);
+		else
+			stop_for_good(heap, error->message);
+	}
+}
+
+static void heap_free(void *self)
+{
+	struct heap *heap = self;
+
+	g_clear_handle_id(&heap->review, g_source_remove);
+	g_clear_pointer(&heap->blocks, blocks_free);
+	g_clear_pointer(&heap->probes, allocator_probes_free);
+	g_clear_pointer(&heap->account, account_close);
+	g_clear_pointer(&heap->fuse, fuse_free);
+	g_free(heap);
+}
+DEFINE_OWNED(heap, heap_free)
+
+static void *heap_new(struct commons *commons, struct recording *recording, GError **error)
 {
 	owned(heap) heap = g_new0(struct heap, 1);
-	struct allocator_bpf *bpf = heap->bpf = allocator_bpf__open();
 
-	heap->allocators = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)image_unref, g_free);
-	heap->links = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-	if (bpf) {
-		bpf->rodata->sampling_interval = capture->options.heap_interval;
-		capture_lend_maps(capture, bpf->obj);
-		if (probe_links_are_multi())
-			bpf_program__set_expected_attach_type(bpf->progs.on_allocator,
-							      ATTACH_UPROBE_MULTI);
-	}
-	if (!bpf || allocator_bpf__load(bpf) != 0) {
-		kernel_fail(error, "load the BPF program for allocators");
+	heap->recording = recording;
+	if ((is_budgeted(recording) && !(heap->fuse = fuse_new(error))) ||
+	    !(heap->probes = allocator_probes_new(commons, heap->fuse, error)))
 		return NULL;
+	heap->blocks = blocks_new(allocator_probes_blocks_map(heap->probes));
+	if (heap->fuse) {
+		heap->account =
+			account_open(commons->budget, SPENDER_HEAP, recording_cpu_ns(recording));
+		allocator_probes_burst(heap->probes)->tail_ns =
+			account_allowance_ns(heap->account) * SHARE_FOR_WATCHING;
+		allow(heap);
 	}
-	heap->costs = cost_of_hits(program_of(heap));
+	if (!plant(heap, error))
+		return NULL;
+	set_sampling(heap, true);
+	heap->unsampled_cpu_ns = 0;
 	return g_steal_pointer(&heap);
 }
 
-void heap_free(struct heap *heap)
+static void tick(void *self)
 {
-	g_hash_table_unref(heap->links);
-	g_hash_table_unref(heap->allocators);
-	allocator_bpf__destroy(heap->bpf);
-	g_free(heap);
-}
+	struct heap *heap = self;
 
-static struct allocator *allocator_of(struct heap *heap, struct image *image)
-{
-	struct allocator *allocator = g_hash_table_lookup(heap->allocators, image);
-
-	if (allocator)
-		return allocator;
-	allocator = g_new0(struct allocator, 1);
-	allocator->first_site = heap->site_count;
-	g_hash_table_insert(heap->allocators, image_ref(image), allocator);
-
-	g_autoptr(GArray) sites = allocator_sites(image->binary);
-	if (heap->site_count + sites->len > MAX_ALLOCATOR_SITES) {
-		log_warning("the allocator in %s is not recorded: all together may have %d probes",
-			    image->path, MAX_ALLOCATOR_SITES);
-		return allocator;
+	pointers_for_each(const struct member, member, heap->recording->members) {
+		if (heap->has_probes && !member->has_exited && member_debugger(member))
+			stop_for_good(heap, "a debugger or tracer has attached to the target");
 	}
-	array_for_each(struct allocator_site, site, sites) {
-		site->hidden_byte = *binary_bytes(image->binary, site->address, 1);
-		site->cost_ns = cost_of_hit(&heap->costs, image->binary, site->address);
-		heap->bpf->bss->sites[heap->site_count++] = *site;
-		log_debug("allocator probe at %#llx of %s: %u ns", site->address, image->path,
-			  site->cost_ns);
+	review(heap);
+}
+
+static gboolean on_review(void *self)
+{
+	((struct heap *)self)->review = 0;
+	review(self);
+	return G_SOURCE_REMOVE;
+}
+
+/* A review drains stacks, which needs the notices behind this one. */
+static void see_notice(void *self, struct member *member G_GNUC_UNUSED, const struct notice *notice)
+{
+	struct heap *heap = self;
+
+	if (notice->kind != NOTICE_HEAP_PHASE || heap->review)
+		return;
+	heap->review = g_idle_add_full(G_PRIORITY_HIGH, on_review, heap, NULL);
+}
+
+static void withdraw(void *self)
+{
+	struct heap *heap = self;
+
+	if (!heap->fuse || !heap->has_probes)
+		return;
+	if (!end_burst(heap))
+		stop_for_good(heap, "bpfprof was stopped");
+	probe_links_wait();
+}
+
+static void drain(void *self)
+{
+	struct heap *heap = self;
+	uint64_t *totals = heap->recording->window->profile->totals;
+	const struct allocator_statistics now = allocator_probes_statistics(heap->probes);
+
+	pointers_for_each(struct member, member, heap->recording->members) {
+		if (member->is_spent)
+			blocks_end(heap->blocks, member, member->exited_ns);
 	}
-	allocator->site_count = sites->len;
-	return allocator;
+	totals[TOTAL_ALLOCATOR_HITS] += now.hits - heap->at_drain.hits;
+	totals[TOTAL_ALLOCATOR_COST_NS] += now.cost_ns - heap->at_drain.cost_ns;
+	heap->at_drain = now;
 }
 
-static struct probe_link *link_allocator(struct heap *heap, const struct allocator *allocator,
-					 struct member *member, struct image *image, GError **error)
+static void stop(void *self, struct recording *recording G_GNUC_UNUSED)
 {
-	owned(live_code) live_code = live_code_new(member, image);
-	g_autofree uint64_t *offsets = g_new(uint64_t, allocator->site_count);
-	g_autofree uint64_t *cookies = g_new(uint64_t, allocator->site_count);
-	g_autofree bool *refused = g_new0(bool, allocator->site_count);
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", binary_fd(image->binary));
-	const struct uprobe_request request = {program_of(heap), path,	  member->pid,
-					       offsets,		 cookies, allocator->site_count};
-	pid_t live_thread = process_live_thread(member->pid);
+	struct heap *heap = self;
+	bool is_blown = heap->fuse && fuse_blown_at_ns(heap->fuse);
 
-	if (live_thread && live_thread != member->pid)
-		return fail_null(error,
-				 "the kernel plants no probes once a main thread has exited");
-	for (unsigned i = 0; i < request.count; i++) {
-		uint64_t address = heap->bpf->bss->sites[allocator->first_site + i].address;
+	if (is_blown)
+		end_burst(heap);
+	allocator_probes_burst(heap->probes)->phase = BURST_OVER;
+	allocator_probes_remove_all(heap->probes);
+	heap->has_probes = false;
+	if (heap->burst_share > 0 && !heap->has_stopped) {
+		g_autofree char *cost = describe_cost(heap);
 
-		cookies[i] = cookie_make(member->serial, 0, allocator->first_site + i);
-		if (!binary_address_to_offset(image->binary, address, &offsets[i]) ||
-		    !live_code_matches(live_code, address))
-			return fail_null(error, "the process has changed its code");
+		log_info("the heap was recorded in bursts: %s", cost);
 	}
-
-	owned(probe_link) link = probe_link_new(&request, refused, error);
-	/* With a way in or out missing, blocks would seem to leak. */
-	if (link && memchr(refused, true, request.count))
-		return fail_null(error, "the kernel refused one of its probes");
-	return g_steal_pointer(&link);
 }
 
-static void free_link(void *link)
+static void take(void *self, struct recording *recording)
 {
-	if (link)
-		probe_link_free(link);
+	struct heap *heap = self;
+
+	pointers_for_each(struct member, member, recording->members)
+		blocks_end(heap->blocks, member, member->exited_ns ?: clock_ns(CLOCK_MONOTONIC));
+	blocks_forget_places(heap->blocks);
+	count_unsampled_time(heap);
 }
 
-static void announce(const struct heap *heap, struct allocator *allocator,
-		     const struct image *image)
+static void complete(void *self, struct profile *profile)
 {
-	if (!allocator->is_announced)
-		log_info("probing the allocator in %s; outside the budget, each allocation will "
-			 "take about %.1f us longer and each free %.1f us",
-			 image->path, 2 * heap->costs.emulated_ns / 1e3,
-			 heap->costs.emulated_ns / 1e3);
-	allocator->is_announced = true;
+	struct heap *heap = self;
+	uint64_t *totals = profile->totals;
+
+	/* The clock of a running thread lags, but a burst took at least what its probes did. */
+	totals[TOTAL_HEAP_CPU_NS] =
+		MAX(saturating_subtract(totals[TOTAL_CPU_NS], heap->unsampled_cpu_ns),
+		    MIN(totals[TOTAL_ALLOCATOR_COST_NS], totals[TOTAL_CPU_NS]));
+	totals[TOTAL_SAMPLED_HEAP_CAPTURES] = heap->recording->commons->options.heap_interval > 1;
+	heap->unsampled_cpu_ns = 0;
 }
 
-static void probe_mapping(struct heap *heap, struct member *member, GHashTable *links,
-			  const struct mapping *mapping)
+static void add_progress(void *self G_GNUC_UNUSED, struct recording *recording,
+			 struct recording_progress *progress)
 {
-	struct image *image = mapping->image;
-	struct allocator *allocator = allocator_of(heap, image);
-	bool is_linked = g_hash_table_lookup(links, image);
+	progress->cost_ns += recording->window->profile->totals[TOTAL_ALLOCATOR_COST_NS];
+}
+
+static void see_mappings(void *self, struct member *member)
+{
+	struct heap *heap = self;
 	g_autoptr(GError) error = NULL;
-	struct probe_link *link = NULL;
 
-	if (allocator->site_count == 0 ||
-	    (g_hash_table_contains(links, image) && !(is_linked && mapping->is_copy)))
-		return;
-	if (mapping->is_copy) {
-		g_autoptr(GArray) sites = allocator_sites(image->binary);
-
-		if (is_linked)
-			live_code_repair(member, mapping, sites);
-		fail(&error, "the process runs a copy of this code, which the kernel cannot probe");
-	} else {
-		announce(heap, allocator, image);
-		link = link_allocator(heap, allocator, member, image, &error);
-	}
-	g_hash_table_insert(links, image, link);
-	if (error && member_is_alive(member))
-		log_warning("the allocator in %s is not recorded for process %d: %s", image->path,
-			    member->pid, error->message);
+	if (heap->has_probes && !allocator_probes_add(heap->probes, member, &error))
+		log_warning("the heap of process %d is not recorded: %s", member->pid,
+			    error->message);
 }
 
-void heap_probe(struct heap *heap, struct member *member)
+static void see_fork(void *self, struct member *parent G_GNUC_UNUSED, struct member *child,
+		     bool shares_memory)
 {
-	GArray *mappings = history_latest(member->history);
-	GHashTable *links = g_hash_table_lookup(heap->links, member);
-
-	if (!mappings || !member_is_alive(member))
-		return;
-	if (!links) {
-		links = g_hash_table_new_full(NULL, NULL, NULL, free_link);
-		g_hash_table_insert(heap->links, member, links);
-	}
-	array_for_each(const struct mapping, mapping, mappings) {
-		if (mapping->image->binary && mapping->image->path[0] == '/')
-			probe_mapping(heap, member, links, mapping);
-	}
+	/* A child that shares its parent's memory is about to run exec. */
+	if (!shares_memory || member_is_held(child))
+		see_mappings(self, child);
 }
 
-void heap_unprobe(struct heap *heap, const struct member *member)
+static void see_exit(void *self, struct member *member)
 {
-	g_hash_table_remove(heap->links, member);
+	allocator_probes_remove(((struct heap *)self)->probes, member);
 }
 
-void heap_forget_block(struct heap *heap, const struct block_key *block)
+static void forget_member(void *self, struct member *member)
 {
-	bpf_map_delete_elem(bpf_map__fd(heap->bpf->maps.sampled_blocks), block);
+	see_exit(self, member);
+	blocks_drop(((struct heap *)self)->blocks, member);
 }
 
-struct allocator_statistics heap_statistics(const struct heap *heap)
+static void see_stack(void *self, struct member *member, const struct stack_event *event)
 {
-	int cpus = libbpf_num_possible_cpus();
-	g_autofree struct allocator_statistics *parts = g_new0(struct allocator_statistics, cpus);
-	struct allocator_statistics sum = {0};
-
-	bpf_map_lookup_elem(bpf_map__fd(heap->bpf->maps.statistics), &(uint32_t){0}, parts);
-	for (int cpu = 0; cpu < cpus; cpu++) {
-		sum.hits += parts[cpu].hits;
-		sum.cost_ns += parts[cpu].cost_ns;
-	}
-	return sum;
+	if (event->kind != EVENT_TIME)
+		blocks_see_event(((struct heap *)self)->blocks, member, event);
 }
+
+const struct collector_ops heap_collector = {
+	.is_prompt = true,
+	.is_wanted = is_wanted,
+	.open = heap_new,
+	.close = heap_free,
+	.tick = tick,
+	.drain = drain,
+	.withdraw = withdraw,
+	.stop = stop,
+	.take = take,
+	.complete = complete,
+	.add_progress = add_progress,
+	.see_fork = see_fork,
+	.see_mappings = see_mappings,
+	.see_notice = see_notice,
+	.see_exit = see_exit,
+	.forget_member = forget_member,
+	.see_stack = see_stack,
+};

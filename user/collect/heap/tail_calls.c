@@ -3,7 +3,6 @@
 #include "binary/instruction.h"
 #include "binary/relocations.h"
 #include "collect/heap/allocators.h"
-#include "collect/member.h"
 
 #define MOST_FUNCTIONS_SEARCHED 64
 
@@ -12,12 +11,6 @@ struct search {
 	uint64_t space;
 	struct tail_calls found;
 	size_t ways, functions;
-};
-
-/* A row of window.known_tail_calls. */
-struct known_call {
-	uint64_t space, last_byte;
-	struct tail_calls jumps;
 };
 
 static bool follow(struct search *search, const struct mapping *mapping,
@@ -96,7 +89,7 @@ static bool follow(struct search *search, const struct mapping *mapping,
 	return true;
 }
 
-static struct tail_calls search_from(const struct member *member, uint64_t space,
+struct tail_calls tail_calls_to_allocator(const struct member *member, uint64_t space,
 				     uint64_t last_byte)
 {
 	const struct mapping *mapping = member_find(member, space, last_byte);
@@ -114,21 +107,4 @@ static struct tail_calls search_from(const struct member *member, uint64_t space
 	return search.ways == 1 && search.functions <= MOST_FUNCTIONS_SEARCHED
 		       ? search.found
 		       : (struct tail_calls){0};
-}
-
-struct tail_calls tail_calls_to_allocator(const struct member *member, uint64_t space,
-					  uint64_t last_byte)
-{
-	struct table *known = &member->recording->window->known_tail_calls;
-	struct known_call call = {.space = space, .last_byte = last_byte};
-
-	if (!known->rows)
-		table_init(known, sizeof(call), 2);
-
-	const struct tail_calls *jumps = (void *)table_values(known, &call);
-	if (jumps)
-		return *jumps;
-	call.jumps = search_from(member, space, last_byte);
-	table_add(known, &call);
-	return call.jumps;
 }

@@ -1,6 +1,7 @@
 #include "collect/probes/choice.h"
 
 #include "base/text.h"
+#include "profile/profile.h"
 
 /* V8 copies these for each new isolate, and a copy of a breakpoint would kill the process. */
 #define V8_BUILTIN_PREFIX "Builtins_"

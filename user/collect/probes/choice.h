@@ -1,7 +1,7 @@
 /* Which files and functions --module and --only choose. */
 #pragma once
 
-#include "collect/capture.h"
+#include "collect/core/options.h"
 #include "target/mappings.h"
 
 bool is_chosen_module(const struct recording_options *options, const struct mapping *mapping);

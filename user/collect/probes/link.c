@@ -16,7 +16,10 @@ struct probe_link {
 	unsigned refusals;
 };
 
+/* It guards the next three. Nothing that can wait is done while it is held. */
+static GMutex lock;
 static GThreadPool *closers;
+static GHashTable *groups; /* From each link that has a group to that. */
 static unsigned perf_uprobes;
 
 bool probe_links_are_multi(void)
@@ -54,7 +57,9 @@ static bool plant(struct probe_link *link, struct uprobe_request request, bool *
 	int fd = is_multi ? kernel_link_uprobes(&request) : kernel_link_perf_uprobe(&request);
 	if (fd >= 0) {
 		g_array_append_val(link->descriptors, fd);
+		g_mutex_lock(&lock);
 		perf_uprobes += !is_multi;
+		g_mutex_unlock(&lock);
 		return true;
 	}
 	if (!is_refusal(errno))
@@ -65,7 +70,7 @@ static bool plant(struct probe_link *link, struct uprobe_request request, bool *
 	return true;
 }
 
-struct probe_link *probe_link_new(const struct uprobe_request *request, bool *refused,
+struct probe_link *probe_link_new(const struct uprobe_request *request, const void *group, bool *refused,
 				  GError **error)
 {
 	if (!probe_links_are_multi() && perf_uprobes + request->count > MAX_PERF_UPROBES)
@@ -80,6 +85,12 @@ struct probe_link *probe_link_new(const struct uprobe_request *request, bool *re
 		kernel_fail(error, "place probes");
 		return NULL;
 	}
+
+	g_mutex_lock(&lock);
+	groups = groups ?: g_hash_table_new(NULL, NULL);
+	if (group)
+		g_hash_table_insert(groups, link, (void *)group);
+	g_mutex_unlock(&lock);
 	return g_steal_pointer(&link);
 }
 
@@ -88,7 +99,7 @@ static void close_descriptor(void *fd_plus_one, void *data G_GNUC_UNUSED)
 	close(GPOINTER_TO_INT(fd_plus_one) - 1);
 }
 
-void probe_link_free(struct probe_link *link)
+static void cut(struct probe_link *link)
 {
 	if (!closers)
 		closers = g_thread_pool_new(close_descriptor, NULL, CLOSING_THREADS, FALSE, NULL);
@@ -96,12 +107,40 @@ void probe_link_free(struct probe_link *link)
 		g_thread_pool_push(closers, GINT_TO_POINTER(*fd + 1), NULL);
 	if (!probe_links_are_multi())
 		perf_uprobes -= link->descriptors->len;
+	g_array_set_size(link->descriptors, 0);
+}
+
+void probe_link_free(struct probe_link *link)
+{
+	g_mutex_lock(&lock);
+	if (groups)
+		g_hash_table_remove(groups, link);
+	cut(link);
+	g_mutex_unlock(&lock);
 	g_array_unref(link->descriptors);
 	g_free(link);
 }
 
+static void cut_if_in_group(void *link, void *group, void *wanted)
+{
+	if (group == wanted)
+		cut(link);
+}
+
+void probe_links_cut_if(const void *group, const volatile __u64 *is_due)
+{
+	g_mutex_lock(&lock);
+	if (groups && *is_due)
+		g_hash_table_foreach(groups, cut_if_in_group, (void *)group);
+	g_mutex_unlock(&lock);
+}
+
 void probe_links_wait(void)
 {
-	if (closers)
-		g_thread_pool_free(g_steal_pointer(&closers), FALSE, TRUE);
+	g_mutex_lock(&lock);
+	GThreadPool *busy = g_steal_pointer(&closers);
+	g_mutex_unlock(&lock);
+
+	if (busy)
+		g_thread_pool_free(busy, FALSE, TRUE);
 }

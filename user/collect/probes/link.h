@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
-#include "collect/kernel.h"
+#include "collect/kernel/kernel.h"
 
 /* The kernel removes perf uprobes one at a time, each in about 0.1 s. */
 #define MAX_PERF_UPROBES 256
@@ -11,13 +11,22 @@ struct probe_link;
 
 bool probe_links_are_multi(void);
 
-/* Sets refused[i] for each offset that the kernel will not probe, and plants the rest. */
-struct probe_link *probe_link_new(const struct uprobe_request *request, bool *refused,
+/*
+ * Sets refused[i] for each offset that the kernel will not probe, and plants the rest. `group` is
+ * for probe_links_cut_if(), and may be NULL.
+ */
+struct probe_link *probe_link_new(const struct uprobe_request *request, const void *group, bool *refused,
 				  GError **error);
 
 /* Returns at once. Another thread removes the probes, and then waits for the kernel. */
 void probe_link_free(struct probe_link *link);
 DEFINE_OWNED(probe_link, probe_link_free)
+
+/*
+ * From any thread: unless *is_due is 0, takes out the probes of the group's links, which must still
+ * be freed. Links that are made after *is_due was cleared are safe from it.
+ */
+void probe_links_cut_if(const void *group, const volatile __u64 *is_due);
 
 /* Until every freed link is gone. */
 void probe_links_wait(void);

@@ -23,15 +23,13 @@ struct live_code {
 struct live_code *live_code_new(const struct member *member, const struct image *image)
 {
 	struct live_code *code = g_new0(struct live_code, 1);
-	GArray *mappings = history_latest(member->history);
+	const struct mapping *mapping = member_mapping_of(member, image);
 
 	code->binary = image->binary;
 	code->thread = process_live_thread(member->pid);
 	code->chunk_address = UINT64_MAX;
-	for (size_t i = 0; mappings && i < mappings->len && !code->is_mapped; i++) {
-		code->bias = g_array_index(mappings, struct mapping, i).bias;
-		code->is_mapped = g_array_index(mappings, struct mapping, i).image == image;
-	}
+	code->is_mapped = mapping;
+	code->bias = mapping ? mapping->bias : 0;
 	return code;
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collect/state.h"
+#include "collect/core/recording.h"
 
 struct live_code;
 

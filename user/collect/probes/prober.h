@@ -1,36 +1,45 @@
-/* All the probes of one recording: which files have them, and which processes. */
+/* The probes of one recording: which files have them, and which processes. */
 #pragma once
 
-#include "collect/state.h"
+#include "collect/probes/set.h"
 
-struct prober *prober_new(struct recording *recording);
-void prober_free(struct prober *prober);
+/* What differs between exact probes and those under a budget. Either may be NULL. */
+struct prober_hooks {
+	/* Before the set has hosts. Sets come in the order of their numbers. */
+	bool (*see_set)(void *data, struct probe_set *set, GError **error);
+	void (*make_room_for_host)(void *data, struct probe_set *set);
+};
 
-/* Fails if the options choose no function. Counting begins with prober_resume(). */
+struct prober {
+	struct recording *recording;
+	struct set_options set_options;
+	const struct prober_hooks *hooks;
+	void *data;
+	GPtrArray *sets;
+	GHashTable *sets_by_image; /* To NULL for an image that can have none. */
+	bool is_counting;
+};
+
+void prober_init(struct prober *prober, struct recording *recording, struct set_options options,
+		 const struct prober_hooks *hooks, void *data);
+void prober_done(struct prober *prober);
+
+/* Makes hosts of all the processes. Fails if that is unsafe, or the options choose no function. */
 bool prober_start(struct prober *prober, GError **error);
-void prober_tick(struct prober *prober);
-void prober_withdraw(struct prober *prober);
-void prober_stop(struct prober *prober);
 
-/* An exact capture counts nothing between these, so that each window adds up. */
-void prober_pause(struct prober *prober);
-void prober_resume(struct prober *prober);
+/* Makes it a host of each chosen file that it has mapped, or warns. */
+void prober_add_host(struct prober *prober, struct member *member);
+void prober_remove_host(struct prober *prober, struct member *member);
+bool prober_has_host(const struct prober *prober, const struct member *member);
 
-void prober_see_mappings(struct prober *prober, struct member *member);
 void prober_see_fork(struct prober *prober, struct member *parent, struct member *child,
 		     bool shares_memory);
-void prober_see_main_thread_exit(struct prober *prober, struct member *member);
-void prober_see_exit(struct prober *prober, struct member *member);
-void prober_see_hits(struct prober *prober, uint32_t set, uint32_t site);
-void prober_see_branch(struct prober *prober, const struct image *target,
-		       const struct sampled_branch *branch);
 
-/* Whether the function's entry has a probe. For NULL, whether any of the file's may. */
-bool prober_counts(const struct prober *prober, const struct image *image,
-		   const struct function *function);
+/* Call it often: takes the probes out for good where a debugger has come. */
+void prober_avoid_debuggers(struct prober *prober);
 
-/* The share of the budget that samples must leave to probes. */
-double prober_share(const struct prober *prober);
+void prober_count(struct prober *prober, bool is_counting);
+void prober_stop(struct prober *prober);
 
 bool prober_is_filling(const struct prober *prober);
 void prober_drain(struct prober *prober);

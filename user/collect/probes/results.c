@@ -1,66 +1,6 @@
-/* What the probes of one file have counted, on its way into the profile. */
+#include "collect/probes/results.h"
+
 #include "binary/references.h"
-#include "collect/member.h"
-#include "collect/probes/set.h"
-#include "collect/stacks/exact.h"
-
-static location_t locate(struct probe_set *set, uint64_t space, uint64_t address)
-{
-	struct window *window = set->recording->window;
-	const struct member *member = capture_member(set->recording->capture, space);
-
-	if (address & ADDRESS_IN_FILE)
-		return location_make(window_module(window, set->image), address & ~ADDRESS_IN_FILE);
-	return window_locate(window, member_find(member, space, address), address);
-}
-
-static void add_context_tally(struct probe_set *set, const struct count_slot *slot,
-			      const struct tally *tally)
-{
-	bool is_ending = slot->key.detail & DETAIL_ENDING;
-
-	table_add(&set->context_tallies,
-		  &(struct context_tally){
-			  .context = slot->key.from,
-			  .site = tally->site,
-			  .destination = tally->destination,
-			  .hits = is_ending ? 0 : slot->count,
-			  .starts = slot->key.detail & DETAIL_STARTING ? slot->count : 0,
-			  .endings = is_ending ? slot->count : 0,
-		  });
-}
-
-static void add_tally(const struct count_slot *slot, void *data)
-{
-	struct probe_set *set = data;
-	const struct count_key *key = &slot->key;
-
-	if (key->detail & DETAIL_CONTEXT) {
-		exact_contexts_add(set->recording->exact_contexts, slot);
-		return;
-	}
-
-	struct tally tally = {
-		.site = cookie_site(key->detail), .destination = key->to, .count = slot->count};
-	unsigned flags = set->probes[tally.site].site.flags;
-	if (flags & SITE_OPERAND)
-		tally.destination = locate(set, key->space, key->to);
-	if (key->detail & DETAIL_IN_CONTEXT) {
-		add_context_tally(set, slot, &tally);
-		return;
-	}
-	if (flags & SITE_RETURN_ADDRESS)
-		tally.return_address = locate(set, key->space, key->from);
-	table_add(key->detail & DETAIL_ENDING ? &set->endings : &set->tallies, &tally);
-}
-
-void probe_set_drain(struct probe_set *set)
-{
-	uint64_t *losses = set->recording->window->profile->losses;
-
-	losses[LOSS_CALL_MAP_FULL] += drain_run(&set->drain, add_tally, set);
-	losses[LOSS_UNREADABLE_STACK] += probe_set_take_unreadable(set);
-}
 
 static struct site_result take_site(struct probe_set *set, uint32_t site, uint64_t tallied)
 {
@@ -101,22 +41,6 @@ static void add_notes(const struct probe_set *set, uint32_t module)
 	}
 }
 
-static void context_tallies_init(struct table *table)
-{
-	table_init(table, sizeof(struct context_tally),
-		   offsetof(struct context_tally, hits) / sizeof(uint64_t));
-}
-
-void probe_set_clear_tallies(struct probe_set *set)
-{
-	table_done(&set->tallies);
-	table_done(&set->endings);
-	table_done(&set->context_tallies);
-	tallies_init(&set->tallies);
-	tallies_init(&set->endings);
-	context_tallies_init(&set->context_tallies);
-}
-
 static void solve_contexts(struct probe_set *set, const struct plan_results *results,
 			   uint32_t module)
 {
@@ -124,12 +48,12 @@ static void solve_contexts(struct probe_set *set, const struct plan_results *res
 	struct table tallies;
 
 	context_tallies_init(&tallies);
-	table_for_each(struct context_tally, tally, &set->context_tallies) {
+	table_for_each(struct context_tally, tally, &set->tallies.in_context) {
 		const struct function *part =
 			binary_function_at(binary, set->probes[tally->site].site.address);
 
 		tally->function = binary_whole_function(binary, part)->address;
-		tally->context = exact_contexts_id(set->recording->exact_contexts, tally->context);
+		tally->context = exact_contexts_id(set->options.contexts, tally->context);
 		if (tally->context)
 			table_add(&tallies, tally);
 	}
@@ -143,20 +67,20 @@ void probe_set_take(struct probe_set *set)
 	struct window *window = set->recording->window;
 	uint64_t *totals = window->profile->totals;
 	uint32_t module = window_module(window, set->image);
-	bool is_exact = set->recording->capture->options.exact != EXACT_NOTHING;
+	bool is_exact = set->options.depth != PLAN_ENTRIES;
 	g_autofree struct site_result *sites = g_new0(struct site_result, set->states->len + 1);
 	const struct plan_results results = {
 		.sites = sites,
-		.tallies = &set->tallies,
-		.endings = &set->endings,
+		.tallies = &set->tallies.hits,
+		.endings = &set->tallies.endings,
 		.binary_of = window_binary,
 		.data = window,
 	};
 
 	set->has_gap |= !is_exact || window->profile->losses[LOSS_MISSED_PROCESS] > 0;
-	table_sort(&set->tallies);
-	table_sort(&set->endings);
-	table_for_each(const struct tally, tally, &set->tallies)
+	table_sort(&set->tallies.hits);
+	table_sort(&set->tallies.endings);
+	table_for_each(const struct tally, tally, &set->tallies.hits)
 		sites[tally->site].hits += tally->count;
 	for (uint32_t site = 0; site < set->states->len; site++) {
 		sites[site] = take_site(set, site, sites[site].hits);
@@ -164,7 +88,7 @@ void probe_set_take(struct probe_set *set)
 	}
 	if (module)
 		plan_solve(set->plan, &results, window->profile, module);
-	if (module && set->context_tallies.rows->len > 0)
+	if (module && set->tallies.in_context.rows->len > 0)
 		solve_contexts(set, &results, module);
 	if (module && is_exact)
 		add_notes(set, module);
@@ -175,5 +99,5 @@ void probe_set_take(struct probe_set *set)
 	set->reported_hits = hits;
 	set->reported_cost_ns = cost_ns;
 	set->has_gap = false;
-	probe_set_clear_tallies(set);
+	tallies_reset(&set->tallies);
 }

@@ -3,10 +3,10 @@
 #include <bpf/bpf.h>
 
 #include "base/units.h"
-#include "collect/member.h"
 #include "collect/probes/choice.h"
 #include "collect/probes/link.h"
 #include "collect/probes/live_code.h"
+#include "collect/probes/safety.h"
 #include "probes.skel.h"
 #include "target/process.h"
 
@@ -17,12 +17,12 @@
 
 static bool is_exact(const struct probe_set *set)
 {
-	return set->recording->capture->options.exact != EXACT_NOTHING;
+	return set->options.depth != PLAN_ENTRIES;
 }
 
 static struct bpf_program *chosen_program(const struct probe_set *set)
 {
-	return set->recording->exact_contexts ? set->bpf->progs.on_probe_in_context
+	return set->options.contexts ? set->bpf->progs.on_probe_in_context
 					      : set->bpf->progs.on_probe;
 }
 
@@ -44,16 +44,18 @@ static bool load(struct probe_set *set, uint32_t sites, GError **error)
 	bpf->rodata->code_end = code_end;
 	bpf->rodata->set_number = set->number;
 	bpf->rodata->is_budgeted = !is_exact(set);
-	bpf->rodata->wants_edges = set->recording->capture->options.exact == EXACT_EDGES;
-	if (set->recording->exact_contexts)
+	bpf->rodata->wants_edges = set->options.depth == PLAN_EDGES;
+	if (set->options.contexts)
 		slots = MOST_SLOTS;
-	capture_lend_maps(set->recording->capture, bpf->obj);
+	commons_lend_maps(set->recording->commons, bpf->obj);
+	if (set->options.fuse)
+		fuse_lend_maps(set->options.fuse, bpf->obj);
 	drain_set_size(bpf, 1u << g_bit_storage(CLAMP(slots, FEWEST_SLOTS, MOST_SLOTS) - 1));
 	bpf_map__set_max_entries(bpf->maps.probes, MAX(sites, 1));
 	if (probe_links_are_multi())
 		bpf_program__set_expected_attach_type(chosen_program(set), ATTACH_UPROBE_MULTI);
-	bpf_program__set_autoload(bpf->progs.on_probe, !set->recording->exact_contexts);
-	bpf_program__set_autoload(bpf->progs.on_probe_in_context, set->recording->exact_contexts);
+	bpf_program__set_autoload(bpf->progs.on_probe, !set->options.contexts);
+	bpf_program__set_autoload(bpf->progs.on_probe_in_context, set->options.contexts);
 	bpf_program__set_autoload(bpf->progs.mark_thread, is_exact(set));
 	bpf_program__set_autoload(bpf->progs.on_thread_exit, is_exact(set));
 	bpf_program__set_autoattach(bpf->progs.mark_thread, false);
@@ -99,32 +101,44 @@ static void plan_everything(struct probe_set *set)
 	plan_complete(set->plan);
 }
 
-struct probe_set *probe_set_new(struct recording *recording, struct image *image, uint32_t number,
-				GError **error)
+static uint64_t count_copied_bytes(const struct probe_set *set)
 {
-	static const enum plan_depth depths[] = {
-		[EXACT_NOTHING] = PLAN_ENTRIES,
-		[EXACT_CALLS] = PLAN_CALLS,
-		[EXACT_EDGES] = PLAN_EDGES,
-	};
+	GArray *functions = binary_functions(set->image->binary);
+	g_autoptr(GArray) addresses = array_new(uint64_t);
+
+	array_for_each(const struct probe_site, site, plan_sites(set->plan))
+		g_array_append_vals(addresses, &site->address, 1);
+	for (unsigned i = 0; i < functions->len && !is_exact(set); i++) {
+		if (set->chosen[i])
+			g_array_append_val(addresses,
+					   g_array_index(functions, struct function, i).address);
+	}
+	return bytes_copied_for(addresses);
+}
+
+struct probe_set *probe_set_new(struct recording *recording, struct image *image, uint32_t number,
+				const struct set_options *options, GError **error)
+{
 	owned(probe_set) set = g_new(struct probe_set, 1);
 
 	*set = (struct probe_set){
 		.recording = recording,
 		.image = image_ref(image),
 		.number = number,
-		.plan = plan_new(image->binary, depths[recording->capture->options.exact]),
+		.options = *options,
+		.plan = plan_new(image->binary, options->depth),
 		.functions = g_ptr_array_new(),
 		.states = array_new(struct site_state),
 		.shards = g_ptr_array_new(),
 		.hosts = g_hash_table_new(NULL, NULL),
 	};
-	probe_set_clear_tallies(set);
+	tallies_reset(&set->tallies);
 	set->chosen = chosen_functions(&recording->options, image->binary);
 	for (unsigned i = 0; i < binary_functions(image->binary)->len; i++)
 		set->chosen_count += set->chosen[i];
 	if (is_exact(set))
 		plan_everything(set);
+	set->copied_bytes = count_copied_bytes(set);
 
 	uint32_t sites =
 		(is_exact(set) ? plan_sites(set->plan) : binary_functions(image->binary))->len;
@@ -144,9 +158,7 @@ void probe_set_free(struct probe_set *set)
 	drain_done(&set->drain);
 	g_bytes_unref(set->probe_memory);
 	probes_bpf__destroy(set->bpf);
-	table_done(&set->tallies);
-	table_done(&set->endings);
-	table_done(&set->context_tallies);
+	tallies_done(&set->tallies);
 	g_hash_table_unref(set->hosts);
 	g_ptr_array_unref(set->shards);
 	g_array_unref(set->states);
@@ -197,14 +209,14 @@ static bool link_shard(struct probe_set *set, struct shard *shard, struct member
 			cookies[request.count++] =
 				cookie_make(member->serial, state->generation, *site);
 	}
-	if (!member_is_alive(member))
+	if (!member_space(member))
 		return true;
 	if (!probe_links_are_multi())
 		request.pid = process_live_thread(member->pid) ?: member->pid;
 
 	g_autoptr(GError) cause = NULL;
-	owned(probe_link) link = probe_link_new(&request, refused, &cause);
-	if (!member_is_alive(member))
+	owned(probe_link) link = probe_link_new(&request, set->options.fuse, refused, &cause);
+	if (!member_space(member))
 		return true;
 	if (!link) {
 		g_propagate_error(error, g_steal_pointer(&cause));
@@ -231,13 +243,13 @@ static void start_site(struct probe_set *set, uint32_t site, struct shard *shard
 	set->probes[site].is_live = true;
 }
 
-static void stop_site(struct probe_set *set, uint32_t site)
+static void stop_site(struct probe_set *set, uint32_t site, uint64_t cpu_ns)
 {
 	struct site_state *state = probe_set_state(set, site);
 
 	set->probes[site].is_live = false;
-	state->probed_ns += set->recording->cpu_ns -
-			    MAX(state->planted_at, set->recording->window->cpu_at_start);
+	state->probed_ns += saturating_subtract(
+		cpu_ns, MAX(state->planted_at, set->recording->window->cpu_at_start));
 	state->shard = NULL;
 	set->planted--;
 }
@@ -268,11 +280,11 @@ struct shard *probe_set_plant(struct probe_set *set, GArray *sites, GError **err
 	return shard;
 }
 
-void probe_set_remove(struct probe_set *set, struct shard *shard)
+static void remove_shard(struct probe_set *set, struct shard *shard, uint64_t cpu_ns)
 {
 	array_for_each(const uint32_t, site, shard->sites) {
 		if (probe_set_state(set, *site)->shard == shard)
-			stop_site(set, *site);
+			stop_site(set, *site, cpu_ns);
 	}
 	g_ptr_array_remove_fast(set->shards, shard);
 	g_hash_table_unref(shard->links);
@@ -280,10 +292,27 @@ void probe_set_remove(struct probe_set *set, struct shard *shard)
 	g_free(shard);
 }
 
-void probe_set_remove_all(struct probe_set *set)
+void probe_set_remove(struct probe_set *set, struct shard *shard)
+{
+	remove_shard(set, shard, set->recording->cpu_ns);
+}
+
+void probe_set_remove_all_as_of(struct probe_set *set, uint64_t cpu_ns)
 {
 	while (set->shards->len > 0)
-		probe_set_remove(set, set->shards->pdata[0]);
+		remove_shard(set, set->shards->pdata[0], cpu_ns);
+}
+
+void probe_set_remove_all(struct probe_set *set)
+{
+	probe_set_remove_all_as_of(set, set->recording->cpu_ns);
+}
+
+void probe_set_abandon(struct probe_set *set)
+{
+	probe_set_count(set, false);
+	probe_set_remove_all(set);
+	set->is_abandoned = set->has_gap = true;
 }
 
 static bool write_host(const struct probe_set *set, const struct member *member, bool is_counting)
@@ -351,7 +380,13 @@ uint64_t probe_set_cost_ns(const struct probe_set *set)
 	return set->bpf->bss->total_cost_ns;
 }
 
-uint64_t probe_set_take_unreadable(struct probe_set *set)
+void probe_set_drain(struct probe_set *set)
 {
-	return __atomic_exchange_n(&set->bpf->bss->unreadable_hits, 0, __ATOMIC_RELAXED);
+	uint64_t *losses = set->recording->window->profile->losses;
+	struct tallying tallying = {&set->tallies, set->recording, set->image, set->probes,
+				    set->options.contexts};
+
+	losses[LOSS_CALL_MAP_FULL] += drain_run(&set->drain, tallies_add, &tallying);
+	losses[LOSS_UNREADABLE_STACK] +=
+		__atomic_exchange_n(&set->bpf->bss->unreadable_hits, 0, __ATOMIC_RELAXED);
 }

@@ -4,11 +4,17 @@
  */
 #pragma once
 
-#include "collect/costs.h"
-#include "collect/drain.h"
+#include "collect/kernel/drain.h"
 #include "collect/plan/plan.h"
-#include "collect/state.h"
-#include "probing.h"
+#include "collect/probes/costs.h"
+#include "collect/probes/fuse.h"
+#include "collect/probes/tallies.h"
+
+struct set_options {
+	enum plan_depth depth;		 /* With PLAN_ENTRIES, functions are planned one by one. */
+	struct exact_contexts *contexts; /* NULL unless calls are counted by context. */
+	struct fuse *fuse;		 /* NULL unless it is under a budget. */
+};
 
 struct shard {
 	GArray *sites;	   /* Their numbers in the plan, as uint32_t. */
@@ -28,9 +34,11 @@ struct probe_set {
 	struct recording *recording;
 	struct image *image;
 	uint32_t number;
+	struct set_options options;
 	struct plan *plan;
 	uint8_t *chosen; /* See chosen_functions(). */
 	unsigned chosen_count;
+	uint64_t copied_bytes; /* In each host, if all its probes are planted. */
 	GPtrArray *functions; /* Those in the plan. */
 	struct hit_costs costs;
 	struct probes_bpf *bpf;
@@ -40,18 +48,18 @@ struct probe_set {
 	GArray *states;
 	GPtrArray *shards;
 	GHashTable *hosts; /* Of struct member. */
-	struct table tallies, endings;
-	struct table context_tallies; /* Their contexts are still BPF's hashes. */
+	struct tallies tallies;
 	unsigned planted;
 	uint64_t reported_hits, reported_cost_ns;
 	bool is_counting;
+	bool is_abandoned; /* It gets no more probes, but what they counted stands. */
 	bool has_gap;	  /* In the open window, some process may have run the file unprobed. */
 	const char *note; /* Why some process cannot be probed at all, or NULL. */
 };
 
 /* For an exact capture, this plans probes for every function that --only allows. */
 struct probe_set *probe_set_new(struct recording *recording, struct image *image, uint32_t number,
-				GError **error);
+				const struct set_options *options, GError **error);
 void probe_set_free(struct probe_set *set);
 DEFINE_OWNED(probe_set, probe_set_free)
 
@@ -70,6 +78,9 @@ uint32_t probe_set_choose(struct probe_set *set, const struct function *function
 struct shard *probe_set_plant(struct probe_set *set, GArray *sites, GError **error);
 void probe_set_remove(struct probe_set *set, struct shard *shard);
 void probe_set_remove_all(struct probe_set *set);
+/* The same, for probes that may have been gone since the recording had used that CPU time. */
+void probe_set_remove_all_as_of(struct probe_set *set, uint64_t cpu_ns);
+void probe_set_abandon(struct probe_set *set);
 
 bool probe_set_add_host(struct probe_set *set, struct member *member, GError **error);
 void probe_set_remove_host(struct probe_set *set, struct member *member);
@@ -79,9 +90,6 @@ void probe_set_count(struct probe_set *set, bool is_counting);
 /* Of all hits so far, counted or not. */
 uint64_t probe_set_hits(const struct probe_set *set);
 uint64_t probe_set_cost_ns(const struct probe_set *set);
-uint64_t probe_set_take_unreadable(struct probe_set *set);
 
-/* In results.c: from the BPF maps to the tallies, and from those to the window's profile. */
+/* From the BPF maps to the tallies. */
 void probe_set_drain(struct probe_set *set);
-void probe_set_take(struct probe_set *set);
-void probe_set_clear_tallies(struct probe_set *set);

@@ -3,8 +3,14 @@
 #include <math.h>
 
 #include "binary/instruction.h"
-#include "collect/member.h"
-#include "collect/probes/prober.h"
+#include "collect/core/collector.h"
+
+struct draining {
+	struct commons *commons;
+	bool is_hardware;
+	GHashTable *sampled_ns; /* By recording. */
+	uint64_t all_sampled_ns;
+};
 
 /* AMD's BRS does not say what kind of branch it saw, but the code does. */
 static enum branch_kind decode_kind(const struct mapping *mapping, uint64_t address)
@@ -22,20 +28,33 @@ static enum branch_kind decode_kind(const struct mapping *mapping, uint64_t addr
 	return kinds[instruction.transfer];
 }
 
-static void add_sample(struct member *member, const struct count_slot *slot)
+static uint64_t sampled_ns_of(const struct draining *draining, const struct recording *recording)
+{
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(draining->sampled_ns, recording));
+}
+
+static void add_sample(struct draining *draining, struct member *member,
+		       const struct count_slot *slot)
 {
 	struct recording *recording = member->recording;
 	struct profile *profile = recording->window->profile;
 	const struct mapping *mapping = member_find(member, slot->key.space, slot->key.from);
+	const struct sampled_time time = {window_locate(recording->window, mapping, slot->key.from),
+					  slot->count, slot->weight};
 	uint64_t stop = slot->key.detail >> DETAIL_NUMBER_SHIFT;
 
 	/* BPF does not notice new code that is also writable, as a JIT compiler's may be. */
 	member->needs_scan |= !mapping;
-	table_add(&profile->sampled_times,
-		  &(struct sampled_time){window_locate(recording->window, mapping, slot->key.from),
-					 slot->count, slot->weight});
-	recording->drained_samples += slot->count;
-	if (sampler_source(recording->capture->sampler)->is_hardware) {
+	draining->all_sampled_ns += time.ns;
+	g_hash_table_insert(draining->sampled_ns, recording,
+			    GSIZE_TO_POINTER(sampled_ns_of(draining, recording) + time.ns));
+	collectors_call(recording->collectors, see_time, member, time.ns);
+	if (slot->key.detail & DETAIL_IN_KERNEL) {
+		table_add(&profile->kernel_times, &time);
+		return;
+	}
+	table_add(&profile->sampled_times, &time);
+	if (draining->is_hardware) {
 		profile->totals[TOTAL_HARDWARE_SAMPLES] += slot->count;
 	} else {
 		profile->totals[TOTAL_LOOKAHEAD_SAMPLES] += slot->count;
@@ -77,44 +96,63 @@ static void add_record(const struct member *member, const struct count_slot *slo
 		profile->losses[LOSS_UNMAPPED] += slot->count;
 	if (branch.from || branch.to)
 		table_add(&profile->sampled_branches, &branch);
-	if (target && member->recording->prober)
-		prober_see_branch(member->recording->prober, target->image, &branch);
+	if (target && target->image->binary)
+		collectors_call(member->recording->collectors, see_branch, member, target->image,
+				&branch);
 }
 
-static void add_slot(const struct count_slot *slot, void *capture)
+static void add_slot(const struct count_slot *slot, void *data)
 {
-	struct member *member = capture_member(capture, slot->key.space);
+	struct draining *draining = data;
+	struct member *member = commons_await_member(draining->commons, slot->key.space);
 
 	if (member && slot->key.detail & DETAIL_SAMPLE)
-		add_sample(member, slot);
+		add_sample(draining, member, slot);
 	else if (member)
 		add_record(member, slot);
 }
 
-void samples_drain(struct capture *capture)
+void samples_drain(struct commons *commons, struct drain *drain, bool is_hardware,
+		   const struct sampler_statistics *before, const struct sampler_statistics *now)
 {
-	const struct sampler_statistics before = capture->at_drain;
-	const struct sampler_statistics now = sampler_statistics(capture->sampler);
-	uint64_t lost = drain_run(sampler_drain(capture->sampler), add_slot, capture);
-	uint64_t samples = 0;
+	g_autoptr(GHashTable) sampled_ns = g_hash_table_new(NULL, NULL);
+	struct draining draining = {commons, is_hardware, sampled_ns, 0};
+	uint64_t lost = drain_run(drain, add_slot, &draining);
 
-	capture->at_drain = now;
-	pointers_for_each(struct recording, recording, capture->recordings)
-		samples += recording->drained_samples;
-	pointers_for_each(struct recording, recording, capture->recordings) {
+	pointers_for_each(struct recording, recording, commons->recordings) {
 		struct profile *profile = recording->window->profile;
-		double part = samples ? (double)recording->drained_samples / samples
-				      : 1.0 / capture->recordings->len;
+		double part = draining.all_sampled_ns ? (double)sampled_ns_of(&draining, recording) /
+								draining.all_sampled_ns
+						      : 1.0 / commons->recordings->len;
 
-#define PART_OF(field) (uint64_t) ceil(part *(now.field - before.field))
+#define PART_OF(field) (uint64_t) ceil(part *(now->field - before->field))
 		profile->totals[TOTAL_INSTRUCTIONS] += PART_OF(instructions);
 		profile->totals[TOTAL_SAMPLING_COST_NS] += PART_OF(cost_ns);
-		profile->totals[TOTAL_INTERRUPT_COST_NS] +=
-			PART_OF(ticks) * sampler_interrupt_ns(capture->sampler);
+		profile->totals[TOTAL_INTERRUPT_COST_NS] += PART_OF(interrupt_cost_ns);
 		profile->losses[LOSS_INVALID_RECORD] += PART_OF(invalid_records);
 		profile->losses[LOSS_NO_RECORDS] += PART_OF(samples_without_records);
 #undef PART_OF
 		profile->losses[LOSS_BRANCH_MAP_FULL] += ceil(part * lost);
-		recording->drained_samples = 0;
 	}
+}
+
+static double sum_ns(const struct table *times)
+{
+	double ns = 0;
+
+	table_for_each(const struct sampled_time, time, times)
+		ns += time->ns;
+	return ns;
+}
+
+void samples_add_kernel_time(struct profile *profile)
+{
+	double kernel_ns = sum_ns(&profile->kernel_times);
+	double all_ns = kernel_ns + sum_ns(&profile->sampled_times);
+	uint64_t *totals = profile->totals;
+
+	if (all_ns == 0)
+		return;
+	totals[TOTAL_KERNEL_SAMPLED_CPU_NS] = totals[TOTAL_CPU_NS];
+	totals[TOTAL_KERNEL_NS] = totals[TOTAL_CPU_NS] * (kernel_ns / all_ns);
 }

@@ -1,10 +1,9 @@
-/* Where branch records come from: the perf events that one thread needs. */
+/* Where branch records come from: the perf event that each CPU gets. */
 #pragma once
 
-#include <linux/perf_event.h>
-#include <sys/types.h>
-
-#include "base/array.h"
+#include "base/error.h"
+#include "collect/core/options.h"
+#include "collect/kernel/events.h"
 
 #define MAX_SOURCE_EVENTS 2
 
@@ -13,18 +12,12 @@ struct sample_source {
 	bool is_hardware;
 	double ns_per_event; /* For hardware, a first guess. */
 	unsigned event_count;
-	struct perf_event_attr events[MAX_SOURCE_EVENTS]; /* Without a period. */
+	/* Without a period. A CPU takes the one that is for its type of core. */
+	struct perf_event_attr events[MAX_SOURCE_EVENTS];
 };
 
-/* A timer, for look-ahead. */
-struct sample_source sample_source_timer(void);
-
-/* The first kind of hardware that the kernel accepts, or else the timer. */
-struct sample_source sample_source_find(void);
-
-/* Threads and processes that `thread` starts later inherit the event. -1 with errno on failure. */
-int sample_source_open(const struct sample_source *source, unsigned index, pid_t thread,
-		       uint64_t period);
+/* Fails only if hardware is demanded and missing. */
+bool sample_source_choose(enum source_choice choice, struct sample_source *source, GError **error);
 
 /*
  * Of struct sample_source: the kinds of hardware worth trying on this architecture, best first.

@@ -6,13 +6,14 @@
 #include "base/text.h"
 #include "binary/references.h"
 #include "binary/unwind_rows.h"
-#include "collect/probes/prober.h"
+#include "collect/core/collector.h"
 #include "profile/context_tree.h"
 #include "tracking.h"
 
 struct layouts {
 	int pages, code_layouts;
 	GHashTable *tables; /* From an image to a struct code_range with its table filled in. */
+	GHashTable *programs; /* From a member to its key among the code layouts. */
 	bool has_warned_of_ranges;
 };
 
@@ -24,6 +25,7 @@ struct layouts *layouts_new(int pages, int code_layouts)
 		.pages = pages,
 		.code_layouts = code_layouts,
 		.tables = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)image_unref, g_free),
+		.programs = g_hash_table_new(NULL, NULL),
 	};
 	return layouts;
 }
@@ -31,6 +33,7 @@ struct layouts *layouts_new(int pages, int code_layouts)
 void layouts_free(struct layouts *layouts)
 {
 	g_hash_table_unref(layouts->tables);
+	g_hash_table_unref(layouts->programs);
 	g_free(layouts);
 }
 
@@ -39,12 +42,21 @@ struct marking {
 	const struct image *image;
 };
 
+static bool is_counted_by_context(const struct marking *marking, const struct function *function)
+{
+	bool counts = false;
+
+	collectors_call(marking->recording->collectors, counts_contexts, marking->image, function,
+			&counts);
+	return counts;
+}
+
 static struct function_marks mark_function(const struct function *part, void *data)
 {
 	const struct marking *marking = data;
 	const struct function *function = binary_whole_function(marking->image->binary, part);
 	const char *const *roots = (void *)marking->recording->options.roots;
-	bool is_counted = prober_counts(marking->recording->prober, marking->image, function);
+	bool is_counted = is_counted_by_context(marking, function);
 
 	return (struct function_marks){function->address, is_counted,
 				       is_counted && roots &&
@@ -56,7 +68,7 @@ static uint32_t upload_table(const struct layouts *layouts, uint32_t table,
 			     const struct recording *recording, struct image *image)
 {
 	struct marking marking = {recording, image};
-	bool is_probed = recording->exact_contexts && prober_counts(recording->prober, image, NULL);
+	bool is_probed = is_counted_by_context(&marking, NULL);
 	g_autoptr(GArray) rows =
 		binary_unwind_rows(image->binary, is_probed ? mark_function : NULL, &marking);
 
@@ -141,15 +153,18 @@ void layouts_describe(struct layouts *layouts, struct member *member)
 		layout->version =
 			context_hash(context_hash(layout->version, range->base), range->table);
 	}
-	if (member->described_program != space_program(layout->space))
+
+	uint64_t program = space_program(layout->space);
+	if (GPOINTER_TO_SIZE(g_hash_table_lookup(layouts->programs, member)) != program)
 		layouts_forget(layouts, member);
-	member->described_program = space_program(layout->space);
-	bpf_map_update_elem(layouts->code_layouts, &member->described_program, layout, BPF_ANY);
+	g_hash_table_insert(layouts->programs, member, GSIZE_TO_POINTER(program));
+	bpf_map_update_elem(layouts->code_layouts, &program, layout, BPF_ANY);
 }
 
 void layouts_forget(struct layouts *layouts, struct member *member)
 {
-	if (member->described_program)
-		bpf_map_delete_elem(layouts->code_layouts, &member->described_program);
-	member->described_program = 0;
+	uint64_t program = GPOINTER_TO_SIZE(g_hash_table_lookup(layouts->programs, member));
+
+	if (g_hash_table_remove(layouts->programs, member))
+		bpf_map_delete_elem(layouts->code_layouts, &program);
 }

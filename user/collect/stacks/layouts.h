@@ -1,7 +1,7 @@
 /* Tells BPF what code each process has mapped, and how to unwind it. */
 #pragma once
 
-#include "collect/state.h"
+#include "collect/core/recording.h"
 
 struct layouts;
 

@@ -1,0 +1,80 @@
+/*
+ * A trial counts the entries of one function on one CPU, and how long the target ran there
+ * meanwhile. Each program returns 1, or the kernel would not count the event toward the limit at
+ * which it disarms itself (__perf_event_overflow, in kernel/events/core.c).
+ */
+#include "cpu_activity.h"
+#include "tracked.h"
+#include "trial.h"
+
+struct trial_log trial;
+
+static __always_inline bool is_target(void)
+{
+	return current_process() && current_layout() == trial.layout;
+}
+
+/* The time since the last event was all the current thread's, as a switch is an event too. */
+static __always_inline bool expose(struct bpf_perf_event_data *context)
+{
+	bool counts = is_target() && !trial.is_over;
+	const struct cpu_activity *activity = own_cpu_activity();
+	struct bpf_perf_event_value clock;
+
+	if (!activity || bpf_perf_prog_read_value(context, &clock, sizeof(clock)) != 0)
+		return false;
+
+	__s64 own_ns = clock.running - trial.last_event_ns -
+		       (activity->cost_ns - trial.sampling_cost_ns);
+	if (counts && own_ns > 0)
+		trial.exposure_ns += own_ns;
+	trial.last_event_ns = clock.running;
+	trial.sampling_cost_ns = activity->cost_ns;
+	return counts;
+}
+
+static __always_inline void log_hit(bool is_twin)
+{
+	__u64 index = trial.hit_count;
+
+	barrier_var(index);
+	if (index >= MAX_TRIAL_HITS)
+		return;
+	trial.hits[index] = (struct trial_hit){trial.exposure_ns, is_twin};
+	trial.hit_count++;
+}
+
+/* Another process can have code at the same address, and use up the hits. */
+SEC("perf_event")
+int on_entry(struct bpf_perf_event_data *context)
+{
+	if (expose(context))
+		log_hit(false);
+	trial.is_over |= ++trial.entries == trial.most_entries;
+	return 1;
+}
+
+SEC("perf_event")
+int on_twin(struct bpf_perf_event_data *context)
+{
+	if (expose(context))
+		log_hit(true);
+	return 1;
+}
+
+/* It runs in the thread that leaves the CPU. */
+SEC("perf_event")
+int on_switch(struct bpf_perf_event_data *context)
+{
+	if (expose(context))
+		trial.switches++;
+	return 1;
+}
+
+SEC("perf_event")
+int on_deadline(struct bpf_perf_event_data *context)
+{
+	expose(context);
+	trial.is_over = true;
+	return 1;
+}

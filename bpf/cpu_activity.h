@@ -1,0 +1,39 @@
+/* How the sampler tells breakpoints where a target runs, and how much time it took from it. */
+#pragma once
+
+#include "common.h"
+#include "tracking.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1); /* Its lender's has one for each possible CPU. */
+	__type(key, __u32);
+	__type(value, struct cpu_activity);
+} cpu_activities SEC(".maps");
+
+static __always_inline struct cpu_activity *own_cpu_activity(void)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+
+	return bpf_map_lookup_elem(&cpu_activities, &cpu);
+}
+
+/* exec chooses both addresses afresh, and fork keeps them. */
+static __always_inline __u64 current_layout(void)
+{
+	struct mm_struct *memory = bpf_get_current_task_btf()->mm;
+
+	return mix_bits(memory->start_stack) ^ memory->end_code;
+}
+
+static __always_inline void note_sample(__u64 space, __u64 now_ns)
+{
+	struct cpu_activity *activity = own_cpu_activity();
+
+	if (!activity)
+		return;
+	activity->sampled_at_ns = now_ns;
+	activity->space = space;
+	activity->layout = current_layout();
+}

@@ -1,0 +1,12 @@
+/* The files of code lists that user space has open, so that it need not hurry to read /proc. */
+#pragma once
+
+#include "common.h"
+#include "tracking.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_KNOWN_FILES);
+	__type(key, __u64);
+	__type(value, __u8);
+} known_files SEC(".maps");

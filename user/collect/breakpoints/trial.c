@@ -1,0 +1,124 @@
+#include "collect/breakpoints/trial.h"
+
+#include <linux/hw_breakpoint.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include "breakpoints.skel.h"
+#include "collect/kernel/events.h"
+#include "collect/kernel/kernel.h"
+
+/* The deadline leads the group, so that all stop when it does. */
+enum trial_event {
+	DEADLINE,
+	SWITCHES,
+	ENTRY,
+	TWIN,
+	TRIAL_EVENTS
+};
+
+struct trials {
+	struct breakpoints_bpf *bpf;
+	/* While one is open the kernel keeps its hook, and need not patch itself for each trial. */
+	int idle_switches;
+	int events[TRIAL_EVENTS];
+	unsigned opened;
+};
+
+static const struct perf_event_attr each_switch = {
+	.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CONTEXT_SWITCHES, .sample_period = 1};
+
+static struct perf_event_attr breakpoint_at(uint64_t address)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_BREAKPOINT,
+		.bp_type = HW_BREAKPOINT_X,
+		.bp_addr = address,
+		.bp_len = sizeof(long),
+		.sample_period = 1,
+		.exclude_kernel = true,
+		.exclude_hv = true,
+	};
+}
+
+struct trials *trials_new(const struct commons *commons, GError **error)
+{
+	owned(trials) trials = g_new(struct trials, 1);
+
+	*trials = (struct trials){breakpoints_bpf__open(), -1, {-1, -1, -1, -1}, 0};
+	if (trials->bpf)
+		commons_lend_maps(commons, trials->bpf->obj);
+	if (!trials->bpf || breakpoints_bpf__load(trials->bpf) != 0) {
+		kernel_fail(error, "load the BPF programs for breakpoints");
+		return NULL;
+	}
+
+	/* Nothing runs a constant, so this is never hit. */
+	owned_fd unused = event_open_on_self(breakpoint_at((uintptr_t)&each_switch));
+	if (unused < 0)
+		return fail_null(error, "cannot set a hardware breakpoint: %s",
+				 errno == ENOSPC ? "every debug register is taken"
+						 : g_strerror(errno));
+	trials->idle_switches = event_open_on_cpu(each_switch, sched_getcpu(), NO_GROUP, NULL);
+	return g_steal_pointer(&trials);
+}
+
+void trials_free(struct trials *trials)
+{
+	for (int i = TRIAL_EVENTS; i-- > 0;)
+		close_fd(&trials->events[i]);
+	close_fd(&trials->idle_switches);
+	breakpoints_bpf__destroy(trials->bpf);
+	g_free(trials);
+}
+
+static bool add_event(struct trials *trials, enum trial_event which, struct perf_event_attr event,
+		      int cpu, const struct bpf_program *program)
+{
+	trials->events[which] = event_open_on_cpu(event, cpu, trials->events[DEADLINE], program);
+	trials->opened++;
+	return trials->events[which] >= 0;
+}
+
+/* The event disables itself after that many. */
+static bool arm(const struct trials *trials, enum trial_event which, unsigned most_hits)
+{
+	return ioctl(trials->events[which], PERF_EVENT_IOC_REFRESH, most_hits) == 0;
+}
+
+bool trial_begin(struct trials *trials, const struct trial_plan *plan)
+{
+	struct breakpoints_bpf *bpf = trials->bpf;
+	int cpu = plan->cpu;
+
+	trials->opened = 0;
+	bpf->bss->trial = (struct trial_log){.layout = plan->layout,
+					     .most_entries = plan->most_entries};
+	if (add_event(trials, DEADLINE, event_of_timer(plan->longest_ns), cpu,
+		      bpf->progs.on_deadline) &&
+	    add_event(trials, SWITCHES, each_switch, cpu, bpf->progs.on_switch) &&
+	    ioctl(trials->events[SWITCHES], PERF_EVENT_IOC_ENABLE, 0) == 0 &&
+	    add_event(trials, ENTRY, breakpoint_at(plan->address), cpu, bpf->progs.on_entry) &&
+	    arm(trials, ENTRY, plan->most_entries) &&
+	    (!plan->twin_address ||
+	     (add_event(trials, TWIN, breakpoint_at(plan->twin_address), cpu, bpf->progs.on_twin) &&
+	      arm(trials, TWIN, plan->most_entries))) &&
+	    arm(trials, DEADLINE, 1))
+		return true;
+	trial_end(trials);
+	return false;
+}
+
+const struct trial_log *trial_end(struct trials *trials)
+{
+	/* The leader goes last, or the others would run on by themselves. */
+	for (int i = TRIAL_EVENTS; i-- > 0;)
+		close_fd(&trials->events[i]);
+	return &trials->bpf->bss->trial;
+}
+
+/* Each event is installed, enabled and removed by a call on its own CPU. */
+unsigned trial_interrupts(const struct trials *trials)
+{
+	return 2 * trials->opened + 1;
+}

@@ -1,0 +1,36 @@
+/*
+ * One hardware breakpoint, armed on one CPU for a few hits or milliseconds. Nothing in the target
+ * is written, and the kernel disarms it at either limit with no help from us. A breakpoint bound to
+ * a thread would cost that thread time at each context switch, and miss those that start later.
+ */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "collect/core/recording.h"
+#include "trial.h"
+
+struct trial_plan {
+	int cpu;
+	uint64_t layout; /* See struct cpu_activity. */
+	uint64_t address;
+	uint64_t twin_address; /* Of the instruction after that, or 0 for no second breakpoint. */
+	unsigned most_entries;
+	uint64_t longest_ns;
+};
+
+struct trials;
+
+/* Fails if this machine has no breakpoints. */
+struct trials *trials_new(const struct commons *commons, GError **error);
+void trials_free(struct trials *trials);
+DEFINE_OWNED(trials, trials_free)
+
+/* One at a time. False if the CPU has no debug register to spare, or has gone offline. */
+bool trial_begin(struct trials *trials, const struct trial_plan *plan);
+
+/* Gives back the registers. The log holds until the next trial begins. */
+const struct trial_log *trial_end(struct trials *trials);
+
+/* How often arming and closing the last one interrupted its CPU. */
+unsigned trial_interrupts(const struct trials *trials);

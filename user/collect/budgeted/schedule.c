@@ -1,0 +1,212 @@
+#include "collect/budgeted/schedule.h"
+
+#include "base/log.h"
+#include "collect/budgeted/survey.h"
+#include "collect/kernel/events.h"
+#include "collect/probes/link.h"
+
+#define SITES_PER_SHARD 128
+#define MOST_SHARDS_PER_TICK 16
+
+/*
+ * Each process needs a link of its own, and the kernel goes through all of them for each. With 200,
+ * a probe that turns hot takes seconds to remove.
+ */
+#define MOST_HOSTS 32
+
+/* Linking a probe that is already in the code costs bpfprof this much. */
+#define LINKING_NS 3000
+
+/* With so many hits a probe has said what it can: that its function runs. */
+#define ENOUGH_HITS 8
+
+struct schedule {
+	struct recording *recording;
+	GPtrArray *surveys; /* By the number of their set. */
+	struct fuse *fuse;
+	struct account *account;
+	uint64_t settled_cpu_ns;
+	uint64_t planting_cost_ns; /* In the open window. */
+	unsigned turn;
+	bool has_warned_of_crowd;
+};
+
+struct schedule *schedule_new(struct recording *recording, struct fuse *fuse)
+{
+	struct schedule *schedule = g_new(struct schedule, 1);
+
+	*schedule = (struct schedule){
+		.recording = recording,
+		.surveys = g_ptr_array_new_with_free_func((GDestroyNotify)survey_free),
+		.fuse = fuse,
+		.account =
+			account_open(recording->commons->budget, SPENDER_PROBES, recording->cpu_ns),
+	};
+	return schedule;
+}
+
+void schedule_free(struct schedule *schedule)
+{
+	account_close(schedule->account);
+	g_ptr_array_unref(schedule->surveys);
+	g_free(schedule);
+}
+
+void schedule_add_set(struct schedule *schedule, struct probe_set *set)
+{
+	g_ptr_array_add(schedule->surveys, survey_new(set));
+}
+
+static struct survey *survey_of(const struct schedule *schedule, const struct probe_set *set)
+{
+	return schedule->surveys->pdata[set->number];
+}
+
+static bool is_open(const struct survey *survey)
+{
+	unsigned hosts = g_hash_table_size(survey->set->hosts);
+
+	return !survey->set->is_abandoned && !survey->set->note && hosts > 0 && hosts <= MOST_HOSTS;
+}
+
+static bool has_probes_to_plant(const struct schedule *schedule)
+{
+	pointers_for_each(const struct survey, survey, schedule->surveys) {
+		if (is_open(survey) && survey->queue->len > 0)
+			return true;
+	}
+	return false;
+}
+
+void schedule_check_fuse(struct schedule *schedule)
+{
+	if (!fuse_blown_at_ns(schedule->fuse))
+		return;
+	pointers_for_each(struct survey, survey, schedule->surveys) {
+		schedule->recording->window->profile->totals[TOTAL_RETIRED_PROBES] +=
+			survey->set->planted;
+		probe_set_remove_all_as_of(survey->set, schedule->settled_cpu_ns);
+	}
+	fuse_mend(schedule->fuse);
+}
+
+static enum standing settle(struct schedule *schedule)
+{
+	uint64_t hit_cost_ns = 0;
+
+	schedule_check_fuse(schedule);
+	pointers_for_each(const struct survey, survey, schedule->surveys)
+		hit_cost_ns += probe_set_cost_ns(survey->set);
+	schedule->settled_cpu_ns = schedule->recording->cpu_ns;
+	account_settle(schedule->account, schedule->settled_cpu_ns, hit_cost_ns);
+	account_set_need(schedule->account,
+			 has_probes_to_plant(schedule) ? NEED_MUCH : NEED_LITTLE);
+	fuse_allow(schedule->fuse, account_allowance_ns(schedule->account));
+	return account_standing(schedule->account);
+}
+
+void schedule_make_room_for_host(struct schedule *schedule, struct probe_set *set)
+{
+	uint64_t cost_ns = (uint64_t)set->planted * LINKING_NS;
+	bool is_crowded = g_hash_table_size(set->hosts) >= MOST_HOSTS;
+
+	if (is_crowded || !account_can_pay(schedule->account, cost_ns))
+		probe_set_remove_all(set);
+	else
+		account_pay(schedule->account, cost_ns);
+	if (is_crowded && !schedule->has_warned_of_crowd)
+		log_warning("%s gets only samples while over %d processes run it, as probes would "
+			    "break the budget",
+			    set->image->path, MOST_HOSTS);
+	schedule->has_warned_of_crowd |= is_crowded;
+}
+
+void schedule_see_branch(struct schedule *schedule, const struct probe_set *set,
+			 const struct sampled_branch *branch)
+{
+	survey_see_branch(survey_of(schedule, set), branch);
+}
+
+void schedule_see_drain(struct schedule *schedule)
+{
+	/* A shard of perf uprobes would take ten seconds to remove, were it to turn hot. */
+	if (!probe_links_are_multi())
+		return;
+	pointers_for_each(struct survey, survey, schedule->surveys)
+		survey_refill(survey);
+}
+
+/* The successor is planted first, so that the probes which stay miss nothing. */
+static void retire_warm_sites(struct probe_set *set, struct shard *shard, uint32_t noticed)
+{
+	uint64_t *totals = set->recording->window->profile->totals;
+	g_autoptr(GArray) staying = array_new(uint32_t);
+
+	array_for_each(const uint32_t, site, shard->sites) {
+		if (probe_set_state(set, *site)->shard != shard)
+			continue;
+		if (*site == noticed || set->probes[*site].hits >= ENOUGH_HITS)
+			totals[TOTAL_RETIRED_PROBES]++;
+		else
+			g_array_append_vals(staying, site, 1);
+	}
+	if (staying->len > 0)
+		probe_set_plant(set, g_steal_pointer(&staying), NULL);
+	probe_set_remove(set, shard);
+}
+
+void schedule_see_hits(struct schedule *schedule, struct probe_set *set, uint32_t site)
+{
+	enum standing standing = settle(schedule);
+	struct shard *shard = probe_set_state(set, site)->shard;
+
+	if (!shard)
+		return;
+	/* Much has turned hot at once. The probes that were not hit will be planted again. */
+	if (standing == STANDING_OVERDRAWN) {
+		schedule->recording->window->profile->totals[TOTAL_RETIRED_PROBES] +=
+			shard->sites->len;
+		probe_set_remove(set, shard);
+	} else if (standing == STANDING_SHORT || has_probes_to_plant(schedule)) {
+		retire_warm_sites(set, shard, site);
+	}
+}
+
+static bool plant_shard(struct schedule *schedule, struct survey *survey)
+{
+	unsigned hosts = g_hash_table_size(survey->set->hosts);
+	g_autoptr(GError) error = NULL;
+
+	if (!is_open(survey) || survey->queue->len == 0)
+		return false;
+
+	GArray *sites = survey_next_sites(survey, SITES_PER_SHARD / MIN(hosts, 16));
+	/* Planting a probe interrupts each CPU that runs the process, and so does taking it out. */
+	uint64_t cost_ns = (uint64_t)sites->len * hosts * cost_of_interrupt();
+
+	account_pay(schedule->account, cost_ns);
+	schedule->planting_cost_ns += cost_ns;
+	if (!probe_set_plant(survey->set, sites, &error)) {
+		probe_set_abandon(survey->set);
+		log_warning("no more probes on %s: %s", survey->set->image->path, error->message);
+	}
+	return true;
+}
+
+void schedule_tick(struct schedule *schedule)
+{
+	GPtrArray *surveys = schedule->surveys;
+
+	recording_cpu_ns(schedule->recording);
+	settle(schedule);
+	for (unsigned planted = 0; planted < MOST_SHARDS_PER_TICK && has_probes_to_plant(schedule) &&
+				   account_standing(schedule->account) == STANDING_AMPLE;)
+		planted += plant_shard(schedule, surveys->pdata[schedule->turn++ % surveys->len]);
+}
+
+void schedule_take(struct schedule *schedule, struct profile *profile)
+{
+	schedule_check_fuse(schedule);
+	profile->totals[TOTAL_PROBE_COST_NS] += schedule->planting_cost_ns;
+	schedule->planting_cost_ns = 0;
+}

@@ -1,0 +1,78 @@
+/*
+ * The time that a capture may take from its targets. It is told what each collector has spent, and
+ * says what each may spend. Samples get whatever the others have not claimed.
+ */
+#pragma once
+
+#include "base/array.h"
+
+#define DEFAULT_OVERHEAD 0.01
+#define LOWEST_OVERHEAD 0.001
+#define HIGHEST_OVERHEAD 0.2
+/* For --heap alone: its probes have no limit, and all else has the default budget. */
+#define UNLIMITED_OVERHEAD 1.0
+
+struct budget;
+
+struct budget *budget_new(double overhead);
+void budget_free(struct budget *budget);
+void budget_set_overhead(struct budget *budget, double overhead);
+
+/* Adds ticks of the targets, which stand for `sampled_ns` of their time and took `cost_ns`. */
+void budget_see_samples(struct budget *budget, uint64_t ticks, uint64_t sampled_ns,
+			uint64_t cost_ns);
+
+/* The time between a CPU's ticks. Each takes `interrupt_ns` from whatever process runs there. */
+uint64_t budget_sampling_period_ns(const struct budget *budget, uint64_t interrupt_ns);
+
+/* The sums of what budget_see_samples() was told. */
+uint64_t budget_sampled_ns(const struct budget *budget);
+uint64_t budget_sampling_cost_ns(const struct budget *budget);
+
+/* Reading /proc takes bpfprof's own time, and a JIT compiler can call for it at every sample. */
+bool budget_allows_scan(struct budget *budget);
+void budget_pay_for_scan(struct budget *budget, uint64_t cost_ns);
+
+enum spender {
+	SPENDER_BREAKPOINTS,
+	SPENDER_PROBES,
+	SPENDER_HEAP,
+	SPENDER_COUNT
+};
+
+/* It decides the spender's share of the budget. */
+enum need {
+	NEED_NOTHING,
+	NEED_LITTLE,
+	NEED_MUCH,
+};
+
+enum standing {
+	STANDING_OVERDRAWN, /* Give up what costs, and at once. */
+	STANDING_SHORT,
+	STANDING_SOUND,
+	STANDING_AMPLE, /* There is room to begin something new. */
+};
+
+/* A spender's credit, which grows with the CPU time of its targets. */
+struct account;
+
+/* It begins with NEED_MUCH. */
+struct account *account_open(struct budget *budget, enum spender spender, uint64_t cpu_ns);
+void account_close(struct account *account);
+void account_set_need(struct account *account, enum need need);
+
+/* Both are running totals: of the targets' CPU time, and of what hits have cost. */
+void account_settle(struct account *account, uint64_t cpu_ns, uint64_t hit_cost_ns);
+
+/* For a cost other than that of hits. */
+void account_pay(struct account *account, uint64_t cost_ns);
+bool account_can_pay(const struct account *account, uint64_t cost_ns);
+
+enum standing account_standing(const struct account *account);
+
+/* What hits may cost from now on before a fuse must stop them. */
+uint64_t account_allowance_ns(const struct account *account);
+
+/* The --overhead at which the spender could take this share of the CPU time. */
+double overhead_for_share(enum spender spender, double share);

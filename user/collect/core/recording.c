@@ -1,0 +1,82 @@
+#include "collect/core/recording.h"
+
+#include "collect/kernel/kernel.h"
+#include "target/process.h"
+
+void commons_lend_maps(const struct commons *commons, struct bpf_object *object)
+{
+	pointers_for_each(const struct bpf_map, map, commons->lent_maps)
+		kernel_lend_map(map, object);
+}
+
+struct member *commons_member(const struct commons *commons, uint64_t space)
+{
+	return g_hash_table_lookup(commons->members, GUINT_TO_POINTER(space_serial(space)));
+}
+
+struct member *commons_await_member(const struct commons *commons, uint64_t space)
+{
+	struct member *member = commons_member(commons, space);
+
+	if (member)
+		return member;
+	tracker_poll(commons->tracker);
+	return commons_member(commons, space);
+}
+
+static gboolean has_pid(void *serial G_GNUC_UNUSED, void *value, void *pid)
+{
+	const struct member *member = value;
+
+	return member->pid == GPOINTER_TO_INT(pid) && !member->has_exited;
+}
+
+bool commons_follows(const struct commons *commons, pid_t pid)
+{
+	return g_hash_table_find(commons->members, has_pid, GINT_TO_POINTER(pid));
+}
+
+uint64_t recording_cpu_ns(struct recording *recording)
+{
+	pointers_for_each(struct member, member, recording->members) {
+		if (!member->has_exited)
+			member_set_clock(member, process_cpu_ns(member->pid));
+	}
+	return recording->cpu_ns;
+}
+
+void member_set_clock(struct member *member, uint64_t cpu_ns)
+{
+	member->recording->cpu_ns += saturating_subtract(cpu_ns, member->cpu_ns);
+	member->cpu_ns = MAX(member->cpu_ns, cpu_ns);
+}
+
+uint64_t member_space(const struct member *member)
+{
+	if (member->has_exited)
+		return 0;
+
+	uint64_t space = tracker_space(member->recording->commons->tracker, member->global_pid);
+	return space_serial(space) == member->serial ? space : 0;
+}
+
+bool member_is_held(const struct member *member)
+{
+	return member->recording->options.is_supervised && process_tracer(member->pid) == getpid();
+}
+
+const struct mapping *member_find(const struct member *member, uint64_t space, uint64_t address)
+{
+	return member ? history_find(member->history, space, address) : NULL;
+}
+
+const struct mapping *member_mapping_of(const struct member *member, const struct image *image)
+{
+	GArray *mappings = history_latest(member->history);
+
+	for (unsigned i = 0; mappings && i < mappings->len; i++) {
+		if (g_array_index(mappings, struct mapping, i).image == image)
+			return &g_array_index(mappings, struct mapping, i);
+	}
+	return NULL;
+}

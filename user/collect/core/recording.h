@@ -1,0 +1,75 @@
+/* What collectors work on: recordings, their processes, and what the capture lends to all. */
+#pragma once
+
+#include "collect/core/budget.h"
+#include "collect/core/options.h"
+#include "collect/core/window.h"
+#include "collect/kernel/tracker.h"
+#include "target/history.h"
+
+struct commons {
+	struct capture_options options;
+	struct budget *budget;
+	struct tracker *tracker;
+	struct unwinder *unwinder; /* NULL without --contexts and --heap. */
+	GPtrArray *lent_maps;	   /* Of struct bpf_map: the tracker's and the unwinder's. */
+	GHashTable *members;	   /* By serial number. */
+	GPtrArray *recordings;
+};
+
+/* A family of processes, whose counts become one profile for each window. */
+struct recording {
+	struct commons *commons;
+	struct recording_options options;
+	struct window *window;
+	GArray *collectors; /* Of struct collector: the shared ones, and its own once started. */
+	GPtrArray *members; /* Those that have exited stay until their counts are drained. */
+	unsigned live_members;
+	bool is_started, is_finishing;
+	uint64_t cpu_ns; /* Of all its processes, while it had them. */
+};
+
+/* A process of a recording. */
+struct member {
+	struct recording *recording;
+	pid_t pid;
+	uint32_t global_pid, serial;
+	struct history *history;
+	const struct image *executable; /* As of its latest mappings, or NULL. */
+	struct image *generated;	/* Its code that is in no file, or NULL. */
+	uint64_t cpu_ns;		/* At the last reading. */
+	uint64_t program_started_ns, exited_ns;
+	uint64_t scanned_ns; /* When its mappings were last read. */
+	bool needs_scan, has_exited;
+	bool is_spent; /* It had exited when this drain began, so the drain has its last counts. */
+};
+
+/* Before loading a BPF object: makes it use the maps that all share. */
+void commons_lend_maps(const struct commons *commons, struct bpf_object *object);
+
+/* NULL if its counts are no longer wanted. */
+struct member *commons_member(const struct commons *commons, uint64_t space);
+
+/* The same, for one whose fork may be among the notices that wait. Not for their handlers. */
+struct member *commons_await_member(const struct commons *commons, uint64_t space);
+
+/* Whether a live process of any recording has this pid. */
+bool commons_follows(const struct commons *commons, pid_t pid);
+
+/* Reads the clocks of its processes, and returns recording->cpu_ns. */
+uint64_t recording_cpu_ns(struct recording *recording);
+
+/* Adds the CPU time that it has used since the last reading to its recording's. */
+void member_set_clock(struct member *member, uint64_t cpu_ns);
+
+/* The space that it is in now; 0 once it has exited, when its pid may be another process's. */
+uint64_t member_space(const struct member *member);
+
+/* Whether it waits for us at each fork and exec, and so runs no code that we have not seen. */
+bool member_is_held(const struct member *member);
+
+/* What was at an address of one of its spaces, or NULL if that is not certain. */
+const struct mapping *member_find(const struct member *member, uint64_t space, uint64_t address);
+
+/* Where its latest mappings have the file's code, or NULL. */
+const struct mapping *member_mapping_of(const struct member *member, const struct image *image);

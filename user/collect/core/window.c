@@ -1,0 +1,192 @@
+#include "collect/core/window.h"
+
+#include "base/units.h"
+#include "target/launcher.h"
+#include "target/perf_map.h"
+
+void window_restart(struct window *window, uint64_t cpu_ns)
+{
+	window->started_ns = clock_ns(CLOCK_MONOTONIC);
+	window->cpu_at_start = cpu_ns;
+	window->profile->start_time_ns = clock_ns(CLOCK_REALTIME);
+}
+
+struct window *window_new(uint64_t cpu_ns)
+{
+	struct window *window = g_new(struct window, 1);
+
+	*window = (struct window){
+		.profile = profile_new(),
+		.images = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref),
+		.notes = g_hash_table_new(NULL, NULL),
+	};
+	window_restart(window, cpu_ns);
+	return window;
+}
+
+void window_free(struct window *window)
+{
+	g_clear_pointer(&window->profile, profile_free);
+	g_ptr_array_unref(window->images);
+	g_hash_table_unref(window->notes);
+	g_free(window);
+}
+
+uint32_t window_module(struct window *window, struct image *image)
+{
+	if (image == window->last_image)
+		return window->last_module;
+
+	const struct module *module = profile_add_module(window->profile, image->id, image->path);
+	if (!module)
+		return 0;
+	if (module->number > window->images->len)
+		g_ptr_array_add(window->images, image_ref(image));
+	/* Only an image that the window holds is sure to outlive this memory of it. */
+	window->last_image = window->images->pdata[module->number - 1];
+	return window->last_module = module->number;
+}
+
+void window_add_process(struct window *window, const char *name, GArray *mappings)
+{
+	if (name)
+		profile_add_command(window->profile, name);
+	if (!mappings)
+		return;
+	array_for_each(const struct mapping, mapping, mappings) {
+		struct module *module =
+			profile_module(window->profile, window_module(window, mapping->image));
+
+		if (module)
+			module->is_main |= mapping->is_main;
+	}
+}
+
+location_t window_locate(struct window *window, const struct mapping *mapping, uint64_t address)
+{
+	return mapping ? location_make(window_module(window, mapping->image),
+				       address - mapping->bias)
+		       : LOCATION_UNKNOWN;
+}
+
+struct binary *window_binary(uint32_t module, void *window)
+{
+	const GPtrArray *images = ((struct window *)window)->images;
+
+	return module && module <= images->len ? ((struct image *)images->pdata[module - 1])->binary
+					       : NULL;
+}
+
+void window_add_note(struct window *window, location_t function, const char *note)
+{
+	g_hash_table_insert(window->notes, GSIZE_TO_POINTER(function),
+			    g_string_chunk_insert_const(window->profile->strings, note));
+}
+
+struct naming {
+	struct window *window;
+	GHashTable *named;	     /* Of struct function. */
+	struct perf_map **perf_maps; /* By module number, read on first use. */
+	location_t last_start, last_end;
+};
+
+static const struct function *function_at(struct naming *naming, location_t location)
+{
+	uint32_t module = location_module(location);
+	const struct image *image = naming->window->images->pdata[module - 1];
+
+	if (image->binary)
+		return binary_function_at(image->binary, location_address(location));
+	if (!naming->perf_maps[module])
+		naming->perf_maps[module] = perf_map_read(image);
+	return perf_map_function_at(naming->perf_maps[module], location_address(location));
+}
+
+static void name_function_at(struct naming *naming, location_t location)
+{
+	struct profile *profile = naming->window->profile;
+	uint32_t module = location_module(location);
+
+	if (!module || module > naming->window->images->len ||
+	    (location >= naming->last_start && location < naming->last_end))
+		return;
+
+	const struct function *function = function_at(naming, location);
+	if (!function)
+		return;
+	naming->last_start = location_make(module, function->address);
+	naming->last_end = naming->last_start + function->size;
+	if (!g_hash_table_add(naming->named, (void *)function))
+		return;
+
+	const struct symbol symbol = {
+		.address = function->address,
+		.size = function->size,
+		.name = function->name,
+		.note = g_hash_table_lookup(naming->window->notes,
+					    GSIZE_TO_POINTER(naming->last_start))
+				?: "",
+		.flags = (function->is_cold_part ? SYMBOL_COLD_PART : 0) |
+			 (function->is_plt_stub ? SYMBOL_PLT_STUB : 0) |
+			 (function->is_unnamed ? SYMBOL_UNNAMED : 0),
+	};
+	profile_add_symbol(profile, profile_module(profile, module), &symbol);
+}
+
+static void name_noted_function(void *location, void *note G_GNUC_UNUSED, void *naming)
+{
+	name_function_at(naming, GPOINTER_TO_SIZE(location));
+}
+
+static void name_functions(struct window *window)
+{
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+	g_autofree struct perf_map **perf_maps = g_new0(struct perf_map *, window->images->len + 1);
+	struct naming naming = {.window = window, .named = named, .perf_maps = perf_maps};
+
+	for (size_t i = 0; i < table_kind_count; i++) {
+		const struct table *table = profile_table(window->profile, &table_kinds[i]);
+
+		for (size_t row = 0; row < table->rows->len; row++) {
+			for (unsigned word = 0; word < table_kinds[i].location_words; word++)
+				name_function_at(&naming, table_row(table, row)[word]);
+		}
+	}
+	g_hash_table_foreach(window->notes, name_noted_function, &naming);
+	for (size_t module = 1; module <= window->images->len; module++)
+		g_clear_pointer(&perf_maps[module], perf_map_free);
+}
+
+/* Nobody means the shell or the timeout that started the real program. */
+static void demote_launchers(struct profile *profile)
+{
+	bool has_program = false;
+
+	pointers_for_each(const struct module, module, profile->modules)
+		has_program |= module->is_main && !is_launcher(module->path) && !is_loader(module->path);
+	pointers_for_each(struct module, module, profile->modules) {
+		if (has_program && (is_launcher(module->path) || is_loader(module->path)))
+			module->is_main = false;
+	}
+}
+
+struct profile *window_close(struct window *window, const struct window *next, bool was_sampled)
+{
+	struct profile *profile = window->profile;
+
+	profile->totals[TOTAL_CAPTURES] = 1;
+	profile->totals[TOTAL_WALL_NS] = next->started_ns - window->started_ns;
+	profile->totals[TOTAL_CPU_NS] = next->cpu_at_start - window->cpu_at_start;
+	profile->end_time_ns = MAX(next->profile->start_time_ns, profile->start_time_ns);
+	pointers_for_each(struct module, module, profile->modules) {
+		module->captures = 1;
+		module->cpu_ns = profile->totals[TOTAL_CPU_NS];
+		module->sampled_ns = was_sampled ? module->cpu_ns : 0;
+	}
+	demote_launchers(profile);
+	name_functions(window);
+	window->profile = NULL;
+	window_free(window);
+	profile_sort(profile);
+	return profile;
+}

@@ -1,0 +1,38 @@
+/* A profile while it is being captured, with the code that its modules stand for. */
+#pragma once
+
+#include "profile/profile.h"
+#include "target/mappings.h"
+
+struct window {
+	struct profile *profile;
+	GPtrArray *images;   /* Module number N has index N - 1. */
+	GHashTable *notes;   /* From a function's location to why it was not counted. */
+	uint64_t started_ns; /* Monotonic. */
+	uint64_t cpu_at_start;
+	const struct image *last_image;
+	uint32_t last_module;
+};
+
+struct window *window_new(uint64_t cpu_ns);
+void window_free(struct window *window);
+
+/* Takes the window to have begun only now. */
+void window_restart(struct window *window, uint64_t cpu_ns);
+
+/* Its modules belong in the profile even if nothing in them is counted. Either may be NULL. */
+void window_add_process(struct window *window, const char *name, GArray *mappings);
+
+/* Adds the module if it is new. 0 if the profile has no room for it. */
+uint32_t window_module(struct window *window, struct image *image);
+
+/* LOCATION_UNKNOWN if the mapping is NULL. */
+location_t window_locate(struct window *window, const struct mapping *mapping, uint64_t address);
+
+/* NULL for generated code. `window` is a struct window, so that this can be a callback. */
+struct binary *window_binary(uint32_t module, void *window);
+
+void window_add_note(struct window *window, location_t function, const char *note);
+
+/* Names the functions that the tables mention, ends it where `next` starts, and frees it. */
+struct profile *window_close(struct window *window, const struct window *next, bool was_sampled);

@@ -1,0 +1,20 @@
+/* Perf events whose only use is to run a BPF program. */
+#pragma once
+
+#include <bpf/libbpf.h>
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#define NO_GROUP (-1)
+
+struct perf_event_attr event_of_timer(uint64_t period_ns);
+
+/* These return a descriptor, or -1 with errno. The event is disabled, and fires in any process. */
+int event_open_on_cpu(struct perf_event_attr event, int cpu, int group,
+		      const struct bpf_program *program);
+
+/* It is enabled, and fires in the calling thread only. */
+int event_open_on_self(struct perf_event_attr event);
+
+/* One timer interrupt, as seen by the thread that it stops. Measured once, on bpfprof itself. */
+uint64_t cost_of_interrupt(void);

@@ -1,0 +1,130 @@
+#include "collect/loop.h"
+
+#include "base/units.h"
+#include "collect/core/scan.h"
+#include "collect/processes.h"
+#include "collect/unwind/unwinder.h"
+
+#define TICK_MS 200
+
+/* Breakpoints and probes are chosen from what has been drained, so the first drains come soon. */
+#define FIRST_DRAIN_NS (400 * NS_PER_MS)
+#define LONGEST_DRAIN_INTERVAL_NS (30 * NS_PER_SECOND)
+#define MAX_EXITED_MEMBERS 1024
+
+static void prepare_members(struct recording *recording)
+{
+	pointers_for_each(struct member, member, recording->members) {
+		member->is_spent = member->has_exited;
+		if (member->needs_scan)
+			member_scan(member);
+	}
+}
+
+static void forget_the_past(struct recording *recording)
+{
+	for (size_t i = recording->members->len; i-- > 0;) {
+		struct member *member = recording->members->pdata[i];
+
+		if (member->is_spent)
+			g_ptr_array_remove_index_fast(recording->members, i);
+		else
+			history_trim(member->history);
+	}
+}
+
+void loop_drain(struct capture *capture)
+{
+	struct commons *commons = &capture->commons;
+	uint64_t own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	uint64_t missed = tracker_take_missed(commons->tracker);
+
+	tracker_poll(commons->tracker);
+	pointers_for_each(struct recording, recording, commons->recordings)
+		prepare_members(recording);
+	code_lists_settle(capture->code_lists);
+	capture->are_stacks_filling = false;
+	if (commons->unwinder)
+		unwinder_drain(commons->unwinder);
+	collectors_call(capture->collectors, drain);
+	pointers_for_each(struct recording, recording, commons->recordings) {
+		struct profile *profile = recording->window->profile;
+
+		profile->losses[LOSS_MISSED_PROCESS] += missed;
+		profile->totals[TOTAL_PROFILER_CPU_NS] +=
+			(own_cpu_ns - capture->own_cpu_at_drain) / commons->recordings->len;
+		forget_the_past(recording);
+	}
+	capture->own_cpu_at_drain = own_cpu_ns;
+	capture->next_drain_ns = clock_ns(CLOCK_MONOTONIC) + capture->drain_interval_ns;
+}
+
+static void drain_if_filling(struct capture *capture)
+{
+	bool is_filling = capture->are_stacks_filling;
+
+	array_for_each(const struct collector, collector, capture->collectors)
+		is_filling |=
+			collector->ops->is_filling && collector->ops->is_filling(collector->self);
+	if (is_filling)
+		loop_drain(capture);
+}
+
+static gboolean on_filling(void *capture)
+{
+	drain_if_filling(capture);
+	return G_SOURCE_REMOVE;
+}
+
+void loop_see_notice(const struct notice *notice, void *data)
+{
+	struct capture *capture = data;
+	bool is_fork = notice->kind == NOTICE_FORK;
+	struct member *member = commons_member(&capture->commons,
+					       is_fork ? notice->fork.parent_space : notice->space);
+
+	/* A drain needs the notices behind this one, so it waits for the main loop. */
+	capture->are_stacks_filling |= notice->kind == NOTICE_STACKS_FILLING;
+	if (notice->kind == NOTICE_MAP_FILLING || notice->kind == NOTICE_STACKS_FILLING)
+		g_idle_add_full(G_PRIORITY_HIGH, on_filling, capture, NULL);
+	else if (member && notice->kind == NOTICE_CODE_LIST)
+		code_lists_add(capture->code_lists, member, (const void *)notice,
+			       capture->is_prompt);
+	else if (member)
+		member_handle(member, notice);
+	else if (is_fork)
+		tracker_forget(capture->commons.tracker, notice->fork.global_pid);
+}
+
+static gboolean on_tick(void *data)
+{
+	struct capture *capture = data;
+	unsigned exited_members = 0;
+
+	tracker_poll(capture->commons.tracker);
+	pointers_for_each(struct recording, recording, capture->commons.recordings) {
+		exited_members += recording->members->len - recording->live_members;
+		pointers_for_each(struct member, member, recording->members)
+			member_scan_if_due(member);
+	}
+	if (clock_ns(CLOCK_MONOTONIC) >= capture->next_drain_ns ||
+	    exited_members > MAX_EXITED_MEMBERS) {
+		capture->drain_interval_ns =
+			MIN(2 * capture->drain_interval_ns, LONGEST_DRAIN_INTERVAL_NS);
+		loop_drain(capture);
+	}
+	drain_if_filling(capture);
+	collectors_call(capture->collectors, tick);
+	if (capture->commons.options.wakes_seldom && !capture->is_prompt)
+		g_timeout_add_seconds(1, on_tick, capture);
+	else
+		g_timeout_add(TICK_MS, on_tick, capture);
+	return G_SOURCE_REMOVE;
+}
+
+void loop_start(struct capture *capture)
+{
+	capture->drain_interval_ns = FIRST_DRAIN_NS;
+	capture->next_drain_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_DRAIN_NS;
+	g_timeout_add(TICK_MS, on_tick, capture);
+}

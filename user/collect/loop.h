@@ -1,0 +1,30 @@
+/* What a capture does from GLib's default main loop: notices, ticks and drains. */
+#pragma once
+
+#include "collect/code_lists.h"
+#include "collect/core/collector.h"
+
+struct capture {
+	struct commons commons;
+	GArray *collectors; /* Of struct collector: the shared ones, then every recording's own. */
+	struct code_lists *code_lists;
+	bool is_prompt;	 /* One of the collectors is. */
+	bool is_running; /* Some recording has been started. */
+	bool are_stacks_filling;
+	uint64_t own_cpu_at_drain;
+	uint64_t next_drain_ns, drain_interval_ns;
+};
+
+static inline struct capture *capture_of(const struct recording *recording)
+{
+	return (void *)((char *)recording->commons - offsetof(struct capture, commons));
+}
+
+/* The tracker's handler. */
+void loop_see_notice(const struct notice *notice, void *capture);
+
+/* It ticks from now on, until the sources whose data is the capture are removed. */
+void loop_start(struct capture *capture);
+
+/* Moves every count from the BPF maps to the open windows. */
+void loop_drain(struct capture *capture);

@@ -1,0 +1,110 @@
+#include "collect/processes.h"
+
+#include "base/units.h"
+#include "collect/core/collector.h"
+#include "collect/core/scan.h"
+#include "target/process.h"
+
+static struct member *member_new(struct recording *recording, pid_t pid, uint32_t global_pid,
+				 uint64_t space)
+{
+	struct member *member = g_new(struct member, 1);
+
+	*member = (struct member){
+		.recording = recording,
+		.pid = pid,
+		.global_pid = global_pid,
+		.serial = space_serial(space),
+		.history = history_new(),
+		.program_started_ns = clock_ns(CLOCK_MONOTONIC),
+	};
+	g_hash_table_insert(recording->commons->members, GUINT_TO_POINTER(member->serial), member);
+	g_ptr_array_add(recording->members, member);
+	recording->live_members++;
+	return member;
+}
+
+void member_free(struct member *member)
+{
+	struct recording *recording = member->recording;
+
+	if (member_space(member))
+		tracker_forget(recording->commons->tracker, member->global_pid);
+	recording->live_members -= !member->has_exited;
+	g_hash_table_remove(recording->commons->members, GUINT_TO_POINTER(member->serial));
+	collectors_call(recording->collectors, forget_member, member);
+	g_clear_pointer(&member->generated, image_unref);
+	history_free(member->history);
+	g_free(member);
+}
+
+struct member *member_follow(struct recording *recording, pid_t pid, GError **error)
+{
+	struct followed_task task;
+
+	if (!tracker_follow(recording->commons->tracker, pid, !recording->options.no_children,
+			    &task, error))
+		return NULL;
+
+	struct member *member = member_new(recording, pid, task.global_pid, task.space);
+	member->cpu_ns = process_cpu_ns(pid);
+	member_scan(member);
+	return member;
+}
+
+static void on_fork(struct member *parent, const struct notice *notice)
+{
+	struct recording *recording = parent->recording;
+	struct member *child =
+		member_new(recording, notice->fork.pid, notice->fork.global_pid, notice->space);
+
+	history_inherit(child->history, notice->space, parent->history, notice->fork.parent_space);
+	child->executable = history_executable(child->history);
+	collectors_call(recording->collectors, see_fork, parent, child, notice->fork.shares_memory);
+}
+
+/* Unless a collector scans it now, its first sample tells what it has mapped. */
+static void on_exec(struct member *member)
+{
+	member->program_started_ns = clock_ns(CLOCK_MONOTONIC);
+	g_clear_pointer(&member->generated, image_unref);
+	collectors_call(member->recording->collectors, see_exec, member);
+}
+
+static void on_exit_notice(struct member *member, const struct notice *notice)
+{
+	struct recording *recording = member->recording;
+
+	member_set_clock(member, notice->exit.cpu_ns);
+	member->has_exited = true;
+	member->exited_ns = clock_ns(CLOCK_MONOTONIC);
+	collectors_call(recording->collectors, see_exit, member);
+	if (recording->options.on_leave)
+		recording->options.on_leave(member->pid, recording->options.data);
+	if (--recording->live_members == 0 && recording->options.on_empty)
+		recording->options.on_empty(recording->options.data);
+}
+
+void member_handle(struct member *member, const struct notice *notice)
+{
+	/* Threads that exit together can each report the end of their process. */
+	if (member->has_exited)
+		return;
+	switch (notice->kind) {
+	case NOTICE_FORK:
+		on_fork(member, notice);
+		break;
+	case NOTICE_EXEC:
+		on_exec(member);
+		break;
+	case NOTICE_MAPPINGS:
+		member->needs_scan = true;
+		member_scan_if_due(member);
+		break;
+	case NOTICE_EXIT:
+		on_exit_notice(member, notice);
+		break;
+	default:
+		collectors_call(member->recording->collectors, see_notice, member, notice);
+	}
+}

@@ -1,0 +1,11 @@
+/* The life of a followed process, from the notices that BPF sends. */
+#pragma once
+
+#include "collect/core/recording.h"
+
+/* The recording owns the result. */
+struct member *member_follow(struct recording *recording, pid_t pid, GError **error);
+void member_free(struct member *member);
+
+/* For the notices that concern one process. */
+void member_handle(struct member *member, const struct notice *notice);

@@ -1,0 +1,190 @@
+#include "collect/samples/samples.h"
+
+#include "base/log.h"
+#include "collect/kernel/kernel.h"
+#include "collect/samples/rows.h"
+#include "collect/samples/timers.h"
+#include "sampler.skel.h"
+
+#define SLOTS_PER_HALF (1 << 16)
+
+struct sampler {
+	struct commons *commons;
+	struct sampler_bpf *bpf;
+	struct drain drain;
+	struct sample_source source;
+	struct timers *timers; /* NULL while there is no process to sample. */
+	struct sampler_statistics at_tick, at_drain;
+	bool has_warned;
+};
+
+static bool is_wanted(const struct capture_options *capture,
+		      const struct recording_options *recording G_GNUC_UNUSED)
+{
+	return !capture->exact;
+}
+
+static struct bpf_program *program_for(struct sampler_bpf *bpf, bool is_hardware)
+{
+	return is_hardware ? bpf->progs.read_hardware : bpf->progs.look_ahead;
+}
+
+static bool load(struct sampler *sampler, GError **error)
+{
+	const struct capture_options *options = &sampler->commons->options;
+	bool is_hardware = sampler->source.is_hardware;
+	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
+
+	if (!bpf)
+		return kernel_fail(error, "open the BPF sampler");
+	bpf->rodata->wants_stacks = options->contexts;
+	bpf->rodata->wants_accesses = options->heap_interval;
+	commons_lend_maps(sampler->commons, bpf->obj);
+	drain_set_size(bpf, SLOTS_PER_HALF);
+	bpf_program__set_autoload(program_for(bpf, !is_hardware), false);
+	if (!is_hardware)
+		bpf_map__set_max_entries(bpf->maps.lookahead_states, libbpf_num_possible_cpus());
+	if (sampler_bpf__load(bpf) != 0)
+		return kernel_fail(error, "load the BPF sampler");
+	return drain_init(&sampler->drain, bpf->maps.counts, &bpf->bss->count_control, error);
+}
+
+static uint64_t set_period(struct sampler *sampler)
+{
+	struct sampler_settings *settings = &sampler->bpf->bss->settings;
+
+	settings->interrupt_ns = cost_of_interrupt();
+	settings->ns_per_event = sampler->source.ns_per_event * (1 << EVENT_TIME_SHIFT);
+	settings->wanted_period_ns =
+		budget_sampling_period_ns(sampler->commons->budget, settings->interrupt_ns);
+	return settings->wanted_period_ns;
+}
+
+static bool start_timers(struct sampler *sampler, GError **error)
+{
+	sampler->timers =
+		timers_new(&sampler->source, program_for(sampler->bpf, sampler->source.is_hardware),
+			   set_period(sampler), error);
+	return sampler->timers;
+}
+
+static void sampler_free(void *self)
+{
+	struct sampler *sampler = self;
+
+	g_clear_pointer(&sampler->timers, timers_free);
+	drain_done(&sampler->drain);
+	sampler_bpf__destroy(sampler->bpf);
+	g_free(sampler);
+}
+DEFINE_OWNED(sampler, sampler_free)
+
+static void *sampler_new(struct commons *commons, struct recording *recording G_GNUC_UNUSED,
+			 GError **error)
+{
+	owned(sampler) sampler = g_new0(struct sampler, 1);
+	/* Only look-ahead sees loads and stores. */
+	enum source_choice choice =
+		commons->options.heap_interval ? SOURCE_LOOK_AHEAD : commons->options.source;
+
+	sampler->commons = commons;
+	/* The timers are tried now, so that a refusal is found before anything has begun. */
+	if (!sample_source_choose(choice, &sampler->source, error) || !load(sampler, error) ||
+	    !start_timers(sampler, error))
+		return NULL;
+	g_clear_pointer(&sampler->timers, timers_free);
+	return g_steal_pointer(&sampler);
+}
+
+/* Ticks interrupt every process of the machine, so there are none without a target. */
+static void run_timers_if_needed(struct sampler *sampler)
+{
+	g_autoptr(GError) error = NULL;
+	bool is_needed = false;
+
+	pointers_for_each(const struct recording, recording, sampler->commons->recordings)
+		is_needed |= recording->is_started && !recording->is_finishing &&
+			     recording->live_members > 0;
+	if (!is_needed) {
+		g_clear_pointer(&sampler->timers, timers_free);
+	} else if (!sampler->timers && !start_timers(sampler, &error) && !sampler->has_warned) {
+		log_warning("no samples are taken for now: %s", error->message);
+		sampler->has_warned = true;
+	}
+}
+
+static void see_recording(void *self, struct recording *recording G_GNUC_UNUSED)
+{
+	run_timers_if_needed(self);
+}
+
+static void see_mappings(void *self, struct member *member G_GNUC_UNUSED)
+{
+	if (!((struct sampler *)self)->timers)
+		run_timers_if_needed(self);
+}
+
+static void tick(void *self)
+{
+	struct sampler *sampler = self;
+	const struct sampler_statistics now = sampler->bpf->bss->statistics;
+	const struct sampler_statistics *before = &sampler->at_tick;
+
+	budget_see_samples(sampler->commons->budget, now.ticks - before->ticks,
+			   now.sampled_ns - before->sampled_ns, now.cost_ns - before->cost_ns);
+	sampler->at_tick = now;
+	run_timers_if_needed(sampler);
+	if (sampler->timers)
+		timers_adjust(sampler->timers, set_period(sampler));
+}
+
+static bool is_filling(void *self)
+{
+	return drain_is_filling(&((struct sampler *)self)->drain);
+}
+
+static void drain(void *self)
+{
+	struct sampler *sampler = self;
+	const struct sampler_statistics now = sampler->bpf->bss->statistics;
+
+	samples_drain(sampler->commons, &sampler->drain, sampler->source.is_hardware,
+		      &sampler->at_drain, &now);
+	sampler->at_drain = now;
+}
+
+static void complete(void *self G_GNUC_UNUSED, struct profile *profile)
+{
+	samples_add_kernel_time(profile);
+}
+
+static void add_progress(void *self, struct recording *recording,
+			 struct recording_progress *progress)
+{
+	const struct sampler *sampler = self;
+	const struct sampler_statistics *now = &sampler->bpf->bss->statistics;
+	const uint64_t *totals = recording->window->profile->totals;
+
+	progress->samples += totals[TOTAL_LOOKAHEAD_SAMPLES] + totals[TOTAL_HARDWARE_SAMPLES];
+	progress->cost_ns += totals[TOTAL_SAMPLING_COST_NS];
+	/* Samples that are not yet drained could be any recording's. */
+	if (sampler->commons->recordings->len == 1) {
+		progress->samples += now->samples - sampler->at_drain.samples;
+		progress->cost_ns += now->cost_ns - sampler->at_drain.cost_ns;
+	}
+}
+
+const struct collector_ops samples_collector = {
+	.is_shared = true,
+	.is_wanted = is_wanted,
+	.open = sampler_new,
+	.close = sampler_free,
+	.tick = tick,
+	.is_filling = is_filling,
+	.drain = drain,
+	.resume = see_recording,
+	.stop = see_recording,
+	.complete = complete,
+	.add_progress = add_progress,
+	.see_mappings = see_mappings,
+};

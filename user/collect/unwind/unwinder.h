@@ -1,0 +1,16 @@
+/* The maps by which BPF unwinds stacks, and the buffer through which it sends them. */
+#pragma once
+
+#include "collect/core/recording.h"
+
+/* Adds its maps to those that the capture lends. */
+struct unwinder *unwinder_new(struct commons *commons, GError **error);
+void unwinder_free(struct unwinder *unwinder);
+DEFINE_OWNED(unwinder, unwinder_free)
+
+/* The descriptors of unwind_pages and code_layouts. */
+int unwinder_pages_map(const struct unwinder *unwinder);
+int unwinder_layouts_map(const struct unwinder *unwinder);
+
+/* Shows the collectors what the buffer holds. Not for within the handling of a notice. */
+void unwinder_drain(struct unwinder *unwinder);
