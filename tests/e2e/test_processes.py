@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BPFPROF, attached, bpfprof, exact, functions, puppet, report, require_root,
-                     run, wait_until)
+from harness import (BPFPROF, Puppet, attached, bpfprof, exact, functions, puppet, report,
+                     require_root, run, started, wait_until)
 
 FAST = ("--overhead", "20%")
 
@@ -43,8 +43,16 @@ def test_a_worker_that_is_forked_meanwhile(target, profile):
     assert functions(profile)["counted"]["entries"] == {"count": 50, "quality": "at_least"}
 
 
+def test_run_admits_to_children_that_it_did_not_hold(build, profile):
+    bpfprof("run", "--exact", "-o", profile, "--", build("puppet.c"),
+            input="add-worker\ncall 1\nburn 50\nfinish-workers 10\n")
+    entries = functions(profile)["counted"]["entries"]
+    assert entries["quality"] == "at_least" and 1 <= entries["count"] <= 11
+
+
 def test_run_holds_each_child_until_it_counts(build, profile):
-    bpfprof("run", "--exact=edges", "-o", profile, "--", "sh", "-c", f"{build('puppet.c')}; true",
+    bpfprof("run", "--hold", "--exact=edges", "-o", profile, "--",
+            "sh", "-c", f"{build('puppet.c')}; true",
             input="add-worker\nadd-worker\ncall 1\nfinish-workers 10\n")
     counted = functions(profile)["counted"]
     assert counted["entries"] == exact(21) and counted["probe"]["exact_edges"]
@@ -74,10 +82,24 @@ def test_another_library_at_the_same_address(target, build, profile):
 
 def test_run_counts_a_library_through_every_load(build, profile):
     session = f"load 0 {plugin(build, 'first')}\ncall-library 11 first\nunload\n"
-    bpfprof("run", "--exact", "--module", "libfirst*", "-o", profile, "--", build("puppet.c"),
-            input=2 * session)
+    bpfprof("run", "--hold", "--exact", "--module", "libfirst*", "-o", profile, "--",
+            build("puppet.c"), input=2 * session)
     first = functions(profile)["first"]
     assert first["entries"] == first["external_entries"] == exact(22)
+
+
+def test_run_admits_to_a_library_that_it_did_not_wait_for(build, profile):
+    require_root()
+    with started(BPFPROF, "run", "--exact", "--module", "libfirst*", "-o", profile, "--",
+                 build("puppet.c")) as capture:
+        target = Puppet(capture)
+        target.do(f"load 0 {plugin(build, 'first')}")
+        target.do("call-library 11 first")
+        time.sleep(1)
+        target.do("call-library 5 first")
+        capture.communicate()
+    entries = functions(profile)["first"]["entries"]
+    assert entries["quality"] == "at_least" and 5 <= entries["count"] <= 16
 
 
 def test_attach_admits_to_finding_a_library_late(target, build, profile):
@@ -127,7 +149,7 @@ def test_text_that_was_moved_to_anonymous_memory(target, profile):
 
 
 def test_text_that_is_moved_with_its_probes_does_no_harm(build, profile):
-    result = bpfprof("run", "--exact", "-o", profile, "--", build("puppet.c"),
+    result = bpfprof("run", "--hold", "--exact", "-o", profile, "--", build("puppet.c"),
                      input="move-text\ncall 5\n")
     assert result.stdout == "0\n5\n"
     assert functions(profile)["counted"]["entries"]["quality"] == "not_counted"
@@ -202,7 +224,7 @@ def in_pid_namespace(script, **options):
 
 
 def test_bpfprof_in_its_own_namespaces(build, profile):
-    in_pid_namespace(f"{BPFPROF} run --exact -o {profile} -- {build('puppet.c')}",
+    in_pid_namespace(f"{BPFPROF} run --hold --exact -o {profile} -- {build('puppet.c')}",
                      input="add-worker\nfinish-workers 4\n")
     assert functions(profile)["counted"]["entries"] == exact(4)
 

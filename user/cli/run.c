@@ -5,7 +5,7 @@ static void catch_up(pid_t pid, void *recording)
 	recording_catch_up(recording, pid);
 }
 
-static enum supervision supervision_for(const struct session *session)
+static enum supervision supervision_for(const struct session *session, bool holds)
 {
 	const struct capture_options *options = &session->options.capture;
 
@@ -13,23 +13,28 @@ static enum supervision supervision_for(const struct session *session)
 		return SUPERVISE_LIBRARIES;
 	if (options->contexts || options->heap_interval)
 		return SUPERVISE_LOADING;
-	return options->exact ? SUPERVISE_PROCESSES : SUPERVISE_NOTHING;
+	return options->exact || holds ? SUPERVISE_PROCESSES : SUPERVISE_NOTHING;
 }
 
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv, GError **error)
 {
-	owned(session) session = session_new(command, SESSION_RUN, NULL, argv, error);
+	gboolean holds = FALSE;
+	const GOptionEntry options[] = {
+		{"hold", 0, 0, G_OPTION_ARG_NONE, &holds,
+		 "Keep tracing it, for exact counts across fork, exec and dlopen", NULL},
+		G_OPTION_ENTRY_NULL,
+	};
+	owned(session) session = session_new(command, SESSION_RUN, options, argv, error);
 
 	if (!session)
 		return EXIT_USAGE;
-
-	enum supervision supervision = supervision_for(session);
-	session->options.recording.is_supervised = session->options.capture.exact;
+	session->options.recording.is_supervised = true;
 	session->launch =
 		launch_new(session->options.operands, &session->signals->inherited_mask, error);
-	if (!session->launch || !session_start(session, session->launch->pid, error))
+	if (!session->launch || !session_start(session, error))
 		return EXIT_FAILED;
-	launch_release(session->launch, supervision, catch_up, session->recording);
+	launch_release(session->launch, supervision_for(session, holds), holds, catch_up,
+		       session->recording);
 	session_finish(session, error);
 	session_wait_for_command(session);
 	return session->launch->status;

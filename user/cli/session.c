@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "cli/session_messages.h"
 #include "profile/file.h"
+#include "target/family.h"
+#include "target/launcher.h"
 #include "target/process.h"
 #include "wasm/watcher.h"
 
@@ -70,23 +72,14 @@ struct session *session_new(const struct command *command, enum session_kind kin
 	return session->signals ? g_steal_pointer(&session) : NULL;
 }
 
-bool session_pid(const struct session *session, pid_t *pid, GError **error)
-{
-	char *text = g_strstrip(session->options.operands[0]);
-	guint64 number;
-
-	if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &number, NULL))
-		return fail_usage(error, "'%s' is not a pid; find one with 'pidof -s NAME'", text);
-	*pid = number;
-	return true;
-}
-
 void session_free(struct session *session)
 {
 	while (g_source_remove_by_user_data(session))
 		continue;
+	g_clear_pointer(&session->follower, follower_free);
 	g_clear_pointer(&session->recording, recording_free);
 	g_clear_pointer(&session->capture, capture_free);
+	g_clear_pointer(&session->selection, selection_free);
 	g_clear_pointer(&session->launch, launch_free);
 	g_clear_pointer(&session->output, output_free);
 	g_clear_pointer(&session->signals, signals_free);
@@ -103,14 +96,17 @@ static char *default_path(pid_t pid)
 	return g_strdup_printf("%s%s-%d.bpfprof", g_ascii_isalnum(*name) ? "" : "_", name, pid);
 }
 
-static void end(void *session)
+static void on_leave(pid_t pid, void *data)
 {
-	((struct session *)session)->is_over = true;
+	const struct session *session = data;
+
+	if (session->follower)
+		follower_forget(session->follower, pid);
 }
 
 static gboolean on_time_up(void *session)
 {
-	end(session);
+	((struct session *)session)->is_over = true;
 	return G_SOURCE_REMOVE;
 }
 
@@ -124,37 +120,57 @@ static gboolean show_status(void *data)
 	return G_SOURCE_CONTINUE;
 }
 
-static void add_workers(const struct session *session, pid_t pid)
+/* Node may be the child of a launcher, or of npm. */
+static bool check_for_node(const struct session *session, GError **error)
 {
-	g_autoptr(GArray) workers = process_workers(pid);
+	GArray *named = session->selection->pids;
+	g_autoptr(GArray) pids = session->options.recording.no_children ? array_new(pid_t)
+									: family_descendants(named);
 
-	array_for_each(const pid_t, worker, workers) {
-		g_autoptr(GError) error = NULL;
-
-		if (!capture_follows(session->capture, *worker) &&
-		    !recording_add_process(session->recording, *worker, &error) &&
-		    process_live_thread(*worker))
-			log_warning("%s", error->message);
+	g_array_prepend_vals(pids, named->data, named->len);
+	array_for_each(const pid_t, pid, pids) {
+		if (wasm_check_process(*pid, NULL))
+			return true;
 	}
+	/* The refusal to show is that of a real program. */
+	array_for_each(const pid_t, pid, pids) {
+		g_autofree char *executable = process_executable(*pid);
+
+		if (!is_launcher(executable))
+			return wasm_check_process(*pid, error);
+	}
+	return wasm_check_process(selection_leader(session->selection), error);
 }
 
-bool session_start(struct session *session, pid_t pid, GError **error)
+static bool select_targets(struct session *session, GError **error)
 {
-	session->options.path = session->options.path ?: default_path(pid);
-	session->options.recording.on_empty = session->launch ? NULL : end;
-	session->options.recording.data = session;
-	if (!process_check(pid, error) ||
-	    (session->options.recording.wasm && !session->launch &&
-	     !wasm_check_process(pid, error)) ||
-	    (!is_live(session) &&
-	     !(session->output = output_open(session->options.path, OUTPUT_PROFILE, error))) ||
-	    !(session->capture = capture_new(&session->options.capture, error)))
+	if (session->launch) {
+		session->selection = selection_of_process(session->launch->pid);
+		return process_check(session->launch->pid, error);
+	}
+	session->selection = selection_find(&session->options, error);
+	return session->selection &&
+	       (!session->options.recording.wasm || check_for_node(session, error));
+}
+
+bool session_start(struct session *session, GError **error)
+{
+	struct session_options *options = &session->options;
+
+	if (!select_targets(session, error))
 		return false;
-	session->recording = recording_new(session->capture, &session->options.recording);
-	if (!recording_add_process(session->recording, pid, error))
+	options->path = options->path ?: default_path(selection_leader(session->selection));
+	options->recording.on_leave = on_leave;
+	options->recording.data = session;
+	if ((!is_live(session) &&
+	     !(session->output = output_open(options->path, OUTPUT_PROFILE, error))) ||
+	    !(session->capture = capture_new(&options->capture, error)))
 		return false;
-	add_workers(session, pid);
-	if (!recording_start(session->recording, error))
+	session->recording = recording_new(session->capture, &options->recording);
+	/* A command that is held at its start has no children yet. */
+	session->follower = follower_new(session->selection, session->capture, session->recording,
+					 session->launch || options->recording.no_children, error);
+	if (!session->follower || !recording_start(session->recording, error))
 		return false;
 	if (session->options.duration_ns)
 		g_timeout_add(session->options.duration_ns / NS_PER_MS, on_time_up, session);
@@ -186,16 +202,32 @@ static void note_kinds_of_stacks(const struct capture_options *options, uint64_t
 	totals[TOTAL_SAMPLED_HEAP_CAPTURES] = options->heap_interval > 1;
 }
 
+void session_wait(struct session *session)
+{
+	while (!session->is_over && !(session->launch ? session->launch->has_exited
+						      : follower_is_done(session->follower)))
+		g_main_context_iteration(NULL, TRUE);
+	session->is_over = true;
+	log_status_clear();
+}
+
+struct profile *session_stop(struct session *session)
+{
+	g_clear_pointer(&session->follower, follower_free);
+
+	struct profile *profile = recording_finish(session->recording);
+	g_clear_pointer(&session->recording, recording_free);
+	/* Only now, since a process that ran on unseen could make exact counts wrong. */
+	if (session->launch)
+		launch_let_go(session->launch);
+	return profile;
+}
+
 bool session_finish(struct session *session, GError **error)
 {
-	while (!session->is_over && !(session->launch && session->launch->has_exited))
-		g_main_context_iteration(NULL, TRUE);
-	log_status_clear();
-	if (session->launch)
-		session->launch->observer = NULL;
+	session_wait(session);
 
-	owned(profile) profile = recording_finish(session->recording);
-	g_clear_pointer(&session->recording, recording_free);
+	owned(profile) profile = session_stop(session);
 	note_kinds_of_stacks(&session->options.capture, profile->totals);
 	bool is_written = has_nothing(session, profile)
 				  ? fail(error,

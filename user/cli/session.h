@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "cli/follower.h"
 #include "cli/session_options.h"
 #include "cli/session_signals.h"
 #include "target/launch.h"
@@ -12,6 +13,8 @@ struct session {
 	struct output *output;
 	struct capture *capture;
 	struct recording *recording;
+	struct selection *selection;
+	struct follower *follower;
 	struct launch *launch; /* Only for run. */
 	bool is_over;
 };
@@ -25,13 +28,19 @@ struct session *session_new(const struct command *command, enum session_kind kin
 void session_free(struct session *session);
 DEFINE_OWNED(session, session_free)
 
-/* The first operand. Failure is a usage error. */
-bool session_pid(const struct session *session, pid_t *pid, GError **error);
+/*
+ * Checks that the profile can be written, then begins to capture the launched command, or else what
+ * the command line names.
+ */
+bool session_start(struct session *session, GError **error);
 
-/* Checks that the profile can be written, then begins to capture the process and its workers. */
-bool session_start(struct session *session, pid_t pid, GError **error);
+/* Runs the main loop until a signal, -d, `is_over` or the targets' exit ends the capture. */
+void session_wait(struct session *session);
 
-/* Until the capture ends. Then writes the profile and sums it up. */
+/* Ends the capture, and returns its last window. */
+struct profile *session_stop(struct session *session);
+
+/* Waits, stops, writes the profile and sums it up. */
 bool session_finish(struct session *session, GError **error);
 
 /* Until the launched command has exited. */

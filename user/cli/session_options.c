@@ -7,6 +7,7 @@
 #define LONGEST_DURATION_NS ((uint64_t)G_MAXINT * NS_PER_MS)
 
 #define WRITERS (SESSION_ATTACH | SESSION_RUN)
+#define ATTACHERS (SESSION_ATTACH | SESSION_TOP)
 #define ALL_KINDS (WRITERS | SESSION_TOP)
 
 struct shared_option {
@@ -101,7 +102,20 @@ bool session_options_parse(struct session_options *options, const struct command
 	g_autofree char *duration = NULL, *overhead = NULL, *exact = NULL, *interval = NULL;
 	struct recording_options *recording = &options->recording;
 	gboolean no_probes = FALSE, contexts = FALSE, heap = FALSE, wasm = FALSE;
+	gboolean no_children = FALSE;
 	const struct shared_option shared[] = {
+		{ATTACHERS,
+		 {"unit", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->units,
+		  "The processes of a systemd unit; may be repeated", "UNIT"}},
+		{ATTACHERS,
+		 {"cgroup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->cgroups,
+		  "The processes in and below a cgroup; may be repeated", "PATH"}},
+		{ATTACHERS,
+		 {"name", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->names,
+		  "The processes with this name or executable; may be repeated", "GLOB"}},
+		{ATTACHERS,
+		 {"no-children", 0, 0, G_OPTION_ARG_NONE, &no_children,
+		  "Leave out their descendants, present and future", NULL}},
 		{WRITERS,
 		 {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->path,
 		  "Where to write the profile (default: NAME-PID.bpfprof)", "FILE"}},
@@ -145,8 +159,9 @@ bool session_options_parse(struct session_options *options, const struct command
 
 	options->kind = kind;
 	options->capture.overhead = DEFAULT_OVERHEAD;
-	options->operands = command_parse(command, (void *)entries->data, words, 1,
-					  kind == SESSION_RUN ? ANY_NUMBER : 1, error);
+	options->operands = command_parse(command, (void *)entries->data, words,
+					  kind == SESSION_RUN, ANY_NUMBER, error);
+	recording->no_children = no_children;
 	recording->wasm = wasm;
 	recording->no_probes =
 		no_probes || (wasm && !exact && !heap && !recording->modules && !recording->only);
@@ -165,5 +180,8 @@ void session_options_clear(struct session_options *options)
 	g_strfreev(options->recording.only);
 	g_strfreev(options->recording.roots);
 	g_strfreev(options->operands);
+	g_strfreev(options->units);
+	g_strfreev(options->cgroups);
+	g_strfreev(options->names);
 	g_free(options->path);
 }

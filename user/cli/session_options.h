@@ -18,6 +18,7 @@ struct session_options {
 	uint64_t duration_ns; /* 0 for no limit. */
 	char *path;
 	GStrv operands;
+	GStrv units, cgroups, names; /* Targets besides the operands. Each may be NULL. */
 };
 
 /* `own` has further options that only this command takes, or is NULL. */

@@ -1,4 +1,3 @@
-#include "base/log.h"
 #include "cli/session.h"
 #include "report/live/recent.h"
 #include "report/live/screen.h"
@@ -103,22 +102,21 @@ static bool watch(struct top *top, GError **error)
 	struct session *session = top->session;
 
 	keep_running();
+	top->view.pid = selection_leader(session->selection);
 	top->recent = recent_new(top->span_ns);
 	top->feed = feed_new(&session->is_over);
 	top->screen = top->json ? NULL : screen_open(top->feed, on_key, top);
 	if (top->screen)
 		show_latest(top);
 	else
-		log_info("capturing process %d", top->view.pid);
+		follower_announce(session->follower);
 
 	unsigned timer = g_timeout_add(top->interval_ns / NS_PER_MS, on_interval, top);
-	while (!session->is_over)
-		g_main_context_iteration(NULL, TRUE);
+	session_wait(session);
 	g_source_remove(timer);
 
 	/* The target goes free before anything waits for the reader. */
-	recent_add(top->recent, recording_finish(session->recording));
-	g_clear_pointer(&session->recording, recording_free);
+	recent_add(top->recent, session_stop(session));
 	g_clear_pointer(&session->capture, capture_free);
 	g_clear_pointer(&top->screen, screen_close);
 	sigprocmask(SIG_SETMASK, &session->signals->inherited_mask, NULL);
@@ -158,8 +156,7 @@ static bool parse(struct top *top, const struct command *command, char **argv, G
 	if (!top->session)
 		return false;
 	top->session->options.recording.modules = g_strdupv(shown->modules);
-	return session_pid(top->session, &top->view.pid, error) &&
-	       (!interval || parse_interval(interval, &top->interval_ns, error)) &&
+	return (!interval || parse_interval(interval, &top->interval_ns, error)) &&
 	       (!span || parse_duration(span, &top->span_ns, error)) &&
 	       (!sort || parse_sort_key(sort, &shown->sort, error)) &&
 	       choose_limit(limit, false, &shown->limit, error);
@@ -170,21 +167,22 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 	__attribute__((cleanup(top_done))) struct top top = {.interval_ns = USUAL_INTERVAL_NS,
 							     .span_ns = USUAL_SPAN_NS};
 
-	return parse(&top, command, argv, error) &&
-			       session_start(top.session, top.view.pid, error) && watch(&top, error)
+	return parse(&top, command, argv, error) && session_start(top.session, error) &&
+			       watch(&top, error)
 		       ? EXIT_OK
 		       : EXIT_FAILED;
 }
 
 const struct command top_command = {
 	.name = "top",
-	.arguments = "PID",
-	.summary = "Watch what is hot in a running process",
+	.arguments = "PID...",
+	.summary = "Watch what is hot in running processes",
 	.examples = "Keys: q quits, s sorts, z starts afresh, space pauses, and tab or 1 to 6 turn "
 		    "the\n"
 		    "page. In a file or a pipe, each refresh follows the one before.\n\n"
 		    "Examples:\n"
 		    "  sudo bpfprof top 1234\n"
+		    "  sudo bpfprof top --name postgres\n"
 		    "  sudo bpfprof top 1234 -d 1m -i 10s -w 10s >hot.log\n",
 	.run = run,
 };

@@ -1,29 +1,9 @@
-/* Finds the processes that the targets name, by looking through /proc now and then. */
+/* Finds the processes that the configuration's targets name. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "service/config.h"
+#include "target/discovery.h"
 
-struct discovery;
-
-/*
- * `target` is the index of the first that matches. Returns whether it has taken the process, which
- * is then left alone until discovery_forget().
- */
-typedef bool discovery_handler(void *data, pid_t pid, unsigned target);
-
-struct discovery *discovery_new(void);
-void discovery_free(struct discovery *discovery);
-DEFINE_OWNED(discovery, discovery_free)
-
-/*
- * Meant for once a second. A process is examined often while it is young, when it is likely to
- * exec or to be moved to its cgroup, and then seldom, so a crowded machine costs little more.
- */
+/* As discovery_scan_for(), with a pattern for each target. */
 void discovery_scan(struct discovery *discovery, const struct config *config,
 		    discovery_handler *handle, void *data);
-
-/* These make the next scan examine the process, or every one, as if it were new. */
-void discovery_forget(struct discovery *discovery, pid_t pid);
-void discovery_reset(struct discovery *discovery);

@@ -1,4 +1,4 @@
-/* Starts a command and holds it before its first instruction. */
+/* Starts a command, and holds its programs with ptrace until they have their probes. */
 #pragma once
 
 #include <signal.h>
@@ -7,9 +7,10 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
+/* When a traced process waits for the observer. */
 enum supervision {
 	SUPERVISE_NOTHING,
-	SUPERVISE_PROCESSES, /* Each process waits for the observer at fork, exec and exit, */
+	SUPERVISE_PROCESSES, /* At fork, exec and exit, */
 	SUPERVISE_LOADING,   /* and while the loader maps its libraries, */
 	SUPERVISE_LIBRARIES, /* or whenever it maps code, which slows every system call. */
 };
@@ -22,7 +23,9 @@ struct launch {
 	bool is_released, has_exited;
 	int status; /* As a shell gives it. */
 	enum supervision supervision;
-	launch_observer *observer; /* May be cleared at any time. */
+	bool holds_for_life;
+	GHashTable *traced, *loading; /* Sets of threads. */
+	launch_observer *observer;    /* NULL once every thread is to be let go. */
 	void *data;
 };
 
@@ -33,8 +36,15 @@ struct launch *launch_new(char **command, const sigset_t *mask, GError **error);
 void launch_free(struct launch *launch);
 DEFINE_OWNED(launch, launch_free)
 
-void launch_release(struct launch *launch, enum supervision supervision, launch_observer *observer,
-		    void *data);
+/*
+ * Unless it is held for life, a program is let go before its own code runs, so that it can trace
+ * and be traced. A launcher stays traced, for the sake of the programs that it starts.
+ */
+void launch_release(struct launch *launch, enum supervision supervision, bool holds_for_life,
+		    launch_observer *observer, void *data);
+
+/* Ends all tracing, and calls the observer no more. The command runs on. */
+void launch_let_go(struct launch *launch);
 
 /* Call it at each SIGCHLD. */
 void launch_poll(struct launch *launch);

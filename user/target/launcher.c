@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
-/* Debuggers and tracers are left out: they cannot trace what bpfprof holds. */
+#define TRACERS " strace ltrace gdb gdbserver "
 #define LAUNCHERS                                                                                  \
 	" sh ash bash dash ksh ksh93 mksh zsh csh tcsh fish busybox"                               \
 	" env timeout time nice ionice chrt taskset numactl prlimit choom stdbuf nohup setsid"     \
@@ -12,24 +12,20 @@
 	" tini tini-static docker-init dumb-init catatonit start-stop-daemon"                      \
 	" make gmake ninja "
 
-static const char *base_name(const char *path)
+static bool is_among(const char *path, const char *names)
 {
-	const char *slash = strrchr(path, '/');
+	g_autofree char *name = g_path_get_basename(path ?: "");
+	g_autofree char *word = g_strconcat(" ", name, " ", NULL);
 
-	return slash ? slash + 1 : path;
+	return !strchr(name, ' ') && strstr(names, word);
 }
 
 bool is_launcher(const char *path)
 {
-	g_autofree char *word = path ? g_strconcat(" ", base_name(path), " ", NULL) : NULL;
-
-	return word && !strchr(base_name(path), ' ') && strstr(LAUNCHERS, word);
+	return is_among(path, LAUNCHERS) || is_tracer(path);
 }
 
-bool is_loader(const char *path)
+bool is_tracer(const char *path)
 {
-	const char *name = path ? base_name(path) : "";
-
-	return (g_str_has_prefix(name, "ld-") || g_str_has_prefix(name, "ld.")) &&
-	       strstr(name, ".so");
+	return is_among(path, TRACERS);
 }

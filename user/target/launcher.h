@@ -6,5 +6,5 @@
 /* Goes by the file's name. NULL is none. */
 bool is_launcher(const char *path);
 
-/* The dynamic loader, which runs a program in its own process when given its path. */
-bool is_loader(const char *path);
+/* A launcher that traces what it starts, which it cannot do while bpfprof traces that. */
+bool is_tracer(const char *path);

@@ -1,9 +1,8 @@
 #include "target/mappings.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "target/loader.h"
 #include "target/process.h"
 
 struct scan {
@@ -39,21 +38,6 @@ const struct mapping *mappings_find(GArray *mappings, uint64_t address)
 		rank ? &g_array_index(mappings, struct mapping, rank - 1) : NULL;
 
 	return mapping && address < mapping->end ? mapping : NULL;
-}
-
-bool maps_line_parse(const char *text, struct maps_line *line)
-{
-	char access[5];
-	int path_start = 0;
-
-	if (sscanf(text, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &line->start,
-		   &line->end, access, &line->offset, &path_start) != 4 ||
-	    path_start == 0 || strlen(access) != 4)
-		return false;
-	line->is_executable = access[2] == 'x';
-	line->is_private_read_only = access[1] != 'w' && access[3] == 'p';
-	line->path = text + path_start;
-	return true;
 }
 
 static bool map_file(const struct scan *scan, const struct maps_line *line, struct mapping *mapping)
@@ -121,19 +105,15 @@ GArray *mappings_read(pid_t pid, struct image **generated)
 {
 	pid_t thread = process_live_thread(pid);
 	g_autofree char *text = process_file(thread, "maps");
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", thread);
+	g_autofree char *link = process_executable_link(thread);
 	g_autofree char *executable = g_file_read_link(link, NULL);
-	g_autoptr(GArray) lines = array_new(struct maps_line);
-	const struct scan scan = {pid, thread, executable, lines, generated};
+	g_autoptr(GArray) lines = maps_lines_parse(text);
+	/* A loader that has yet to map its program leaves the process without a main file. */
+	const struct scan scan = {pid, thread, is_loader(executable) ? NULL : executable, lines,
+				  generated};
 
-	if (!text || !*text)
+	if (lines->len == 0)
 		return NULL;
-	for (char *rest = text, *next; (next = strsep(&rest, "\n"));) {
-		struct maps_line line;
-
-		if (maps_line_parse(next, &line))
-			g_array_append_val(lines, line);
-	}
 
 	GArray *mappings = mappings_new();
 	for (size_t i = 0; i < lines->len; i++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/image.h"
+#include "target/maps_line.h"
 
 struct mapping {
 	uint64_t start, end;
@@ -20,12 +21,3 @@ GArray *mappings_read(pid_t pid, struct image **generated);
 GArray *mappings_new(void);
 void mappings_append(GArray *mappings, const struct mapping *mapping);
 const struct mapping *mappings_find(GArray *mappings, uint64_t address);
-
-/* One line of /proc/PID/maps. */
-struct maps_line {
-	uint64_t start, end, offset;
-	bool is_executable, is_private_read_only;
-	const char *path; /* Points into the line. */
-};
-
-bool maps_line_parse(const char *text, struct maps_line *line);

@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
-#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/units.h"
+#include "target/loader.h"
 
 #define PF_KTHREAD 0x00200000
+#define LONGEST_NAME 15
 
 struct proc_path {
 	char text[64];
@@ -40,6 +41,24 @@ char *process_name(pid_t pid)
 	return name ? g_strchomp(name) : NULL;
 }
 
+char *process_whole_name(pid_t pid)
+{
+	g_autofree char *name = process_name(pid);
+	g_autofree char *words = NULL;
+	size_t size;
+
+	if (!name || strlen(name) < LONGEST_NAME ||
+	    !g_file_get_contents(proc_path(pid, "cmdline").text, &words, &size, NULL))
+		return g_steal_pointer(&name);
+	for (const char *word = words; word < words + size; word += strlen(word) + 1) {
+		const char *slash = strrchr(word, '/');
+
+		if (g_str_has_prefix(slash ? slash + 1 : word, name))
+			return g_strdup(slash ? slash + 1 : word);
+	}
+	return g_steal_pointer(&name);
+}
+
 /* The last number on a line of /proc/PID/status, or 0. */
 static pid_t status_number(pid_t pid, const char *line_start)
 {
@@ -55,6 +74,11 @@ static pid_t status_number(pid_t pid, const char *line_start)
 pid_t process_of_thread(pid_t thread)
 {
 	return status_number(thread, "\nTgid:\t");
+}
+
+pid_t process_parent(pid_t pid)
+{
+	return status_number(pid, "\nPPid:\t");
 }
 
 pid_t process_tracer(pid_t pid)
@@ -138,11 +162,20 @@ pid_t process_live_thread(pid_t pid)
 	return 0;
 }
 
+char *process_executable_link(pid_t pid)
+{
+	pid_t thread = process_live_thread(pid);
+	const struct proc_path link = proc_path(thread, "exe");
+	g_autofree char *path = g_file_read_link(link.text, NULL);
+	g_autofree char *maps = is_loader(path) ? process_file(thread, "maps") : NULL;
+
+	return loader_find_program(thread, maps) ?: g_strdup(link.text);
+}
+
 char *process_executable(pid_t pid)
 {
-	char *path =
-		g_file_read_link(proc_path(pid, "exe").text, NULL)
-			?: g_file_read_link(proc_path(process_live_thread(pid), "exe").text, NULL);
+	g_autofree char *link = process_executable_link(pid);
+	char *path = g_file_read_link(link, NULL);
 
 	if (path && g_str_has_suffix(path, DELETED_SUFFIX))
 		path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
@@ -182,38 +215,6 @@ bool process_check(pid_t pid, GError **error)
 	if (thread == 0)
 		return fail(error, "process %d has exited", pid);
 	return check_executable(pid, thread, error);
-}
-
-static bool runs(pid_t pid, const struct stat *executable)
-{
-	struct stat status;
-
-	return stat(proc_path(pid, "exe").text, &status) == 0 &&
-	       status.st_dev == executable->st_dev && status.st_ino == executable->st_ino;
-}
-
-static bool descends_from(pid_t pid, pid_t ancestor)
-{
-	while ((pid = status_number(pid, "\nPPid:\t")) != 0) {
-		if (pid == ancestor)
-			return true;
-	}
-	return false;
-}
-
-GArray *process_workers(pid_t pid)
-{
-	g_autoptr(GArray) all = process_list();
-	GArray *workers = array_new(pid_t);
-	struct stat executable;
-
-	if (stat(proc_path(process_live_thread(pid), "exe").text, &executable) != 0)
-		return workers;
-	array_for_each(pid_t, other, all) {
-		if (*other != getpid() && runs(*other, &executable) && descends_from(*other, pid))
-			g_array_append_val(workers, *other);
-	}
-	return workers;
 }
 
 uint64_t process_cpu_ns(pid_t pid)

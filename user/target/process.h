@@ -21,8 +21,8 @@ bool process_exists(pid_t pid);
 /* The id that the kernel last gave to a process or thread, or 0. */
 pid_t process_newest_pid(void);
 
-/* Its descendants that run the same executable: the workers of a pre-forking server. */
-GArray *process_workers(pid_t pid);
+/* 0 if it has none, or is gone. */
+pid_t process_parent(pid_t pid);
 
 /* A thread whose /proc folder shows the memory: the main one unless that has exited. 0 if none. */
 pid_t process_live_thread(pid_t pid);
@@ -42,8 +42,17 @@ uint64_t process_cpu_ns(pid_t pid);
 /* The content of /proc/PID/NAME, or NULL. */
 char *process_file(pid_t pid, const char *name);
 
-/* The path of its executable, even if that was deleted since, or NULL. */
+/*
+ * The path of its executable, even if that was deleted since, or NULL. Under "ld.so PROGRAM" this
+ * is the program, once that is mapped.
+ */
 char *process_executable(pid_t pid);
+
+/* A link in /proc that leads to that file. */
+char *process_executable_link(pid_t pid);
 
 /* Its short name, or NULL. */
 char *process_name(pid_t pid);
+
+/* The kernel cuts that at 15 characters. This has the rest too, if the command line shows it. */
+char *process_whole_name(pid_t pid);

@@ -22,10 +22,17 @@ bool tracee_has_mapped_code(pid_t thread)
 		registers.rdx & PROT_EXEC);
 }
 
-/* glibc's loader sets up thread-local storage once it has mapped them all. */
-bool tracee_is_loading(pid_t thread)
+bool tracee_is_sealing(pid_t thread)
 {
-	return ptrace(PTRACE_PEEKUSER, thread, offsetof(struct user_regs_struct, fs_base), NULL) ==
+	struct user_regs_struct registers;
+
+	return ptrace(PTRACE_GETREGS, thread, NULL, &registers) == 0 &&
+	       registers.orig_rax == SYS_mprotect && registers.rdx == PROT_READ;
+}
+
+bool tracee_has_tls(pid_t thread)
+{
+	return ptrace(PTRACE_PEEKUSER, thread, offsetof(struct user_regs_struct, fs_base), NULL) !=
 	       0;
 }
 

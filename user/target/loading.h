@@ -1,0 +1,14 @@
+/*
+ * Tells when a traced program has its libraries, by what its loader does next. That is before any
+ * constructor runs, and needs no breakpoint.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* At the stop after its exec: whether a loader runs first. */
+bool loading_begins(pid_t pid);
+
+/* At each system call's stop from then on, until it is true. */
+bool loading_is_over(pid_t pid);

@@ -1,0 +1,27 @@
+/* Names processes as operators do: by systemd unit, cgroup, executable or name. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/array.h"
+
+/* A process matches if it fits each glob that is set. */
+struct process_pattern {
+	char *unit;
+	char *cgroup;	   /* With all groups below it. */
+	GStrv hierarchies; /* Where to look for that, as cgroup.h names them; NULL for all. */
+	char *executable;
+	char *name;	       /* The process's own, or the last part of its executable's path. */
+	char *real_executable; /* With links followed; made when first needed. */
+};
+
+/* Of struct process_pattern. It owns their strings. */
+GArray *patterns_new(void);
+
+/* The index of the first that matches, or else their number. */
+unsigned patterns_find(GArray *patterns, pid_t pid);
+
+bool pattern_matches(struct process_pattern *pattern, pid_t pid);
+
+/* Takes a folder of a mounted hierarchy, or else a group's path within any hierarchy. */
+struct process_pattern pattern_of_cgroup(const char *path);
