@@ -105,7 +105,7 @@ def test_a_command_that_does_not_exist(precious):
     (["--overhead", "150%"], "20%"),
     (["--overhead", "much"], "much"), (["--exact=all"], "--exact=edges"),
     (["--exact", "--no-probes"], "--no-probes"), (["--exact", "--overhead", "2%"], "--overhead"),
-    (["1"], "too many")])
+    (["again"], "not a pid")])
 def test_wrong_options(target, precious, arguments, named):
     assert named in refusal("attach", target.pid, "-o", precious, *arguments, status=2)
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shutil
 import subprocess
 import time
@@ -56,7 +55,8 @@ def inside(group, *command):
 
 
 def announcement(*arguments, **options):
-    return bpfprof("attach", *arguments, "--no-probes", "-d", "10ms", **options).stderr.split("\n")[0]
+    result = bpfprof("attach", *arguments, "--no-probes", "-d", "10ms", **options)
+    return result.stderr.splitlines()[0]
 
 
 def calls(profile, function="counted"):
@@ -100,7 +100,7 @@ def test_no_children_leaves_out_later_ones_too(target, profile):
     assert found["rare"]["samples"] > 0 and not found.get("hot", {}).get("samples")
 
 
-def test_a_32_bit_descendant_is_passed_over(build, program, profile):
+def test_a_32_bit_descendant_is_passed_over(build, profile):
     narrow = build("puppet.c", "-m32", name="narrow")
     with puppet("sh", "-c", f"{narrow}; true") as target:
         top = target.process.pid
@@ -188,7 +188,8 @@ def test_the_launched_program_is_the_main_module(program, name, profile, launche
     with puppet(*launcher, program) as target:
         with attached(target.process.pid, profile.with_suffix(".attached"), *COUNT):
             target.do("call 9")
-        assert announcement("--name", name, "-o", os.devnull) == f"capturing process {target.pid}"
+        assert announcement("--name", name, cwd=profile.parent) == \
+            f"capturing process {target.pid}"
     assert calls(profile.with_suffix(".attached")) == exact(9)
     assert main_modules(profile) == main_modules(profile.with_suffix(".attached")) == [name]
 
