@@ -71,7 +71,7 @@ class Profile:
     """One capture of 10 s of CPU time in 20 s. `scale` is the executions for each weight."""
 
     def __init__(self, path="/srv/app", identity="a1", scale=None, command="app"):
-        self.version, self.command = 1, command
+        self.version, self.command = 2, command
         self.totals = {"captures": 1, "cpu_ns": 10 * SECOND, "wall_ns": 20 * SECOND}
         if scale:
             self.totals |= {"scale_entries": 1000 * scale, "scale_weight": 1000}
@@ -90,6 +90,11 @@ class Profile:
     def time(self, at, samples, ns_each=10**6):
         self.add("sampled_times", at, samples, samples * ns_each)
         self.totals["lookahead_samples"] = self.totals.get("lookahead_samples", 0) + samples
+
+    def kernel_time(self, at, samples, ns_each=10**6):
+        self.add("kernel_times", at, samples, samples * ns_each)
+        self.totals["kernel_ns"] = self.totals.get("kernel_ns", 0) + samples * ns_each
+        self.totals["kernel_sampled_cpu_ns"] = self.totals["cpu_ns"]
 
     def branch(self, source, target, kind, weight, records=100):
         self.add("sampled_branches", source, target, kind, records, weight, 0)
@@ -124,7 +129,7 @@ class Profile:
 
 
 def service():
-    """A default capture that has something for each part of the report."""
+    """A capture with probes that has something for each part of the report."""
     profile = Profile(scale=2)
     libc = profile.module("/usr/lib/libc.so.6", "c1")
     main, parse, lex, rust, compare, late = map(profile.function, [
@@ -151,6 +156,23 @@ def service():
     profile.probe(profile.function("never", size=0x80), 0)
     profile.probe(profile.function("barely_watched"), 0, exact=False, share=0.1)
     profile.stops = {"length": 1500, "system_call": 400, "unmodelled": 100}
+    return profile
+
+
+def server():
+    """Of its 10 s, 2 are in the program, 0.5 in libc and 7.5 in the kernel. It had no probes."""
+    profile = Profile(scale=2)
+    libc = profile.module("/usr/lib/libc.so.6", "c1")
+    serve, grow = map(profile.function, ["serve", "grow"])
+    write, wait = map(libc.function, ["write", "epoll_wait"])
+
+    for function, samples in (serve, 1500), (grow, 500), (write, 500):
+        profile.time(function + 4, samples)
+    for function, samples in (write, 5000), (wait, 2000), (grow, 500):
+        profile.kernel_time(function + 9, samples)
+    profile.branch(serve + 8, write, CALL, 50000)
+    profile.totals |= {"breakpoint_hits": 2000, "breakpoint_cost_ns": SECOND // 50,
+                       "sampling_cost_ns": SECOND // 20}
     return profile
 
 

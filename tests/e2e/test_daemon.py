@@ -289,3 +289,5 @@ def test_promtool_accepts_the_metrics(service, app):
         run(promtool, "check", "metrics", input=text)
     assert service.metric("store_profile_bytes") == sum(p.stat().st_size for p in service.windows())
     assert 0 < service.metric("overhead_seconds_total") < service.metric("target_cpu_seconds_total")
+    assert service.metric("target_kernel_seconds_total") < service.metric(
+        "target_cpu_seconds_total")

@@ -236,11 +236,11 @@ def test_code_map(page):
     page.press("3")
 
     assert page.each("rect.page", "e.classList[1]") == ["heat-6", "heat-4", "heat-0", "heat-2"]
-    assert page.facts() == {"50% of sampled time": "1 page", "90% of sampled time": "2 pages",
-                            "99% of sampled time": "3 pages", "Seen to run": "4 pages"}
+    assert page.facts() == {"50% of user time": "1 page", "90% of user time": "2 pages",
+                            "99% of user time": "3 pages", "Seen to run": "4 pages"}
     assert page.texts(".details .name") == ["hot"]
     page.press(Keys.RIGHT)
-    assert page.texts(".details p")[0] == "15.0% of the module's sampled time."
+    assert page.texts(".details p")[0] == "15.0% of the module's user time."
     page.press(Keys.DOWN, Keys.ENTER)
     assert page.texts("h1") == ["far"]
 
@@ -387,3 +387,26 @@ def test_writing(profiled, tmp_path):
     before = profile.read_bytes()
     refusal("report", profile, "--html", profile)
     assert profile.read_bytes() == before
+
+
+def test_kernel_time(page):
+    page.open(synthetic.server())
+    assert page.texts(".parts span") == [
+        "Code that a layout can touch: 20.0%", "Other user code: 5.0%", "Kernel: 75.0%"]
+    assert [row[1:3] for row in page.rows("[aria-label='Hottest functions'] tbody tr")] == [
+        ["5.0%", "50.0%"], ["", "20.0%"], ["15.0%", ""], ["5.0%", "5.0%"]]
+    page.press("2")
+    assert page.rows(".rows .row")[0][:3] == ["55.0%", "5.0%", "50.0%"]
+    page.open_function("epoll_wait")
+    assert (page.facts()["User time"], page.facts()["Kernel time"]) == ("0.0%", "20.0%")
+
+
+def test_a_heap_that_was_recorded_briefly_says_so(page):
+    brief = synthetic.with_stacks()
+    brief.totals["heap_cpu_ns"] = 10**7
+    page.open(brief)
+    assert "allocations were recorded for only" in page.find(".facts").text
+    page.press("4")
+    assert "recorded for only" not in page.find(".toolbar").text
+    Select(page.find("select")).select_by_visible_text("Allocated bytes")
+    assert "recorded for only" in page.find(".toolbar").text

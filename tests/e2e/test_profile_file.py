@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 
 import pytest
@@ -42,11 +43,33 @@ def test_version_1_keeps_its_contexts_heap_and_wasm(tmp_path):
     assert "Executed: [ 0, 1, 2, 3, 5, 6, 7 ]\nTieredUp: [ 0, 1, 2, 3, 6 ]" in shown
 
 
-def test_other_tools_can_read_it():
-    message = subprocess.check_output([tool("zstd"), "-qdc", SAMPLE])
-    text = subprocess.check_output([tool("protoc-c"), "--decode=pb.Profile", "-Iinclude",
-                                    "profile.proto"], input=message, cwd=ROOT)
-    assert text.startswith(b"version: 1\n") and b'name: "counted_edges"' in text
+def decoded(path):
+    message = subprocess.check_output([tool("zstd"), "-qdc", path])
+    return subprocess.check_output([tool("protoc-c"), "--decode=pb.Profile", "-Iinclude",
+                                    "profile.proto"], input=message, cwd=ROOT).decode()
+
+
+def test_version_2_opens_whole():
+    """It has kernel time and breakpoint hits. protoc says what the file holds."""
+    sample = DATA / "version-2.bpfprof"
+    text, found = decoded(sample), report(sample)
+    totals = {name: int(value)
+              for name, value in re.findall(r'totals {\s+name: "(\w+)"\s+value: (\d+)', text)}
+    assert text.startswith("version: 2\n") and totals["breakpoint_hits"] > 0
+    assert {name: found["totals"][name] for name in totals} == totals
+    assert found["cpu_shares"]["kernel"] == pytest.approx(
+        totals["kernel_ns"] / totals["kernel_sampled_cpu_ns"], abs=1e-5)
+
+    column = re.search(r'name: "kernel_times".*?values {(.*?)}', text, re.DOTALL)[1]
+    assert sum(function["kernel_samples"] for function in found["functions"]) == sum(
+        map(int, re.findall(r"\d+", column))) > 0
+
+
+def test_other_tools_can_read_it(profile):
+    text = decoded(SAMPLE)
+    assert text.startswith("version: 1\n") and 'name: "counted_edges"' in text
+    bpfprof("merge", SAMPLE, "-o", profile)
+    assert decoded(profile) == text.replace("version: 1", "version: 2", 1)
 
 
 def test_any_damage_is_noticed(tmp_path):
@@ -78,7 +101,7 @@ def test_a_bomb_is_refused(tmp_path, flags):
 
 def test_a_later_version_asks_for_a_newer_bpfprof(profile):
     later = synthetic.service()
-    later.version = 2
+    later.version = 3
     assert "newer" in refusal("report", later.write(profile))
 
 

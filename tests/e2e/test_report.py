@@ -35,7 +35,7 @@ def test_each_figure_says_how_it_was_obtained(service):
 
 def test_json_follows_its_schema(service):
     schema = json.loads((ROOT / "docs" / "report.schema.json").read_text())
-    for profile in service, DATA / "version-1.bpfprof":
+    for profile in service, DATA / "version-1.bpfprof", DATA / "version-2.bpfprof":
         found = report(profile)
         jsonschema.validate(found, schema)
         assert set(found) == set(schema["properties"]) - {"contexts", "heap", "wasm"}
@@ -62,6 +62,7 @@ def test_without_a_scale_there_are_shares_and_no_counts(profile):
     del unscaled.totals["scale_entries"]
     entries = functions(unscaled.write(profile))[LEX]["entries"]
     assert (entries["count"], entries["quality"]) == (None, "share")
+    assert re.search("Scale +none, so samples give shares", bpfprof("report", profile).stdout)
 
 
 def test_losses_are_shown(profile):

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 import synthetic
-from harness import ROOT, bpfprof, report
+from harness import ROOT, bpfprof, report, run, tool
 
 pytestmark = pytest.mark.format
 
@@ -75,9 +75,24 @@ def test_a_merge_says_that_only_some_captures_had_stacks(build, tmp_path):
     bpfprof("run", "--exact", "--contexts", "--heap", "-o", both, *command)
     bpfprof("run", "--exact", "-o", neither, *command)
     bpfprof("merge", both, neither, "-o", merged)
-    assert checked(both)["heap"]["exact"] and "only some of" not in bpfprof("report", both).stdout
+    assert checked(both)["heap"]["exact"] and "for only" not in bpfprof("report", both).stdout
     assert checked(merged)["heap"]["slowdown"] == checked(both)["heap"]["slowdown"]
     for said in (bpfprof("report", merged).stdout,
                  bpfprof("export", merged, "--format", "folded", "-o", "-").stderr):
-        assert re.findall(r"he ([\w ]+) are from only some of the captures", said) == [
+        assert re.findall(r"he ([\w ]+) were recorded for only", said) == [
             "entries by context", "allocations"]
+
+
+def test_a_heap_that_was_recorded_briefly_says_so(profile, tmp_path):
+    brief = synthetic.with_stacks()
+    brief.totals |= {"heap_cpu_ns": 10**7, "allocator_probe_cost_ns": 5 * 10**6}
+    found = checked(brief.write(profile))
+    heap = found["heap"]
+    assert (heap["recorded_share"], heap["slowdown"], heap["blocks"]) == (0.001, 2, 6002)
+    assert found["overhead"] == 0.0005
+
+    bpfprof("export", profile, "--format", "pprof", "-o", tmp_path / "heap.pb")
+    shown = bpfprof("report", profile).stdout
+    assert "Allocated while recorded:" in shown and "while they were in place" in shown
+    for said in shown, run(tool("go"), "tool", "pprof", "-comments", tmp_path / "heap.pb").stdout:
+        assert re.search(r"recorded for only 10\S* ms of the 10\S* s of CPU time \(0.1%\)", said)

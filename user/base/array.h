@@ -31,6 +31,11 @@ static inline uint64_t saturating_add(uint64_t a, uint64_t b)
 	return __builtin_add_overflow(a, b, &sum) ? UINT64_MAX : sum;
 }
 
+static inline void add_to(uint64_t *sum, uint64_t part)
+{
+	*sum = saturating_add(*sum, part);
+}
+
 static inline uint64_t saturating_subtract(uint64_t a, uint64_t b)
 {
 	return a > b ? a - b : 0;

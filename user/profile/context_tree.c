@@ -1,6 +1,7 @@
 #include "profile/context_tree.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 /* Ids are stored in profiles, so this never changes. */
 uint64_t context_hash(uint64_t hash, uint64_t word)
@@ -143,11 +144,6 @@ static void mark_roots(struct context_tree *tree, char *const *globs)
 	}
 }
 
-static void add_to(uint64_t *sum, uint64_t part)
-{
-	*sum = saturating_add(*sum, part);
-}
-
 static void add_counts(struct context_tree *tree)
 {
 	table_for_each(const struct context_entry, row, &tree->profile->context_entries) {
@@ -238,8 +234,9 @@ char *profile_describe_coverage(const struct profile *profile, enum total part)
 
 	if (ns == 0 || ns >= all_ns)
 		return NULL;
-	return g_strdup_printf("%s are from only some of the captures, with %.1f%% of the CPU time",
-			       kind, 100.0 * ns / all_ns);
+	return g_strdup_printf("%s were recorded for only %s of the %s of CPU time (%.3g%%)", kind,
+			       format_duration(ns).text, format_duration(all_ns).text,
+			       100.0 * ns / all_ns);
 }
 
 bool heap_site_is_exact(const struct profile *profile, const struct heap_site *site)

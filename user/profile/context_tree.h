@@ -69,7 +69,7 @@ struct stack_frame {
 size_t context_callers(const struct profile *profile, const struct context_node *node,
 		       struct stack_frame frames[MAX_STACK_FRAMES - 1]);
 
-/* `part` is the CPU time of one kind of stack. NULL unless a merge had captures without it. */
+/* `part` is the CPU time of one kind of stack. NULL if that is all of it, or none. */
 char *profile_describe_coverage(const struct profile *profile, enum total part);
 
 bool heap_site_is_exact(const struct profile *profile, const struct heap_site *site);

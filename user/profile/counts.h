@@ -49,7 +49,10 @@ struct sampled_run {
 	uint64_t records, weight;
 };
 
-/* Where a sample stopped a thread, and the CPU time that it stands for. */
+/*
+ * Where a sample stopped a thread, and the CPU time that it stands for. In kernel_times, `at` lies
+ * in the user instruction that entered the kernel.
+ */
 struct sampled_time {
 	location_t at;
 	uint64_t samples, ns;

@@ -4,7 +4,7 @@
 #include "base/output.h"
 #include "profile/profile.h"
 
-#define PROFILE_VERSION 1
+#define PROFILE_VERSION 2
 #define PROFILE_SIZE_LIMIT ((size_t)512 << 20) /* Of the message, once decompressed. */
 
 struct profile *profile_read(const char *path, GError **error);

@@ -177,6 +177,30 @@ double profile_scale(const struct profile *profile)
 	return (double)profile->totals[TOTAL_SCALE_ENTRIES] / profile->totals[TOTAL_SCALE_WEIGHT];
 }
 
+uint64_t profile_cost_ns(const struct profile *profile)
+{
+	/* The cost of interrupts is a part of that of sampling. */
+	static const enum total costs[] = {TOTAL_SAMPLING_COST_NS, TOTAL_BREAKPOINT_COST_NS,
+					   TOTAL_PROBE_COST_NS, TOTAL_ALLOCATOR_COST_NS};
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(costs); i++)
+		ns = saturating_add(ns, profile->totals[costs[i]]);
+	return ns;
+}
+
+bool profile_has_kernel_time(const struct profile *profile)
+{
+	return profile->totals[TOTAL_KERNEL_SAMPLED_CPU_NS] > 0;
+}
+
+double profile_kernel_share(const struct profile *profile)
+{
+	uint64_t all_ns = profile->totals[TOTAL_KERNEL_SAMPLED_CPU_NS];
+
+	return all_ns ? (double)MIN(profile->totals[TOTAL_KERNEL_NS], all_ns) / all_ns : 0;
+}
+
 bool module_matches(const char *glob, const char *id, const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -11,7 +11,7 @@
 
 #define MAX_COMMANDS 256
 
-/* Fewer probe hits than this would make the scale a guess. */
+/* Fewer counted entries than this would make the scale a guess. */
 #define FEWEST_SCALE_ENTRIES 1000
 
 enum total {
@@ -116,11 +116,20 @@ const struct counted_function *profile_counted(const struct profile *profile, lo
 /* Whether most of its counted edges come from fewer captures than its counted calls do. */
 bool profile_has_uneven_edges(const struct profile *profile, const struct module *module);
 
-/* Whether probes counted enough calls of sampled functions to measure the scale. */
+/* Whether breakpoints or probes counted enough calls of sampled functions to measure the scale. */
 bool profile_is_scaled(const struct profile *profile);
 
 /* Executions for each unit of sampled weight; 1 if it was not measured. */
 double profile_scale(const struct profile *profile);
+
+/* The CPU time that being profiled took from the target. */
+uint64_t profile_cost_ns(const struct profile *profile);
+
+/* False of old profiles and exact ones, whose time in the kernel is unknown, which is not zero. */
+bool profile_has_kernel_time(const struct profile *profile);
+
+/* Of the CPU time of the captures that measured it; 0 if none did. */
+double profile_kernel_share(const struct profile *profile);
 
 /* A glob matches a module's path or its file name; its id matches too. */
 bool module_matches(const char *glob, const char *id, const char *path);

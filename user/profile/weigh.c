@@ -22,6 +22,8 @@ static void weigh_sampled(struct profile *profile, double weight)
 		weigh(&run->weight, weight);
 	table_for_each(struct sampled_time, time, &profile->sampled_times)
 		weigh(&time->ns, weight);
+	table_for_each(struct sampled_time, time, &profile->kernel_times)
+		weigh(&time->ns, weight);
 }
 
 static void weigh_counted(struct profile *profile, double weight)
@@ -71,6 +73,9 @@ void profile_weigh(struct profile *profile, double weight)
 	/* Times are weighed with the counts, so that rates and overheads stay as they were. */
 	static const enum total times[] = {TOTAL_WALL_NS,
 					   TOTAL_CPU_NS,
+					   TOTAL_KERNEL_SAMPLED_CPU_NS,
+					   TOTAL_KERNEL_NS,
+					   TOTAL_BREAKPOINT_COST_NS,
 					   TOTAL_SAMPLING_COST_NS,
 					   TOTAL_INTERRUPT_COST_NS,
 					   TOTAL_PROBE_COST_NS,

@@ -1,9 +1,18 @@
 #include "report/brief.h"
 
+#include "report/cpu_split.h"
 #include "report/function.h"
 #include "report/summary.h"
 
 #define BRIEF_FUNCTIONS 8
+
+/* Takes over the text, which may be NULL. */
+static void print_fact(const struct terminal *terminal, const char *label, char *text)
+{
+	if (text)
+		terminal_text(terminal, STYLE_PLAIN, "%-8s%s", label, text);
+	g_free(text);
+}
 
 void report_print_brief(const struct profile *profile, FILE *out)
 {
@@ -14,6 +23,9 @@ void report_print_brief(const struct profile *profile, FILE *out)
 	g_autofree char *verdict = trust_verdict(report);
 
 	terminal_title(&terminal, "%s", title);
+	print_fact(&terminal, "Kernel", cpu_kernel_text(report));
+	print_fact(&terminal, "Layout", cpu_layout_text(report));
+	print_fact(&terminal, "Scale", summary_missing_scale(profile));
 	functions_print_table(report, &terminal);
 	trust_print_losses(profile, &terminal);
 	if (report->graph->ns > 0)

@@ -16,6 +16,35 @@ static void add_samples(struct call_graph *graph)
 	}
 }
 
+double call_graph_user_share(const struct call_graph *graph, uint64_t ns)
+{
+	return ratio(ns, graph->ns) * (1 - profile_kernel_share(graph->profile));
+}
+
+double call_graph_kernel_share(const struct call_graph *graph, uint64_t kernel_ns)
+{
+	return ratio(kernel_ns, graph->kernel_ns) * profile_kernel_share(graph->profile);
+}
+
+static void add_kernel_samples(struct call_graph *graph)
+{
+	table_for_each(const struct sampled_time, time, &graph->profile->kernel_times) {
+		struct node *node = call_graph_node_at(graph, time->at);
+
+		add_to(&node->kernel_samples, time->samples);
+		add_to(&node->kernel_ns, time->ns);
+		add_to(&graph->kernel_ns, time->ns);
+	}
+}
+
+static void add_shares(struct call_graph *graph)
+{
+	array_for_each(struct node, node, graph->nodes.all) {
+		node->user_share = call_graph_user_share(graph, node->ns);
+		node->kernel_share = call_graph_kernel_share(graph, node->kernel_ns);
+	}
+}
+
 static void add_counted_runs(struct call_graph *graph)
 {
 	table_for_each(const struct counted_run, run, &graph->profile->counted_runs)
@@ -153,6 +182,8 @@ struct call_graph *call_graph_new(const struct profile *profile)
 	graph->profile = profile;
 	nodes_init(&graph->nodes, profile);
 	add_samples(graph);
+	add_kernel_samples(graph);
+	add_shares(graph);
 	add_counted_runs(graph);
 	graph->calls = calls_collect(&graph->nodes);
 	array_for_each(const struct call, call, graph->calls)

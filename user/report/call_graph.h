@@ -15,7 +15,8 @@ struct call_graph {
 	const struct profile *profile;
 	struct nodes nodes;
 	GArray *calls, *links;		      /* By caller and then callee. */
-	uint64_t ns, call_weight;	      /* Of all samples, and of all sampled calls. */
+	uint64_t ns, kernel_ns;		      /* Of all samples in user code, and in the kernel. */
+	uint64_t call_weight;		      /* Of all sampled calls. */
 	struct link **by_callee, **by_caller; /* What nodes' callers and callees point into. */
 };
 
@@ -29,6 +30,13 @@ static inline struct node *call_graph_node_at(const struct call_graph *graph, lo
 {
 	return nodes_at(&graph->nodes, location);
 }
+
+/*
+ * Sampled nanoseconds as shares of all CPU time, or of user time where the kernel's is unknown.
+ * Merged captures that did not measure the kernel are taken to be like those that did.
+ */
+double call_graph_user_share(const struct call_graph *graph, uint64_t ns);
+double call_graph_kernel_share(const struct call_graph *graph, uint64_t kernel_ns);
 
 struct figure call_figure(const struct call_graph *graph, const struct call *call);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "report/cpu_split.h"
 #include "report/listing.h"
 #include "report/section.h"
 
@@ -77,6 +78,8 @@ json_t *function_json(const struct report *report, struct node *node)
 	json_object_set_new(json, "kind", json_string(kind_name(node)));
 	json_object_set_new(json, "samples", count_json(node->samples));
 	json_object_set_new(json, "time_share", time_share_json(report, node->ns));
+	json_object_set_new(json, "kernel_samples", count_json(node->kernel_samples));
+	with_cpu_shares(json, report, node->ns, node->kernel_ns);
 	json_object_set_new(json, "entries", figure_json(&node->entries));
 	json_object_set_new(json, "external_entries", figure_json(&node->external_entries));
 	json_object_set_new(json, "entries_per_second",
@@ -108,6 +111,14 @@ static void print_figure(const struct terminal *terminal, const char *label,
 		      phrases[figure->quality], figure->records ? evidence : "");
 }
 
+static void print_time(const struct report *report, const struct terminal *terminal,
+		       const char *label, double share, uint64_t samples)
+{
+	terminal_text(terminal, STYLE_PLAIN, "%-14s%s of %s (%s sample%s)", label,
+		      share_text(share).text, cpu_whole_name(report->profile),
+		      format_count(samples).text, plural(samples));
+}
+
 static void print_facts(const struct report *report, const struct terminal *terminal,
 			const struct node *node)
 {
@@ -119,9 +130,10 @@ static void print_facts(const struct report *report, const struct terminal *term
 			      format_count(node->symbol->size).text, node->symbol->address,
 			      node_module_name(node));
 	if (graph->ns)
-		terminal_text(terminal, STYLE_PLAIN, "%-14s%s (%s sample%s)", "Own time",
-			      share_text(ratio(node->ns, graph->ns)).text,
-			      format_count(node->samples).text, plural(node->samples));
+		print_time(report, terminal, "User time", node->user_share, node->samples);
+	if (profile_has_kernel_time(report->profile))
+		print_time(report, terminal, "Kernel time", node->kernel_share,
+			   node->kernel_samples);
 	print_figure(terminal, "Entries", &node->entries);
 	if (node_entry_rate(graph, node, &rate))
 		terminal_text(terminal, STYLE_PLAIN, "%-14s%s", "Per second",

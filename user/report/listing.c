@@ -58,9 +58,8 @@ static void count_instructions(struct builder *builder)
 {
 	struct listing *listing = builder->listing;
 	const struct profile *profile = builder->basis.profile;
-	size_t run_count, time_count;
+	size_t run_count;
 	const struct sampled_run *runs = rows_of(builder, &profile->sampled_runs, &run_count);
-	const struct sampled_time *times = rows_of(builder, &profile->sampled_times, &time_count);
 
 	for (size_t i = 0; i < run_count; i++) {
 		if (runs[i].last < runs[i].start)
@@ -74,11 +73,21 @@ static void count_instructions(struct builder *builder)
 		listing->instructions[i].count = make_figure(
 			builder, listing->counts->instruction_counts[i], builder->records[i]);
 	}
-	for (size_t i = 0; i < time_count; i++) {
-		uint64_t *ns = &listing->instructions[index_at(listing, times[i].at)].ns;
+}
 
-		*ns = saturating_add(*ns, times[i].ns);
-	}
+static void time_instructions(struct builder *builder)
+{
+	struct listing *listing = builder->listing;
+	const struct profile *profile = builder->basis.profile;
+	size_t count;
+	const struct sampled_time *times = rows_of(builder, &profile->sampled_times, &count);
+
+	for (size_t i = 0; i < count; i++)
+		add_to(&listing->instructions[index_at(listing, times[i].at)].ns, times[i].ns);
+	times = rows_of(builder, &profile->kernel_times, &count);
+	for (size_t i = 0; i < count; i++)
+		add_to(&listing->instructions[index_at(listing, times[i].at)].kernel_ns,
+		       times[i].ns);
 }
 
 static uint64_t edge_records(const struct builder *builder, const struct listed_edge *edge)
@@ -209,6 +218,7 @@ static void fill(struct listing *listing, const struct node *node)
 
 	listing->quality = quality_of(listing, node);
 	count_instructions(&builder);
+	time_instructions(&builder);
 	count_edges(&builder);
 	count_calls(listing, node);
 	share_out(listing);
@@ -291,7 +301,7 @@ GPtrArray *listing_notes(const struct listing *listing)
 		g_ptr_array_add(notes, g_strdup("Its blocks were neither sampled nor counted; "
 						"--exact=edges counts them."));
 	if (listing->quality == QUALITY_SHARE)
-		g_ptr_array_add(notes, g_strdup("No probe measured the scale, so counts are shares "
+		g_ptr_array_add(notes, g_strdup("The profile has no scale, so counts are shares "
 						"of the function's hottest instruction."));
 	if (listing->cfg->unproven)
 		g_ptr_array_add(notes, g_strdup_printf("It may have more blocks and edges: %s.",

@@ -22,7 +22,7 @@ struct listed_call {
 struct listed_instruction {
 	const struct instruction *instruction;
 	struct figure count; /* A block counts as its first instruction does. */
-	uint64_t ns;
+	uint64_t ns, kernel_ns;
 	const struct listed_edge *edges;
 	const struct listed_call *calls; /* The most first. */
 	uint32_t edge_count, call_count;

@@ -35,10 +35,12 @@ static json_t *instruction_json(const struct listing *listing,
 		json_object_set_new(callee, "calls", figure_json(&listed->calls[i].count));
 		json_array_append_new(calls, callee);
 	}
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "address", address_json(address), "text",
-			 text_json(text), "count", figure_json(&listed->count), "time_share",
-			 time_share_json(listing->report, listed->ns), "source",
-			 source_json(listing, address), "callees", calls);
+
+	json_t *json = json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "address", address_json(address),
+				 "text", text_json(text), "count", figure_json(&listed->count),
+				 "time_share", time_share_json(listing->report, listed->ns),
+				 "source", source_json(listing, address), "callees", calls);
+	return with_cpu_shares(json, listing->report, listed->ns, listed->kernel_ns);
 }
 
 static json_t *edge_json(const struct listed_edge *edge)

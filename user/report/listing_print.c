@@ -14,9 +14,9 @@ struct page {
 	struct source_frame line; /* The last that was shown. */
 };
 
-/* Fills a row up to its last cell. */
-static void begin_row(const struct page *page, const struct figure *count, uint64_t ns,
-		      uint64_t address)
+/* Fills a row up to its last cell. Only the row of an instruction has `timed`. */
+static void begin_row(const struct page *page, const struct figure *count,
+		      const struct listed_instruction *timed, uint64_t address)
 {
 	double heat = count ? ratio(count->count, page->listing->hottest) : 0;
 
@@ -26,7 +26,8 @@ static void begin_row(const struct page *page, const struct figure *count, uint6
 		grid_add(page->grid, heat >= 0.5 ? STYLE_HOT : STYLE_WARM, figure_text(count).text);
 	else
 		grid_add_figure(page->grid, count);
-	grid_add_time(page->grid, page->listing->report, ns);
+	grid_add_time(page->grid, page->listing->report, timed ? timed->ns : 0);
+	grid_add_kernel_time(page->grid, page->listing->report, timed ? timed->kernel_ns : 0);
 	if (address)
 		grid_addf(page->grid, STYLE_DIM, "%" PRIx64, address);
 	else
@@ -49,7 +50,7 @@ static void add_source(struct page *page, uint64_t address)
 	const char *text = annotator_source(page->listing->report->annotator, line);
 
 	page->line = *line;
-	begin_row(page, NULL, 0, 0);
+	begin_row(page, NULL, NULL, 0);
 	grid_addf(page->grid, STYLE_COLD, "  %s:%" PRIu32 "%s%s%s%s", file, line->line,
 		  depth > 1 ? " in " : "", depth > 1 ? name : "", text ? "  " : "", text ?: "");
 }
@@ -69,7 +70,7 @@ static void add_edge(const struct page *page, const struct listed_edge *edge, bo
 		g_string_append_printf(text, ", %s", kinds[edge->kind]);
 	if (has_choice && edge->count.count)
 		g_string_append_printf(text, " %s", share_text(edge->share).text);
-	begin_row(page, &edge->count, 0, 0);
+	begin_row(page, &edge->count, NULL, 0);
 	grid_add(page->grid, STYLE_DIM, text->str);
 }
 
@@ -80,7 +81,7 @@ static void add_exits(const struct page *page, const struct listed_instruction *
 	for (uint32_t i = 0; i < listed->call_count; i++) {
 		g_autofree char *name = node_label(listed->calls[i].callee);
 
-		begin_row(page, &listed->calls[i].count, 0, 0);
+		begin_row(page, &listed->calls[i].count, NULL, 0);
 		grid_addf(page->grid, STYLE_DIM, "      -> %s", name);
 	}
 	for (uint32_t i = 0; i < listed->edge_count; i++) {
@@ -99,7 +100,7 @@ static void add_block(struct page *page, uint32_t index)
 	const struct block *block = cfg_block(listing->cfg, index);
 	const struct listed_instruction *first = &listing->instructions[block->first_instruction];
 
-	begin_row(page, &first->count, 0, 0);
+	begin_row(page, &first->count, NULL, 0);
 	grid_addf(page->grid, STYLE_BOLD, "block %" PRIu32 "%s", index,
 		  block->is_landing_pad ? ", a landing pad" : "");
 	for (const struct listed_instruction *listed = first;
@@ -110,7 +111,7 @@ static void add_block(struct page *page, uint32_t index)
 				     listed->count.count != listed[-1].count.count;
 
 		add_source(page, listed->instruction->address);
-		begin_row(page, has_own_count ? &listed->count : NULL, listed->ns,
+		begin_row(page, has_own_count ? &listed->count : NULL, listed,
 			  listed->instruction->address);
 		grid_addf(page->grid, STYLE_PLAIN, "    %s", text);
 		add_exits(page, listed);
@@ -123,7 +124,8 @@ static bool block_ran(const struct listing *listing, uint32_t index)
 	const struct listed_instruction *first = &listing->instructions[block->first_instruction];
 
 	for (uint32_t i = 0; i < block->instruction_count; i++) {
-		if (first[i].count.count || first[i].ns || first[i].call_count)
+		if (first[i].count.count || first[i].ns || first[i].kernel_ns ||
+		    first[i].call_count)
 			return true;
 	}
 	return false;
@@ -138,7 +140,7 @@ static uint32_t add_fold(const struct page *page, uint32_t first)
 
 	while (end < listing->cfg->blocks->len && !block_ran(listing, end))
 		end++;
-	begin_row(page, NULL, 0, cfg_block(listing->cfg, first)->address);
+	begin_row(page, NULL, NULL, cfg_block(listing->cfg, first)->address);
 	if (end - first == 1)
 		grid_addf(page->grid, STYLE_DIM, "block %" PRIu32 ": %s", first, fate);
 	else
@@ -149,12 +151,10 @@ static uint32_t add_fold(const struct page *page, uint32_t first)
 
 void listing_print(const struct listing *listing, const struct terminal *terminal)
 {
-	static const struct column columns[] = {
-		{"Count", COLUMN_NUMBER},
-		{"Time", COLUMN_EXTRA},
-		{"Address", COLUMN_EXTRA},
-		{"Code", COLUMN_TEXT},
-		{0},
+	const struct column columns[] = {
+		{"Count", COLUMN_NUMBER}, {time_title(listing->report), COLUMN_EXTRA},
+		{"Kernel", COLUMN_EXTRA}, {"Address", COLUMN_EXTRA},
+		{"Code", COLUMN_TEXT},	  {0},
 	};
 	owned(grid) grid = grid_new(columns);
 	struct page page = {.listing = listing, .grid = grid};

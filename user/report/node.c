@@ -112,8 +112,9 @@ location_t node_location(const struct node *node)
 /* A cold part, a bypassed stub and a loop that began before the capture run without an entry. */
 bool node_ran(const struct node *node)
 {
-	return node->samples || node->branch_weight || node->has_counted_runs ||
-	       node->entries.count || node->caller_count || node->callee_count;
+	return node->samples || node->kernel_samples || node->branch_weight ||
+	       node->has_counted_runs || node->entries.count || node->caller_count ||
+	       node->callee_count;
 }
 
 bool node_has_exact_edges(const struct node *node)

@@ -9,7 +9,9 @@ struct node {
 	const struct symbol *symbol; /* NULL for code without a symbol. */
 	const struct counted_function *probed;
 	const struct node *whole; /* What a cold part was split from, if that has counted edges. */
-	uint64_t samples, ns;
+	uint64_t samples, ns;	  /* In its own code. */
+	uint64_t kernel_samples, kernel_ns; /* In the kernel, which its own code entered. */
+	double user_share, kernel_share;    /* The two as shares of one whole; see call_graph.h. */
 	uint64_t branch_weight; /* Of the sampled branches, calls and returns that it took. */
 	bool has_counted_runs;
 	struct figure entries, external_entries;

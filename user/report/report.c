@@ -17,18 +17,18 @@ bool choose_limit(int given, bool is_for_programs, size_t *limit, GError **error
 
 bool parse_sort_key(const char *text, enum sort_key *key, GError **error)
 {
-	static const char *const names[] = {[SORT_TIME] = "time",
-					    [SORT_ENTRIES] = "entries",
-					    [SORT_EXTERNAL] = "external",
-					    [SORT_NAME] = "name"};
+	static const char *const names[] = {
+		[SORT_TIME] = "time", [SORT_ENTRIES] = "entries", [SORT_EXTERNAL] = "external",
+		[SORT_NAME] = "name", [SORT_USER] = "user",	  [SORT_KERNEL] = "kernel"};
 	g_autofree char *trimmed = g_strstrip(g_strdup(text));
 
 	for (*key = 0; *key < G_N_ELEMENTS(names); (*key)++) {
 		if (g_ascii_strcasecmp(trimmed, names[*key]) == 0)
 			return true;
 	}
-	return fail_usage(error, "cannot sort by '%s'; choose time, entries, external or name",
-			  text);
+	return fail_usage(
+		error, "cannot sort by '%s'; choose time, user, kernel, entries, external or name",
+		text);
 }
 
 static int compare_nodes(const void *a, const void *b, void *data)
@@ -38,7 +38,12 @@ static int compare_nodes(const void *a, const void *b, void *data)
 	int order = 0;
 
 	if (key == SORT_TIME)
+		order = compare_numbers(right->user_share + right->kernel_share,
+					left->user_share + left->kernel_share);
+	else if (key == SORT_USER)
 		order = compare_numbers(right->ns, left->ns);
+	else if (key == SORT_KERNEL)
+		order = compare_numbers(right->kernel_ns, left->kernel_ns);
 	else if (key == SORT_EXTERNAL)
 		order = figure_compare(&left->external_entries, &right->external_entries);
 	else if (key == SORT_NAME)
@@ -124,6 +129,12 @@ bool report_includes_module(const struct report *report, const struct module *mo
 			return true;
 	}
 	return !report->options.modules;
+}
+
+bool report_optimizes_module(const struct report *report, const struct module *module)
+{
+	return report->options.modules ? report_includes_module(report, module)
+				       : module && module->is_main;
 }
 
 static bool check_module_glob(const struct profile *profile, const char *glob, GError **error)

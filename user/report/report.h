@@ -5,10 +5,13 @@
 #include "report/terminal.h"
 
 enum sort_key {
-	SORT_TIME, /* Then entries, which alone decide where there are no samples. */
+	SORT_TIME, /* With the kernel's. Then entries, which alone decide without samples. */
 	SORT_ENTRIES,
 	SORT_EXTERNAL,
 	SORT_NAME,
+	SORT_USER,
+	SORT_KERNEL,
+	SORT_KEY_COUNT
 };
 
 struct report_options {
@@ -37,6 +40,9 @@ DEFINE_OWNED(report, report_free)
 bool report_includes(const struct report *report, const struct node *node);
 bool report_includes_module(const struct report *report, const struct module *module);
 
+/* Whether it is one that would be optimized: a main module, unless the options choose others. */
+bool report_optimizes_module(const struct report *report, const struct module *module);
+
 /* How many rows of `count` the limit lets through. */
 static inline size_t report_rows(const struct report *report, size_t count)
 {
@@ -44,7 +50,7 @@ static inline size_t report_rows(const struct report *report, size_t count)
 }
 
 #define NO_LIMIT_GIVEN G_MININT
-#define SORT_HELP "Order functions by time (the default), entries, external or name"
+#define SORT_HELP "Order functions by time (the default), user, kernel, entries, external or name"
 #define LIMIT_HELP "Show N rows of each list, or all for 0 (default: 15; all in JSON)"
 
 /* These two read --limit and --sort. Failure is a usage error. */

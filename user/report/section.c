@@ -7,11 +7,24 @@ void grid_add_figure(struct grid *grid, const struct figure *figure)
 	grid_add(grid, figure->count ? STYLE_PLAIN : STYLE_DIM, figure_text(figure).text);
 }
 
+const char *time_title(const struct report *report)
+{
+	return profile_has_kernel_time(report->profile) ? "User" : "Time";
+}
+
+static void add_share(struct grid *grid, double share)
+{
+	grid_add(grid, heat_style(share), share > 0 ? share_text(share).text : "");
+}
+
 void grid_add_time(struct grid *grid, const struct report *report, uint64_t ns)
 {
-	double share = ratio(ns, report->graph->ns);
+	add_share(grid, call_graph_user_share(report->graph, ns));
+}
 
-	grid_add(grid, heat_style(share), ns ? share_text(share).text : "");
+void grid_add_kernel_time(struct grid *grid, const struct report *report, uint64_t kernel_ns)
+{
+	add_share(grid, call_graph_kernel_share(report->graph, kernel_ns));
 }
 
 static char *place_label(struct node *node, const char *offset)
@@ -70,4 +83,20 @@ json_t *counters_json(const char *const *names, const uint64_t *values, size_t c
 json_t *time_share_json(const struct report *report, uint64_t ns)
 {
 	return report->graph->ns ? json_real(ratio(ns, report->graph->ns)) : json_null();
+}
+
+static json_t *cpu_share_json(const struct report *report, double share)
+{
+	return profile_has_kernel_time(report->profile) ? json_real(share) : json_null();
+}
+
+json_t *with_cpu_shares(json_t *object, const struct report *report, uint64_t ns,
+			uint64_t kernel_ns)
+{
+	json_object_set_new(object, "user_cpu_share",
+			    cpu_share_json(report, call_graph_user_share(report->graph, ns)));
+	json_object_set_new(
+		object, "kernel_cpu_share",
+		cpu_share_json(report, call_graph_kernel_share(report->graph, kernel_ns)));
+	return object;
 }

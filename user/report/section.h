@@ -21,10 +21,14 @@ struct section {
 /* Its name, and its module unless that is the main one. */
 char *node_label(struct node *node);
 
+/* The title of a column of time in user code. */
+const char *time_title(const struct report *report);
+
 /* These fill the next cell of a grid. */
 void grid_add_figure(struct grid *grid, const struct figure *figure);
-/* As a share of all sampled time; empty if there is none. */
+/* As shares of the whole that cpu_whole_name() names; empty for no time. */
 void grid_add_time(struct grid *grid, const struct report *report, uint64_t ns);
+void grid_add_kernel_time(struct grid *grid, const struct report *report, uint64_t kernel_ns);
 void grid_add_node(struct grid *grid, struct node *node);
 /* "function+0x1c" */
 void grid_add_site(struct grid *grid, struct node *node, uint64_t address);
@@ -38,5 +42,9 @@ json_t *node_json(struct node *node);
 /* An object with a key for each name. */
 json_t *counters_json(const char *const *names, const uint64_t *values, size_t count);
 
-/* Null if nothing was sampled. */
+/* Of the sampled user time. Null if there is none. */
 json_t *time_share_json(const struct report *report, uint64_t ns);
+
+/* Adds user_cpu_share and kernel_cpu_share to the object, and returns it. */
+json_t *with_cpu_shares(json_t *object, const struct report *report, uint64_t ns,
+			uint64_t kernel_ns);

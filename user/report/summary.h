@@ -15,8 +15,11 @@ char *summary_title(const struct profile *profile);
 /* As a share of the target's CPU time. */
 double summary_overhead(const struct profile *profile);
 
+/* What follows the label "Scale" if samples have none; else NULL. */
+char *summary_missing_scale(const struct profile *profile);
+
 /* Labels and their texts, by turns. */
-GPtrArray *summary_facts(const struct profile *profile);
+GPtrArray *summary_facts(const struct report *report);
 
 /* Whether the capture was long enough to optimize with, and why. */
 char *trust_verdict(const struct report *report);

@@ -23,6 +23,7 @@ enum {
 	SAMPLES,
 	PROBE_HITS,
 	CPU,
+	KERNEL,
 	OVERHEAD,
 	TARGET_METRIC_COUNT
 };
@@ -33,8 +34,11 @@ static const struct description target_metrics[] = {
 	[SAMPLES] = {"samples_total", "counter", "Samples taken."},
 	[PROBE_HITS] = {"probe_hits_total", "counter", "Times that a probe fired."},
 	[CPU] = {"target_cpu_seconds_total", "counter", "CPU time of the profiled processes."},
-	[OVERHEAD] = {"overhead_seconds_total", "counter",
-		      "CPU time that samples and probes took from the profiled processes."},
+	[KERNEL] = {"target_kernel_seconds_total", "counter",
+		    "The part of their CPU time that was in the kernel."},
+	[OVERHEAD] =
+		{"overhead_seconds_total", "counter",
+		 "CPU time that samples, breakpoints and probes took from the profiled processes."},
 };
 
 struct target_figures {
@@ -114,9 +118,8 @@ void metrics_count_window(struct metrics *metrics, const char *target,
 		totals[TOTAL_LOOKAHEAD_SAMPLES] + totals[TOTAL_HARDWARE_SAMPLES];
 	figures->values[PROBE_HITS] += totals[TOTAL_PROBE_HITS];
 	figures->values[CPU] += (double)totals[TOTAL_CPU_NS] / NS_PER_SECOND;
-	figures->values[OVERHEAD] +=
-		(double)(totals[TOTAL_SAMPLING_COST_NS] + totals[TOTAL_PROBE_COST_NS]) /
-		NS_PER_SECOND;
+	figures->values[KERNEL] += (double)totals[TOTAL_KERNEL_NS] / NS_PER_SECOND;
+	figures->values[OVERHEAD] += (double)profile_cost_ns(profile) / NS_PER_SECOND;
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		figures->losses[loss] += profile->losses[loss];
 }

@@ -200,20 +200,26 @@ static struct table take_rows(struct table *table)
 	return taken;
 }
 
-static void move_samples(struct rows *rows)
+static void move_times(struct rows *rows, struct table *table)
 {
-	struct profile *profile = rows->profile;
-	struct table times = take_rows(&profile->sampled_times);
+	struct table times = take_rows(table);
 
 	table_for_each(struct sampled_time, time, &times) {
 		const struct known_code *known = code_at(rows, time->at);
 
 		if (known)
 			time->at = locate(rows, known->module, known->code.function);
-		table_add(&profile->sampled_times, time);
+		table_add(table, time);
 	}
 	table_done(&times);
+}
 
+static void move_samples(struct rows *rows)
+{
+	struct profile *profile = rows->profile;
+
+	move_times(rows, &profile->sampled_times);
+	move_times(rows, &profile->kernel_times);
 	rows->machine_branches = take_rows(&profile->sampled_branches);
 	table_for_each(const struct sampled_branch, branch, &rows->machine_branches) {
 		struct sampled_branch moved = *branch;

@@ -15,8 +15,8 @@ double memprof_density(const struct profile *profile, const struct heap_site *si
 		return LEAST_UNPROVEN;
 
 	double per_access = DENSITY_UNIT / site->watched_byte_ms;
-	double record_weight =
-		(double)profile->totals[TOTAL_CPU_NS] / profile->totals[TOTAL_INSTRUCTIONS];
+	double user_ns = profile->totals[TOTAL_CPU_NS] * (1 - profile_kernel_share(profile));
+	double record_weight = user_ns / profile->totals[TOTAL_INSTRUCTIONS];
 	double estimate = site->access_weight * profile_scale(profile) * per_access;
 	double at_most = (site->access_weight + UNSEEN_RECORDS * record_weight) *
 			 MAX(profile_scale(profile), FAST_INSTRUCTIONS_PER_NS) * per_access;

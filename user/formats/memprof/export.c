@@ -82,7 +82,11 @@ static gboolean write_stack(void *stack, void *value, void *data)
 static void tell_outcome(const struct exporter *exporter)
 {
 	uint64_t stacks = g_tree_nnodes(exporter->sums);
+	g_autofree char *coverage =
+		profile_describe_coverage(exporter->job->profile, TOTAL_HEAP_CPU_NS);
 
+	if (coverage)
+		log_warning("the %s, and no block is known to have outlived that", coverage);
 	if (exporter->left_out_bytes)
 		log_info("left out %s of the bytes, which code without debug info allocated",
 			 share_text(ratio(exporter->left_out_bytes, exporter->bytes)).text);
@@ -97,10 +101,9 @@ static void tell_outcome(const struct exporter *exporter)
 			 format_count(exporter->idle_stacks).text, format_count(stacks).text,
 			 plural(stacks));
 	if (exporter->idle_stacks > 0 && exporter->cold_stacks == 0)
-		log_warning(
-			"none of them lived the %d s that clang asks of cold blocks; capture for "
-			"longer, or compile with " LIFETIME_FLAG "=%" PRIu64,
-			DEFAULT_COLD_SECONDS, MAX(exporter->longest_idle_seconds / 2, 1));
+		log_warning("none of them lived the %d s that clang asks of cold blocks; record "
+			    "them for longer, or compile with " LIFETIME_FLAG "=%" PRIu64,
+			    DEFAULT_COLD_SECONDS, MAX(exporter->longest_idle_seconds / 2, 1));
 }
 
 static bool require_stacks(const struct exporter *exporter, GError **error)

@@ -191,10 +191,14 @@ static void fill_header(struct writer *writer, const struct stacks *stacks, Ppro
 	}
 	message->period_type = make_type(writer, stacks->main_metric);
 	message->period = 1;
-	if (stacks->has_estimated_callers) {
-		message->comments = keep(writer, g_new(int64_t, 1));
+	message->comments = keep(writer, g_new(int64_t, 2));
+	if (stacks->has_estimated_callers)
 		message->comments[message->n_comments++] = string_index(writer, ESTIMATED_CALLERS);
-	}
+
+	char *coverage = profile_describe_coverage(profile, TOTAL_HEAP_CPU_NS);
+	if (coverage)
+		message->comments[message->n_comments++] =
+			string_index(writer, keep(writer, coverage));
 	message->default_sample_type = message->period_type->type;
 	message->time_ns = MIN(profile->start_time_ns, INT64_MAX);
 	message->duration_ns = MIN(profile->totals[TOTAL_WALL_NS], INT64_MAX);

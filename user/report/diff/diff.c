@@ -77,6 +77,12 @@ bool diff_require_overlap(const struct diff *diff, double least, GError **error)
 		    floor(1e4 * scored->overlap + 1e-6) / 100, 100 * least, cause);
 }
 
+static const char *whole_name(const struct comparison *comparison)
+{
+	return comparison->measure == MEASURE_TIME ? "user time"
+						   : measure_name(comparison->measure);
+}
+
 static void add_row(struct grid *grid, const struct change *change)
 {
 	double gain = change_gain(change);
@@ -112,7 +118,7 @@ static size_t print_changes(const struct diff *diff, const struct terminal *term
 	}
 	if (count > 0)
 		terminal_heading(terminal, "%s, as a share of all %s", hotter ? "Hotter" : "Colder",
-				 measure_name(diff->listed->measure));
+				 whole_name(diff->listed));
 	grid_print(grid, terminal);
 	print_hidden_rows(report, terminal, count);
 	return count;
@@ -140,16 +146,28 @@ static void print_caveats(const struct diff *diff, const struct terminal *termin
 			      "Changes that chance could explain are not listed.");
 }
 
+static void print_kernel_change(const struct diff *diff, const struct terminal *terminal)
+{
+	const struct profile *before = diff->reports[BEFORE]->profile;
+	const struct profile *after = diff->reports[AFTER]->profile;
+
+	if (profile_has_kernel_time(before) && profile_has_kernel_time(after))
+		terminal_text(terminal, STYLE_PLAIN, "%-8s%s of all CPU time before, and %s after",
+			      "Kernel", share_text(profile_kernel_share(before)).text,
+			      share_text(profile_kernel_share(after)).text);
+}
+
 void diff_print(const struct diff *diff, const struct terminal *terminal)
 {
 	terminal_title(terminal, "Overlap: %s, by each function's share of the %s",
-		       share_text(diff->scored->overlap).text, measure_name(diff->scored->measure));
+		       share_text(diff->scored->overlap).text, whole_name(diff->scored));
 	for (enum side side = 0; side < SIDES; side++) {
 		g_autofree char *title = summary_title(diff->reports[side]->profile);
 
 		terminal_text(terminal, STYLE_PLAIN, "%-8s%s", side == BEFORE ? "Before" : "After",
 			      title);
 	}
+	print_kernel_change(diff, terminal);
 	print_caveats(diff, terminal);
 
 	size_t count = print_changes(diff, terminal, true);
@@ -166,6 +184,14 @@ static json_t *change_json(const struct change *change)
 			 change_gain(change), "significant", change->is_significant);
 }
 
+static json_t *kernel_share_json(const struct diff *diff, enum side side)
+{
+	const struct profile *profile = diff->reports[side]->profile;
+
+	return profile_has_kernel_time(profile) ? json_real(profile_kernel_share(profile))
+						: json_null();
+}
+
 void diff_print_json(const struct diff *diff, FILE *out)
 {
 	const struct comparison *scored = diff->scored, *listed = diff->listed;
@@ -177,6 +203,9 @@ void diff_print_json(const struct diff *diff, FILE *out)
 			  scored->measure == MEASURE_TIME ? json_real(1 - scored->noise) : NULL,
 			  "measure", measure_name(listed->measure), "functions", functions);
 
+	json_object_set_new(root, "kernel_share",
+			    json_pack("{s:o, s:o}", "before", kernel_share_json(diff, BEFORE),
+				      "after", kernel_share_json(diff, AFTER)));
 	for (size_t i = 0; i < report_rows(diff->reports[BEFORE], listed->changes->len); i++)
 		json_array_append_new(functions, change_json(listed->changes->pdata[i]));
 	json_dumpf(root, out, JSON_STYLE | JSON_INDENT(1));

@@ -41,9 +41,11 @@ static json_t *instruction_json(struct writer *writer, const struct listed_instr
 			calls,
 			json_pack("[I, o]", node_number(listing->report, listed->calls[i].callee),
 				  marked_json(&listed->calls[i].count)));
-	return json_pack("[o, o, f, o, o]", count_json(address - listing->cfg->function->address),
-			 printable_json(text), ratio(listed->ns, listing->report->graph->ns),
-			 source_json(writer, address), calls);
+	return json_pack(
+		"[o, o, f, f, o, o]", count_json(address - listing->cfg->function->address),
+		printable_json(text), call_graph_user_share(listing->report->graph, listed->ns),
+		call_graph_kernel_share(listing->report->graph, listed->kernel_ns),
+		source_json(writer, address), calls);
 }
 
 /* A jump table has hundreds of targets, and only those that it took are of interest. */

@@ -115,7 +115,7 @@ static void add_frames(struct flame *flame, const struct report *report)
 static json_t *metric_json(const struct flame *flame, enum metric metric)
 {
 	static const char *const names[METRIC_COUNT][2] = {
-		[METRIC_TIME] = {"Time", "ns"},
+		[METRIC_TIME] = {"User time", "ns"},
 		[METRIC_ENTRIES] = {"Entries", "entries"},
 		[METRIC_BYTES] = {"Allocated bytes", "bytes"},
 		[METRIC_LIVE_BYTES] = {"Bytes still live", "bytes"},
@@ -144,6 +144,8 @@ json_t *flame_part(const struct report *report)
 		if (flame.qualities[metric] != QUALITY_NOT_COUNTED)
 			json_array_append_new(metrics, metric_json(&flame, metric));
 	}
-	return json_pack("{s:o, s:o, s:o}", "parents", parents, "functions", functions, "metrics",
-			 metrics);
+
+	g_autofree char *coverage = profile_describe_coverage(report->profile, TOTAL_HEAP_CPU_NS);
+	return json_pack("{s:o, s:o, s:o, s:s*}", "parents", parents, "functions", functions,
+			 "metrics", metrics, "heapCoverage", coverage);
 }

@@ -36,17 +36,19 @@ static json_t *function_entry(const struct report *report, struct node *node)
 	double rate;
 	bool has_rate = node_entry_rate(report->graph, node, &rate);
 
-	return json_pack(
-		"{s:s, s:o*, s:o*, s:o*, s:i, s:o, s:o, s:o, s:f, s:o, s:o, s:s*, s:b, s:o}",
-		"name", name, "label", unless_same(label, name), "symbol",
-		unless_same(symbol->name, node_name(node)), "note",
-		unless_same(node_note(node), ""), "module",
-		(int)location_module(node_location(node)), "address", address_json(symbol->address),
-		"size", count_json(symbol->size), "samples", count_json(node->samples), "time",
-		ratio(node->ns, report->graph->ns), "entries", marked_json(&node->entries),
-		"external", marked_json(&node->external_entries), "rate",
-		has_rate ? rate_text(&node->entries, rate).text : NULL, "ran", node_ran(node),
-		"callees", callees_json(report, node));
+	return json_pack("{s:s, s:o*, s:o*, s:o*, s:i, s:o, s:o, s:o, s:f, s:o, s:f, s:o, s:o, "
+			 "s:s*, s:b, s:o}",
+			 "name", name, "label", unless_same(label, name), "symbol",
+			 unless_same(symbol->name, node_name(node)), "note",
+			 unless_same(node_note(node), ""), "module",
+			 (int)location_module(node_location(node)), "address",
+			 address_json(symbol->address), "size", count_json(symbol->size), "samples",
+			 count_json(node->samples), "time", node->user_share, "kernelSamples",
+			 count_json(node->kernel_samples), "kernel", node->kernel_share, "entries",
+			 marked_json(&node->entries), "external",
+			 marked_json(&node->external_entries), "rate",
+			 has_rate ? rate_text(&node->entries, rate).text : NULL, "ran",
+			 node_ran(node), "callees", callees_json(report, node));
 }
 
 void page_add_functions(GString *page, const struct report *report)

@@ -38,7 +38,7 @@ static const char *collect_pages(const struct report *report, struct table *page
 				 by_time || by_blocks ? 0 : probed->entries);
 	}
 	table_sort(pages);
-	return by_time ? "sampled time" : by_blocks ? "counted blocks" : "counted entries";
+	return by_time ? "user time" : by_blocks ? "counted blocks" : "counted entries";
 }
 
 static json_t *map_json(const struct report *report, const struct module *module,

@@ -1,6 +1,7 @@
 /* What was captured, and how far to trust it. */
 #include "report/summary.h"
 
+#include "report/cpu_split.h"
 #include "report/html/parts.h"
 #include "report/print.h"
 #include "report/section.h"
@@ -8,9 +9,9 @@
 #define TEXT_COLUMNS 130
 #define TEXT_ROWS 15
 
-static json_t *facts_json(const struct profile *profile)
+static json_t *facts_json(const struct report *report)
 {
-	g_autoptr(GPtrArray) facts = summary_facts(profile);
+	g_autoptr(GPtrArray) facts = summary_facts(report);
 	json_t *list = json_array();
 
 	for (unsigned i = 0; i < facts->len; i += 2)
@@ -77,11 +78,12 @@ json_t *summary_part(const struct report *report)
 
 	pointers_for_each(const struct node, node, report->functions)
 		json_array_append_new(listed, json_integer(node_number(report, node)));
-	return json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:b}", "title",
-			 printable_json(title), "facts", facts_json(profile), "verdict",
+	return json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:b, s:o}", "title",
+			 printable_json(title), "facts", facts_json(report), "verdict",
 			 verdict_json(report), "advice", advice, "legend", legend, "losses",
 			 described_counts(loss_descriptions, profile->losses, LOSS_COUNT), "stops",
 			 described_counts(stop_descriptions, profile->stops, STOP_REASON_COUNT),
 			 "modules", modules_json(profile), "text", terminal_report(report),
-			 "listed", listed, "hasContexts", profile->contexts.rows->len > 0);
+			 "listed", listed, "hasContexts", profile->contexts.rows->len > 0, "cpu",
+			 cpu_split_json(report));
 }

@@ -20,12 +20,31 @@ bool view_press(struct view *view, char key)
 	else if (key == '\t')
 		view->page = (view->page + 1) % G_N_ELEMENTS(pages);
 	else if (key == 's')
-		view->options.sort = (view->options.sort + 1) % (SORT_NAME + 1);
+		view->options.sort = (view->options.sort + 1) % SORT_KEY_COUNT;
 	else if (key == ' ')
 		view->is_paused = !view->is_paused;
 	else
 		return false;
 	return true;
+}
+
+static void print_status(const struct view *view, const struct profile *profile,
+			 const struct terminal *terminal)
+{
+	const uint64_t *totals = profile->totals;
+	uint64_t samples = totals[TOTAL_LOOKAHEAD_SAMPLES] + totals[TOTAL_HARDWARE_SAMPLES];
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (profile_has_kernel_time(profile))
+		g_string_printf(text, "%s of that in the kernel; ",
+				share_text(profile_kernel_share(profile)).text);
+	g_string_append_printf(text, "%s sample%s, ", format_count(samples).text, plural(samples));
+	if (view->probes)
+		g_string_append_printf(text, "%s probe%s, ", format_count(view->probes).text,
+				       plural(view->probes));
+	terminal_text(terminal, STYLE_DIM, "%sabout %s overhead%s", text->str,
+		      share_text(summary_overhead(profile)).text,
+		      profile_is_scaled(profile) ? "" : "; entries are shares");
 }
 
 static void print_header(const struct view *view, const struct profile *profile,
@@ -36,16 +55,12 @@ static void print_header(const struct view *view, const struct profile *profile,
 		g_date_time_new_from_unix_local(profile->end_time_ns / NS_PER_SECOND);
 	g_autofree char *time = g_date_time_format(end, "%T"),
 			*commands = summary_commands(profile);
-	uint64_t samples = totals[TOTAL_LOOKAHEAD_SAMPLES] + totals[TOTAL_HARDWARE_SAMPLES];
 
 	terminal_title(terminal, "%s  %s (%d): %.0f%% of a CPU in the last %s%s", time, commands,
 		       view->pid, 100 * ratio(totals[TOTAL_CPU_NS], totals[TOTAL_WALL_NS]),
 		       format_duration(totals[TOTAL_WALL_NS]).text,
 		       view->is_paused ? " (paused)" : "");
-	terminal_text(terminal, STYLE_DIM, "%s sample%s, %s probe%s, about %s overhead%s",
-		      format_count(samples).text, plural(samples), format_count(view->probes).text,
-		      plural(view->probes), share_text(summary_overhead(profile)).text,
-		      profile_is_scaled(profile) ? "" : "; entries are shares");
+	print_status(view, profile, terminal);
 	trust_print_losses(profile, terminal);
 }
 

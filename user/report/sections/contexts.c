@@ -105,7 +105,8 @@ static void print(const struct report *report, const struct terminal *terminal)
 		grid_add_stack(grid, report, terminal, (struct stack_frame){node->function, true},
 			       node);
 	}
-	terminal_heading(terminal, "Calling contexts, by %s", tree->ns ? "own time" : "entries");
+	terminal_heading(terminal, "Calling contexts, by %s",
+			 tree->ns ? "own time, as a share of the user time in stacks" : "entries");
 	grid_print(grid, terminal);
 	print_hidden_stacks(report, terminal, nodes->len);
 	print_coverage(tree, terminal);

@@ -7,6 +7,7 @@ static void add_row(struct grid *grid, const struct report *report, struct node 
 	double rate;
 
 	grid_add_time(grid, report, node->ns);
+	grid_add_kernel_time(grid, report, node->kernel_ns);
 	grid_add_figure(grid, &node->entries);
 	grid_add(grid, STYLE_PLAIN,
 		 node_entry_rate(report->graph, node, &rate) ? rate_text(&node->entries, rate).text
@@ -17,10 +18,14 @@ static void add_row(struct grid *grid, const struct report *report, struct node 
 
 void functions_print_table(const struct report *report, const struct terminal *terminal)
 {
-	static const struct column columns[] = {
-		{"Time", COLUMN_NUMBER},      {"Entries", COLUMN_NUMBER},
-		{"Per second", COLUMN_EXTRA}, {"External", COLUMN_EXTRA},
-		{"Function", COLUMN_NAME},    {0},
+	const struct column columns[] = {
+		{time_title(report), COLUMN_NUMBER},
+		{"Kernel", COLUMN_NUMBER},
+		{"Entries", COLUMN_NUMBER},
+		{"Per second", COLUMN_EXTRA},
+		{"External", COLUMN_EXTRA},
+		{"Function", COLUMN_NAME},
+		{0},
 	};
 	owned(grid) grid = grid_new(columns);
 	size_t count = 0;
@@ -43,11 +48,19 @@ static void print(const struct report *report, const struct terminal *terminal)
 	static const char *const orders[] = {[SORT_TIME] = "own time",
 					     [SORT_ENTRIES] = "entries",
 					     [SORT_EXTERNAL] = "external entries",
-					     [SORT_NAME] = "name"};
+					     [SORT_NAME] = "name",
+					     [SORT_USER] = "user time",
+					     [SORT_KERNEL] = "kernel time"};
 	enum sort_key key = report->options.sort;
+	const struct call_graph *graph = report->graph;
 
-	terminal_heading(terminal, "Functions, by %s",
-			 orders[key == SORT_TIME && !report->graph->ns ? SORT_ENTRIES : key]);
+	if ((key == SORT_TIME && !graph->ns && !graph->kernel_ns) ||
+	    (key == SORT_USER && !graph->ns) || (key == SORT_KERNEL && !graph->kernel_ns))
+		key = SORT_ENTRIES;
+	terminal_heading(terminal, "Functions, by %s%s", orders[key],
+			 profile_has_kernel_time(report->profile)
+				 ? "; User and Kernel are shares of all CPU time"
+				 : "");
 	functions_print_table(report, terminal);
 }
 

@@ -14,6 +14,14 @@ static bool has_heap(const struct profile *profile)
 	return profile->heap_sites.rows->len > 0 || profile->totals[TOTAL_ALLOCATOR_HITS] > 0;
 }
 
+/* Of the CPU time. Profiles that do not say were recorded throughout. */
+static double recorded_share(const struct profile *profile)
+{
+	uint64_t ns = profile->totals[TOTAL_HEAP_CPU_NS], all_ns = profile->totals[TOTAL_CPU_NS];
+
+	return ns && ns < all_ns ? ratio(ns, all_ns) : 1;
+}
+
 static uint64_t ranked_bytes(const struct heap_site *site, enum ranking ranking)
 {
 	return ranking == BY_BYTES ? site->bytes : site->live_bytes;
@@ -124,9 +132,10 @@ static void print_cost(const struct profile *profile, const struct terminal *ter
 
 	terminal_text(terminal, STYLE_PLAIN,
 		      "Allocator probes: %s hit%s cost %s, so the target took %s %.2f times its "
-		      "usual CPU time.",
+		      "usual CPU time%s.",
 		      format_count(hits).text, plural(hits), format_duration(cost_ns).text,
-		      factor ? "about" : "over", factor ?: 1 / (1 - HIGHEST_MEASURABLE_COST));
+		      factor ? "about" : "over", factor ?: 1 / (1 - HIGHEST_MEASURABLE_COST),
+		      recorded_share(profile) < 1 ? " while they were in place" : "");
 }
 
 static void print(const struct report *report, const struct terminal *terminal)
@@ -137,14 +146,16 @@ static void print(const struct report *report, const struct terminal *terminal)
 	owned(context_tree) tree = context_tree_new(report->profile, NULL);
 	struct heap_site sum = sum_sites(report->profile);
 	bool exact = heap_site_is_exact(report->profile, &sum);
+	bool is_partial = recorded_share(report->profile) < 1;
 
-	terminal_heading(terminal, "Allocated: %s in %s block%s", bytes_text(sum.bytes, exact).text,
+	terminal_heading(terminal, "Allocated%s: %s in %s block%s",
+			 is_partial ? " while recorded" : "", bytes_text(sum.bytes, exact).text,
 			 blocks_text(sum.blocks, exact).text, plural(sum.blocks));
 	print_sites(report, terminal, tree, BY_BYTES);
 	print_partial_coverage(report->profile, terminal, TOTAL_HEAP_CPU_NS);
 	print_cost(report->profile, terminal);
-	terminal_heading(terminal, "Live at the end: %s in %s block%s",
-			 bytes_text(sum.live_bytes, exact).text,
+	terminal_heading(terminal, "Live at the end%s: %s in %s block%s",
+			 is_partial ? " of recording" : "", bytes_text(sum.live_bytes, exact).text,
 			 blocks_text(sum.live_blocks, exact).text, plural(sum.live_blocks));
 	print_sites(report, terminal, tree, BY_LIVE_BYTES);
 }
@@ -215,6 +226,7 @@ static void add_json(const struct report *report, json_t *root)
 				slowdown(profile) ? json_real(slowdown(profile)) : NULL,
 				"top_allocating", sites_json(report, tree, BY_BYTES), "live_at_end",
 				sites_json(report, tree, BY_LIVE_BYTES)));
+	json_object_set_new(heap, "recorded_share", json_real(recorded_share(profile)));
 	json_object_set_new(root, "heap", heap);
 }
 

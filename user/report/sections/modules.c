@@ -3,7 +3,8 @@
 
 struct module_row {
 	const struct module *module;
-	uint64_t ns;
+	uint64_t ns, kernel_ns;
+	double share;	      /* Of the two together. */
 	unsigned ran, probed; /* Numbers of functions. */
 };
 
@@ -11,7 +12,7 @@ static int compare_rows(const void *a, const void *b)
 {
 	const struct module_row *left = a, *right = b;
 
-	return compare_numbers(right->ns, left->ns)
+	return compare_numbers(right->share, left->share)
 		       ?: compare_numbers(right->module->is_main, left->module->is_main)
 		       ?: compare_numbers(right->ran, left->ran);
 }
@@ -32,6 +33,8 @@ static GArray *collect_rows(const struct report *report)
 		}
 		if (row) {
 			row->ns = saturating_add(row->ns, node->ns);
+			row->kernel_ns = saturating_add(row->kernel_ns, node->kernel_ns);
+			row->share += node->user_share + node->kernel_share;
 			row->ran += node->symbol && node_ran(node);
 			row->probed += node->probed != NULL;
 		}
@@ -42,19 +45,25 @@ static GArray *collect_rows(const struct report *report)
 
 static void print(const struct report *report, const struct terminal *terminal)
 {
-	static const struct column columns[] = {
-		{"Time", COLUMN_NUMBER},  {"Functions seen", COLUMN_NUMBER},
-		{"Probed", COLUMN_EXTRA}, {"Build", COLUMN_EXTRA},
-		{"File", COLUMN_NAME},	  {0},
+	const struct column columns[] = {
+		{time_title(report), COLUMN_NUMBER},
+		{"Kernel", COLUMN_NUMBER},
+		{"Functions seen", COLUMN_NUMBER},
+		{"Probed", COLUMN_EXTRA},
+		{"Build", COLUMN_EXTRA},
+		{"File", COLUMN_NAME},
+		{0},
 	};
 	g_autoptr(GArray) rows = collect_rows(report);
 	owned(grid) grid = grid_new(columns);
 	size_t count = 0;
 
 	array_for_each(const struct module_row, row, rows) {
-		if ((!row->ns && !row->ran && !row->probed) || count++ >= report->options.limit)
+		if ((!row->ns && !row->kernel_ns && !row->ran && !row->probed) ||
+		    count++ >= report->options.limit)
 			continue;
 		grid_add_time(grid, report, row->ns);
+		grid_add_kernel_time(grid, report, row->kernel_ns);
 		grid_add(grid, STYLE_PLAIN, format_count(row->ran).text);
 		grid_add(grid, STYLE_PLAIN, row->probed ? format_count(row->probed).text : "");
 		grid_addf(grid, STYLE_DIM, "%.12s", row->module->id);
@@ -73,16 +82,16 @@ static void add_json(const struct report *report, json_t *root)
 
 	array_for_each(const struct module_row, row, rows) {
 		const struct module *module = row->module;
+		json_t *item = json_pack(
+			"{s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o}", "name",
+			text_json(module_name(module)), "id", text_json(module->id), "path",
+			text_json(module->path), "main", module->is_main, "captures",
+			count_json(module->captures), "cpu_ns", count_json(module->cpu_ns),
+			"sampled_ns", count_json(module->sampled_ns), "time_share",
+			time_share_json(report, row->ns));
 
 		json_array_append_new(modules,
-				      json_pack("{s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o}", "name",
-						text_json(module_name(module)), "id",
-						text_json(module->id), "path",
-						text_json(module->path), "main", module->is_main,
-						"captures", count_json(module->captures), "cpu_ns",
-						count_json(module->cpu_ns), "sampled_ns",
-						count_json(module->sampled_ns), "time_share",
-						time_share_json(report, row->ns)));
+				      with_cpu_shares(item, report, row->ns, row->kernel_ns));
 	}
 	json_object_set_new(root, "modules", modules);
 }

@@ -1,6 +1,8 @@
 /* What was captured, how, and at what cost. */
 #include "report/summary.h"
 
+#include "profile/context_tree.h"
+#include "report/cpu_split.h"
 #include "report/section.h"
 
 #define MOST_COMMANDS_SHOWN 3
@@ -35,15 +37,14 @@ char *summary_title(const struct profile *profile)
 /* The cost of a hit is an estimate, which can be too high. */
 double summary_overhead(const struct profile *profile)
 {
-	double cost_ns = (double)profile->totals[TOTAL_SAMPLING_COST_NS] +
-			 profile->totals[TOTAL_PROBE_COST_NS] +
-			 profile->totals[TOTAL_ALLOCATOR_COST_NS];
-
-	return MIN(ratio(cost_ns, profile->totals[TOTAL_CPU_NS]), 1);
+	return MIN(ratio(profile_cost_ns(profile), profile->totals[TOTAL_CPU_NS]), 1);
 }
 
+/* Takes over the text, and adds nothing if that is NULL. */
 static void add_fact(GPtrArray *facts, const char *label, char *text)
 {
+	if (!text)
+		return;
 	g_ptr_array_add(facts, g_strdup(label));
 	g_ptr_array_add(facts, text);
 }
@@ -84,8 +85,29 @@ static char *probes_text(const uint64_t *totals)
 	return g_string_free(text, FALSE);
 }
 
-GPtrArray *summary_facts(const struct profile *profile)
+static char *breakpoints_text(const uint64_t *totals)
 {
+	uint64_t hits = totals[TOTAL_BREAKPOINT_HITS];
+
+	return hits ? g_strdup_printf("%s hit%s, to measure the scale", format_count(hits).text,
+				      plural(hits))
+		    : NULL;
+}
+
+char *summary_missing_scale(const struct profile *profile)
+{
+	if (profile_is_scaled(profile) || profile->sampled_branches.rows->len == 0)
+		return NULL;
+	return g_strdup_printf("none, so samples give shares and not counts: %s",
+			       profile->totals[TOTAL_BREAKPOINT_HITS] ||
+					       profile->totals[TOTAL_PROBE_HITS]
+				       ? "too few sampled calls were also counted"
+				       : "no breakpoint or probe counted a call");
+}
+
+GPtrArray *summary_facts(const struct report *report)
+{
+	const struct profile *profile = report->profile;
 	GPtrArray *facts = g_ptr_array_new_with_free_func(g_free);
 	const uint64_t *totals = profile->totals;
 
@@ -94,22 +116,27 @@ GPtrArray *summary_facts(const struct profile *profile)
 	if (profile->end_time_ns && totals[TOTAL_CAPTURES] > 1)
 		add_fact(facts, "Ended", time_text(profile->end_time_ns));
 	add_fact(facts, "Samples", samples_text(totals));
+	add_fact(facts, "Breakpoints", breakpoints_text(totals));
 	add_fact(facts, "Probes", probes_text(totals));
+	add_fact(facts, "Scale", summary_missing_scale(profile));
+	add_fact(facts, "Heap", profile_describe_coverage(profile, TOTAL_HEAP_CPU_NS));
 	add_fact(facts, "Overhead",
 		 g_strdup_printf("about %s of the target's CPU time; bpfprof itself used %s",
 				 share_text(summary_overhead(profile)).text,
 				 format_duration(totals[TOTAL_PROFILER_CPU_NS]).text));
+	add_fact(facts, "Kernel", cpu_kernel_text(report));
+	add_fact(facts, "Layout", cpu_layout_text(report));
 	return facts;
 }
 
 static void print(const struct report *report, const struct terminal *terminal)
 {
 	g_autofree char *title = summary_title(report->profile);
-	g_autoptr(GPtrArray) facts = summary_facts(report->profile);
+	g_autoptr(GPtrArray) facts = summary_facts(report);
 
 	terminal_title(terminal, "%s", title);
 	for (unsigned i = 0; i < facts->len && !report->options.functions; i += 2)
-		terminal_text(terminal, STYLE_PLAIN, "%-10s%s", (char *)facts->pdata[i],
+		terminal_text(terminal, STYLE_PLAIN, "%-13s%s", (char *)facts->pdata[i],
 			      (char *)facts->pdata[i + 1]);
 }
 
@@ -126,6 +153,7 @@ static void add_json(const struct report *report, json_t *root)
 	json_object_set_new(root, "totals",
 			    counters_json(total_names, profile->totals, TOTAL_COUNT));
 	json_object_set_new(root, "overhead", json_real(summary_overhead(profile)));
+	json_object_set_new(root, "cpu_shares", cpu_split_json(report));
 	json_object_set_new(root, "scale",
 			    profile_is_scaled(profile) ? json_real(profile_scale(profile))
 						       : json_null());

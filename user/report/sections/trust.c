@@ -23,18 +23,14 @@ struct sufficiency {
 	double rare_share;
 };
 
-/* By module number: those that would be optimized, which are the main ones unless it is said. */
+/* By module number: those that would be optimized. */
 static bool *choose_modules(const struct report *report)
 {
 	GPtrArray *modules = report->profile->modules;
 	bool *chosen = g_new0(bool, modules->len + 1);
 
-	for (unsigned i = 0; i < modules->len; i++) {
-		const struct module *module = modules->pdata[i];
-
-		chosen[i + 1] = report->options.modules ? report_includes_module(report, module)
-							: module->is_main;
-	}
+	pointers_for_each(const struct module, module, modules)
+		chosen[module->number] = report_optimizes_module(report, module);
 	return chosen;
 }
 
@@ -109,7 +105,7 @@ char *trust_legend(const struct report *report)
 		[QUALITY_ESTIMATED] =
 			"~123 is estimated by time, so too high in and just after slow code",
 		[QUALITY_SHARE] =
-			"1.2% is a share; a longer capture may give counts, and --exact does",
+			"1.2% is a share of all sampled calls, for want of a scale; --exact counts",
 		[QUALITY_NOT_COUNTED] = "- was not counted, which is not zero",
 	};
 	bool occurs[QUALITY_EXACT + 1] = {0};

@@ -92,11 +92,15 @@ static char *v8_text(const struct wasm_load *load)
 
 static void print_modules(const struct report *report, const struct terminal *terminal)
 {
-	static const struct column columns[] = {
-		{"Time", COLUMN_NUMBER},  {"Functions", COLUMN_NUMBER},
-		{"Ran", COLUMN_NUMBER},	  {"Optimized", COLUMN_NUMBER},
-		{"Bytes", COLUMN_NUMBER}, {"V8", COLUMN_EXTRA},
-		{"Module", COLUMN_NAME},  {0},
+	const struct column columns[] = {
+		{time_title(report), COLUMN_NUMBER},
+		{"Functions", COLUMN_NUMBER},
+		{"Ran", COLUMN_NUMBER},
+		{"Optimized", COLUMN_NUMBER},
+		{"Bytes", COLUMN_NUMBER},
+		{"V8", COLUMN_EXTRA},
+		{"Module", COLUMN_NAME},
+		{0},
 	};
 	g_autoptr(GArray) rows = collect_modules(report);
 	owned(grid) grid = grid_new(columns);
@@ -123,9 +127,13 @@ static void print_modules(const struct report *report, const struct terminal *te
 
 static void print(const struct report *report, const struct terminal *terminal)
 {
-	static const struct column columns[] = {
-		{"Time", COLUMN_NUMBER}, {"Samples", COLUMN_NUMBER}, {"Tier", COLUMN_NUMBER},
-		{"Index", COLUMN_EXTRA}, {"Function", COLUMN_NAME},  {0},
+	const struct column columns[] = {
+		{time_title(report), COLUMN_NUMBER},
+		{"Samples", COLUMN_NUMBER},
+		{"Tier", COLUMN_NUMBER},
+		{"Index", COLUMN_EXTRA},
+		{"Function", COLUMN_NAME},
+		{0},
 	};
 	g_autoptr(GArray) rows = collect_functions(report);
 	owned(grid) grid = grid_new(columns);

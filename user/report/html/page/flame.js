@@ -200,9 +200,11 @@ class FlameGraph {
     }
     this.frames.style.height = `${(queue[queue.length - 1].depth + 1) * ROW_HEIGHT}px`;
     refill(this.frames, [...this.boxes.values()]);
+    const coverage = this.metric.unit === "bytes" && this.flame.heapCoverage;
+    const limit = coverage ? `; ${coverage}` : "";
     this.status.textContent = this.found
       ? `${shareText(this.foundShare(this.found))} is in or below what matches.`
-      : `${MEANINGS[this.metric.quality]}. Click a frame to zoom.`;
+      : `${MEANINGS[this.metric.quality]}${limit}. Click a frame to zoom.`;
     this.select(this.selected);
   }
 }

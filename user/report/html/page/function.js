@@ -4,7 +4,7 @@ import { button, html, onKeys, refill } from "./dom.js";
 import { readParts } from "./parts.js";
 import {
   bar, card, counted, countText, figure, figureMeaning, functionLink, hex, label, largest,
-  shareText, table,
+  shareText, table, wholeName,
 } from "./widgets.js";
 
 const CALLS_SHOWN = 100;
@@ -43,8 +43,12 @@ function facts(profile, func) {
   /** @type {(name: string, value: Node | string, detail: string) => Node} */
   const fact = (name, value, detail) =>
     html("div", html("dt", name), html("dd", html("strong", value), detail));
+  /** @type {(name: string, share: number, samples: number) => Node} */
+  const time = (name, share, samples) =>
+    fact(name, shareText(share), `of ${wholeName(profile)}, ${counted(samples, "sample")}`);
   return html("dl.facts",
-    profile.hasTime && fact("Own time", shareText(func.time), counted(func.samples, "sample")),
+    profile.hasTime && time("User time", func.time, func.samples),
+    profile.cpu !== null && time("Kernel time", func.kernel, func.kernelSamples),
     fact("Entries", figure(func.entries), figureMeaning(func.entries)),
     func.rate &&
       fact("Per second", figure([func.rate, func.entries[1], func.entries[2], 0]), ""),

@@ -16,8 +16,8 @@ const CAPTION_LENGTH = 21;
  * @param {Profile} profile @param {Block} block
  */
 function caption(profile, { instructions }) {
-  const [call] = instructions.flatMap(([, , , , calls]) => calls);
-  const source = instructions[0][3];
+  const [call] = instructions.flatMap(([, , , , , calls]) => calls);
+  const source = instructions[0][4];
   const text = call ? `→ ${bareName(profile.functions[call[0]], CAPTION_LENGTH - 2)}`
     : source ? source[2] || `${source[0]}:${source[1]}`
       : counted(instructions.length, "instruction");

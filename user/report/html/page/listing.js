@@ -1,6 +1,8 @@
 /* A function's disassembly, block by block. */
 import { button, html } from "./dom.js";
-import { figure, functionLink, heat, largest, offsetText, shareText } from "./widgets.js";
+import {
+  figure, functionLink, heat, largest, offsetText, shareText, wholeName,
+} from "./widgets.js";
 
 /**
  * Jumps within the function name their target as the listing does.
@@ -20,14 +22,15 @@ function sourceRow([file, line, text]) {
 }
 
 /** @param {Profile} profile @param {Func} func @param {Instruction} instruction */
-function instructionRows(profile, func, [offset, text, time, source, calls]) {
+function instructionRows(profile, func, [offset, text, time, kernel, source, calls]) {
   /* The link to what it called says the same as a "<name>" after it. */
   const shown = withOffsets(func, calls.length === 1 ? text.replace(/ <.*/, "") : text);
   return [
     source !== null && sourceRow(source),
     html("div.instruction",
-      html("span.time", { title: "Of all sampled time" }, time > 0 && shareText(time)),
+      html("span.time", { title: `Of ${wholeName(profile)}` }, time > 0 && shareText(time)),
       html("span.quiet", offsetText(offset)), html("span", { title: text }, shown)),
+    kernel > 0 && html("div.call", "→", `${shareText(kernel)} of all CPU time in the kernel`),
     ...calls.map(([callee, count]) =>
       html("div.call", "→", figure(count), functionLink(profile, callee))),
   ];
@@ -46,7 +49,7 @@ export function listBlocks(profile, func, blocks, select) {
     " ", figure(count));
 
   return blocks.map(({ count, instructions, edges }, block) => {
-    const source = instructions[0][3];
+    const source = instructions[0][4];
     const element = /** @type {HTMLDetailsElement} */ (html("details",
       html("summary", { tabindex: -1 },
         html(`i.${heat(count[1], hottest)}`), html("b", name(block)), figure(count),

@@ -3,7 +3,7 @@ import { chooser, clamp, html, onKeys, refill, svg } from "./dom.js";
 import { readParts } from "./parts.js";
 import {
   bytesText, card, counted, countText, figure, functionLink, heat, heatScale, hex, largest,
-  ownTime, shareText, sum, table,
+  shareText, sum, table, timeCells, timeHeadings, wholeName,
 } from "./widgets.js";
 
 const PAGE_BYTES = 4096;
@@ -98,12 +98,13 @@ function describePage(profile, map, index, measure) {
   return card(`Page at ${hex(start)}`,
     html("p", value ? `${shareText(value / totalHeat(map))} of the module's ${measure}.`
       : `It ran, but has none of the ${measure}.`),
-    inside.length > 0 && table([profile.hasTime ? "Own time" : "", "Entries", "Function"],
-      inside.slice(0, FUNCTIONS_SHOWN).map((number) => [ownTime(functions[number]),
+    inside.length > 0 && table([...timeHeadings(profile), "Entries", "Function"],
+      inside.slice(0, FUNCTIONS_SHOWN).map((number) => [...timeCells(profile, functions[number]),
         figure(functions[number].entries), functionLink(profile, number)])),
     inside.length > FUNCTIONS_SHOWN &&
       html("p.quiet", `and ${countText(inside.length - FUNCTIONS_SHOWN)} more`),
-    inside.length > 0 && html("p.quiet", "Figures are of whole functions, which can span pages."));
+    inside.length > 0 && html("p.quiet", "Figures are of whole functions, which can span pages.",
+      profile.hasTime && ` Their times are shares of ${wholeName(profile)}.`));
 }
 
 /** @param {Profile} profile @param {CodeMap} map @param {string} measure */

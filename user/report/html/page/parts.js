@@ -27,5 +27,5 @@ export async function readProfile() {
   const [[summary], lists] = await Promise.all(["summary", "functions"].map(readParsed));
   /** @type {Func[]} */
   const functions = lists.flat();
-  return { ...summary, functions, hasTime: functions.some((func) => func.time > 0) };
+  return { ...summary, functions, hasTime: functions.some((func) => func.time + func.kernel > 0) };
 }

@@ -1,7 +1,8 @@
 /* The first screen: what was captured, what is hot, and how far to trust it. */
 import { html } from "./dom.js";
 import {
-  bar, card, countText, figure, functionLink, largest, ownTime, shareText, sum, table,
+  bar, card, countText, figure, functionLink, largest, shareText, sum, table, timeCells,
+  timeHeadings, wholeName,
 } from "./widgets.js";
 
 const FUNCTIONS_SHOWN = 15;
@@ -11,7 +12,7 @@ const MODULES_SHOWN = 8;
  * What ranks functions.
  * @param {Profile} profile @param {Func} func
  */
-const weight = (profile, func) => (profile.hasTime ? func.time : func.entries[1]);
+const weight = (profile, func) => (profile.hasTime ? func.time + func.kernel : func.entries[1]);
 
 /** @param {Profile} profile */
 function hottestCard(profile) {
@@ -21,28 +22,32 @@ function hottestCard(profile) {
     .slice(0, FUNCTIONS_SHOWN);
   const most = largest(hottest.map((index) => weight(profile, functions[index])));
   const rows = hottest.map((index) => [
-    bar(weight(profile, functions[index]), most), ownTime(functions[index]),
+    bar(weight(profile, functions[index]), most), ...timeCells(profile, functions[index]),
     figure(functions[index].entries), functionLink(profile, index)]);
   return card(profile.hasTime ? "Hottest functions" : "Most entered functions",
-    rows.length ? table(["", profile.hasTime ? "Own time" : "", "Entries", "Function"], rows)
+    rows.length ? table(["", ...timeHeadings(profile), "Entries", "Function"], rows)
       : html("p.empty", "No function was seen to run."),
+    profile.hasTime && html("p.quiet", `Times are shares of ${wholeName(profile)}.`,
+      profile.cpu !== null && " The kernel's goes to the function that entered it."),
     html("p", html("a", { href: "#functions" }, `Search all ${countText(profile.listed.length)}`)));
 }
 
 /** @param {Profile} profile */
 function modulesCard(profile) {
-  const totals = profile.modules.map((module) => ({ module, time: 0, ran: 0 }));
+  const totals = profile.modules.map((module) => ({ module, time: 0, kernel: 0, ran: 0 }));
   for (const func of profile.functions) {
     totals[func.module].time += func.time;
+    totals[func.module].kernel += func.kernel;
     totals[func.module].ran += Number(func.ran && func.size > 0);
   }
-  const seen = totals.filter(({ time, ran }) => time || ran)
-    .sort((a, b) => b.time - a.time || b.ran - a.ran);
-  const rows = seen.slice(0, MODULES_SHOWN).map(({ module, time, ran }) => [
-    time > 0 && shareText(time), countText(ran),
+  const seen = totals.filter(({ time, kernel, ran }) => time || kernel || ran)
+    .sort((a, b) => b.time + b.kernel - a.time - a.kernel || b.ran - a.ran);
+  const rows = seen.slice(0, MODULES_SHOWN).map(({ module, time, kernel, ran }) => [
+    time > 0 && shareText(time), ...(profile.cpu ? [kernel > 0 && shareText(kernel)] : []),
+    countText(ran),
     html("span.name", { title: `${module.path}\n${module.id}` }, module.name)]);
   return rows.length > 0 && card("Modules",
-    table([profile.hasTime ? "Time" : "", "Functions seen", "File"], rows),
+    table([...timeHeadings(profile), "Functions seen", "File"], rows),
     seen.length > rows.length && html("p.quiet", `and ${seen.length - rows.length} more`));
 }
 
@@ -60,6 +65,21 @@ function qualityCard({ verdict, advice, losses, legend, stops }) {
       table([], endings)));
 }
 
+/** @param {NonNullable<Profile["cpu"]>} cpu */
+function cpuSplit({ optimizable, other, kernel }) {
+  /** @type {[string, number, string][]} */
+  const parts = [["Code that a layout can touch", optimizable, "heat-5"],
+    ["Other user code", other, "heat-2"], ["Kernel", kernel, "kernel"]];
+  const pieces = parts.map(([, share, shade]) => {
+    const piece = html(`i.${shade}`);
+    piece.style.width = `${100 * share}%`;
+    return piece;
+  });
+  return card("All CPU time", html("div.split", pieces),
+    html("div.scale.parts", parts.map(([name, share, shade]) =>
+      html("span", html(`i.${shade}`), `${name}: ${shareText(share)}`))));
+}
+
 /** @param {Profile} profile @returns {View} */
 export function summaryView(profile) {
   const facts = profile.facts.map(([name, text]) =>
@@ -68,6 +88,7 @@ export function summaryView(profile) {
     element: html("div.view.summary",
       html("h1", profile.title),
       html("dl.facts", facts),
+      profile.cpu !== null && cpuSplit(profile.cpu),
       html("div.columns",
         hottestCard(profile), html("div.stack", qualityCard(profile), modulesCard(profile))),
       html("details.card",

@@ -1,7 +1,8 @@
 /* The function table. Only the rows in sight are elements, so its length costs nothing. */
 import { button, chooser, clamp, html, onKeys, refill, searchBox } from "./dom.js";
 import {
-  bar, countText, figure, functionLink, largest, ownTime, searchText,
+  bar, countText, figure, functionLink, kernelTime, largest, ownTime, searchText, shareText,
+  wholeName,
 } from "./widgets.js";
 
 const ROW_HEIGHT = 30;
@@ -20,12 +21,24 @@ const ROW_HEIGHT = 30;
 const figureKey = ([, count, quality]) => (quality === "not_counted" ? -1 : count);
 
 /** @param {Profile} profile @returns {Column[]} */
+function timeColumns(profile) {
+  const total = (/** @type {Func} */ func) => func.time + func.kernel;
+  const most = largest(profile.functions.map(total));
+  /** @type {Column} */
+  const own = { title: "Own time", key: total,
+    cell: (func) => (profile.hasTime
+      ? [bar(total(func), most),
+        profile.cpu ? total(func) > 0 && shareText(total(func)) : ownTime(func)]
+      : [figure(["-", 0, "not_counted", 0])]) };
+  return profile.cpu ? [own,
+    { title: "User", key: (func) => func.time, cell: (func) => [ownTime(func)] },
+    { title: "Kernel", key: (func) => func.kernel, cell: (func) => [kernelTime(func)] }] : [own];
+}
+
+/** @param {Profile} profile @returns {Column[]} */
 function makeColumns(profile) {
-  const most = largest(profile.functions.map((func) => func.time));
   return [
-    { title: "Own time", key: (func) => func.time,
-      cell: (func) => (profile.hasTime ? [bar(func.time, most), ownTime(func)]
-        : [figure(["-", 0, "not_counted", 0])]) },
+    ...timeColumns(profile),
     { title: "Entries", key: (func) => figureKey(func.entries),
       cell: (func) => [figure(func.entries)] },
     { title: "From outside", key: (func) => figureKey(func.external),
@@ -60,8 +73,9 @@ class FunctionTable {
       html("div", { role: "columnheader" }, button(title, () => this.sort(index))));
     this.body = html("div.rows");
     this.scroller = html("div.scroller", { role: "rowgroup", tabindex: 0 }, this.body);
-    this.element = html("div.view.functions",
-      html("div.toolbar", this.search, this.moduleChooser(), this.status),
+    this.element = html(`div.view.functions${profile.cpu ? ".with-kernel" : ""}`,
+      html("div.toolbar", this.search, this.moduleChooser(), this.status,
+        profile.hasTime && html("span.quiet.whole", `Times are shares of ${wholeName(profile)}`)),
       html("div.card.grid", { role: "grid", "aria-label": "Functions" },
         html("div.row.head", { role: "row" }, this.headings), this.scroller));
     this.bindControls();

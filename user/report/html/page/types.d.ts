@@ -24,6 +24,8 @@ interface Summary {
   /** The functions that the command line chose, in its order. */
   listed: number[];
   hasContexts: boolean;
+  /** Shares of all CPU time. If it is null, every share of time is of the user time. */
+  cpu: { optimizable: number; other: number; kernel: number } | null;
 }
 
 type Call = [other: number, calls: Figure, isIndirect: boolean];
@@ -39,8 +41,10 @@ interface Func {
   address: number;
   size: number;
   samples: number;
-  /** Its own share of all sampled time. */
+  kernelSamples: number;
+  /** The shares of its own code, and of the kernel where that code entered it. */
   time: number;
+  kernel: number;
   entries: Figure;
   external: Figure;
   rate?: string;
@@ -76,13 +80,15 @@ interface Flame {
   /** -1 for the root, -2 for unknown callers. */
   functions: number[];
   metrics: Metric[];
+  /** A clause, if allocations were recorded for only a part of the time. */
+  heapCoverage?: string;
 }
 
 type Source = [file: string, line: number, text: string];
 
-/** `time` is a share of all; `source` is null where it is that of the instruction before. */
-type Instruction =
-  [offset: number, text: string, time: number, source: Source | null, calls: [number, Figure][]];
+/** Times are shares, as in Func; `source` is null where it is that of the instruction before. */
+type Instruction = [offset: number, text: string, time: number, kernel: number,
+  source: Source | null, calls: [number, Figure][]];
 
 /** `to` is a block, or -1 for a jump out of the function. */
 type Edge = [to: number, count: Figure];

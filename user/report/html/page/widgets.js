@@ -8,7 +8,7 @@ export const MEANINGS = {
   exact: "Exact",
   at_least: "Counted for part of the time",
   estimated: "Estimated",
-  share: "A sampled share, as no probe measured the scale",
+  share: "A sampled share, as the profile has no scale",
   not_counted: "Not counted, which is not zero",
 };
 
@@ -119,6 +119,29 @@ export function ownTime(func) {
   return html("span", { title: counted(func.samples, "sample") },
     func.samples ? shareText(func.time) : "");
 }
+
+/** @param {Func} func */
+export function kernelTime(func) {
+  return html("span", { title: counted(func.kernelSamples, "sample") },
+    func.kernelSamples ? shareText(func.kernel) : "");
+}
+
+/**
+ * What every share of time is of.
+ * @param {Profile} profile
+ */
+export const wholeName = (profile) => (profile.cpu ? "all CPU time" : "the user time");
+
+/**
+ * The headings of a table's columns of time.
+ * @param {Profile} profile
+ */
+export const timeHeadings = (profile) =>
+  (profile.cpu ? ["User", "Kernel"] : [profile.hasTime ? "Own time" : ""]);
+
+/** @param {Profile} profile @param {Func} func */
+export const timeCells = (profile, func) =>
+  (profile.cpu ? [ownTime(func), kernelTime(func)] : [ownTime(func)]);
 
 /**
  * With its module, unless that is the main one.
