@@ -80,23 +80,35 @@ def test_a_profile_of_what_gcc_built(build, profile, export, hints):
     assert SPLIT_NAME in cold(hints(memprof, *PLAIN, *SHORT_LIVES, "-mllvm", salvage))
 
 
-def one_site(program, *, blocks=1, watched_byte_ms, records=0, instructions=10**7):
+def one_site(program, *, blocks=1, watched_byte_ms, records=0, instructions=10**7, kernel_seconds=0):
     """The IDLE block, alive for 300 s. Each record stands for 1,000 accesses."""
     code = run(tool("objdump"), "-d", "--disassemble=_ZL9make_bothv", program).stdout
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
     at = 1 << 48 | int(re.search(r"(\w+):.*call", code)[1], 16) + 4
     made = synthetic.Profile(path=program, identity=build_id)
     made.totals["interpreted_instructions"] = instructions
+    made.totals |= {"kernel_ns": kernel_seconds * synthetic.SECOND,
+                    "kernel_sampled_cpu_ns": made.totals["cpu_ns"]}
     made.add("contexts", at, 0, 2, 0)
     made.add("heap_sites", at, 2, 1, blocks, 64 * blocks, 0, 0, blocks * 300 * 10**6, 0,
              watched_byte_ms, records, 1000 * records)
     return made
 
 
+def test_a_heap_that_was_recorded_briefly_says_so(build, profile, tmp_path):
+    brief = one_site(build("hints.cpp", "-g", compiler="clang++-22"), watched_byte_ms=10**6)
+    brief.totals["heap_cpu_ns"] = 10**7
+    said = bpfprof("export", brief.write(profile), "--format", "memprof", "-o", tmp_path / "out")
+    assert "recorded for only 10 ms" in said.stderr
+
+
 @pytest.mark.parametrize("evidence, hint", [
     # Three records at four instructions a nanosecond are 12,000 accesses: 0.05 for 240,000 B s.
     ({"watched_byte_ms": 241 * 10**6}, "cold"),
     ({"watched_byte_ms": 239 * 10**6}, "notcold"),
+    # With half of the time in the kernel, a record stands for half as many accesses.
+    ({"watched_byte_ms": 121 * 10**6, "kernel_seconds": 5}, "cold"),
+    ({"watched_byte_ms": 119 * 10**6, "kernel_seconds": 5}, "notcold"),
     ({"watched_byte_ms": 241 * 10**6, "records": 1}, "notcold"),
     ({"watched_byte_ms": 10**12, "records": 1000}, "cold"),
     ({"watched_byte_ms": 10**12, "blocks": 1 << 35}, "cold"),

@@ -56,9 +56,9 @@ def test_sorting(server, key, first):
 def test_the_instruction_that_entered_the_kernel_is_marked(tmp_path, profile):
     (tmp_path / "app.s").write_text(
         ".globl _start\n.type _start, @function\n_start: nop\nsyscall\nret\n.size _start, 4\n")
-    run(tool("gcc"), "-nostdlib", "-static", "-Wl,--build-id=0xa1,-Ttext=0x10000", "app.s", "-o",
-        "app", cwd=tmp_path)
-    made = synthetic.Profile(path=str(tmp_path / "app"))
+    run(tool("gcc"), "-nostdlib", "-static", "-Wl,--build-id=0xa1b2c3d4,-Ttext=0x10000", "app.s",
+        "-o", "app", cwd=tmp_path)
+    made = synthetic.Profile(path=str(tmp_path / "app"), identity="a1b2c3d4")
     start = made.function("_start", 0x10000, 4)
     made.time(start, 4000)
     made.kernel_time(start + 2, 6000)

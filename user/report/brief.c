@@ -5,12 +5,13 @@
 #include "report/summary.h"
 
 #define BRIEF_FUNCTIONS 8
+#define LABEL_WIDTH 8
 
 /* Takes over the text, which may be NULL. */
 static void print_fact(const struct terminal *terminal, const char *label, char *text)
 {
 	if (text)
-		terminal_text(terminal, STYLE_PLAIN, "%-8s%s", label, text);
+		terminal_fact(terminal, LABEL_WIDTH, label, text);
 	g_free(text);
 }
 

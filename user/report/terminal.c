@@ -162,24 +162,27 @@ char *text_cut(const char *text, unsigned width)
 	return g_strdup_printf("%.*s" ELLIPSIS, (int)(end - text), text);
 }
 
-G_GNUC_PRINTF(4, 0)
+G_GNUC_PRINTF(5, 0)
+/* Lines after the first are indented by `hanging` columns more. */
 static void print_wrapped(const struct terminal *terminal, enum style style, const char *indent,
-			  const char *format, va_list arguments)
+			  unsigned hanging, const char *format, va_list arguments)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, arguments);
 	g_autofree char *text = text_printable(raw);
 	unsigned width = MIN(terminal->width ?: WIDEST_PROSE, WIDEST_PROSE) - strlen(indent);
 
 	for (const char *line = text; *line; line += strspn(line, " ")) {
-		const char *end = skip_columns(line, width);
+		unsigned more = line > text && hanging < width / 2 ? hanging : 0;
+		const char *end = skip_columns(line, width - more);
 		const char *space = *end ? memrchr(line, ' ', end + 1 - line) : NULL;
 
 		if (space && space > line)
 			end = space;
 		else if (!terminal->width)
 			end = strchrnul(end, ' ');
-		fprintf(terminal->out, "%s%s%.*s%s\n", indent, style_start(terminal, style),
-			(int)(end - line), line, style_end(terminal, style));
+		fprintf(terminal->out, "%s%*s%s%.*s%s\n", indent, (int)more, "",
+			style_start(terminal, style), (int)(end - line), line,
+			style_end(terminal, style));
 		line = end;
 	}
 }
@@ -189,7 +192,7 @@ void terminal_title(const struct terminal *terminal, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	print_wrapped(terminal, STYLE_BOLD, "", format, arguments);
+	print_wrapped(terminal, STYLE_BOLD, "", 0, format, arguments);
 	va_end(arguments);
 }
 
@@ -199,7 +202,7 @@ void terminal_heading(const struct terminal *terminal, const char *format, ...)
 
 	fputc('\n', terminal->out);
 	va_start(arguments, format);
-	print_wrapped(terminal, STYLE_BOLD, "", format, arguments);
+	print_wrapped(terminal, STYLE_BOLD, "", 0, format, arguments);
 	va_end(arguments);
 }
 
@@ -208,6 +211,23 @@ void terminal_text(const struct terminal *terminal, enum style style, const char
 	va_list arguments;
 
 	va_start(arguments, format);
-	print_wrapped(terminal, style, INDENT, format, arguments);
+	print_wrapped(terminal, style, INDENT, 0, format, arguments);
 	va_end(arguments);
+}
+
+G_GNUC_PRINTF(3, 4)
+static void print_hanging(const struct terminal *terminal, unsigned hanging, const char *format,
+			  ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_wrapped(terminal, STYLE_PLAIN, INDENT, hanging, format, arguments);
+	va_end(arguments);
+}
+
+void terminal_fact(const struct terminal *terminal, int label_width, const char *label,
+		   const char *text)
+{
+	print_hanging(terminal, label_width, "%-*s%s", label_width, label, text);
 }

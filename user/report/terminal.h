@@ -34,6 +34,10 @@ void stdout_end(void);
 void terminal_title(const struct terminal *terminal, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void terminal_heading(const struct terminal *terminal, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* A label, and a text that wraps beside it. */
+void terminal_fact(const struct terminal *terminal, int label_width, const char *label,
+		   const char *text);
+
 /* A paragraph, wrapped at spaces and indented as tables are. */
 void terminal_text(const struct terminal *terminal, enum style style, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);

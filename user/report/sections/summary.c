@@ -6,6 +6,7 @@
 #include "report/section.h"
 
 #define MOST_COMMANDS_SHOWN 3
+#define LABEL_WIDTH 13
 
 char *summary_commands(const struct profile *profile)
 {
@@ -136,8 +137,7 @@ static void print(const struct report *report, const struct terminal *terminal)
 
 	terminal_title(terminal, "%s", title);
 	for (unsigned i = 0; i < facts->len && !report->options.functions; i += 2)
-		terminal_text(terminal, STYLE_PLAIN, "%-13s%s", (char *)facts->pdata[i],
-			      (char *)facts->pdata[i + 1]);
+		terminal_fact(terminal, LABEL_WIDTH, facts->pdata[i], facts->pdata[i + 1]);
 }
 
 static void add_json(const struct report *report, json_t *root)
