@@ -80,7 +80,8 @@ def test_a_profile_of_what_gcc_built(build, profile, export, hints):
     assert SPLIT_NAME in cold(hints(memprof, *PLAIN, *SHORT_LIVES, "-mllvm", salvage))
 
 
-def one_site(program, *, blocks=1, watched_byte_ms, records=0, instructions=10**7, kernel_seconds=0):
+def one_site(program, *, blocks=1, watched_byte_ms, records=0, instructions=10**7,
+             kernel_seconds=0):
     """The IDLE block, alive for 300 s. Each record stands for 1,000 accesses."""
     code = run(tool("objdump"), "-d", "--disassemble=_ZL9make_bothv", program).stdout
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]

@@ -30,7 +30,7 @@ function instructionRows(profile, func, [offset, text, time, kernel, source, cal
     html("div.instruction",
       html("span.time", { title: `Of ${wholeName(profile)}` }, time > 0 && shareText(time)),
       html("span.quiet", offsetText(offset)), html("span", { title: text }, shown)),
-    kernel > 0 && html("div.call", "→", `${shareText(kernel)} of all CPU time in the kernel`),
+    kernel > 0 && html("div.call", `→ ${shareText(kernel)} of all CPU time in the kernel`),
     ...calls.map(([callee, count]) =>
       html("div.call", "→", figure(count), functionLink(profile, callee))),
   ];
@@ -60,7 +60,7 @@ export function listBlocks(profile, func, blocks, select) {
         instructions.flatMap((instruction) => instructionRows(profile, func, instruction)),
         html("div.exits", edges.map(exit))));
     };
-    element.open = count[1] > 0 || hottest === 0;
+    element.open = count[1] > 0 || hottest === 0 || instructions.some(([, , , kernel]) => kernel);
     if (element.open) fill();
     /* Blocks out of sight are not laid out, so the browser needs a guess at their height. */
     element.style.setProperty("--rows", `${element.open ? instructions.length + 2 : 1}`);
