@@ -1,17 +1,27 @@
-"""The main job: how much faster BOLT makes a program with our profile, and with its peers'."""
+"""
+The main job: how much faster BOLT makes a program with our profile, and with its peers'.
 
+BENCH_WORKLOADS picks among llvm, sqlite and cpython. If BPFPROF_PEER is the path of another build
+of bpfprof, that takes perf's place: the two builds capture at the same time, each exports its own
+profile, and only gains are measured. Their errors are those of timing; another capture by the same
+build can differ by a further point.
+"""
+
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.cache import cached
-from bench.captures import (SECONDS, bpfprof_command, by_bpfprof, by_perf, perf_command, report,
-                            take_all)
+from bench.captures import (SECONDS, bpfprof_command, by_bpfprof, by_peer, by_perf, perf_command,
+                            report, take_all)
+from bench.estimate import mean
 from bench.measure import BPFPROF, Command, run, scratch, side_by_side, sized
 from bench.rewriting import BOLT, USUAL_FLAGS, instrumented, rewrite, rewritten_by_instrumentation
 from bench.table import Figure, quantity, show, show_rows
 from bench.workloads import WORKLOADS, Workload
 
 TIMED_SECONDS = sized(16, 3)
+READINGS = sized(4, 2)
 # Plain samples give BOLT no edges, so it may do better to leave the blocks alone.
 PERF_FLAGS = {"perf, usual flags": USUAL_FLAGS,
               "perf, functions only": ("-reorder-functions=cdsort",)}
@@ -45,22 +55,31 @@ def slowdowns(workload: Workload, folder: Path) -> dict[str, float]:
     return {name: value / seconds["none"] for name, value in seconds.items()}
 
 
+def rounds_for(seconds: float, workload: Workload, rewritten: Path) -> int:
+    """How many rounds of the test input take this long. It also checks the rewritten program."""
+    expected = run(*workload.test(1))
+    if run(*workload.test(1, rewritten)).stdout != expected.stdout:
+        raise RuntimeError(f"the rewritten {workload.name} gives another result")
+    return max(1, round(seconds / expected.cpu_seconds))
+
+
+def gains(workload: Workload, binaries: dict[str, Path], rounds: int) -> dict[str, float]:
+    seconds = side_by_side({name: workload.test(rounds, path)
+                            for name, path in {"none": workload.binary, **binaries}.items()})
+    return {name: seconds["none"] / seconds[name] - 1 for name in binaries}
+
+
 def compare(workload: Workload, folder: Path) -> list[Figure]:
     profile, fdata = by_bpfprof(workload).profile, folder / "fdata"
     exporting = run(BPFPROF, "export", profile, "--format", "bolt", "-o", fdata)
     with ThreadPoolExecutor() as pool:
         peers = pool.submit(rewritten_by_perf, workload)
         rewrite(workload.binary, fdata, folder / "bpfprof", *USUAL_FLAGS, "-stale-threshold=0")
-    binaries = {"none": workload.binary, "bpfprof": folder / "bpfprof",
+    binaries = {"bpfprof": folder / "bpfprof",
                 "instrumentation": rewritten_by_instrumentation(workload),
                 **{name: peers.result() / name for name in PERF_FLAGS}}
 
-    expected = run(*workload.test(1))
-    if run(*workload.test(1, folder / "bpfprof")).stdout != expected.stdout:
-        raise RuntimeError(f"the rewritten {workload.name} gives another result")
-    rounds = max(1, round(TIMED_SECONDS / expected.cpu_seconds))
-    seconds = side_by_side({name: workload.test(rounds, path) for name, path in binaries.items()})
-    gain = {name: seconds["none"] / value - 1 for name, value in seconds.items()}
+    gain = gains(workload, binaries, rounds_for(TIMED_SECONDS, workload, folder / "bpfprof"))
     slowdown = slowdowns(workload, folder)
 
     def row(name: str, profiler: str, file: Path, converting: float) -> list[str]:
@@ -83,11 +102,35 @@ def compare(workload: Workload, folder: Path) -> list[Figure]:
                    report(profile, "-n", 1)["overhead"], "%", at_most=0.01)]
 
 
+def compare_builds(peer: Path, workload: Workload, folder: Path) -> list[Figure]:
+    def rewritten(name: str, build: Path, profile: Path) -> Path:
+        fdata = folder / f"{name}.fdata"
+        run(build, "export", profile, "--format", "bolt", "-o", fdata)
+        rewrite(workload.binary, fdata, folder / name, *USUAL_FLAGS, "-stale-threshold=0")
+        return folder / name
+
+    with ThreadPoolExecutor() as pool:
+        theirs = pool.submit(rewritten, "peer", peer, by_peer(peer, workload).profile)
+        ours = rewritten("bpfprof", BPFPROF, by_bpfprof(workload).profile)
+    binaries = {"this build": ours, "the peer": theirs.result(),
+                "instrumentation": rewritten_by_instrumentation(workload)}
+    rounds = rounds_for(TIMED_SECONDS / READINGS, workload, ours)
+    readings = [gains(workload, binaries, rounds) for _ in range(READINGS)]
+    gain = {name: mean([reading[name] for reading in readings]) for name in binaries}
+    lead = mean([reading["this build"] - reading["the peer"] for reading in readings])
+    return [*(Figure(f"{workload.name}: faster by, with {name}", found.value, "%",
+                     error=found.error) for name, found in gain.items()),
+            Figure(f"{workload.name}: this build's gain, less the peer's", lead.value, "%",
+                   at_least=-0.01, error=lead.error)]
+
+
 def main() -> None:
-    take_all(by_perf)
-    take_all(by_bpfprof)
+    peer = os.environ.get("BPFPROF_PEER")
+    take_all(by_bpfprof, lambda workload: by_peer(Path(peer), workload) if peer
+             else by_perf(workload))
     figures = []
     for make in WORKLOADS.values():
         with scratch() as folder:
-            figures += compare(make(), folder)
+            figures += (compare_builds(Path(peer), make(), folder) if peer
+                        else compare(make(), folder))
     show("BOLT's gain from a default capture", figures)

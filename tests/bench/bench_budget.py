@@ -8,13 +8,17 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from bench.bystander import bystander
 from bench.cache import cached
 from bench.captures import attached, by_bpfprof, report, wait_until_capturing
+from bench.estimate import mean
 from bench.measure import BPFPROF, run, running, scratch, sized
 from bench.table import Figure, show
 from bench.workloads import PROGRAMS, llvm
 
-SECONDS = sized(30, 3)
+SECONDS = sized(16, 3)
+QUIET_SECONDS = sized(4, 1)
+READING_SECONDS = 0.5
 TURN_SECONDS = 0.02
 
 
@@ -49,29 +53,48 @@ def gaps(threads: int, pattern: str) -> Iterator[Gaps]:
     with subprocess.Popen(["taskset", "-c", cpus, gaps_program(), str(threads), pattern],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         target = Gaps(process)
-        target.read()
-        yield target
-        process.kill()
+        try:
+            target.read()
+            yield target
+        finally:
+            process.kill()
 
 
 def budget_figure(folder: Path, percent: float, threads: int = 1, pattern: str = "busy") -> Figure:
-    """The machine's own gaps, as a twin on the same CPUs sees them, are taken off."""
-    with gaps(threads, pattern) as target, gaps(threads, pattern) as twin:
-        time.sleep(1)
+    """
+    The target adds up the gaps in its clock, and those of a twin on the same CPUs are taken off.
+    The timer of each CPU interrupts the twin too, so what a bystander there loses is added back.
+    """
+    def excess(captured: bool) -> float:
         target.read()
         twin.read()
-        run(BPFPROF, "attach", target.pid, "--overhead", f"{percent}%", "-d", f"{SECONDS}s",
-            "-o", folder / "profile")
+        with other.reading(captured):
+            time.sleep(READING_SECONDS)
         (worked, lost), (twin_worked, twin_lost) = target.read(), twin.read()
-    quiet = twin_lost / twin_worked
+        usual = twin_lost / twin_worked
+        return (lost / worked - usual) / (1 - usual)
+
+    def readings(seconds: float, captured: bool) -> list[float]:
+        return [excess(captured) for _ in range(round(seconds / READING_SECONDS))]
+
+    with gaps(threads, pattern) as target, gaps(threads, pattern) as twin, bystander() as other:
+        os.sched_setaffinity(other.pid, {max(os.sched_getaffinity(0))})
+        readings(QUIET_SECONDS, captured=False)
+        with attached([BPFPROF, "attach", target.pid, "--overhead", f"{percent}%",
+                       "-o", folder / "profile"]) as capture:
+            wait_until_capturing(capture)
+            beyond_twin = mean(readings(SECONDS, captured=True))
+        readings(QUIET_SECONDS, captured=False)
+    taken = beyond_twin + other.loss()
     own = report(folder / "profile", "-n", 1)["overhead"]
     return Figure(f"--overhead {percent}%, {threads} {pattern} (bpfprof's own account: {own:.2%})",
-                  (lost / worked - quiet) / (1 - quiet), "%", at_most=percent / 100)
+                  taken.value, "%", at_most=percent / 100, error=taken.error)
 
 
 def seconds_to_recover(folder: Path) -> float:
     """From the moment that probed functions turn hot, until the last slow turn has ended."""
-    with gaps(1, "busy") as target, attached([BPFPROF, "attach", target.pid, "-o", folder / "p"]):
+    with gaps(1, "busy") as target, attached([BPFPROF, "attach", target.pid, "--probes",
+                                              "-o", folder / "p"]):
         usual = target.lost_share(SECONDS / 2)
         target.read("turn")
         start = recovered = time.monotonic()
@@ -107,7 +130,7 @@ def main() -> None:
                    at_most=0.1)])
         show("bpfprof itself, on the LLVM program", [
             Figure("CPU, as a share of a core", capture.cpu_seconds / wall_seconds, "%",
-                   at_most=0.005),
+                   at_most=0.003),
             Figure("peak memory, plus all BPF maps", (capture.peak_bytes + capture.map_bytes) / 1e6,
                    "MB", at_most=100),
             Figure("from the command to the first sample",

@@ -33,7 +33,9 @@ def alone(program: Path) -> float:
 
 def under_bpfprof(program: Path, profile: Path) -> float:
     with start(program) as target:
-        with attached([BPFPROF, "attach", target.pid, "--heap", "-o", profile]) as capture:
+        # Without a budget, so that it sees every allocation, as memleak does.
+        with attached([BPFPROF, "attach", target.pid, "--heap", "--overhead", "100%",
+                       "-o", profile]) as capture:
             wait_until_capturing(capture)
             return seconds_of_work(target)
 

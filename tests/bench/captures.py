@@ -106,11 +106,19 @@ def by_bpfprof(workload: Workload) -> Capture:
     return cached_capture("capture", BPFPROF, bpfprof_command, workload)
 
 
+def by_peer(peer: Path, workload: Workload) -> Capture:
+    """By another build of bpfprof."""
+    return cached_capture("peer", peer, lambda pid, output: [peer, "attach", pid, "-o", output],
+                          workload)
+
+
 def by_perf(workload: Workload) -> Capture:
     return cached_capture("perf", versions("linux-perf"), perf_command, workload)
 
 
-def take_all(take: Callable[[Workload], Capture]) -> None:
-    """Fills the cache for all workloads, one on each CPU."""
+def take_all(*takers: Callable[[Workload], Capture]) -> None:
+    """Fills the cache for the chosen workloads, with one capture on each CPU at a time."""
+    workloads = [make() for make in WORKLOADS.values()]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        list(pool.map(take, [make() for make in WORKLOADS.values()]))
+        for taken in [pool.submit(take, workload) for workload in workloads for take in takers]:
+            taken.result()

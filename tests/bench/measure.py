@@ -18,11 +18,25 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BPFPROF_BUILD", "build")
 BPFPROF = BUILD / "bpfprof"
 TOOLS = BUILD / "tests" / "tools"
-QUICK = os.environ.get("BENCH_QUICK", "") not in ("", "0")
 TURN_SECONDS = 0.03
 
 Command = Sequence[Union[str, int, Path]]
 Value = TypeVar("Value")
+
+
+def is_set(variable: str) -> bool:
+    return os.environ.get(variable, "") not in ("", "0")
+
+
+QUICK = is_set("BENCH_QUICK")
+
+
+def chosen(variable: str, known: Mapping[str, Value]) -> dict[str, Value]:
+    """Those that an environment variable names, or else all."""
+    names = os.environ.get(variable, "").replace(",", " ").split() or list(known)
+    if unknown := set(names) - set(known):
+        raise ValueError(f"{variable} names {min(unknown)}; choose from: {' '.join(known)}")
+    return {name: known[name] for name in names}
 
 
 def sized(full: Value, quick: Value) -> Value:

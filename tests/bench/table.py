@@ -16,6 +16,7 @@ class Figure:
     peer_name: str = ""
     at_least: Optional[float] = None
     at_most: Optional[float] = None
+    error: Optional[float] = None  # The value's standard error.
 
 
 def quantity(value: float, unit: str) -> str:
@@ -26,10 +27,13 @@ def quantity(value: float, unit: str) -> str:
 
 def cells(figure: Figure) -> list[str]:
     judged, unit, peer, ratio = figure.value, figure.unit, "", ""
+    measured = quantity(figure.value, figure.unit)
+    if figure.error is not None:
+        measured += f" ± {quantity(figure.error, figure.unit)}"
     if figure.peer is not None:
         peer = f"{quantity(figure.peer, figure.unit)} {figure.peer_name}".rstrip()
         if figure.peer <= 0:
-            return [figure.name, quantity(figure.value, unit), peer, "none: the peer lost", ""]
+            return [figure.name, measured, peer, "none: the peer lost", ""]
         judged, unit = figure.value / figure.peer, "x"
         ratio = quantity(judged, unit)
 
@@ -41,7 +45,7 @@ def cells(figure: Figure) -> list[str]:
         bounds.append(f"<= {quantity(figure.at_most, unit)}")
         met &= judged <= figure.at_most
     target = f"{', '.join(bounds)}: {'met' if met else 'MISSED'}" if bounds else ""
-    return [figure.name, quantity(figure.value, figure.unit), peer, ratio, target]
+    return [figure.name, measured, peer, ratio, target]
 
 
 def show_rows(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

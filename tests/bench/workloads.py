@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Optional
 
 from bench.cache import cached
-from bench.measure import Command, run
+from bench.measure import Command, chosen, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 INPUTS = Path(__file__).parent / "inputs"
@@ -42,6 +42,12 @@ def link(name: str, package: str, compiler: str, source: Path, *flags: str) -> P
         run(compiler, "-O2", source, *flags, "-Wl,-q", "-o", directory / name)
 
     return cached(name, [versions(package), compiler, source, *flags], make) / name
+
+
+def compiled(source: Path) -> Path:
+    """A program of one C file."""
+    return cached(source.stem, [source], lambda directory: run(
+        "gcc", "-O2", "-pthread", source, "-o", directory / source.stem)) / source.stem
 
 
 def bitcode(source: Path) -> Path:
@@ -81,4 +87,5 @@ def cpython() -> Workload:
 
 
 # Calling one builds it, unless it is in the cache.
-WORKLOADS: dict[str, Callable[[], Workload]] = {"llvm": llvm, "sqlite": sqlite, "cpython": cpython}
+WORKLOADS: dict[str, Callable[[], Workload]] = chosen(
+    "BENCH_WORKLOADS", {"llvm": llvm, "sqlite": sqlite, "cpython": cpython})
