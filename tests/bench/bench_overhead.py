@@ -70,19 +70,21 @@ TARGETS: dict[str, Target] = {"token": token, "redis": redis, "postgres": postgr
 class Phase:
     """One capture."""
 
-    excess: Estimate  # The profiled instance's cost over the other's.
+    excess: Estimate  # What the profiled instance loses beyond the other.
     stated: float = 0
     profiler_share: float = 0  # Of a core, once it has started.
 
 
 def play(twins: Sequence[Player], other: Bystander, captured: bool) -> Estimate:
-    """By what share the first instance is dearer than the second."""
+    """The share of the first instance's CPU time that the second does not need."""
     ratios = []
     for _ in range(round((CAPTURE_SECONDS if captured else QUIET_SECONDS) / READING_SECONDS)):
         with other.reading(captured):
             first, second = seconds_per_request(twins, READING_SECONDS, TURN_SECONDS, [other.pid])
         ratios.append(math.log(first / second))
-    return mean(ratios)
+    # The mean of logarithms, unlike that of ratios, favours neither instance.
+    found = mean(ratios)
+    return Estimate(-math.expm1(-found.value), found.error * math.exp(-found.value))
 
 
 def capture_the_first(twins: Sequence[Player], other: Bystander, profile: Path) -> Phase:
