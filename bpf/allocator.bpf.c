@@ -124,7 +124,8 @@ static __always_inline void see_allocation(struct tracked_process *process,
 	    (cursor.slot > call->slot || (cursor.slot == call->slot && call->site == site)))
 		lose_event(EVENT_ALLOCATION);
 	*call = (struct pending_call){is_wanted ? cursor.slot : 0, size,
-				      argument(regs, arguments->result_pointer), site, burst.number};
+				      argument(regs, arguments->result_pointer), site,
+				      burst.number};
 }
 
 static __always_inline void see_result(struct tracked_process *process, const struct pt_regs *regs,

@@ -5,7 +5,7 @@
  */
 #include "cpu_activity.h"
 #include "tracked.h"
-#include "trial.h"
+#include "trial_log.h"
 
 struct trial_log trial;
 
@@ -24,8 +24,8 @@ static __always_inline bool expose(struct bpf_perf_event_data *context)
 	if (!activity || bpf_perf_prog_read_value(context, &clock, sizeof(clock)) != 0)
 		return false;
 
-	__s64 own_ns = clock.running - trial.last_event_ns -
-		       (activity->cost_ns - trial.sampling_cost_ns);
+	__s64 own_ns =
+		clock.running - trial.last_event_ns - (activity->cost_ns - trial.sampling_cost_ns);
 	if (counts && own_ns > 0)
 		trial.exposure_ns += own_ns;
 	trial.last_event_ns = clock.running;

@@ -21,8 +21,8 @@ static __always_inline bool find_readable(struct address_range *range, __u64 add
 	__u64 last;
 	struct vm_area_struct *region = find_region(address, &last);
 
-	if (!region ||
-	    (BPF_CORE_READ(region, vm_flags) & (VM_IO | VM_PFNMAP) && BPF_CORE_READ(region, vm_file)))
+	if (!region || (BPF_CORE_READ(region, vm_flags) & (VM_IO | VM_PFNMAP) &&
+			BPF_CORE_READ(region, vm_file)))
 		return false;
 	range->start = BPF_CORE_READ(region, vm_start);
 	range->size = BPF_CORE_READ(region, vm_end) - range->start;

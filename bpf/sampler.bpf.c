@@ -12,7 +12,7 @@
 const volatile bool wants_stacks, wants_accesses;
 
 #define LOOKAHEAD_EXTRA_STATE                                                                      \
-	struct readable_ranges readable; \
+	struct readable_ranges readable;                                                           \
 	__u64 access_count;                                                                        \
 	struct access_list accesses;
 #define LOOKAHEAD_WATCHES_ACCESSES wants_accesses

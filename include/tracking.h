@@ -102,7 +102,7 @@ struct code_list {
 struct cpu_activity {
 	__u64 sampled_at_ns;
 	__u64 space;
-	__u64 layout; /* The same in processes that have their code at the same addresses. */
+	__u64 layout;  /* The same in processes that have their code at the same addresses. */
 	__u64 cost_ns; /* Of all samples so far. */
 	__u64 padding[4];
 };

@@ -222,7 +222,8 @@ __noinline int cursor_step(struct cursor *cursor)
 	if (cursor->rule.kind == FRAME_REALIGNED)
 		cursor->bp = cursor_peek(cursor, cursor->bp);
 	else if (cursor->rule.bp_words)
-		cursor->bp = cursor_peek(cursor, cursor->slot + WORD - cursor->rule.bp_words * WORD);
+		cursor->bp =
+			cursor_peek(cursor, cursor->slot + WORD - cursor->rule.bp_words * WORD);
 	cursor_return(cursor, cursor->slot, return_address);
 	return return_address != 0;
 }

@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <syslog.h>
@@ -69,6 +70,9 @@ void log_status(const char *format, ...)
 
 	/* A background job would write over the shell's prompt. */
 	if (!isatty(STDERR_FILENO) || (foreground > 0 && foreground != getpgrp()))
+		return;
+	/* After Ctrl-S a write would wait, and a capture would go undrained. */
+	if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 1)
 		return;
 	EMIT(LOG_INFO, WRAP_OFF, WRAP_ON, format);
 	status_shown = true;

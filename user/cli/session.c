@@ -159,6 +159,10 @@ bool session_start(struct session *session, GError **error)
 
 	if (!select_targets(session, error))
 		return false;
+	if (options->recording.modules && !options->recording.probes && !options->capture.exact &&
+	    !is_live(session))
+		log_warning("--module only chooses where probes go, and samples cover every file; "
+			    "add --probes to place them");
 	options->path = options->path ?: default_path(selection_leader(session->selection));
 	options->recording.on_leave = on_leave;
 	options->recording.data = session;
@@ -191,17 +195,6 @@ static bool has_nothing(const struct session *session, const struct profile *pro
 	return session->options.capture.exact && (options->only || options->modules);
 }
 
-/* After a merge, nothing else tells which captures had stacks. */
-static void note_kinds_of_stacks(const struct capture_options *options, uint64_t *totals)
-{
-	if (options->contexts)
-		totals[options->exact ? TOTAL_EXACT_CONTEXT_CPU_NS : TOTAL_SAMPLED_CONTEXT_CPU_NS] =
-			totals[TOTAL_CPU_NS];
-	if (options->heap_interval)
-		totals[TOTAL_HEAP_CPU_NS] = totals[TOTAL_CPU_NS];
-	totals[TOTAL_SAMPLED_HEAP_CAPTURES] = options->heap_interval > 1;
-}
-
 void session_wait(struct session *session)
 {
 	while (!session->is_over && !(session->launch ? session->launch->has_exited
@@ -228,7 +221,6 @@ bool session_finish(struct session *session, GError **error)
 	session_wait(session);
 
 	owned(profile) profile = session_stop(session);
-	note_kinds_of_stacks(&session->options.capture, profile->totals);
 	bool is_written = has_nothing(session, profile)
 				  ? fail(error,
 					 "no function was chosen, so %s was not written; check "

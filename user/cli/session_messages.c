@@ -8,10 +8,16 @@
 
 void say_progress(struct recording_progress progress)
 {
-	log_status("%s  %s samples  %s probes  %s hits  %.2f%% overhead  Ctrl-C ends",
+	g_autofree char *probes =
+		progress.probes || progress.probe_hits
+			? g_strdup_printf("%s probes  %s hits  ",
+					  format_count(progress.probes).text,
+					  format_rounded(progress.probe_hits).text)
+			: g_strdup("");
+
+	log_status("%s  %s samples  %s%.2f%% overhead  Ctrl-C ends",
 		   format_duration(progress.wall_ns).text, format_count(progress.samples).text,
-		   format_count(progress.probes).text, format_rounded(progress.probe_hits).text,
-		   MIN(100.0 * progress.cost_ns / MAX(progress.cpu_ns, 1), 100));
+		   probes, MIN(100.0 * progress.cost_ns / MAX(progress.cpu_ns, 1), 100));
 }
 
 void sum_up_stacks(const struct session_options *options, const struct profile *profile)

@@ -57,22 +57,50 @@ static bool parse_heap(bool is_wanted, const char *interval, struct capture_opti
 	return true;
 }
 
-static bool check_options(const struct session_options *options, bool has_overhead, GError **error)
+static bool parse_source(const char *text, enum source_choice *source, GError **error)
+{
+	static const char *const names[] = {[SOURCE_AUTO] = "auto",
+					    [SOURCE_LOOK_AHEAD] = "look-ahead",
+					    [SOURCE_HARDWARE] = "hardware"};
+	g_autofree char *trimmed = g_strstrip(g_strdup(text));
+
+	for (*source = 0; *source < G_N_ELEMENTS(names); (*source)++) {
+		if (g_ascii_strcasecmp(trimmed, names[*source]) == 0)
+			return true;
+	}
+	return fail_usage(error, "there is no --source %s; choose auto, look-ahead or hardware",
+			  text);
+}
+
+static bool check_overhead(const struct capture_options *capture, bool is_given, GError **error)
+{
+	if (capture->exact && is_given)
+		return fail_usage(error, "--exact has no budget; leave out it or --overhead");
+	if (capture->heap_interval && capture->overhead == UNLIMITED_OVERHEAD)
+		return true;
+	return (capture->overhead >= LOWEST_OVERHEAD && capture->overhead <= HIGHEST_OVERHEAD) ||
+	       fail_usage(
+		       error,
+		       "--overhead takes %g%% to %g%%, or 100%% with --heap; --exact has no limit",
+		       100 * LOWEST_OVERHEAD, 100 * HIGHEST_OVERHEAD);
+}
+
+static bool check_options(const struct session_options *options, GError **error)
 {
 	const struct capture_options *capture = &options->capture;
 	const struct recording_options *recording = &options->recording;
 
-	if (capture->overhead < LOWEST_OVERHEAD || capture->overhead > HIGHEST_OVERHEAD)
-		return fail_usage(error, "--overhead takes %g%% to %g%%; --exact has no limit",
-				  100 * LOWEST_OVERHEAD, 100 * HIGHEST_OVERHEAD);
-	if (capture->exact && has_overhead)
-		return fail_usage(error, "--exact has no budget; leave out it or --overhead");
-	if (recording->no_probes && (capture->exact || recording->modules || recording->only))
+	if (capture->no_breakpoints && (capture->exact || recording->modules || recording->probes))
 		return fail_usage(error,
-				  "--exact, --module and --only need probes; leave out them or "
-				  "--no-probes");
-	if (recording->no_probes && capture->heap_interval)
+				  "--probes, --exact, --module and --only need probes; leave "
+				  "out them or --no-probes");
+	if (capture->no_breakpoints && capture->heap_interval)
 		return fail_usage(error, "--heap needs probes; leave out it or --no-probes");
+	if (capture->exact && capture->source != SOURCE_AUTO)
+		return fail_usage(error, "--exact takes no samples; leave out it or --source");
+	if (capture->heap_interval && capture->source == SOURCE_HARDWARE)
+		return fail_usage(error, "--heap needs the loads and stores that look-ahead sees; "
+					 "leave out it or --source");
 	if (recording->roots && !capture->contexts)
 		return fail_usage(error, "--root needs --contexts");
 	if (options->duration_ns > LONGEST_DURATION_NS)
@@ -102,7 +130,8 @@ bool session_options_parse(struct session_options *options, const struct command
 	g_autofree char *duration = NULL, *overhead = NULL, *exact = NULL, *interval = NULL;
 	struct recording_options *recording = &options->recording;
 	gboolean no_probes = FALSE, contexts = FALSE, heap = FALSE, wasm = FALSE;
-	gboolean no_children = FALSE;
+	g_autofree char *source = NULL;
+	gboolean no_children = FALSE, probes = FALSE;
 	const struct shared_option shared[] = {
 		{ATTACHERS,
 		 {"unit", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->units,
@@ -129,17 +158,24 @@ bool session_options_parse(struct session_options *options, const struct command
 		 {"exact", 0, 0, G_OPTION_ARG_FILENAME, &exact,
 		  "No budget: count every entry and call, or every edge too", "[edges]"}},
 		{ALL_KINDS,
+		 {"source", 0, 0, G_OPTION_ARG_FILENAME, &source,
+		  "Of branch records: auto (the default), look-ahead or hardware", "SOURCE"}},
+		{ALL_KINDS,
+		 {"probes", 0, 0, G_OPTION_ARG_NONE, &probes,
+		  "Also put uprobes on cold code, which writes to the target's memory", NULL}},
+		{ALL_KINDS,
 		 {"no-probes", 0, 0, G_OPTION_ARG_NONE, &no_probes,
-		  "Take samples only, and never touch the target's memory", NULL}},
+		  "Take samples alone, with no breakpoints: calls are then shares", NULL}},
 		{WRITERS,
 		 {"module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recording->modules,
-		  "Probe these files (default: the executable); may be repeated", "GLOB"}},
+		  "Put any probes in these files (default: the executable); may be repeated",
+		  "GLOB"}},
 		{WRITERS,
 		 {"only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recording->only,
-		  "Probe only these functions; may be repeated", "GLOB"}},
+		  "Probe only these functions; implies --probes, and may be repeated", "GLOB"}},
 		{WRITERS,
-		 {"wasm", 0, 0, G_OPTION_ARG_NONE, &wasm,
-		  "Read Node's WebAssembly modules too; plants no probes unless asked to", NULL}},
+		 {"wasm", 0, 0, G_OPTION_ARG_NONE, &wasm, "Read Node's WebAssembly modules too",
+		  NULL}},
 		{WRITERS,
 		 {"contexts", 0, 0, G_OPTION_ARG_NONE, &contexts,
 		  "Record calling contexts: sampled stacks, or every call with --exact", NULL}},
@@ -148,7 +184,7 @@ bool session_options_parse(struct session_options *options, const struct command
 		  "Start context trees at these functions; may be repeated", "GLOB"}},
 		{WRITERS,
 		 {"heap", 0, 0, G_OPTION_ARG_NONE, &heap,
-		  "Record allocations by call stack; each call pays for probes", NULL}},
+		  "Record allocations by call stack; attach holds its probes to the budget", NULL}},
 		{WRITERS,
 		 {"heap-interval", 0, 0, G_OPTION_ARG_FILENAME, &interval,
 		  "Sample a block every so many bytes (default: 32K; 1 with --exact)", "SIZE"}},
@@ -163,15 +199,16 @@ bool session_options_parse(struct session_options *options, const struct command
 					  kind == SESSION_RUN, ANY_NUMBER, error);
 	recording->no_children = no_children;
 	recording->wasm = wasm;
-	recording->no_probes =
-		no_probes || (wasm && !exact && !heap && !recording->modules && !recording->only);
+	recording->probes = probes || recording->only;
+	options->capture.no_breakpoints = no_probes;
 	options->capture.contexts = contexts;
 	return options->operands &&
 	       (!duration || parse_duration(duration, &options->duration_ns, error)) &&
 	       (!overhead || parse_percent(overhead, &options->capture.overhead, error)) &&
 	       (!exact || parse_exactness(exact, &options->capture.exact, error)) &&
 	       parse_heap(heap, interval, &options->capture, error) &&
-	       check_options(options, overhead, error);
+	       (!source || parse_source(source, &options->capture.source, error)) &&
+	       check_overhead(&options->capture, overhead, error) && check_options(options, error);
 }
 
 void session_options_clear(struct session_options *options)

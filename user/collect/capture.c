@@ -19,6 +19,7 @@ struct capture *capture_new(const struct capture_options *options, GError **erro
 		.budget = budget_new(options->overhead),
 		.lent_maps = g_ptr_array_new(),
 		.members = g_hash_table_new(NULL, NULL),
+		.living = g_hash_table_new(NULL, NULL),
 		.recordings = g_ptr_array_new(),
 	};
 	capture->collectors = array_new(struct collector);
@@ -48,6 +49,7 @@ void capture_free(struct capture *capture)
 	g_clear_pointer(&commons->tracker, tracker_free);
 	g_ptr_array_unref(commons->lent_maps);
 	g_hash_table_unref(commons->members);
+	g_hash_table_unref(commons->living);
 	g_ptr_array_unref(commons->recordings);
 	budget_free(commons->budget);
 	g_free(capture);
@@ -62,7 +64,7 @@ void capture_set_overhead(struct capture *capture, double overhead)
 bool capture_follows(struct capture *capture, pid_t pid)
 {
 	tracker_poll(capture->commons.tracker);
-	return commons_follows(&capture->commons, pid);
+	return commons_living(&capture->commons, pid);
 }
 
 struct recording *recording_new(struct capture *capture, const struct recording_options *options)
@@ -108,12 +110,10 @@ bool recording_add_process(struct recording *recording, pid_t pid, GError **erro
 
 void recording_remove_process(struct recording *recording, pid_t pid)
 {
-	pointers_for_each(struct member, member, recording->members) {
-		if (member->pid == pid && !member->has_exited) {
-			g_ptr_array_remove_fast(recording->members, member);
-			return;
-		}
-	}
+	struct member *member = commons_living(recording->commons, pid);
+
+	if (member)
+		g_ptr_array_remove_fast(recording->members, member);
 }
 
 unsigned recording_processes(const struct recording *recording)
@@ -153,11 +153,7 @@ bool recording_start(struct recording *recording, GError **error)
 
 void recording_catch_up(struct recording *recording, pid_t pid)
 {
-	tracker_poll(recording->commons->tracker);
-	pointers_for_each(struct member, member, recording->members) {
-		if (member->pid == pid && !member->has_exited)
-			member_scan(member);
-	}
+	scan_by_pid(recording->commons, pid);
 }
 
 void recording_withdraw_probes(struct recording *recording)

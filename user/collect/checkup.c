@@ -76,8 +76,9 @@ GArray *checkup_run(void)
 {
 	GArray *findings = array_new(struct finding);
 	g_autoptr(GError) error = NULL;
-	owned(capture) capture =
-		capture_new(&(struct capture_options){.overhead = DEFAULT_OVERHEAD, .no_breakpoints = true}, &error);
+	owned(capture) capture = capture_new(
+		&(struct capture_options){.overhead = DEFAULT_OVERHEAD, .no_breakpoints = true},
+		&error);
 
 	g_array_set_clear_func(findings, finding_clear);
 	if (!capture) {

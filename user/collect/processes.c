@@ -20,8 +20,18 @@ static struct member *member_new(struct recording *recording, pid_t pid, uint32_
 	};
 	g_hash_table_insert(recording->commons->members, GUINT_TO_POINTER(member->serial), member);
 	g_ptr_array_add(recording->members, member);
+	g_hash_table_insert(recording->commons->living, GINT_TO_POINTER(pid), member);
 	recording->live_members++;
 	return member;
+}
+
+static void leave_the_living(struct member *member)
+{
+	struct commons *commons = member->recording->commons;
+
+	if (commons_living(commons, member->pid) == member)
+		g_hash_table_remove(commons->living, GINT_TO_POINTER(member->pid));
+	member->recording->live_members--;
 }
 
 void member_free(struct member *member)
@@ -30,7 +40,8 @@ void member_free(struct member *member)
 
 	if (member_space(member))
 		tracker_forget(recording->commons->tracker, member->global_pid);
-	recording->live_members -= !member->has_exited;
+	if (!member->has_exited)
+		leave_the_living(member);
 	g_hash_table_remove(recording->commons->members, GUINT_TO_POINTER(member->serial));
 	collectors_call(recording->collectors, forget_member, member);
 	g_clear_pointer(&member->generated, image_unref);
@@ -76,13 +87,12 @@ static void on_exit_notice(struct member *member, const struct notice *notice)
 	struct recording *recording = member->recording;
 
 	member_set_clock(member, notice->exit.cpu_ns);
+	leave_the_living(member);
 	member->has_exited = true;
 	member->exited_ns = clock_ns(CLOCK_MONOTONIC);
 	collectors_call(recording->collectors, see_exit, member);
 	if (recording->options.on_leave)
 		recording->options.on_leave(member->pid, recording->options.data);
-	if (--recording->live_members == 0 && recording->options.on_empty)
-		recording->options.on_empty(recording->options.data);
 }
 
 void member_handle(struct member *member, const struct notice *notice)

@@ -58,7 +58,8 @@ static struct series *series_new(struct recorder *recorder, unsigned target,
 	char *modules[] = {settings->module, NULL};
 	struct series *series = g_new(struct series, 1);
 	const struct recording_options options = {
-		.no_probes = !settings->probes,
+		.probes = settings->probes,
+		.is_unattended = true,
 		.modules = settings->module ? modules : NULL,
 		.on_leave = on_leave,
 		.data = series,
@@ -167,14 +168,13 @@ static bool close_window(struct series *series, bool is_wanted, struct batch *ba
 
 	metrics_count_window(series->recorder->metrics, target->name, profile);
 	/* Such as the shell that started the real program. */
-	if (!has_processes && profile->sampled_times.rows->len == 0)
+	if (!has_processes &&
+	    profile->sampled_times.rows->len + profile->kernel_times.rows->len == 0)
 		return false;
 
-	/* A child that was missed has inherited events, so taking it on would sample it twice. */
-	if (profile->losses[LOSS_MISSED_PROCESS]) {
+	/* A child that was missed can be found as any other process is. */
+	if (profile->losses[LOSS_MISSED_PROCESS])
 		discovery_reset(series->recorder->discovery);
-		goes_on = false;
-	}
 	batch_add_binary(batch, series->executable, true);
 	pointers_for_each(const struct image, image, images) {
 		const struct module *module =

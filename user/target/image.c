@@ -98,7 +98,7 @@ struct image *image_of_mapping(pid_t thread, uint64_t start, uint64_t end, const
 struct image *image_of_executable(pid_t pid)
 {
 	pid_t thread = process_live_thread(pid);
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", thread);
+	g_autofree char *link = process_executable_link(pid);
 	g_autofree char *path = g_file_read_link(link, NULL);
 
 	return path ? image_of_link(thread, link, path) : NULL;

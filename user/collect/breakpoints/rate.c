@@ -2,85 +2,105 @@
 
 #include <math.h>
 
-/* Arming ends with a call on the trial's CPU, whose way back would pass for the target's time. */
+/* Fitted to SQLite, LLVM and CPython against their instrumented counts, on an AMD VM. */
+#define COLD_NS_PER_BRANCH 20
+#define MOST_COLD_HITS 1.5
+
+/* As shares of a hit: what a twin can resolve, and the gaps below which one is worth its cost. */
+#define RESOLUTION 0.02
+#define TWIN_BELOW_HITS 2
+
+/* Arming ends with a call on the trial's CPU, and the first hits find the kernel's code cold. */
+#define COLD_ENTRIES 2
 #define ARMING_HITS 3
 
-/* The first hits find the kernel's code for them cold. */
-#define COLD_ENTRIES 2
+#define LEAST_EXPOSURE_NS 100000
 
-/* How far the cost of a hit strays from one trial to the next. */
-#define HIT_COST_DOUBT 0.1
-
-struct twin_gaps {
-	double mean_ns, error_ns;
-};
-
-/* Between an entry and its twin the target runs one instruction, so the gap is all cost. */
-static struct twin_gaps measure_twins(const struct trial_log *log)
+struct disturbance disturbance_of(double hit_ns, unsigned branches)
 {
-	double count = 0, sum = 0, squares = 0;
-
-	for (unsigned i = 2 * COLD_ENTRIES; i + 1 < log->hit_count; i++) {
-		double gap = log->hits[i + 1].exposure_ns - log->hits[i].exposure_ns;
-
-		if (log->hits[i].is_twin || !log->hits[i + 1].is_twin)
-			continue;
-		count++;
-		sum += gap;
-		squares += gap * gap;
-	}
-	if (count < 2)
-		return (struct twin_gaps){0};
-	return (struct twin_gaps){sum / count,
-				  sqrt(MAX(squares - sum * sum / count, 0) / (count - 1) / count)};
+	return (struct disturbance){hit_ns,
+				    MIN(COLD_NS_PER_BRANCH * branches, MOST_COLD_HITS * hit_ns)};
 }
 
-static unsigned count_entries(const struct trial_log *log, unsigned first_hit)
+double shortest_gap_ns(const struct disturbance *disturbance)
 {
-	unsigned entries = 0;
-
-	for (unsigned i = first_hit; i < log->hit_count; i++)
-		entries += !log->hits[i].is_twin;
-	return entries;
+	return MAX(disturbance->cold_ns / MOST_COLD_HITS, RESOLUTION * disturbance->hit_ns);
 }
 
-/* The index of the first hit that is an entry and no cold one. */
-static unsigned first_warm_entry(const struct trial_log *log)
+bool needs_twin(const struct disturbance *disturbance, double gap_ns)
+{
+	return gap_ns < TWIN_BELOW_HITS * disturbance->hit_ns;
+}
+
+static double gap_before(const struct trial_log *log, unsigned hit)
+{
+	return log->hits[hit].exposure_ns - (hit ? log->hits[hit - 1].exposure_ns : 0);
+}
+
+/* The index of the first hit after the cold entries. */
+static unsigned first_warm_hit(const struct trial_log *log)
 {
 	unsigned index = 0;
 
-	for (unsigned seen = 0; index < log->hit_count; index++) {
-		if (!log->hits[index].is_twin && seen++ == COLD_ENTRIES)
-			break;
-	}
+	for (unsigned entries = 0; index < log->hit_count && entries < COLD_ENTRIES; index++)
+		entries += !log->hits[index].is_twin;
 	return index;
 }
 
-struct trial_result trial_result(const struct trial_log *log, double hit_ns)
+/*
+ * Between an entry and its twin the target runs one instruction, so that gap is all trap. Without
+ * twins, all that is known is that no gap is shorter than a trap.
+ */
+static double trap_ns(const struct trial_log *log, double usual_ns)
 {
-	const struct twin_gaps twins = measure_twins(log);
-	double cost_ns = twins.mean_ns ?: hit_ns;
-	unsigned first = first_warm_entry(log), paid_hits = log->hit_count;
-	struct trial_result result = {
-		.entries = count_entries(log, 0),
-		.undisturbed_ns = log->exposure_ns - paid_hits * cost_ns,
-		.hit_ns = twins.mean_ns,
-	};
+	double twins = 0, twin_ns = 0, least_ns = usual_ns;
 
-	result.was_cut_short = result.entries == log->most_entries && first < log->hit_count;
-	/* Microseconds matter here. What came before the warm hits counts only as a real wait. */
-	if (result.was_cut_short) {
-		double before_ns = log->hits[first].exposure_ns - (first + 1) * cost_ns;
-
-		paid_hits = log->hit_count - 1 - first;
-		result.entries = count_entries(log, first + 1);
-		result.undisturbed_ns =
-			log->exposure_ns - log->hits[first].exposure_ns - paid_hits * cost_ns;
-		if (before_ns > ARMING_HITS * cost_ns) {
-			result.undisturbed_ns += before_ns;
-			result.entries += COLD_ENTRIES;
+	for (unsigned i = first_warm_hit(log); i < log->hit_count; i++) {
+		least_ns = MIN(least_ns, gap_before(log, i));
+		if (log->hits[i].is_twin && !log->hits[i - 1].is_twin) {
+			twins++;
+			twin_ns += gap_before(log, i);
 		}
 	}
-	result.doubt_ns = paid_hits * (twins.mean_ns ? twins.error_ns : HIT_COST_DOUBT * cost_ns);
-	return result;
+	return twins ? twin_ns / twins : least_ns;
+}
+
+/* A short gap has had no time to lose all of cold_ns. Noise may take one below zero. */
+static double undisturbed(double gap_ns, const struct disturbance *disturbance)
+{
+	double own_ns = gap_ns - disturbance->hit_ns;
+
+	return own_ns * fabs(own_ns) / MAX(fabs(own_ns) + disturbance->cold_ns, 1);
+}
+
+struct trial_rate trial_rate(const struct trial_log *log, const struct disturbance *usual)
+{
+	const struct disturbance disturbance = {trap_ns(log, usual->hit_ns), usual->cold_ns};
+	unsigned first_warm = first_warm_hit(log), entries = 0;
+	double cold_ns = 0, ns = 0;
+
+	for (unsigned i = 0; i < log->hit_count; i++) {
+		if (log->hits[i].is_twin)
+			continue;
+		entries++;
+		*(i < first_warm ? &cold_ns : &ns) += undisturbed(gap_before(log, i), &disturbance);
+	}
+
+	struct trial_rate rate = {.is_known = log->is_over && log->exposure_ns >= LEAST_EXPOSURE_NS,
+				  .hit_ns = disturbance.hit_ns};
+	if (entries < log->most_entries) {
+		uint64_t last_ns = log->hit_count ? log->hits[log->hit_count - 1].exposure_ns : 0;
+
+		ns += cold_ns + MAX(undisturbed(log->exposure_ns - last_ns, &disturbance), 0);
+	} else if (cold_ns > ARMING_HITS * disturbance.hit_ns) {
+		/* Stopping at an entry, rather than at a time, would favour entries by one. */
+		ns += cold_ns;
+		entries--;
+	} else {
+		entries -= COLD_ENTRIES;
+	}
+	rate.is_too_fast = ns < entries * shortest_gap_ns(&disturbance);
+	rate.entries_per_ns =
+		rate.is_too_fast ? 1 / shortest_gap_ns(&disturbance) : entries / MAX(ns, 1);
+	return rate;
 }

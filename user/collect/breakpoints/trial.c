@@ -2,11 +2,15 @@
 
 #include <linux/hw_breakpoint.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "base/units.h"
 #include "breakpoints.skel.h"
 #include "collect/kernel/events.h"
 #include "collect/kernel/kernel.h"
+
+#define TEST_HITS 15
 
 /* The deadline leads the group, so that all stop when it does. */
 enum trial_event {
@@ -22,11 +26,16 @@ struct trials {
 	/* While one is open the kernel keeps its hook, and need not patch itself for each trial. */
 	int idle_switches;
 	int events[TRIAL_EVENTS];
-	unsigned opened;
+	double hit_ns;
 };
 
-static const struct perf_event_attr each_switch = {
-	.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CONTEXT_SWITCHES, .sample_period = 1};
+static struct perf_event_attr each_switch(bool is_disabled)
+{
+	return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+					.sample_period = 1,
+					.disabled = is_disabled};
+}
 
 static struct perf_event_attr breakpoint_at(uint64_t address)
 {
@@ -36,9 +45,37 @@ static struct perf_event_attr breakpoint_at(uint64_t address)
 		.bp_addr = address,
 		.bp_len = sizeof(long),
 		.sample_period = 1,
+		.disabled = true,
 		.exclude_kernel = true,
 		.exclude_hv = true,
 	};
+}
+
+__attribute__((noinline)) static void specimen(void)
+{
+	__asm__ volatile("");
+}
+
+/* Some hypervisors accept a breakpoint, and never deliver it. */
+static bool time_own_hits(struct trials *trials, GError **error)
+{
+	owned_fd event = event_open_on_self(breakpoint_at((uintptr_t)specimen));
+	uint64_t times[TEST_HITS], count = 0;
+
+	if (event < 0)
+		return fail(error, "cannot set a hardware breakpoint: %s",
+			    errno == ENOSPC ? "every debug register is taken" : g_strerror(errno));
+	for (int i = 0; i < TEST_HITS; i++) {
+		uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+
+		specimen();
+		times[i] = clock_ns(CLOCK_MONOTONIC) - start_ns;
+	}
+	if (read(event, &count, sizeof(count)) < 0 || count != TEST_HITS)
+		return fail(error, "hardware breakpoints do not work on this machine");
+	qsort(times, TEST_HITS, sizeof(*times), compare_leading_keys);
+	trials->hit_ns = times[TEST_HITS / 2];
+	return true;
 }
 
 struct trials *trials_new(const struct commons *commons, GError **error)
@@ -53,13 +90,10 @@ struct trials *trials_new(const struct commons *commons, GError **error)
 		return NULL;
 	}
 
-	/* Nothing runs a constant, so this is never hit. */
-	owned_fd unused = event_open_on_self(breakpoint_at((uintptr_t)&each_switch));
-	if (unused < 0)
-		return fail_null(error, "cannot set a hardware breakpoint: %s",
-				 errno == ENOSPC ? "every debug register is taken"
-						 : g_strerror(errno));
-	trials->idle_switches = event_open_on_cpu(each_switch, sched_getcpu(), NO_GROUP, NULL);
+	if (!time_own_hits(trials, error))
+		return NULL;
+	trials->idle_switches =
+		event_open_on_cpu(each_switch(true), sched_getcpu(), NO_GROUP, NULL);
 	return g_steal_pointer(&trials);
 }
 
@@ -72,11 +106,15 @@ void trials_free(struct trials *trials)
 	g_free(trials);
 }
 
+double trials_hit_ns(const struct trials *trials)
+{
+	return trials->hit_ns;
+}
+
 static bool add_event(struct trials *trials, enum trial_event which, struct perf_event_attr event,
 		      int cpu, const struct bpf_program *program)
 {
 	trials->events[which] = event_open_on_cpu(event, cpu, trials->events[DEADLINE], program);
-	trials->opened++;
 	return trials->events[which] >= 0;
 }
 
@@ -91,13 +129,11 @@ bool trial_begin(struct trials *trials, const struct trial_plan *plan)
 	struct breakpoints_bpf *bpf = trials->bpf;
 	int cpu = plan->cpu;
 
-	trials->opened = 0;
-	bpf->bss->trial = (struct trial_log){.layout = plan->layout,
-					     .most_entries = plan->most_entries};
+	bpf->bss->trial =
+		(struct trial_log){.layout = plan->layout, .most_entries = plan->most_entries};
 	if (add_event(trials, DEADLINE, event_of_timer(plan->longest_ns), cpu,
 		      bpf->progs.on_deadline) &&
-	    add_event(trials, SWITCHES, each_switch, cpu, bpf->progs.on_switch) &&
-	    ioctl(trials->events[SWITCHES], PERF_EVENT_IOC_ENABLE, 0) == 0 &&
+	    add_event(trials, SWITCHES, each_switch(false), cpu, bpf->progs.on_switch) &&
 	    add_event(trials, ENTRY, breakpoint_at(plan->address), cpu, bpf->progs.on_entry) &&
 	    arm(trials, ENTRY, plan->most_entries) &&
 	    (!plan->twin_address ||
@@ -115,10 +151,4 @@ const struct trial_log *trial_end(struct trials *trials)
 	for (int i = TRIAL_EVENTS; i-- > 0;)
 		close_fd(&trials->events[i]);
 	return &trials->bpf->bss->trial;
-}
-
-/* Each event is installed, enabled and removed by a call on its own CPU. */
-unsigned trial_interrupts(const struct trials *trials)
-{
-	return 2 * trials->opened + 1;
 }

@@ -8,7 +8,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "collect/core/recording.h"
-#include "trial.h"
+#include "trial_log.h"
 
 struct trial_plan {
 	int cpu;
@@ -19,6 +19,9 @@ struct trial_plan {
 	uint64_t longest_ns;
 };
 
+/* What arming and closing one costs its CPU, in timer interrupts. */
+#define TRIAL_INTERRUPTS 4
+
 struct trials;
 
 /* Fails if this machine has no breakpoints. */
@@ -26,11 +29,11 @@ struct trials *trials_new(const struct commons *commons, GError **error);
 void trials_free(struct trials *trials);
 DEFINE_OWNED(trials, trials_free)
 
+/* What the trap of a hit cost bpfprof itself. */
+double trials_hit_ns(const struct trials *trials);
+
 /* One at a time. False if the CPU has no debug register to spare, or has gone offline. */
 bool trial_begin(struct trials *trials, const struct trial_plan *plan);
 
 /* Gives back the registers. The log holds until the next trial begins. */
 const struct trial_log *trial_end(struct trials *trials);
-
-/* How often arming and closing the last one interrupted its CPU. */
-unsigned trial_interrupts(const struct trials *trials);

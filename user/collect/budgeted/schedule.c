@@ -199,7 +199,8 @@ void schedule_tick(struct schedule *schedule)
 
 	recording_cpu_ns(schedule->recording);
 	settle(schedule);
-	for (unsigned planted = 0; planted < MOST_SHARDS_PER_TICK && has_probes_to_plant(schedule) &&
+	for (unsigned planted = 0; planted < MOST_SHARDS_PER_TICK &&
+				   has_probes_to_plant(schedule) &&
 				   account_standing(schedule->account) == STANDING_AMPLE;)
 		planted += plant_shard(schedule, surveys->pdata[schedule->turn++ % surveys->len]);
 }

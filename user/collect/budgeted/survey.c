@@ -8,8 +8,8 @@ struct survey *survey_new(struct probe_set *set)
 	struct survey *survey = g_new(struct survey, 1);
 	uint32_t count = binary_functions(set->image->binary)->len;
 
-	*survey = (struct survey){set,	 g_new0(struct surveyed_function, count),
-				  count, array_new(uint32_t)};
+	*survey = (struct survey){set, g_new0(struct surveyed_function, count), count,
+				  array_new(uint32_t)};
 	return survey;
 }
 
@@ -103,8 +103,7 @@ GArray *survey_next_sites(struct survey *survey, unsigned count)
 	GArray *sites = array_new(uint32_t), *queue = survey->queue;
 
 	while (sites->len < count && queue->len > 0) {
-		uint32_t site =
-			free_site(survey, g_array_index(queue, uint32_t, queue->len - 1));
+		uint32_t site = free_site(survey, g_array_index(queue, uint32_t, queue->len - 1));
 
 		g_array_set_size(queue, queue->len - 1);
 		if (site != NO_SITE)

@@ -40,11 +40,11 @@ struct recording_options {
 	GStrv modules; /* Globs for the files that get probes; NULL means each main executable. */
 	GStrv only;    /* Globs for the functions that do; NULL means all. */
 	GStrv roots;   /* Globs for the roots of calling contexts, or NULL. */
-	/* We started its command, and while we trace a process it waits for recording_catch_up(). */
+	/* We started its command, and while we trace a process it waits for recording_catch_up().
+	 */
 	bool is_supervised;
 	bool is_unattended; /* Probes that would be unsafe are left out, and are no failure. */
-	void (*on_empty)(void *data);		 /* The last process has exited. May be NULL. */
-	void (*on_leave)(pid_t pid, void *data); /* Any process has. May be NULL. */
+	void (*on_leave)(pid_t pid, void *data); /* A process has exited. May be NULL. */
 	void *data;
 };
 

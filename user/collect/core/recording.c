@@ -24,16 +24,9 @@ struct member *commons_await_member(const struct commons *commons, uint64_t spac
 	return commons_member(commons, space);
 }
 
-static gboolean has_pid(void *serial G_GNUC_UNUSED, void *value, void *pid)
+struct member *commons_living(const struct commons *commons, pid_t pid)
 {
-	const struct member *member = value;
-
-	return member->pid == GPOINTER_TO_INT(pid) && !member->has_exited;
-}
-
-bool commons_follows(const struct commons *commons, pid_t pid)
-{
-	return g_hash_table_find(commons->members, has_pid, GINT_TO_POINTER(pid));
+	return g_hash_table_lookup(commons->living, GINT_TO_POINTER(pid));
 }
 
 uint64_t recording_cpu_ns(struct recording *recording)

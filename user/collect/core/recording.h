@@ -14,6 +14,7 @@ struct commons {
 	struct unwinder *unwinder; /* NULL without --contexts and --heap. */
 	GPtrArray *lent_maps;	   /* Of struct bpf_map: the tracker's and the unwinder's. */
 	GHashTable *members;	   /* By serial number. */
+	GHashTable *living;	   /* Those that have not exited, by pid. */
 	GPtrArray *recordings;
 };
 
@@ -53,8 +54,8 @@ struct member *commons_member(const struct commons *commons, uint64_t space);
 /* The same, for one whose fork may be among the notices that wait. Not for their handlers. */
 struct member *commons_await_member(const struct commons *commons, uint64_t space);
 
-/* Whether a live process of any recording has this pid. */
-bool commons_follows(const struct commons *commons, pid_t pid);
+/* The live process of any recording that has this pid, or NULL. */
+struct member *commons_living(const struct commons *commons, pid_t pid);
 
 /* Reads the clocks of its processes, and returns recording->cpu_ns. */
 uint64_t recording_cpu_ns(struct recording *recording);

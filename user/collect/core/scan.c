@@ -30,6 +30,15 @@ bool member_scan(struct member *member)
 	return true;
 }
 
+void scan_by_pid(struct commons *commons, pid_t pid)
+{
+	tracker_poll(commons->tracker);
+
+	struct member *member = commons_living(commons, pid);
+	if (member)
+		member_scan(member);
+}
+
 void member_scan_if_due(struct member *member)
 {
 	const struct commons *commons = member->recording->commons;

@@ -163,9 +163,9 @@ static void demote_launchers(struct profile *profile)
 	bool has_program = false;
 
 	pointers_for_each(const struct module, module, profile->modules)
-		has_program |= module->is_main && !is_launcher(module->path) && !is_loader(module->path);
+		has_program |= module->is_main && !is_launcher(module->path);
 	pointers_for_each(struct module, module, profile->modules) {
-		if (has_program && (is_launcher(module->path) || is_loader(module->path)))
+		if (has_program && is_launcher(module->path))
 			module->is_main = false;
 	}
 }

@@ -34,7 +34,8 @@ static int program_of(const struct allocator_probes *probes)
 	return bpf_program__fd(probes->bpf->progs.on_allocator);
 }
 
-struct allocator_probes *allocator_probes_new(const struct commons *commons, struct fuse *fuse, GError **error)
+struct allocator_probes *allocator_probes_new(const struct commons *commons, struct fuse *fuse,
+					      GError **error)
 {
 	owned(allocator_probes) probes = g_new0(struct allocator_probes, 1);
 	struct allocator_bpf *bpf = probes->bpf = allocator_bpf__open();
@@ -99,16 +100,17 @@ static struct allocator *allocator_of(struct allocator_probes *probes, struct im
 	return allocator;
 }
 
-static struct probe_link *link_allocator(struct allocator_probes *probes, const struct allocator *allocator,
-					 struct member *member, struct image *image, GError **error)
+static struct probe_link *link_allocator(struct allocator_probes *probes,
+					 const struct allocator *allocator, struct member *member,
+					 struct image *image, GError **error)
 {
 	owned(live_code) live_code = live_code_new(member, image);
 	g_autofree uint64_t *offsets = g_new(uint64_t, allocator->site_count);
 	g_autofree uint64_t *cookies = g_new(uint64_t, allocator->site_count);
 	g_autofree bool *refused = g_new0(bool, allocator->site_count);
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", binary_fd(image->binary));
-	const struct uprobe_request request = {program_of(probes), path,	  member->pid,
-					       offsets,		 cookies, allocator->site_count};
+	const struct uprobe_request request = {
+		program_of(probes), path, member->pid, offsets, cookies, allocator->site_count};
 	pid_t live_thread = process_live_thread(member->pid);
 
 	if (live_thread && live_thread != member->pid)
@@ -142,8 +144,8 @@ static void announce(const struct allocator_probes *probes, struct allocator *al
 	if (!allocator->is_announced)
 		log_info("probing the allocator in %s; %s, each allocation will "
 			 "take about %.1f us longer and each free %.1f us",
-			 image->path, probes->fuse ? "while the budget lasts" : "with no budget", 2 * probes->costs.emulated_ns / 1e3,
-			 probes->costs.emulated_ns / 1e3);
+			 image->path, probes->fuse ? "while the budget lasts" : "with no budget",
+			 2 * probes->costs.emulated_ns / 1e3, probes->costs.emulated_ns / 1e3);
 	allocator->is_announced = true;
 }
 

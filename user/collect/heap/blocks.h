@@ -11,7 +11,8 @@ struct blocks *blocks_new(int sampled_blocks);
 void blocks_free(struct blocks *blocks);
 
 /* For an allocation, a free or a list of accesses. */
-void blocks_see_event(struct blocks *blocks, struct member *member, const struct stack_event *event);
+void blocks_see_event(struct blocks *blocks, struct member *member,
+		      const struct stack_event *event);
 
 /* Counts all the process's blocks as live at that monotonic time, and forgets them. */
 void blocks_end(struct blocks *blocks, struct member *member, uint64_t end_ns);

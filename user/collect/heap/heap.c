@@ -27,9 +27,9 @@ struct heap {
 	struct fuse *fuse; /* These two are NULL without a budget. */
 	struct account *account;
 	bool has_probes, is_sampling, has_stopped;
-	uint64_t paused_at_cpu_ns, unsampled_cpu_ns;  /* The second is of the open window. */
-	uint64_t burst_cpu_ns, burst_cost_ns;	      /* As sampling last began. */
-	double burst_share;			      /* Of the CPU time, what it then cost. */
+	uint64_t paused_at_cpu_ns, unsampled_cpu_ns; /* The second is of the open window. */
+	uint64_t burst_cpu_ns, burst_cost_ns;	     /* As sampling last began. */
+	double burst_share;			     /* Of the CPU time, what it then cost. */
 	struct allocator_statistics at_drain;
 	unsigned review;
 };
@@ -96,7 +96,8 @@ static bool plant(struct heap *heap, GError **error)
 /* Returns whether every block that was sampled has been seen to end. */
 static bool end_burst(struct heap *heap)
 {
-	uint64_t end_ns = (heap->fuse ? fuse_blown_at_ns(heap->fuse) : 0) ?: clock_ns(CLOCK_MONOTONIC);
+	uint64_t end_ns =
+		(heap->fuse ? fuse_blown_at_ns(heap->fuse) : 0) ?: clock_ns(CLOCK_MONOTONIC);
 	bool is_clean = true;
 
 	allocator_probes_burst(heap->probes)->phase = BURST_OVER;

@@ -90,7 +90,7 @@ static bool follow(struct search *search, const struct mapping *mapping,
 }
 
 struct tail_calls tail_calls_to_allocator(const struct member *member, uint64_t space,
-				     uint64_t last_byte)
+					  uint64_t last_byte)
 {
 	const struct mapping *mapping = member_find(member, space, last_byte);
 	struct binary *binary = mapping ? mapping->image->binary : NULL;

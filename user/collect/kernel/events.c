@@ -31,7 +31,8 @@ static int open_event(struct perf_event_attr *event, pid_t thread, int cpu, int 
 int event_open_on_cpu(struct perf_event_attr event, int cpu, int group,
 		      const struct bpf_program *program)
 {
-	event.disabled = true;
+	/* Nothing may fire before the program is there to drop what is not ours. */
+	event.disabled |= group == NO_GROUP;
 
 	owned_fd fd = open_event(&event, -1, cpu, group);
 	if (fd < 0 || (program && ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) != 0))
@@ -41,6 +42,7 @@ int event_open_on_cpu(struct perf_event_attr event, int cpu, int group,
 
 int event_open_on_self(struct perf_event_attr event)
 {
+	event.disabled = false;
 	return open_event(&event, 0, -1, NO_GROUP);
 }
 

@@ -9,7 +9,10 @@
 
 struct perf_event_attr event_of_timer(uint64_t period_ns);
 
-/* These return a descriptor, or -1 with errno. The event is disabled, and fires in any process. */
+/*
+ * These return a descriptor, or -1 with errno. This event fires in any process, once it or its
+ * group's leader has been enabled.
+ */
 int event_open_on_cpu(struct perf_event_attr event, int cpu, int group,
 		      const struct bpf_program *program);
 

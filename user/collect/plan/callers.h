@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/instruction.h"
-#include "collect/plan/plan.h"
+#include "collect/plan/observations.h"
 
 struct callers;
 

@@ -3,8 +3,9 @@
  * to another function, which then jumped here. So the jumps take their share of the entries first,
  * and the calls get the rest.
  */
+#include "collect/plan/calls.h"
+
 #include "collect/plan/callers.h"
-#include "collect/plan/state.h"
 
 struct arrival {
 	uint64_t function;

@@ -1,5 +1,7 @@
 /* Flow is conserved in each calling context of a function, so each is solved as the whole was. */
-#include "collect/plan/state.h"
+#include "collect/plan/edge_counts.h"
+#include "collect/plan/edges.h"
+#include "collect/plan/plan.h"
 
 struct splitter {
 	struct solution solution; /* Its results are those of one context at a time. */

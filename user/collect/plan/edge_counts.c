@@ -1,5 +1,7 @@
 /* From the hits of a function's probes to the counts of all its blocks, edges and calls. */
-#include "collect/plan/state.h"
+#include "collect/plan/edge_counts.h"
+
+#include "collect/plan/edges.h"
 
 struct counter {
 	const struct solution *solution;

@@ -2,10 +2,11 @@
  * Chooses the probes for a function's edges. Flow conservation gives the arcs that have no probe,
  * as long as they form no cycle, so probes are left out one by one, dearest first, while it does.
  */
+#include "collect/plan/edges.h"
+
 #include <math.h>
 
 #include "binary/frames.h"
-#include "collect/plan/state.h"
 
 /* Guesses at what a probe will cost, beside an emulated one outside any loop. */
 #define STEPPED_COST 12

@@ -1,9 +1,10 @@
 /* Chooses the probes that count a function's entries, and those that tell jumps from calls. */
+#include "collect/plan/entries.h"
+
 #include <string.h>
 
 #include "binary/effects.h"
 #include "binary/frames.h"
-#include "collect/plan/state.h"
 
 #define MOST_INSTRUCTIONS_BEFORE_SITE 32
 #define NO_SAFE_INSTRUCTION "no instruction at its start is safe to probe"

@@ -28,8 +28,9 @@ static int ignore(void *data G_GNUC_UNUSED, void *alarm G_GNUC_UNUSED, size_t si
 static void *watch(void *data)
 {
 	struct fuse *fuse = data;
-	struct pollfd waits[] = {{.fd = fuse->quit, .events = POLLIN},
-				 {.fd = bpf_map__fd(fuse->bpf->maps.fuse_alarms), .events = POLLIN}};
+	struct pollfd waits[] = {
+		{.fd = fuse->quit, .events = POLLIN},
+		{.fd = bpf_map__fd(fuse->bpf->maps.fuse_alarms), .events = POLLIN}};
 
 	while (!waits[0].revents) {
 		poll(waits, G_N_ELEMENTS(waits), -1);
@@ -45,8 +46,8 @@ struct fuse *fuse_new(GError **error)
 
 	fuse->quit = eventfd(0, EFD_CLOEXEC);
 	if (fuse->quit < 0 || !(fuse->bpf = fuse_bpf__open_and_load()) ||
-	    !(fuse->alarms = ring_buffer__new(bpf_map__fd(fuse->bpf->maps.fuse_alarms), ignore, NULL,
-					      NULL))) {
+	    !(fuse->alarms = ring_buffer__new(bpf_map__fd(fuse->bpf->maps.fuse_alarms), ignore,
+					      NULL, NULL))) {
 		kernel_fail(error, "create the BPF maps that limit probes");
 		return NULL;
 	}

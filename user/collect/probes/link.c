@@ -70,8 +70,8 @@ static bool plant(struct probe_link *link, struct uprobe_request request, bool *
 	return true;
 }
 
-struct probe_link *probe_link_new(const struct uprobe_request *request, const void *group, bool *refused,
-				  GError **error)
+struct probe_link *probe_link_new(const struct uprobe_request *request, const void *group,
+				  bool *refused, GError **error)
 {
 	if (!probe_links_are_multi() && perf_uprobes + request->count > MAX_PERF_UPROBES)
 		return fail_null(error,

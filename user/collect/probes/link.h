@@ -15,8 +15,8 @@ bool probe_links_are_multi(void);
  * Sets refused[i] for each offset that the kernel will not probe, and plants the rest. `group` is
  * for probe_links_cut_if(), and may be NULL.
  */
-struct probe_link *probe_link_new(const struct uprobe_request *request, const void *group, bool *refused,
-				  GError **error);
+struct probe_link *probe_link_new(const struct uprobe_request *request, const void *group,
+				  bool *refused, GError **error);
 
 /* Returns at once. Another thread removes the probes, and then waits for the kernel. */
 void probe_link_free(struct probe_link *link);

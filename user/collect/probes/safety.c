@@ -12,7 +12,7 @@ static bool only_watches(const struct member *member, pid_t tracer)
 {
 	g_autofree char *tracer_name = process_name(tracer), *name = process_name(member->pid);
 
-	return commons_follows(member->recording->commons, tracer) &&
+	return commons_living(member->recording->commons, tracer) &&
 	       (!g_strcmp0(tracer_name, "strace") || !g_strcmp0(tracer_name, name));
 }
 
@@ -38,10 +38,11 @@ bool check_probes_are_safe(const struct member *member, uint64_t copied_bytes, G
 	pid_t debugger = member_debugger(member);
 
 	if (debugger)
-		return fail(error,
-			    "process %d is being debugged or traced by process %d, and probes could "
-			    "kill it; detach that, or capture without probes",
-			    member->pid, debugger);
+		return fail(
+			error,
+			"process %d is being debugged or traced by process %d, and probes could "
+			"kill it; detach that, or capture without probes",
+			member->pid, debugger);
 
 	uint64_t spare = process_spare_memory(member->pid);
 	if (copied_bytes > spare * MOST_OF_SPARE_MEMORY)

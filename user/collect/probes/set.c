@@ -23,7 +23,7 @@ static bool is_exact(const struct probe_set *set)
 static struct bpf_program *chosen_program(const struct probe_set *set)
 {
 	return set->options.contexts ? set->bpf->progs.on_probe_in_context
-					      : set->bpf->progs.on_probe;
+				     : set->bpf->progs.on_probe;
 }
 
 static int program_of(const struct probe_set *set)

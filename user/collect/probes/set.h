@@ -39,7 +39,7 @@ struct probe_set {
 	uint8_t *chosen; /* See chosen_functions(). */
 	unsigned chosen_count;
 	uint64_t copied_bytes; /* In each host, if all its probes are planted. */
-	GPtrArray *functions; /* Those in the plan. */
+	GPtrArray *functions;  /* Those in the plan. */
 	struct hit_costs costs;
 	struct probes_bpf *bpf;
 	struct drain drain;
@@ -53,8 +53,8 @@ struct probe_set {
 	uint64_t reported_hits, reported_cost_ns;
 	bool is_counting;
 	bool is_abandoned; /* It gets no more probes, but what they counted stands. */
-	bool has_gap;	  /* In the open window, some process may have run the file unprobed. */
-	const char *note; /* Why some process cannot be probed at all, or NULL. */
+	bool has_gap;	   /* In the open window, some process may have run the file unprobed. */
+	const char *note;  /* Why some process cannot be probed at all, or NULL. */
 };
 
 /* For an exact capture, this plans probes for every function that --only allows. */

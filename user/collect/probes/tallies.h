@@ -6,7 +6,7 @@
 
 struct tallies {
 	struct table hits, endings; /* Of struct tally. */
-	struct table in_context;    /* Of struct context_tally; its contexts are still BPF's hashes. */
+	struct table in_context; /* Of struct context_tally; its contexts are still BPF's hashes. */
 };
 
 /* What a slot of the map has to be read against. */

@@ -121,9 +121,10 @@ void samples_drain(struct commons *commons, struct drain *drain, bool is_hardwar
 
 	pointers_for_each(struct recording, recording, commons->recordings) {
 		struct profile *profile = recording->window->profile;
-		double part = draining.all_sampled_ns ? (double)sampled_ns_of(&draining, recording) /
-								draining.all_sampled_ns
-						      : 1.0 / commons->recordings->len;
+		double part = draining.all_sampled_ns
+				      ? (double)sampled_ns_of(&draining, recording) /
+						draining.all_sampled_ns
+				      : 1.0 / commons->recordings->len;
 
 #define PART_OF(field) (uint64_t) ceil(part *(now->field - before->field))
 		profile->totals[TOTAL_INSTRUCTIONS] += PART_OF(instructions);

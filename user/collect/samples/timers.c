@@ -82,8 +82,8 @@ void timers_adjust(struct timers *timers, uint64_t period_ns)
 	for (int step = 0, first = timers->next_cpu; step < timers->cpus; step++) {
 		int cpu = (first + step) % timers->cpus;
 		const struct timer *timer = &timers->each[cpu];
-		double error = (double)MAX(timer->period_ns, period_ns) /
-			       MIN(timer->period_ns, period_ns);
+		double error =
+			(double)MAX(timer->period_ns, period_ns) / MIN(timer->period_ns, period_ns);
 
 		if (error > MOST_PERIOD_ERROR && corrections < MOST_CORRECTIONS) {
 			corrections += reopen(timers, cpu, period_ns);

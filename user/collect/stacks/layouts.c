@@ -12,7 +12,7 @@
 
 struct layouts {
 	int pages, code_layouts;
-	GHashTable *tables; /* From an image to a struct code_range with its table filled in. */
+	GHashTable *tables;   /* From an image to a struct code_range with its table filled in. */
 	GHashTable *programs; /* From a member to its key among the code layouts. */
 	bool has_warned_of_ranges;
 };

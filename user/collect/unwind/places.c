@@ -18,7 +18,7 @@ const struct function *function_in(const struct mapping *mapping, uint64_t addre
 }
 
 void place_add_frame(const struct member *member, uint64_t space, uint64_t address,
-		      struct stack_place *place)
+		     struct stack_place *place)
 {
 	struct window *window = member->recording->window;
 	const struct mapping *mapping = member_find(member, space, address);

@@ -27,6 +27,7 @@ void place_add_frame(const struct member *member, uint64_t space, uint64_t addre
 
 /* A table of the places that stacks have had in the open window. It may start as zeros. */
 void places_reset(struct table *places);
-bool places_recall(struct table *places, const struct stack_event *event, struct stack_place *place);
+bool places_recall(struct table *places, const struct stack_event *event,
+		   struct stack_place *place);
 void places_remember(struct table *places, const struct stack_event *event,
 		     struct stack_place place);

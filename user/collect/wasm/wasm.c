@@ -17,13 +17,7 @@ static bool is_wanted(const struct capture_options *capture G_GNUC_UNUSED,
 
 static void on_new_code(void *data, pid_t pid)
 {
-	const struct wasm *wasm = data;
-
-	tracker_poll(wasm->recording->commons->tracker);
-	pointers_for_each(struct member, member, wasm->recording->members) {
-		if (member->pid == pid && !member->has_exited)
-			member_scan(member);
-	}
+	scan_by_pid(((struct wasm *)data)->recording->commons, pid);
 }
 
 static void see_mappings(void *self, struct member *member)

@@ -1,8 +1,8 @@
-/* What the files of this folder share about a plan. */
+/* A plan while it is made and solved: its sites, and the functions that they serve. */
 #pragma once
 
 #include "collect/plan/network.h"
-#include "collect/plan/plan.h"
+#include "collect/plan/observations.h"
 
 struct planned_function {
 	const struct function *function;
@@ -70,31 +70,3 @@ static inline const struct tally *site_tallies(const struct table *table, uint32
 {
 	return table_range(table, site, (uint64_t)site + 1, count);
 }
-
-/* entries.c */
-void plan_entry_alone(struct plan *plan, struct planned_function *planned);
-void plan_entry_and_jumps(struct plan *plan, struct planned_function *planned,
-			  const struct cfg *cfg);
-void plan_tail_jumps(struct plan *plan, const struct cfg *cfg, bool only_to_planned);
-
-/* calls.c. Fills in a row for each planned function; those not counted get no location. */
-void solve_calls(const struct solution *solution, struct counted_function *rows);
-
-/* edges.c */
-void plan_edges(struct plan *plan, struct planned_function *planned);
-
-/* The last instruction of the segment that has a site, and how many of its arcs that measures. */
-const struct instruction *segment_probe(const struct plan *plan, const struct segment *segment,
-					uint32_t *measured);
-
-/* edge_counts.c. Returns whether the counts are known. */
-bool solve_edges(const struct solution *solution, struct planned_function *planned);
-
-/* For a function that has probes for its edges. */
-struct network *planned_network(const struct plan *plan, const struct planned_function *planned);
-
-/* Sets the count of every arc. Returns why that cannot be done, or NULL. */
-const char *count_arcs(const struct solution *solution, struct network *network);
-
-/* Of struct counted_run: the code that ran, by the counts of the arcs. */
-GArray *counted_runs(const struct network *network, uint32_t module);

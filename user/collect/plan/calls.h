@@ -1,0 +1,7 @@
+/* From the hits on entries and tail jumps to entries, callers and external entries. */
+#pragma once
+
+#include "collect/plan/sites.h"
+
+/* Fills in a row for each planned function; those not counted get no location. */
+void solve_calls(const struct solution *solution, struct counted_function *rows);
