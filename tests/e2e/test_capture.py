@@ -4,13 +4,12 @@ import os
 import pty
 import re
 import signal
-import subprocess
 import time
 
 import pytest
 
-from harness import (BPFPROF, attached, bpfprof, exact, functions, report, require_root, started,
-                     wait_until)
+from harness import (BPFPROF, attached, bpfprof, exact, functions, refusal, report, require_root, run,
+                     started, wait_until)
 from oracle import Rows
 
 FAST = ("--overhead", "20%")
@@ -112,56 +111,6 @@ def hot_path(found):
     return next(module["path"] for module in found["modules"] if module["main"])
 
 
-def has_probe(target, program):
-    """Whether rare() has a breakpoint."""
-    rare = int(
-        re.search(r"(\w+) T rare", subprocess.check_output(["nm", program], text=True))[1], 16)
-    base = int(open(f"/proc/{target.pid}/maps").read().partition("-")[0], 16)
-    with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
-        return os.pread(memory.fileno(), 1, base + rare) == b"\xcc"
-
-
-def wait_for_probe(target, program):
-    """Keeps the target busy until then."""
-    def is_planted():
-        target.do("burn 100")
-        return has_probe(target, program)
-
-    wait_until(is_planted, "a probe on cold code")
-    target.do("burn 50")
-
-
-def test_probes_count_cold_code_and_retire_without_a_slip(target, build, profile):
-    with attached(target.pid, profile, "--overhead", "5%"):
-        wait_for_probe(target, build("puppet.c"))
-        for _ in range(5):
-            target.do("call 1")
-        calls = int(target.do("burn-rare 300"))
-        for _ in range(5):
-            target.do("call 1")
-    found = functions(profile)
-    # Its neighbours were retired, and its own probe moved to another link meanwhile.
-    assert found["counted"]["probe"]["entries"] == 10
-    assert found["counted"]["entries"] == {"count": 10, "quality": "at_least"}
-    assert report(profile)["totals"]["retired_probes"] >= 1
-    assert found["rare"]["probe"]["entries"] < calls / 10
-    assert found["rare"]["samples"] > 0
-    assert found["idle"]["probe"]["entries"] == 0
-
-
-def test_ctrl_z_takes_the_probes_out_until_the_job_goes_on(target, build, profile):
-    program = build("puppet.c")
-    # The kernel does not let job control stop a group that has no parent outside it.
-    with attached(target.pid, profile, "--overhead", "5%", process_group=0) as capture:
-        for _ in range(2):
-            wait_for_probe(target, program)
-            capture.send_signal(signal.SIGTSTP)
-            assert os.waitid(os.P_PID, capture.pid, os.WSTOPPED).si_status == signal.SIGTSTP
-            assert not has_probe(target, program)
-            capture.send_signal(signal.SIGCONT)
-    assert functions(profile)["hot"]["samples"] > 0
-
-
 def test_weights_stay_true_when_the_rate_changes(target, profile):
     """Tight loops are cheap to trace and generated code is alike, but the first guess is not."""
     with attached(target.pid, profile, "--no-probes", "--overhead", "10%"):
@@ -181,7 +130,7 @@ def test_a_terminal_shows_the_status_and_then_a_summary(target, profile):
         with pytest.raises(OSError):
             while True:
                 shown += os.read(ours, 4096)
-    assert re.search(rb"\d ms +[\d,]+ samples +\d+ probes .* [\d.]+% overhead", shown)
+    assert re.search(rb"\d ms +[\d,]+ samples +[\d.]+% overhead", shown)
     assert re.search(rb"%.* hot\r\n", shown) and b"next: bpfprof report" in shown
 
 
@@ -196,3 +145,57 @@ def test_doctor(target):
     require_root()
     shown = bpfprof("doctor").stdout
     assert re.search(r"^ok +samples", shown, re.M) and "Ready to capture." in shown
+    assert re.search(r"^ok +breakpoints", shown, re.M)
+
+
+def test_breakpoints_turn_samples_into_counts(build, profile):
+    result = bpfprof("run", *FAST, "-o", profile, "--", build("steady.c"), 4000)
+    found = report(profile)
+    assert found["totals"]["breakpoint_hits"] > 0 and found["totals"]["probes"] == 0
+    entries = functions(profile)["leaf"]["entries"]
+    assert entries["quality"] == "estimated"
+    assert 0.5 < entries["count"] / int(result.stdout) < 2
+
+
+def test_no_probes_uses_no_breakpoints_either(build, profile):
+    bpfprof("run", "--no-probes", *FAST, "-o", profile, "--", build("steady.c"), 1000)
+    assert report(profile)["totals"]["breakpoint_hits"] == 0
+    assert functions(profile)["leaf"]["entries"]["quality"] == "share"
+
+
+def test_without_breakpoints_it_says_so_and_gives_shares(build, profile):
+    require_root()
+    result = run(build("without_debug_registers.c"), BPFPROF, "run", *FAST, "-o", profile, "--",
+                 build("steady.c"), 600)
+    assert "every debug register is taken, so calls are given as shares" in result.stderr
+    assert functions(profile)["leaf"]["entries"]["quality"] == "share"
+
+
+def test_kernel_time_goes_to_the_code_that_entered_it(target, profile):
+    with attached(target.pid, profile, *FAST):
+        target.do("burn 300")
+        target.do("burn-kernel 300")
+        target.do("burn-faults 300")
+    totals, found = report(profile)["totals"], functions(profile)
+    assert totals["kernel_ns"] / totals["cpu_ns"] == pytest.approx(2 / 3, abs=0.12)
+    assert found["enter_kernel"]["kernel_cpu_share"] == pytest.approx(1 / 3, abs=0.12)
+    assert found["touch_pages"]["kernel_cpu_share"] > 0.1 > found["hot"]["kernel_cpu_share"]
+
+
+def test_ticks_of_other_processes_are_dropped(target, build, profile):
+    with attached(target.pid, profile, *FAST):
+        run(build("steady.c"), 300)
+    found = report(profile)
+    assert found["functions"] == [] and found["totals"]["sampling_cost_ns"] == 0
+
+
+@pytest.mark.parametrize("options, cause", [
+    (["--source", "lbr"], "auto, look-ahead or hardware"),
+    (["--source", "hardware", "--heap"], "look-ahead sees"),
+    (["--source", "look-ahead", "--exact"], "no samples"),
+    (["--probes", "--no-probes"], "need probes"),
+    (["--only", "main", "--no-probes"], "need probes"),
+    (["--overhead", "100%"], "with --heap"),
+])
+def test_options_that_contradict(options, cause):
+    assert cause in refusal("run", *options, "--", "true", status=2)

@@ -73,7 +73,7 @@ def test_each_stack_keeps_its_contexts(build, profile):
 
 
 def test_a_child_knows_the_calls_that_it_inherits(build, profile):
-    found = entries(capture(profile, EXACT, build("stacks.c"), "fork"))
+    found = entries(capture(profile, (*EXACT, "--hold"), build("stacks.c"), "fork"))
     assert found["_start", "main"] == found["_start", "main", "recurse", "recurse", "spin"] == 1
 
 

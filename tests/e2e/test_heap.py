@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from harness import attached, bpfprof, refusal, require, started
+from harness import attached, bpfprof, refusal, report, require, started
 from oracle import Rows
 
 ALLOCATORS = {
@@ -90,6 +90,38 @@ def test_attach_and_a_command_behind_a_shell(build, profile):
     bpfprof("run", "--exact", "--heap", "-o", profile, "--", "sh", "-c", f"{program}; true")
     found = sites(Rows(profile, program))
     assert found["by_malloc"]["blocks"] == 50 and found["by_malloc"]["watched_byte_ms"] == 0
+
+
+def test_attach_records_blocks_that_die_young_in_bursts(target, build, profile):
+    with attached(target.pid, profile, "--heap", "--overhead", "5%") as capture:
+        target.do("burn-heap 5000")
+    assert "recorded in bursts" in capture.messages and "--overhead 100%" in capture.messages
+    found, rows = report(profile), Rows(profile, build("puppet.c"))
+    site = sites(rows)["allocate"]
+    assert site["samples"] > 100 and site["live_blocks"] == 0
+    assert not rows.tables["losses"]["heap_events"]
+    # The first burst is on credit, and worth a tenth of a second.
+    assert 0.15e9 < found["totals"]["allocator_probe_cost_ns"] < 0.4e9
+    assert 0 < found["heap"]["recorded_share"] < 0.2
+
+
+def test_attach_stops_early_once_a_block_outlives_its_burst(target, build, profile):
+    with attached(target.pid, profile, "--heap", "--heap-interval", "1") as capture:
+        target.do("burn-leak 1000")
+    assert "no further" in capture.messages and "add --overhead 100%" in capture.messages
+    found = sites(Rows(profile, build("puppet.c")))
+    assert found["leak"]["live_blocks"] == found["leak"]["blocks"] > 0
+    assert found["allocate"]["blocks"] == pytest.approx(256 * found["leak"]["blocks"], abs=256)
+    assert found["allocate"]["live_blocks"] == 0
+    assert report(profile)["totals"]["allocator_probe_cost_ns"] < 0.1e9
+
+
+def test_the_cost_of_the_heap_can_be_accepted(target, build, profile):
+    with attached(target.pid, profile, "--heap", "--overhead", "100%"):
+        calls = int(target.do("burn-heap 300"))
+    blocks = sites(Rows(profile, build("puppet.c")))["allocate"]["blocks"]
+    assert blocks == pytest.approx(calls, rel=0.1)
+    assert report(profile)["heap"]["recorded_share"] == 1
 
 
 @pytest.mark.parametrize("options, cause", [

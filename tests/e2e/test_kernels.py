@@ -27,13 +27,14 @@ def guest(request, build, tmp_path_factory):
     image = machine.Image(tmp_path_factory.mktemp("image"))
     image.add_program(BPFPROF, "/usr/bin/bpfprof")
     image.add_program(tool("setpriv"), "/usr/bin/setpriv")
-    for source in "puppet.c", "calls.c", "oddities.c", "exceptions.cpp", "allocations.cpp":
+    for source in "puppet.c", "calls.c", "oddities.c", "exceptions.cpp", "allocations.cpp", \
+            "device.c", "steady.c":
         image.add_program(build(source), f"/usr/bin/{build(source).name}")
     try:
         kernels.kernel_image(request.param)
     except LookupError as missing:
         require(False, missing)
-    with machine.boot(request.param, image) as booted:
+    with machine.boot(request.param, image, devices=["e1000,romfile=,addr=5"]) as booted:
         booted.version = request.param
         yield booted
 
@@ -71,6 +72,23 @@ def test_the_default_capture(guest, profile):
               "attach --overhead 20%; ask 'burn 1500'; ask 'burn-threads 2 1000'; finish")
     found = report(guest.fetch("profile", profile))
     assert found["functions"][0]["name"] == "hot" and found["totals"]["branch_records"] > 1000
+
+
+def test_breakpoints_count_and_disarm_themselves(guest, profile):
+    guest.run("bpfprof run --overhead 20% -o profile -- steady 4000")
+    totals = report(guest.fetch("profile", profile))["totals"]
+    assert 0 < totals["breakpoint_hits"] <= 64 * (totals["wall_ns"] / 0.2e9 + 1)
+
+
+def test_nothing_reads_a_device_that_the_target_has_mapped(guest, profile):
+    """A read clears the card's register of interrupt causes, which the program would notice."""
+    card = "/sys/bus/pci/devices/0000:00:05.0"
+    guest.run(f"echo 1 >{card}/enable")
+    assert int(guest.run(f"device {card}/resource0 100 peek").stdout) > 0
+    result = guest.run("bpfprof run --contexts --overhead 20% -o profile -- "
+                       f"device {card}/resource0 3000")
+    found = functions(guest.fetch("profile", profile))
+    assert result.stdout == "0\n" and found["wait_a_little"]["samples"] > 10
 
 
 def test_sampled_stacks_and_the_heap(guest, profile):

@@ -56,6 +56,51 @@ APART long hot(long x)
 	return x;
 }
 
+/* With a page for each, their probes would take much memory. */
+#ifdef SPARSE_FUNCTIONS
+#define TEXT(x) #x
+#define NUMBER(x) TEXT(x)
+__asm__(".text\n.macro sparse\n.p2align 12\n.type sparse\\@,@function\n"
+	"sparse\\@: push %rbp; pop %rbp; ret\n.size sparse\\@,3\n.endm\n"
+	".rept " NUMBER(SPARSE_FUNCTIONS) "\nsparse\n.endr\n");
+#endif
+
+APART long enter_kernel(long x)
+{
+	long result = SYS_getppid;
+
+	__asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11");
+	return result + x;
+}
+
+APART long touch_pages(long x)
+{
+	enum {
+		PAGES = 64
+	};
+	static char *pages;
+
+	pages = pages ?: mmap(NULL, PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (x % PAGES == 0)
+		madvise(pages, PAGES * PAGE, MADV_DONTNEED);
+	return pages[x % PAGES * PAGE] = 1;
+}
+
+APART long allocate(long x)
+{
+	void *volatile block = malloc(4096);
+
+	free(block);
+	return x;
+}
+
+APART long leak(long x)
+{
+	if (x % 256 == 0)
+		sink = (long)malloc(1);
+	return allocate(x);
+}
+
 static long cpu_ms(void)
 {
 	struct timespec now;
@@ -150,6 +195,24 @@ static void move_text(void)
 		err(1, "mremap");
 }
 
+static long checksum_text(void)
+{
+	extern char _init[], etext[];
+	unsigned sum = 0;
+
+	for (const volatile char *at = _init; at < etext; at++)
+		sum = sum * 31 + *at;
+	return sum;
+}
+
+static long call_copy_of_helper(long x)
+{
+	void *copy = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return ((long (*)(long))memcpy(copy, helper, 64))(x);
+}
+
 static long run_generated_code(long ms, const char *name)
 {
 	/* mov $200, %eax; 1: dec %eax; jnz 1b; ret */
@@ -206,6 +269,14 @@ static long obey(const char *verb, long number, const char *text)
 		return burn(IS("burn") ? hot : rare, number);
 	if (IS("burn-library") || IS("call-library"))
 		return (IS("burn-library") ? burn : repeat)(dlsym(library, text), number);
+	if (IS("burn-kernel") || IS("burn-faults"))
+		return burn(IS("burn-kernel") ? enter_kernel : touch_pages, number);
+	if (IS("burn-heap") || IS("burn-leak"))
+		return burn(IS("burn-heap") ? allocate : leak, number);
+	if (IS("checksum"))
+		return checksum_text();
+	if (IS("call-copy"))
+		return call_copy_of_helper(number);
 	if (IS("generate"))
 		return run_generated_code(number, text);
 	if (IS("finish-workers"))

@@ -100,12 +100,13 @@ class Machine:
 
 @contextlib.contextmanager
 def boot(kernel: str, image: Image, init: Sequence[str] = (),
-         options: Sequence[str] = ()) -> Iterator[Machine]:
-    """`init` is a command to become process 1, and `options` go to the kernel."""
+         options: Sequence[str] = (), devices: Sequence[str] = ()) -> Iterator[Machine]:
+    """`init` is a command to become process 1, `options` go to the kernel, `devices` to QEMU."""
     console = image.directory / "console.log"
     console.touch()
     command = [QEMU, "-accel", "tcg", "-cpu", "max", "-nic", "none", "-m", "1024", "-nodefaults",
                "-display", "none", "-no-reboot", "-serial", f"file:{console}", "-serial", "stdio",
+               *(word for device in devices for word in ("-device", device)),
                "-kernel", str(kernel_image(kernel)), "-initrd", str(image.pack()),
                "-append", " ".join([*KERNEL_OPTIONS, *options, "--", *init])]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as qemu:
