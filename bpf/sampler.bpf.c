@@ -1,6 +1,6 @@
 /*
- * Runs at each tick of a CPU's sampling event. It drops the ticks of processes that are no targets,
- * and counts the branch records of a sample, or the time of one that fell in the kernel.
+ * Runs at each tick of a CPU's timer, and of its branch hardware if that is used. It drops the
+ * ticks of processes that are no targets, and counts the time and the branch records of the others.
  */
 #include "code_list.h"
 #include "cpu_activity.h"
@@ -27,13 +27,6 @@ const volatile bool wants_stacks, wants_accesses;
 
 struct sampler_settings settings;
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct hardware_stack);
-} hardware_stacks SEC(".maps");
-
 struct tick {
 	__u64 space;
 	__u64 period_ns; /* The CPU time that the sample stands for. */
@@ -46,14 +39,19 @@ static __always_inline __u64 current_period(const struct bpf_perf_event_data *co
 	return BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event, hw.sample_period);
 }
 
-static __always_inline void pay_for_tick(__u64 program_ns)
+static __always_inline void pay(__u64 interrupt_ns, __u64 program_ns)
 {
 	struct cpu_activity *activity = own_cpu_activity();
 
-	atomic_add(statistics.interrupt_cost_ns, settings.interrupt_ns);
-	atomic_add(statistics.cost_ns, settings.interrupt_ns + program_ns);
+	atomic_add(statistics.interrupt_cost_ns, interrupt_ns);
+	atomic_add(statistics.cost_ns, interrupt_ns + program_ns);
 	if (activity)
-		activity->cost_ns += settings.interrupt_ns + program_ns;
+		activity->cost_ns += interrupt_ns + program_ns;
+}
+
+static __always_inline void pay_for_tick(__u64 program_ns)
+{
+	pay(settings.interrupt_ns, program_ns);
 }
 
 /* Until user space has slowed the event, ticks are dropped at random, and the rest weigh more. */
@@ -72,6 +70,13 @@ static __always_inline bool is_kept(struct tick *tick)
 	return false;
 }
 
+static __always_inline void watch_mappings(struct tracked_process *process)
+{
+	watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
+	if (process->needs_scan && send_code_list(process->space))
+		process->needs_scan = false;
+}
+
 static __always_inline bool begin_sample(struct tick *tick,
 					 const struct bpf_perf_event_data *context)
 {
@@ -80,15 +85,13 @@ static __always_inline bool begin_sample(struct tick *tick,
 	if (!process)
 		return false;
 	tick->started_ns = bpf_ktime_get_ns();
-	tick->period_ns = current_period(context) * settings.ns_per_event >> EVENT_TIME_SHIFT;
+	tick->period_ns = current_period(context);
 	if (!is_kept(tick))
 		return false;
 	atomic_add(statistics.ticks, 1);
 	atomic_add(statistics.sampled_ns, tick->period_ns);
 	if (runs_its_program(process)) {
-		watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
-		if (process->needs_scan && send_code_list(process->space))
-			process->needs_scan = false;
+		watch_mappings(process);
 		note_sample(use_space(process), tick->started_ns);
 	}
 	tick->space = process->space;
@@ -100,7 +103,7 @@ static __always_inline bool is_in_kernel(const struct pt_regs *regs)
 	return (regs->cs & USER_PRIVILEGE) != USER_PRIVILEGE;
 }
 
-/* Global, as the next is, so that its use of the stack does not add to look-ahead's. */
+/* Global, as the next two are, so that its use of the stack does not add to look-ahead's. */
 __noinline int count_kernel_time(const struct tick *tick)
 {
 	const struct pt_regs *user = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
@@ -116,6 +119,21 @@ __noinline int count_kernel_time(const struct tick *tick)
 	count_add(half, &key, tick->period_ns);
 	counting_end(half);
 	pay_for_tick(bpf_ktime_get_ns() - tick->started_ns);
+	return 0;
+}
+
+/* For a tick whose branch records are left to the hardware. */
+__noinline int count_user_time(const struct tick *tick, __u64 ip)
+{
+	if (!tick)
+		return 0;
+
+	const struct count_key key = {ip, 0, tick->space, DETAIL_SAMPLE | DETAIL_UNTRACED};
+	__u32 half = counting_begin();
+
+	count_add(half, &key, tick->period_ns);
+	counting_end(half);
+	deposit_time(tick->period_ns);
 	return 0;
 }
 
@@ -189,6 +207,11 @@ int look_ahead(struct bpf_perf_event_data *context)
 		count_kernel_time(&tick);
 		return 0;
 	}
+	if (hardware.is_recording) {
+		count_user_time(&tick, context->regs.ip);
+		end_sample(&tick, &context->regs);
+		return 0;
+	}
 
 	struct lookahead *la = lookahead_state();
 	if (!la)
@@ -212,23 +235,27 @@ int look_ahead(struct bpf_perf_event_data *context)
 	return 0;
 }
 
+/* It runs in an NMI, so it takes no lock that it would wait for, and reads no memory of the target.
+ */
 SEC("perf_event")
 int read_hardware(struct bpf_perf_event_data *context)
 {
-	struct tick tick;
+	struct tracked_process *process = current_process();
 
-	if (!begin_sample(&tick, context))
+	if (!process)
 		return 0;
-	if (is_in_kernel(&context->regs)) {
-		count_kernel_time(&tick);
-		return 0;
+
+	__u64 started_ns = bpf_ktime_get_ns();
+	struct hardware_stack *stack = own_hardware_stack();
+	const struct pt_regs *user = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+
+	if (stack && runs_its_program(process)) {
+		watch_mappings(process);
+		count_hardware_stack(
+			stack,
+			bpf_read_branch_records(context, stack->entries, sizeof(stack->entries), 0),
+			use_space(process), is_in_kernel(&context->regs) ? user->ip : 0);
 	}
-
-	struct hardware_stack *stack = bpf_map_lookup_elem(&hardware_stacks, &(__u32){0});
-	if (!stack)
-		return 0;
-	count_hardware_stack(stack, bpf_read_branch_records(context, stack, sizeof(*stack), 0),
-			     context->regs.ip, tick.space, tick.period_ns);
-	end_sample(&tick, &context->regs);
+	pay(hardware.interrupt_ns, bpf_ktime_get_ns() - started_ns);
 	return 0;
 }

@@ -3,11 +3,6 @@
 
 #include "branch_record.h"
 
-#define MAX_HARDWARE_RECORDS 64
-
-/* A hardware record carries no length, so its weight takes this many instructions for granted. */
-#define INSTRUCTIONS_PER_HARDWARE_RECORD 8
-
 /*
  * The detail of a count_key. For a branch record, `from` and `to` are the branch's and the number
  * is the length of the run before it. For a sample, `from` is where the thread was, the number is
@@ -21,30 +16,22 @@
 #define DETAIL_IN_KERNEL (1 << 7)
 #define DETAIL_NUMBER_SHIFT 8
 
-#define EVENT_TIME_SHIFT 16
+/* A sample has no kind. With hardware records, the timer's give only time, and a stack's none. */
+#define DETAIL_UNTRACED (1 << 0)
+#define DETAIL_OF_STACK (1 << 1)
 
 struct sampler_settings {
 	__u64 wanted_period_ns;
-	__u64 ns_per_event; /* Shifted left by EVENT_TIME_SHIFT. */
 	__u64 interrupt_ns;
 };
 
 struct sampler_statistics {
 	__u64 ticks;   /* Interrupts of the targets that were not dropped at random. */
-	__u64 samples; /* Those of them that were in user code. */
+	__u64 samples; /* Traces and hardware's stacks. */
 	__u64 instructions;
 	__u64 sampled_ns;		  /* The CPU time that the ticks stand for. */
 	__u64 cost_ns, interrupt_cost_ns; /* The first includes the second. */
 	__u64 dropped_ticks;
 	__u64 invalid_records;
 	__u64 samples_without_records;
-};
-
-/* struct perf_branch_entry, without the bit fields. */
-struct hardware_record {
-	__u64 from, to, flags;
-};
-
-struct hardware_stack {
-	struct hardware_record records[MAX_HARDWARE_RECORDS]; /* Newest first. */
 };

@@ -27,7 +27,7 @@ $(TOOLS): %: %.o $(ARCHIVE)
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo "$$test"; $$test; done
 
-e2e: all $(TOOLS)
+e2e: all $(TOOLS) $(BUILD)/tests/unit/hardware_test
 	BPFPROF_BUILD=$(BUILD) $(PYTEST) tests/e2e
 
 sanitize: all $(TOOLS)

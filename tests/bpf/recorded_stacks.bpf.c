@@ -3,10 +3,12 @@
 
 struct hardware_stack stack;
 long stack_bytes;
+__u64 timed_ns, skidded_from;
 
 SEC("raw_tp")
 int count_stack(void *context __attribute__((unused)))
 {
-	count_hardware_stack(&stack, stack_bytes, 0x1000, 1ULL << SPACE_SERIAL_SHIFT, 1600);
+	deposit_time(timed_ns);
+	count_hardware_stack(&stack, stack_bytes, 1ULL << SPACE_SERIAL_SHIFT, skidded_from);
 	return 0;
 }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import BPFPROF, exact, functions, report, require, tool
+from harness import BPFPROF, TOOLS, exact, functions, report, require, tool
 from oracle import Rows, check_calls, check_contexts, check_edges, trace
 from test_contexts import samples
 from test_heap import sites
@@ -26,6 +26,7 @@ def guest(request, build, tmp_path_factory):
         tool(name)
     image = machine.Image(tmp_path_factory.mktemp("image"))
     image.add_program(BPFPROF, "/usr/bin/bpfprof")
+    image.add_program(TOOLS.parent / "unit" / "hardware_test", "/usr/bin/hardware_test")
     image.add_program(tool("setpriv"), "/usr/bin/setpriv")
     for source in "puppet.c", "calls.c", "oddities.c", "exceptions.cpp", "allocations.cpp":
         image.add_program(build(source), f"/usr/bin/{build(source).name}")
@@ -42,6 +43,10 @@ def test_doctor_finds_the_kind_of_probe_by_trying(guest):
     assert guest.run("cat /proc/sys/kernel/perf_event_paranoid").stdout == "3\n"
     shown = guest.run("bpfprof doctor").stdout
     assert {"6.1": "perf uprobes", "6.12": "uprobe_multi"}[guest.version] in shown
+
+
+def test_hardware_records_are_counted_alike(guest):
+    assert "PASSED" in guest.run("CI=1 hardware_test").stderr
 
 
 @pytest.mark.parametrize("source", ["calls.c", "exceptions.cpp"])

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "collect/breakpoints/trial.h"
 #include "collect/capture.h"
+#include "collect/kernel/events.h"
 #include "collect/loop.h"
 #include "collect/probes/link.h"
 #include "collect/probes/set.h"
@@ -21,14 +22,22 @@ static void add(GArray *findings, int verdict, const char *subject, const char *
 
 static void check_samples(GArray *findings)
 {
+	g_autoptr(GError) error = NULL;
 	struct sample_source source;
 
-	sample_source_choose(SOURCE_AUTO, &source, NULL);
-	add(findings, FINDING_GOOD, "samples", "%s; an interrupt takes %s", source.name,
+	sample_source_try_hardware(&source, &error);
+	add(findings, FINDING_GOOD, "samples", "%s; an interrupt takes %s",
+	    source.is_hardware ? source.hardware.name : "look-ahead",
 	    format_duration(cost_of_interrupt()).text);
-	if (!source.is_hardware)
-		add(findings, FINDING_LIMITED, "branch hardware",
-		    "none, so mispredictions are unknown; only bare metal or a VM with LBR has it");
+	if (source.is_hardware)
+		add(findings, FINDING_GOOD, "branch hardware",
+		    "passes its self-test; %u records take %s, and a context switch %s more",
+		    source.traits.depth, format_duration(source.traits.interrupt_ns).text,
+		    format_duration(source.traits.switch_ns).text);
+	else
+		add(findings, FINDING_LIMITED, "branch hardware", "%s, since %s",
+		    source.is_offered ? "fails its self-test" : "mispredictions are unknown",
+		    error->message);
 }
 
 static void check_breakpoints(GArray *findings, const struct capture *capture)
@@ -76,9 +85,10 @@ GArray *checkup_run(void)
 {
 	GArray *findings = array_new(struct finding);
 	g_autoptr(GError) error = NULL;
-	owned(capture) capture = capture_new(
-		&(struct capture_options){.overhead = DEFAULT_OVERHEAD, .no_breakpoints = true},
-		&error);
+	owned(capture) capture = capture_new(&(struct capture_options){.overhead = DEFAULT_OVERHEAD,
+								       .source = SOURCE_LOOK_AHEAD,
+								       .no_breakpoints = true},
+					     &error);
 
 	g_array_set_clear_func(findings, finding_clear);
 	if (!capture) {

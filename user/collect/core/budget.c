@@ -8,6 +8,9 @@
 /* The most that ticks may take from a process that is no target. */
 #define BYSTANDER_SHARE 0.2
 
+/* What branch hardware may add to that, and to the planned share. */
+#define SWITCHING_SHARE 0.1
+
 /* Of a core, at the default budget. */
 #define SCAN_SHARE 0.1
 #define FREE_SCANS_NS (50 * NS_PER_MS)
@@ -49,10 +52,9 @@ struct budget *budget_new(double overhead)
 
 	*budget = (struct budget){
 		.accounts = g_ptr_array_new(),
-		.tick_cost_ns = FIRST_TICK_COST_NS,
-		.remembered_ticks = 1,
 		.started_ns = clock_ns(CLOCK_MONOTONIC),
 	};
+	budget_forget_tick_cost(budget);
 	budget_set_overhead(budget, overhead);
 	return budget;
 }
@@ -103,6 +105,17 @@ uint64_t budget_sampling_period_ns(const struct budget *budget, uint64_t interru
 	double for_bystanders = interrupt_ns / (BYSTANDER_SHARE * budget->overhead);
 
 	return CLAMP(MAX(for_targets, for_bystanders), SHORTEST_PERIOD_NS, LONGEST_PERIOD_NS);
+}
+
+void budget_forget_tick_cost(struct budget *budget)
+{
+	budget->tick_cost_ns = FIRST_TICK_COST_NS;
+	budget->remembered_ticks = 1;
+}
+
+double budget_switching_share(const struct budget *budget)
+{
+	return SWITCHING_SHARE * budget->overhead;
 }
 
 uint64_t budget_sampled_ns(const struct budget *budget)

@@ -25,6 +25,12 @@ void budget_see_samples(struct budget *budget, uint64_t ticks, uint64_t sampled_
 /* The time between a CPU's ticks. Each takes `interrupt_ns` from whatever process runs there. */
 uint64_t budget_sampling_period_ns(const struct budget *budget, uint64_t interrupt_ns);
 
+/* Ticks are about to do other work, whose cost is not known yet. */
+void budget_forget_tick_cost(struct budget *budget);
+
+/* The share of a CPU's time that branch hardware may take at context switches. */
+double budget_switching_share(const struct budget *budget);
+
 /* The sums of what budget_see_samples() was told. */
 uint64_t budget_sampled_ns(const struct budget *budget);
 uint64_t budget_sampling_cost_ns(const struct budget *budget);

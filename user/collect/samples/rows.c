@@ -7,7 +7,6 @@
 
 struct draining {
 	struct commons *commons;
-	bool is_hardware;
 	GHashTable *sampled_ns; /* By recording. */
 	uint64_t all_sampled_ns;
 };
@@ -54,9 +53,7 @@ static void add_sample(struct draining *draining, struct member *member,
 		return;
 	}
 	table_add(&profile->sampled_times, &time);
-	if (draining->is_hardware) {
-		profile->totals[TOTAL_HARDWARE_SAMPLES] += slot->count;
-	} else {
+	if (!(slot->key.detail & DETAIL_UNTRACED)) {
 		profile->totals[TOTAL_LOOKAHEAD_SAMPLES] += slot->count;
 		profile->stops[MIN(stop, STOP_REASON_COUNT - 1)] += slot->count;
 	}
@@ -106,17 +103,21 @@ static void add_slot(const struct count_slot *slot, void *data)
 	struct draining *draining = data;
 	struct member *member = commons_await_member(draining->commons, slot->key.space);
 
-	if (member && slot->key.detail & DETAIL_SAMPLE)
-		add_sample(draining, member, slot);
-	else if (member)
+	if (!member)
+		return;
+	if (!(slot->key.detail & DETAIL_SAMPLE))
 		add_record(member, slot);
+	else if (slot->key.detail & DETAIL_OF_STACK)
+		member->recording->window->profile->totals[TOTAL_HARDWARE_SAMPLES] += slot->count;
+	else
+		add_sample(draining, member, slot);
 }
 
-void samples_drain(struct commons *commons, struct drain *drain, bool is_hardware,
+void samples_drain(struct commons *commons, struct drain *drain,
 		   const struct sampler_statistics *before, const struct sampler_statistics *now)
 {
 	g_autoptr(GHashTable) sampled_ns = g_hash_table_new(NULL, NULL);
-	struct draining draining = {commons, is_hardware, sampled_ns, 0};
+	struct draining draining = {commons, sampled_ns, 0};
 	uint64_t lost = drain_run(drain, add_slot, &draining);
 
 	pointers_for_each(struct recording, recording, commons->recordings) {

@@ -6,7 +6,7 @@
 #include "sampling.h"
 
 /* Drains it into the recordings' windows, and shares out what its statistics have gained. */
-void samples_drain(struct commons *commons, struct drain *drain, bool is_hardware,
+void samples_drain(struct commons *commons, struct drain *drain,
 		   const struct sampler_statistics *before, const struct sampler_statistics *now);
 
 /* For a closed window: the kernel's part of its CPU time. */

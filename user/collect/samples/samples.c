@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "collect/kernel/kernel.h"
+#include "collect/samples/hardware.h"
 #include "collect/samples/rows.h"
 #include "collect/samples/timers.h"
 #include "sampler.skel.h"
@@ -13,9 +14,11 @@ struct sampler {
 	struct sampler_bpf *bpf;
 	struct drain drain;
 	struct sample_source source;
-	struct timers *timers; /* NULL while there is no process to sample. */
+	struct timer_kind timer;
+	struct timers *timers;	   /* NULL while there is no process to sample. */
+	struct hardware *hardware; /* Likewise, and NULL under look-ahead. */
 	struct sampler_statistics at_tick, at_drain;
-	bool has_warned;
+	bool has_warned, has_warned_of_hardware;
 };
 
 static bool is_wanted(const struct capture_options *capture,
@@ -24,15 +27,9 @@ static bool is_wanted(const struct capture_options *capture,
 	return !capture->exact;
 }
 
-static struct bpf_program *program_for(struct sampler_bpf *bpf, bool is_hardware)
-{
-	return is_hardware ? bpf->progs.read_hardware : bpf->progs.look_ahead;
-}
-
 static bool load(struct sampler *sampler, GError **error)
 {
 	const struct capture_options *options = &sampler->commons->options;
-	bool is_hardware = sampler->source.is_hardware;
 	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
 
 	if (!bpf)
@@ -41,9 +38,8 @@ static bool load(struct sampler *sampler, GError **error)
 	bpf->rodata->wants_accesses = options->heap_interval;
 	commons_lend_maps(sampler->commons, bpf->obj);
 	drain_set_size(bpf, SLOTS_PER_HALF);
-	bpf_program__set_autoload(program_for(bpf, !is_hardware), false);
-	if (!is_hardware)
-		bpf_map__set_max_entries(bpf->maps.lookahead_states, libbpf_num_possible_cpus());
+	bpf_program__set_autoload(bpf->progs.read_hardware, sampler->source.is_hardware);
+	bpf_map__set_max_entries(bpf->maps.lookahead_states, libbpf_num_possible_cpus());
 	if (sampler_bpf__load(bpf) != 0)
 		return kernel_fail(error, "load the BPF sampler");
 	return drain_init(&sampler->drain, bpf->maps.counts, &bpf->bss->count_control, error);
@@ -51,28 +47,59 @@ static bool load(struct sampler *sampler, GError **error)
 
 static uint64_t set_period(struct sampler *sampler)
 {
+	const struct sample_source *source = &sampler->source;
 	struct sampler_settings *settings = &sampler->bpf->bss->settings;
 
 	settings->interrupt_ns = cost_of_interrupt();
-	settings->ns_per_event = sampler->source.ns_per_event * (1 << EVENT_TIME_SHIFT);
-	settings->wanted_period_ns =
-		budget_sampling_period_ns(sampler->commons->budget, settings->interrupt_ns);
+	settings->wanted_period_ns = budget_sampling_period_ns(
+		sampler->commons->budget,
+		settings->interrupt_ns +
+			(source->is_hardware ? STACKS_PER_TICK * source->traits.interrupt_ns : 0));
 	return settings->wanted_period_ns;
+}
+
+/* Returns false if hardware is demanded, and so must stay. */
+static bool give_up_hardware(struct sampler *sampler, const GError *cause)
+{
+	if (sampler->commons->options.source == SOURCE_HARDWARE)
+		return false;
+	log_warning("look-ahead is used from now on, since %s", cause->message);
+	g_clear_pointer(&sampler->hardware, hardware_stop);
+	sampler->source.is_hardware = false;
+	budget_forget_tick_cost(sampler->commons->budget);
+	return true;
 }
 
 static bool start_timers(struct sampler *sampler, GError **error)
 {
+	struct sampler_bpf *bpf = sampler->bpf;
+	g_autoptr(GError) cause = NULL;
+
+	if (sampler->source.is_hardware) {
+		sampler->hardware =
+			hardware_start(&sampler->source, bpf->progs.read_hardware,
+				       &bpf->bss->hardware, set_period(sampler), &cause);
+		if (!sampler->hardware && !give_up_hardware(sampler, cause))
+			return fail(error, "%s", cause->message);
+	}
 	sampler->timers =
-		timers_new(&sampler->source, program_for(sampler->bpf, sampler->source.is_hardware),
-			   set_period(sampler), error);
+		timers_new(&sampler->timer, bpf->progs.look_ahead, set_period(sampler), error);
+	if (!sampler->timers)
+		g_clear_pointer(&sampler->hardware, hardware_stop);
 	return sampler->timers;
+}
+
+static void stop_timers(struct sampler *sampler)
+{
+	g_clear_pointer(&sampler->timers, timers_free);
+	g_clear_pointer(&sampler->hardware, hardware_stop);
 }
 
 static void sampler_free(void *self)
 {
 	struct sampler *sampler = self;
 
-	g_clear_pointer(&sampler->timers, timers_free);
+	stop_timers(sampler);
 	drain_done(&sampler->drain);
 	sampler_bpf__destroy(sampler->bpf);
 	g_free(sampler);
@@ -88,11 +115,13 @@ static void *sampler_new(struct commons *commons, struct recording *recording G_
 		commons->options.heap_interval ? SOURCE_LOOK_AHEAD : commons->options.source;
 
 	sampler->commons = commons;
+	sampler->timer = (struct timer_kind){event_of_timer(0), 1};
+	sampler->timer.event.exclude_idle = true;
 	/* The timers are tried now, so that a refusal is found before anything has begun. */
 	if (!sample_source_choose(choice, &sampler->source, error) || !load(sampler, error) ||
 	    !start_timers(sampler, error))
 		return NULL;
-	g_clear_pointer(&sampler->timers, timers_free);
+	stop_timers(sampler);
 	return g_steal_pointer(&sampler);
 }
 
@@ -106,7 +135,7 @@ static void run_timers_if_needed(struct sampler *sampler)
 		is_needed |= recording->is_started && !recording->is_finishing &&
 			     recording->live_members > 0;
 	if (!is_needed) {
-		g_clear_pointer(&sampler->timers, timers_free);
+		stop_timers(sampler);
 	} else if (!sampler->timers && !start_timers(sampler, &error) && !sampler->has_warned) {
 		log_warning("no samples are taken for now: %s", error->message);
 		sampler->has_warned = true;
@@ -124,16 +153,38 @@ static void see_mappings(void *self, struct member *member G_GNUC_UNUSED)
 		run_timers_if_needed(self);
 }
 
+static void watch_hardware(struct sampler *sampler, uint64_t sampled_ns)
+{
+	struct sampler_statistics *statistics = &sampler->bpf->bss->statistics;
+	uint64_t switching_ns = sampled_ns * hardware_switching_share(sampler->hardware);
+	g_autoptr(GError) cause = NULL;
+
+	/* It is stated, but the budget is not told of it: fewer samples would not lessen it. */
+	__atomic_add_fetch(&statistics->cost_ns, switching_ns, __ATOMIC_RELAXED);
+	sampler->at_tick.cost_ns += switching_ns;
+
+	hardware_adjust(sampler->hardware, set_period(sampler));
+	if (hardware_check(sampler->hardware, budget_switching_share(sampler->commons->budget),
+			   &cause) ||
+	    give_up_hardware(sampler, cause) || sampler->has_warned_of_hardware)
+		return;
+	log_warning("%s; --source auto would turn to look-ahead", cause->message);
+	sampler->has_warned_of_hardware = true;
+}
+
 static void tick(void *self)
 {
 	struct sampler *sampler = self;
 	const struct sampler_statistics now = sampler->bpf->bss->statistics;
 	const struct sampler_statistics *before = &sampler->at_tick;
+	uint64_t sampled_ns = now.sampled_ns - before->sampled_ns;
 
-	budget_see_samples(sampler->commons->budget, now.ticks - before->ticks,
-			   now.sampled_ns - before->sampled_ns, now.cost_ns - before->cost_ns);
+	budget_see_samples(sampler->commons->budget, now.ticks - before->ticks, sampled_ns,
+			   now.cost_ns - before->cost_ns);
 	sampler->at_tick = now;
 	run_timers_if_needed(sampler);
+	if (sampler->hardware)
+		watch_hardware(sampler, sampled_ns);
 	if (sampler->timers)
 		timers_adjust(sampler->timers, set_period(sampler));
 }
@@ -148,8 +199,7 @@ static void drain(void *self)
 	struct sampler *sampler = self;
 	const struct sampler_statistics now = sampler->bpf->bss->statistics;
 
-	samples_drain(sampler->commons, &sampler->drain, sampler->source.is_hardware,
-		      &sampler->at_drain, &now);
+	samples_drain(sampler->commons, &sampler->drain, &sampler->at_drain, &now);
 	sampler->at_drain = now;
 }
 

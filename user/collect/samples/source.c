@@ -1,49 +1,27 @@
 #include "collect/samples/source.h"
 
-#include "base/cleanup.h"
+#include "base/log.h"
 
-#define TRIAL_PERIOD 100000007
-
-static bool is_accepted(const struct sample_source *source)
+bool sample_source_try_hardware(struct sample_source *source, GError **error)
 {
-	for (unsigned i = 0; i < source->event_count; i++) {
-		struct perf_event_attr event = source->events[i];
-
-		event.sample_period = TRIAL_PERIOD;
-
-		owned_fd fd = event_open_on_self(event);
-		if (fd < 0)
-			return false;
-	}
-	return true;
-}
-
-static bool find_hardware(struct sample_source *found)
-{
-	g_autoptr(GArray) sources = hardware_sources("/sys/bus/event_source/devices");
-
-	array_for_each(const struct sample_source, source, sources) {
-		if (is_accepted(source)) {
-			*found = *source;
-			return true;
-		}
-	}
-	return false;
+	*source = (struct sample_source){
+		.hardware = hardware_source_find("/sys/bus/event_source/devices")};
+	source->is_offered = hardware_is_offered(&source->hardware, error);
+	source->is_hardware =
+		source->is_offered && self_test_run(&source->hardware, &source->traits, error);
+	return source->is_hardware;
 }
 
 bool sample_source_choose(enum source_choice choice, struct sample_source *source, GError **error)
 {
-	if (choice != SOURCE_LOOK_AHEAD && find_hardware(source))
+	g_autoptr(GError) cause = NULL;
+
+	*source = (struct sample_source){0};
+	if (choice == SOURCE_LOOK_AHEAD || sample_source_try_hardware(source, &cause))
 		return true;
 	if (choice == SOURCE_HARDWARE)
-		return fail(error, "this machine gives no hardware branch records, as most VMs do "
-				   "not; use --source look-ahead");
-	*source = (struct sample_source){
-		.name = "look-ahead",
-		.ns_per_event = 1,
-		.event_count = 1,
-		.events = {event_of_timer(0)},
-	};
-	source->events[0].exclude_idle = true;
+		return fail(error, "%s, or use --source look-ahead", cause->message);
+	if (source->is_offered)
+		log_warning("look-ahead is used, since %s", cause->message);
 	return true;
 }

@@ -23,7 +23,7 @@ struct timer {
 };
 
 struct timers {
-	const struct sample_source *source;
+	const struct timer_kind *kind;
 	const struct bpf_program *program;
 	int cpus, next_cpu;
 	struct timer each[];
@@ -34,28 +34,24 @@ DEFINE_OWNED(timers, timers_free)
 /* An event does not come back with a CPU that went offline, so a new period is a new event. */
 static bool reopen(struct timers *timers, int cpu, uint64_t period_ns)
 {
-	const struct sample_source *source = timers->source;
+	struct perf_event_attr event = timers->kind->event;
 	struct timer *timer = &timers->each[cpu];
 
 	close_fd(&timer->fd);
 	timer->period_ns = period_ns * g_random_double_range(1 - PERIOD_JITTER, 1 + PERIOD_JITTER);
 	timer->opened_ns = clock_ns(CLOCK_MONOTONIC);
-	for (unsigned i = 0; i < source->event_count && timer->fd < 0; i++) {
-		struct perf_event_attr event = source->events[i];
-
-		event.sample_period = timer->period_ns / source->ns_per_event;
-		timer->fd = event_open_on_cpu(event, cpu, NO_GROUP, timers->program);
-	}
+	event.sample_period = timer->period_ns / timers->kind->ns_per_event;
+	timer->fd = event_open_on_cpu(event, cpu, NO_GROUP, timers->program);
 	return timer->fd >= 0 && ioctl(timer->fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
 }
 
-struct timers *timers_new(const struct sample_source *source, const struct bpf_program *program,
+struct timers *timers_new(const struct timer_kind *kind, const struct bpf_program *program,
 			  uint64_t period_ns, GError **error)
 {
 	int cpus = libbpf_num_possible_cpus();
 	owned(timers) timers = g_malloc(sizeof(*timers) + cpus * sizeof(struct timer));
 
-	*timers = (struct timers){.source = source, .program = program, .cpus = cpus};
+	*timers = (struct timers){.kind = kind, .program = program, .cpus = cpus};
 	for (int cpu = 0; cpu < cpus; cpu++)
 		timers->each[cpu].fd = -1;
 	for (int cpu = 0; cpu < cpus; cpu++) {

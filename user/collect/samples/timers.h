@@ -4,12 +4,18 @@
  */
 #pragma once
 
-#include "collect/samples/source.h"
+#include "base/error.h"
+#include "collect/kernel/events.h"
+
+struct timer_kind {
+	struct perf_event_attr event; /* Without a period. */
+	double ns_per_event;
+};
 
 struct timers;
 
-/* Borrows the source and the program. They begin to tick at once. */
-struct timers *timers_new(const struct sample_source *source, const struct bpf_program *program,
+/* Borrows the kind and the program. They begin to tick at once. */
+struct timers *timers_new(const struct timer_kind *kind, const struct bpf_program *program,
 			  uint64_t period_ns, GError **error);
 void timers_free(struct timers *timers);
 

@@ -1,0 +1,43 @@
+/* What the programs that read hardware's branch records share with user space. */
+#pragma once
+
+#include "branch_record.h"
+
+#define MAX_HARDWARE_RECORDS 64
+
+/* A weight is time per instruction, but records show only bytes, and some not even that. */
+#define BYTES_PER_INSTRUCTION 4
+#define INSTRUCTIONS_PER_RUN 8
+
+/* A stack stands for its planned time, and this part of what the stacks are behind the timer. */
+#define CLAIMS_PER_BALANCE 16
+
+/* struct perf_branch_entry, without the bit fields. */
+struct hardware_entry {
+	__u64 from, to, flags;
+};
+
+struct hardware_stack {
+	struct hardware_entry entries[MAX_HARDWARE_RECORDS]; /* Newest first. */
+	struct branch_record records[MAX_HARDWARE_RECORDS];  /* What they amount to. */
+
+	/* Not on the stack: Linux 6.1 verifies one round of a loop, and fixes what it knows there.
+	 */
+	__u64 record_count;
+	__u64 last_target;  /* Of the last branch met, or 0. */
+	__u64 instructions; /* That the records cover. */
+};
+
+struct hardware_state {
+	/* Set by user space. */
+	bool is_recording;    /* So the timer does not look ahead. */
+	bool counts_branches; /* The event does, rather than cycles. */
+	__u32 depth;	      /* Of a full stack. */
+	__u64 interrupt_ns;
+	__u64 planned_ns; /* Between stacks. */
+
+	__u64 ticks;	    /* Of the timer, in user code. */
+	__s64 unclaimed_ns; /* Negative when the stacks are ahead. */
+	__u64 stacks;	    /* That had a record. */
+	__u32 deepest;
+};

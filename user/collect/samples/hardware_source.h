@@ -1,0 +1,23 @@
+/* What an architecture says of its branch hardware. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#include "branch_record.h"
+
+struct hardware_source {
+	const char *name;
+	bool counts_branches;	      /* Rather than cycles. */
+	struct perf_event_attr event; /* Without a period. It must be bound to a CPU. */
+};
+
+/* The kind worth trying here. `devices` is the folder in which the kernel lists its PMUs. */
+struct hardware_source hardware_source_find(const char *devices);
+
+/* Takes the branches below in their order, `rounds` times, but for the very last. */
+void known_code(uint64_t rounds);
+extern const char known_code_end[];
+
+#define KNOWN_BRANCHES 7
+extern const struct branch_record known_branches[KNOWN_BRANCHES];
