@@ -10,7 +10,6 @@ const volatile bool wants_stacks, wants_accesses;
 #define LOOKAHEAD_EXTRA_STATE                                                                      \
 	__u64 access_count;                                                                        \
 	struct access_list accesses;
-#define LOOKAHEAD_WATCHES_ACCESSES wants_accesses
 #define LOOKAHEAD_ON_ACCESS(la, address, size, is_store)                                           \
 	(wants_accesses ? AT((la)->accesses.addresses, (la)->access_count++) = (address) : 0)
 #define LOOKAHEAD_HIDDEN_BYTE(la, address) recall_hidden_byte((la)->owner, address)

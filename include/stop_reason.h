@@ -1,9 +1,8 @@
 /* Why a look-ahead trace ended. */
 #pragma once
 
-/* X(name, JSON key, phrase for people). The positions are stored in profiles: add at the end only.
- */
-#define STOP_REASONS(X)                                                                            \
+/* X(name, JSON key, phrase for people). Profiles store the keys. */
+#define TRACE_STOPS(X) \
 	X(STOP_LENGTH, "length", "ran its full length")                                            \
 	X(STOP_SYSTEM_CALL, "system_call", "reached a system call")                                \
 	X(STOP_BREAKPOINT, "breakpoint", "met a probe or breakpoint")                              \
@@ -13,13 +12,15 @@
 	X(STOP_UNKNOWN_STORE, "unknown_store", "stored to an unknown address")                     \
 	X(STOP_UNREADABLE_CODE, "unreadable_code", "reached code that is not in memory")           \
 	X(STOP_MEMORY_FULL, "memory_full", "used more memory than a trace can hold")               \
-	X(STOP_FAULT, "fault", "met an instruction that faults")                                   \
-	X(STOP_MODIFIED_CODE, "modified_code", "reached code that it had just written")
+	X(STOP_FAULT, "fault", "met an instruction that faults")
+
+/* With a counter that profiles of format version 1 hold, and that no trace adds to. */
+#define STOP_REASONS(X) TRACE_STOPS(X) X(, "modified_code", "reached code that it had just written")
 
 #define STOP_REASON_ENUMERATOR(name, key, phrase) name,
 enum stop_reason {
-	STOP_REASONS(STOP_REASON_ENUMERATOR) STOP_REASON_COUNT
+	TRACE_STOPS(STOP_REASON_ENUMERATOR) TRACE_STOP_COUNT
 };
 #undef STOP_REASON_ENUMERATOR
 
-_Static_assert(STOP_REASON_COUNT <= 32, "the sampler keeps 32 counters");
+#define STOP_REASON_COUNT (TRACE_STOP_COUNT + 1)

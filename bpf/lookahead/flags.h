@@ -3,17 +3,6 @@
 
 #include "state.h"
 
-/* Their positions in the CPU's own flags register. */
-enum rflags_bit {
-	RFLAGS_CARRY = 0,
-	RFLAGS_PARITY = 2,
-	RFLAGS_ZERO = 6,
-	RFLAGS_SIGN = 7,
-	RFLAGS_TRAP = 8,
-	RFLAGS_DIRECTION = 10,
-	RFLAGS_OVERFLOW = 11,
-};
-
 /* Bit N of a truth table is the outcome when the low four flags read N. */
 enum truth_table {
 	IF_CARRY = 0xaaaa,
@@ -23,7 +12,7 @@ enum truth_table {
 	IF_LESS = IF_SIGN ^ IF_OVERFLOW,
 };
 
-/* By condition code over two: an odd code is the opposite of the one before it. */
+/* A condition's code is twice its place here, plus 1 for its opposite. */
 TABLE struct condition {
 	__u16 truth;
 	__u16 needs;
@@ -83,69 +72,27 @@ INLINE void clear_flags(struct lookahead *la)
 	la->unknown_flags = 0;
 }
 
-/* 1 or 0. One bit known to be set settles it. */
-INLINE struct value is_zero(struct value value)
-{
-	__u64 zero = 1 - is_nonzero(value.bits & ~value.unknown);
-
-	return (struct value){zero, zero & is_nonzero(value.unknown)};
-}
-
-/* ZF, SF and PF as a result sets them, with CF and OF clear. */
-ROUTINE int set_result_flags(struct lookahead *la, __u64 bits, __u64 unknown, __u64 size)
+/* Marks the flags that depend on a result's unknown bits, and `others` if its sign does. */
+ROUTINE int doubt_result_flags(struct lookahead *la, __u64 bits, __u64 unknown, __u64 size,
+			       __u64 others)
 {
 	if (!la)
 		return 0;
-	struct value zero =
-		is_zero((struct value){bits & size_mask(size), unknown & size_mask(size)});
-
-	la->flags = zero.bits * FLAG_ZERO | sign_of(bits, size) * FLAG_SIGN;
-	la->parity_byte = bits;
-	la->unknown_flags = zero.unknown * FLAG_ZERO | sign_of(unknown, size) * FLAG_SIGN |
+	la->unknown_flags = is_zero((struct value){bits, unknown}).unknown * FLAG_ZERO |
+			    sign_of(unknown, size) * (FLAG_SIGN | others) |
 			    is_nonzero(unknown & 0xff) * FLAG_PARITY;
 	return 0;
 }
 
-/* CF and OF, from the carries out of the top two bits of a sum that is aligned to the left. */
-INLINE __u64 carry_flags(__u64 carries)
+/* Sets zero, sign and parity from a result, which it cuts to size, and clears the other flags. */
+INLINE struct value flag_result(struct lookahead *la, struct value result, __u64 size,
+				__u64 doubted_with_sign)
 {
-	return (carries >> 63) * FLAG_CARRY | ((carries ^ carries << 1) >> 63) * FLAG_OVERFLOW;
-}
-
-/* The carry out of each bit of a + b. */
-INLINE __u64 sum_carries(__u64 a, __u64 b, __u64 sum)
-{
-	return (a & b) | ((a | b) & ~sum);
-}
-
-INLINE struct value bit_of(struct value value, __u64 position)
-{
-	return (struct value){value.bits >> position % 64 & 1, value.unknown >> position % 64 & 1};
-}
-
-/* The flags that lie in the low byte of the CPU's register. */
-INLINE void set_low_rflags(struct lookahead *la, struct value rflags)
-{
-	set_flag(la, FLAG_CARRY, bit_of(rflags, RFLAGS_CARRY));
-	set_flag(la, FLAG_PARITY, bit_of(rflags, RFLAGS_PARITY));
-	set_flag(la, FLAG_ZERO, bit_of(rflags, RFLAGS_ZERO));
-	set_flag(la, FLAG_SIGN, bit_of(rflags, RFLAGS_SIGN));
-}
-
-INLINE __u64 rflags_layout(__u64 flags)
-{
-	return (flags & 1) << RFLAGS_CARRY | (flags / FLAG_PARITY & 1) << RFLAGS_PARITY |
-	       (flags / FLAG_ZERO & 1) << RFLAGS_ZERO | (flags / FLAG_SIGN & 1) << RFLAGS_SIGN |
-	       (flags / FLAG_OVERFLOW & 1) << RFLAGS_OVERFLOW;
-}
-
-/* The CPU's flags register, as far as it is known. */
-INLINE struct value read_rflags(const struct lookahead *la)
-{
-	__u64 direction = 1 << RFLAGS_DIRECTION;
-
-	return (struct value){
-		rflags_layout(la->flags | parity_flag(la) * FLAG_PARITY) | la->backward * direction,
-		~(rflags_layout(~la->unknown_flags) | direction),
-	};
+	result = truncated(result, size);
+	la->flags = (is_nonzero(result.bits) ^ 1) * FLAG_ZERO | sign_of(result.bits, size) * FLAG_SIGN;
+	la->parity_byte = result.bits;
+	la->unknown_flags = 0;
+	if (rarely(result.unknown))
+		doubt_result_flags(la, result.bits, result.unknown, size, doubted_with_sign);
+	return result;
 }

@@ -4,13 +4,12 @@
  *
  *	struct lookahead *la = lookahead_state();
  *
- *	lookahead_run(la, regs, fs_base, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+ *	lookahead_run(la, regs, thread_pointer, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
  *	... la->records, la->record_count, la->instructions, la->stop ...
  */
 #pragma once
 
-#include "quick.h"
-#include "step.h"
+#include "execute.h"
 
 #ifdef __bpf__
 
@@ -33,86 +32,57 @@ INLINE struct lookahead *lookahead_state(void)
 	return bpf_map_lookup_elem(&lookahead_states, &cpu);
 }
 
-#else
-
-#include "vmlinux/x86.h"
-
 #endif
 
-/* The code segment of 32-bit code. */
-#define COMPATIBILITY_SEGMENT 0x23
-
-/* Reads field by field, at constant offsets, since `regs` may be a program's context. */
-INLINE void copy_registers(struct lookahead *la, const volatile struct pt_regs *regs)
-{
-	__u64 *to = la->registers;
-
-	to[0] = regs->ax, to[1] = regs->cx, to[2] = regs->dx, to[3] = regs->bx;
-	to[4] = regs->sp, to[5] = regs->bp, to[6] = regs->si, to[7] = regs->di;
-	to[8] = regs->r8, to[9] = regs->r9, to[10] = regs->r10, to[11] = regs->r11;
-	to[12] = regs->r12, to[13] = regs->r13, to[14] = regs->r14, to[15] = regs->r15;
-	la->ip = regs->ip;
-}
-
-ROUTINE int reset_trace(struct lookahead *la, __u64 rflags, __u64 code_segment)
+ROUTINE int reset_trace(struct lookahead *la, __u64 thread_pointer)
 {
 	if (!la)
 		return 0;
 	la->record_count = la->instructions = 0;
 	la->stop = STOP_LENGTH;
-	la->run_start = la->ip;
+	la->cursor = 0;
 	forget_memory(la);
-	la->cache.entries[0].action.operation = Q_UNDECODED;
-	la->registers[ZERO] = 0;
-
-	set_low_rflags(la, known(rflags));
-	set_flag(la, FLAG_OVERFLOW, bit_of(known(rflags), RFLAGS_OVERFLOW));
-	la->backward = rflags >> RFLAGS_DIRECTION & 1;
-	la->unknown_registers = 0;
-	for (int i = 0; i < 16; i++)
-		la->unknown_bits[i] = 0;
+	begin_epoch(la);
+	la->registers[ZERO] = known(0);
+	la->registers[NEVER_KNOWN] = unknown_value();
+	la->registers[THREAD_POINTER] = known(thread_pointer);
+	la->clock = la->processor = la->float_control = unknown_value();
 	/* The kernel leaves these in the CPU during an interrupt, out of a BPF program's reach. */
-	for (int i = 0; i < 32; i++)
+	for (int i = 0; i < VECTOR_COUNT; i++)
 		la->vectors[i].unknown = ALL_BITS;
-	for (int i = 0; i < 8; i++)
-		la->masks[i].unknown = ALL_BITS;
-
-	/* The thread is being single-stepped, perhaps through a probe's copy of an instruction. */
-	if (rflags >> RFLAGS_TRAP & 1)
-		stop_trace(la, STOP_BREAKPOINT);
-	if ((__u16)code_segment == COMPATIBILITY_SEGMENT)
-		stop_trace(la, STOP_UNMODELLED);
 	return 0;
 }
 
-INLINE void lookahead_begin(struct lookahead *la, const struct pt_regs *regs, __u64 fs_base)
+INLINE void lookahead_begin(struct lookahead *la, const struct pt_regs *regs, __u64 thread_pointer)
 {
-	copy_registers(la, regs);
-	la->fs_base = fs_base;
-	reset_trace(la, regs->flags, regs->cs);
-}
-
-INLINE bool trace_is_over(const struct lookahead *la)
-{
-	return la->stop != STOP_LENGTH || la->instructions >= la->limit;
+	reset_trace(la, thread_pointer);
+	machine_begin(la, regs);
+	la->run_start = la->ip;
 }
 
 static long run_round(__u32 index __attribute__((unused)), struct repetition *repetition)
 {
 	struct lookahead *la = repetition->la;
 
-	if (trace_is_over(la))
+	if (la->stop != STOP_LENGTH)
 		return 1;
-	if (run_quickly(la))
-		step_instruction(la);
+	if (run_uops(la))
+		return 0;
+	if (!la->cursor)
+		return 1;
+	run_machine_uop(la);
 	return 0;
 }
 
-/* Runs until the trace has `limit` instructions in all, or ends. */
+/*
+ * Runs until the trace has `limit` instructions in all, or ends. It may be called again with a
+ * higher limit. An instruction that ends a trace does not count, and may leave the state half
+ * changed.
+ */
 INLINE void lookahead_advance(struct lookahead *la, __u32 limit)
 {
 	la->limit = limit < LOOKAHEAD_MAX_INSTRUCTIONS ? limit : LOOKAHEAD_MAX_INSTRUCTIONS;
-	repeat(la, LOOKAHEAD_MAX_INSTRUCTIONS, run_round);
+	repeat(la, 2 * LOOKAHEAD_MAX_INSTRUCTIONS, run_round);
 }
 
 /* Adds the record for the instructions after the last taken branch, if there are any. */
@@ -124,10 +94,10 @@ ROUTINE int lookahead_finish(struct lookahead *la)
 }
 
 /* Runs one trace of at most `limit` instructions from a thread's user registers. */
-INLINE void lookahead_run(struct lookahead *la, const struct pt_regs *regs, __u64 fs_base,
+INLINE void lookahead_run(struct lookahead *la, const struct pt_regs *regs, __u64 thread_pointer,
 			  __u32 limit)
 {
-	lookahead_begin(la, regs, fs_base);
+	lookahead_begin(la, regs, thread_pointer);
 	lookahead_advance(la, limit);
 	lookahead_finish(la);
 }

@@ -60,11 +60,12 @@ INLINE void forget_memory(struct lookahead *la)
 	for (int part = 0; part < 16; part++)
 		forget_some_lines(la, part);
 	la->memory.used = 0;
-	forget_decoded_code(&la->cache);
 }
 
-INLINE __u64 add_line(struct memory *memory, __u64 start)
+/* The one place that reads the target's memory. */
+INLINE __u64 add_line(struct lookahead *la, __u64 start)
 {
+	struct memory *memory = &la->memory;
 	__u64 line = bounded(memory->used++, LINE_COUNT);
 	__u16 *bucket = line_bucket(memory, start);
 
@@ -72,7 +73,8 @@ INLINE __u64 add_line(struct memory *memory, __u64 start)
 	*bucket = line + 1;
 
 	/* A page that is not in memory yet will be faulted in, so the trace goes on. */
-	__u64 unknown = smear(!read_target(&memory->pool[line * LINE_SIZE], LINE_SIZE, start));
+	__u64 unknown = smear(!(LOOKAHEAD_MAY_READ(la, start) &&
+ read_target(&memory->pool[line * LINE_SIZE], LINE_SIZE, start)));
 	unaligned_u64 *bits = unknown_word(memory, line * LINE_SIZE);
 
 	for (int i = 0; i < LINE_SIZE / 64; i++)
@@ -98,7 +100,7 @@ INLINE __u64 find_line(struct lookahead *la, __u64 address)
 	else if (rarely(link || memory->used >= LINE_COUNT))
 		stop_trace(la, STOP_MEMORY_FULL);
 	else
-		return add_line(memory, start);
+		return add_line(la, start);
 	return NO_LINE;
 }
 
@@ -113,7 +115,7 @@ INLINE struct line *line_at(struct memory *memory, __u64 position)
 	return &AT(memory->lines, position / LINE_SIZE);
 }
 
-/* Makes stores to a line go through the general path, which then drops what was decoded. */
+/* Keeps stores to a line from the shortcut, so that they start a new epoch. */
 INLINE void mark_as_code(struct lookahead *la, __u64 position)
 {
 	struct line *line = line_at(&la->memory, position);
@@ -128,12 +130,6 @@ INLINE __u64 unknown_bytes(struct memory *memory, __u64 position)
 	const unaligned_u64 *bits = unknown_word(memory, position);
 
 	return bits[0] >> position % 8 | bits[1] << 1 << (63 - position % 8);
-}
-
-INLINE void copy_vector_bytes(void *to, const void *from)
-{
-	for (int i = 0; i < VECTOR_WORDS; i++)
-		((unaligned_u64 *)to)[i] = ((const unaligned_u64 *)from)[i];
 }
 
 /* Reads 1 to 64 bytes into la->transfer. Its other bytes mean nothing. */
@@ -179,7 +175,7 @@ ROUTINE int memory_write_part(struct lookahead *la, __u64 address, __u64 skip, _
 	if (position >= NO_LINE)
 		return 0;
 	if (line_at(&la->memory, position)->holds_code)
-		forget_decoded_code(&la->cache);
+		la->epoch++;
 	*shortcut_of(&la->memory, address) = NO_SHORTCUT;
 	write_within_line(la, position, skip & 63, chosen);
 	return 0;
@@ -219,53 +215,27 @@ INLINE void store_bytes(struct lookahead *la, struct value address, __u64 size, 
 	memory_write(la, address.bits, chosen & low_bits(size));
 }
 
-/* locate_known() for a line without a shortcut. It makes one where it can. */
-ROUTINE __u64 locate_slowly(struct lookahead *la, __u64 address, __u64 size, __u64 stores,
-			    __u64 overwrites)
+/* NO_LINE or more, unless `size` bytes at `address` lie in one line that has a shortcut. */
+INLINE __u64 take_shortcut(struct lookahead *la, struct value address, __u64 size)
 {
-	if (!la)
-		return NO_LINE;
-	struct memory *memory = &la->memory;
-	__u64 start = find_line(la, address), position = opaque(start + address % LINE_SIZE);
+	__u64 beyond = (address.bits % LINE_SIZE + size - 1) / LINE_SIZE;
 
-	if (rarely(position >= NO_LINE))
-		return NO_LINE;
-
-	__u64 holds_code = line_at(memory, position)->holds_code, unknown = 0;
-
-	for (int i = 0; i < LINE_SIZE / 64; i++)
-		unknown |= unknown_word(memory, start)[i];
-	if (!rarely(unknown | holds_code)) {
-		*shortcut_of(memory, address) = address - position;
-		return position;
-	}
-	unaligned_u64 *bits = unknown_word(memory, position);
-	__u64 accessed = low_bits(size) << position % 8;
-
-	if (stores & holds_code)
-		return NO_LINE;
-	*bits &= ~(accessed & -overwrites);
-	return *bits & accessed ? NO_LINE : position;
+	return (address.bits - *shortcut_of(&la->memory, address.bits)) |
+	       opaque(beyond * NO_LINE | address.unknown | -address.unknown);
 }
 
-/*
- * An access of up to 16 bytes by the quick path, which reads and writes the pool itself. Gives
- * NO_LINE or more unless they lie in one line and are known, or are about to be overwritten.
- */
-INLINE __u64 locate_known(struct lookahead *la, __u64 address, __u64 size, __u64 stores,
-			  __u64 overwrites)
+/* The same, after fetching the line and giving it a shortcut if it can have one. */
+INLINE __u64 make_shortcut(struct lookahead *la, struct value address, __u64 size)
 {
-	__u64 position = address - *shortcut_of(&la->memory, address);
-
-	if (rarely(address % LINE_SIZE + size > LINE_SIZE))
+	if (address.unknown)
 		return NO_LINE;
-	if (rarely(position >= POOL_SIZE))
-		position = locate_slowly(la, address, size, stores, overwrites);
-	if (LOOKAHEAD_WATCHES_ACCESSES && position < NO_LINE) {
-		if (!overwrites)
-			LOOKAHEAD_ON_ACCESS(la, address, size, false);
-		if (stores)
-			LOOKAHEAD_ON_ACCESS(la, address, size, true);
-	}
-	return position;
+	struct memory *memory = &la->memory;
+	__u64 start = opaque(find_line(la, address.bits));
+	__u64 obstacles = start / NO_LINE | line_at(memory, start)->holds_code;
+
+	for (int i = 0; i < LINE_SIZE / 64; i++)
+		obstacles |= unknown_word(memory, start)[i];
+	if (!obstacles)
+		*shortcut_of(memory, address.bits) = line_start(address.bits) - start;
+	return take_shortcut(la, address, size);
 }

@@ -6,6 +6,10 @@
 #define INLINE static inline __attribute__((always_inline))
 #define rarely(condition) __builtin_expect(!!(condition), 0)
 
+/* All that is known of a machine is in these: its state, and its decoder and own operations. */
+#define MACHINE_STATE_FILE "x86/state.h"
+#define MACHINE_FILE "x86/machine.h"
+
 struct lookahead;
 
 /* What a callback of repeat() receives: bpf_loop() takes only a pointer to the stack. */
@@ -20,7 +24,8 @@ struct repetition {
 /*
  * A global function, which the verifier checks once however many callers it has. It must return a
  * number, and must test its pointer for NULL. Linux 6.12 allows a chain of 8 calls; ours take 7,
- * counting the program itself.
+ * counting the program itself, which leaves one for a hook. Where the kernel guards its returns
+ * against speculation, a call costs as much as interpreting an instruction.
  */
 #define ROUTINE __attribute__((noinline))
 
@@ -62,12 +67,12 @@ INLINE void repeat(struct lookahead *la, __u32 count, long (*callback)(__u32, st
 
 /* Sees each load and store whose address is known. Define it before including lookahead.h. */
 #ifndef LOOKAHEAD_ON_ACCESS
-#define LOOKAHEAD_ON_ACCESS(la, address, size, is_store) ((void)0)
+#define LOOKAHEAD_ON_ACCESS(la, address, size, is_store) ((void)(address))
 #endif
 
-/* A hook that is often idle can say when it is not, which spares the quick path some branches. */
-#ifndef LOOKAHEAD_WATCHES_ACCESSES
-#define LOOKAHEAD_WATCHES_ACCESSES true
+/* Whether the line of memory at `address` may be read. If not, its bytes are unknown. */
+#ifndef LOOKAHEAD_MAY_READ
+#define LOOKAHEAD_MAY_READ(la, address) true
 #endif
 
 /* Members that the hooks need in struct lookahead. */

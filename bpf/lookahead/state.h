@@ -2,38 +2,21 @@
 #pragma once
 
 #include "branch_record.h"
-#include "quick_state.h"
 #include "stop_reason.h"
-#include "words.h"
+#include "uops.h"
+#include "values.h"
+
+#include MACHINE_STATE_FILE
 
 #define LOOKAHEAD_DEFAULT_INSTRUCTIONS 2000
 #define LOOKAHEAD_MAX_INSTRUCTIONS 2048
 
-#define LINE_SIZE 128
+#define LINE_SIZE 256
 #define LINE_COUNT 512
 #define POOL_SIZE (LINE_SIZE * LINE_COUNT)
-#define VECTOR_SIZE 64
-#define VECTOR_WORDS (VECTOR_SIZE / 8)
+#define VECTOR_COUNT 32
 
-/* Where an operand is: a general register by its number, or one of the others. */
-enum place {
-	RAX,
-	RCX,
-	RDX,
-	RBX,
-	RSP,
-	RBP,
-	RSI,
-	RDI,
-	PLACE_AH = 16, /* Then CH, DH and BH. */
-	PLACE_MEMORY = 20,
-	PLACE_IMMEDIATE,
-	/* Registers that only the quick path has. */
-	ZERO = 24,
-	LOADED,
-};
-
-/* The first four index the truth tables of conditions. AF is never known. */
+/* The first four index the truth tables of conditions. A subtraction's carry is its borrow. */
 enum flag {
 	FLAG_CARRY = 1 << 0,
 	FLAG_ZERO = 1 << 1,
@@ -41,64 +24,6 @@ enum flag {
 	FLAG_OVERFLOW = 1 << 3,
 	FLAG_PARITY = 1 << 4,
 	ALL_FLAGS = (1 << 5) - 1,
-};
-
-/* A set bit of `unknown` means that the same bit of `bits` means nothing. */
-struct value {
-	__u64 bits;
-	__u64 unknown;
-};
-
-struct vector {
-	union {
-		__u8 bytes[VECTOR_SIZE];
-		__u64 words[VECTOR_WORDS];
-	};
-	__u64 unknown; /* A bit for each byte. It also pads a word read from the last bytes. */
-};
-
-enum encoding {
-	ENCODING_LEGACY,
-	ENCODING_VEX,
-	ENCODING_EVEX
-};
-
-/* The prefix that selects among the instructions of one opcode, numbered as in VEX. */
-enum selector {
-	SELECT_NONE,
-	SELECT_66,
-	SELECT_F3,
-	SELECT_F2
-};
-
-struct instruction {
-	__u64 next; /* Where control goes: the following instruction, until a branch is taken. */
-	__u64 immediate; /* Sign-extended. */
-	struct value address;
-	__s8 short_displacement; /* EVEX scales it by the size of the operand. */
-	__u8 length;
-	__u8 prefixes; /* enum prefix */
-	__u8 selector;
-	__u8 encoding;
-	__u8 rex; /* VEX and EVEX are translated to it. */
-	__u8 map; /* 0 for one-byte opcodes, then 0F, 0F38 and 0F3A. */
-	__u8 opcode;
-	__u8 modrm;
-	__u8 operation;
-	__u8 size;		  /* Of a general operand, in bytes. */
-	__u8 reg, rm, vvvv;	  /* Register numbers, with their extension bits. */
-	__u8 in_memory;		  /* Whether r/m is `address`. */
-	__u8 destination, source; /* enum place */
-	__u8 vector_size;
-	__u8 mask, zeroing, broadcast; /* EVEX */
-};
-
-/* A vector instruction's row of vector_opcodes.h. */
-struct vector_form {
-	__u8 operation;
-	__u8 element; /* In bytes. */
-	__u8 shape;   /* How much of r/m it uses. */
-	__u8 traits;
 };
 
 /* The lines of the target's memory that the trace has touched, with its stores applied. */
@@ -119,40 +44,55 @@ struct memory {
 	__u8 pool[POOL_SIZE + 2 * VECTOR_SIZE];
 };
 
+/* The block that is being decoded. */
+struct draft {
+	__u8 code[2 * VECTOR_SIZE];
+	__u64 offset; /* Of the instruction in hand. */
+	__u64 slot;   /* For the next micro-operation. */
+	__u8 is_ended, is_reusable;
+};
+
+/* It must be all zeros before the first trace. */
 struct lookahead {
 	/* The results, with `records`. */
 	__u32 record_count;
 	__u32 instructions;
 	__u32 stop; /* enum stop_reason; STOP_LENGTH while the trace runs. */
 
+	__u32 limit;
 	__u64 owner; /* The caller's own, for its hooks. */
 
-	__u32 limit;
+	/* While a block runs, `ip` stays at its start, and `instructions` includes all of it. */
 	__u64 ip;
 	__u64 last_ip;	 /* Of the last instruction that ran. */
 	__u64 run_start; /* Where the last taken branch led. */
-	__u64 fs_base;
+	__u64 block;	 /* Its slot. */
+	__u64 cursor;	 /* The slot of the next micro-operation, or 0 between blocks. */
+	__u64 free_slot;
+	__u32 epoch; /* Changes whenever code may have. */
+
 	__u8 flags, unknown_flags; /* enum flag */
-	__u8 parity_byte;	   /* PF is the parity of this, worked out on demand. */
-	__u8 backward;		   /* DF */
-	__u32 unknown_registers;   /* A bit for each register that has an unknown bit. */
-	__u64 registers[32];
-	__u64 unknown_bits[16];
+	__u8 parity_byte;	   /* The parity flag is worked out from this, on demand. */
+
+	/* The caller may set these after lookahead_begin(), which makes them unknown. */
+	struct value clock;	    /* The CPU's counter of time, as the trace begins. */
+	struct value processor;	    /* What the thread finds when it asks where it runs. */
+	struct value float_control; /* The machine's register of rounding modes. */
 
 	/* Scratch space of the instruction in hand. */
-	struct instruction instruction;
-	__u8 code[32 + 8];
-	struct value left, right, result;
-	__u64 loaded_unknown; /* The second result of the routines that return an operand. */
-	struct vector_form form;
-	struct vector first, second, outcome;
+	struct value address, left, right, result;
+	__u64 next_ip;
+	__u64 loaded_unknown;		  /* The second result of the routines that load a value. */
 	struct vector transfer;		  /* What memory_read() gives and memory_write() takes. */
 	__u8 transfer_slack[VECTOR_SIZE]; /* Takes the excess when two lines are joined. */
+	struct draft draft;
 
-	struct value masks[8];
-	struct vector vectors[32];
+	MACHINE_STATE
+
+	struct vector vectors[VECTOR_COUNT];
+	struct value registers[REGISTER_COUNT];
 	struct memory memory;
-	struct quick_cache cache;
+	struct block_cache cache;
 
 	/* An instruction makes at most one, so they never run out. */
 	struct branch_record records[LOOKAHEAD_MAX_INSTRUCTIONS];
@@ -181,12 +121,8 @@ INLINE void record_branch(struct lookahead *la, __u64 from, __u64 to, enum branc
 	la->run_start = to;
 }
 
-INLINE struct value known(__u64 bits)
+/* An undisturbed thread is taken to run an instruction in each tick. */
+INLINE struct value read_clock(const struct lookahead *la)
 {
-	return (struct value){bits, 0};
-}
-
-INLINE struct value unknown_value(void)
-{
-	return (struct value){0, ALL_BITS};
+	return value_add(la->clock, known(la->instructions));
 }

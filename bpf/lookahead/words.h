@@ -22,6 +22,11 @@ INLINE __u64 is_nonzero(__u64 word)
 	return (word | opaque(-word)) >> 63;
 }
 
+INLINE __u64 negate_if(__u64 word, __u64 negative)
+{
+	return (word ^ -negative) + negative;
+}
+
 /* All bits if any is set. */
 INLINE __u64 smear(__u64 word)
 {

@@ -170,7 +170,7 @@ static inline const char *compare_registers(struct lookahead *la, struct cpu *cp
 	if (la->ip != cpu->regs.rip)
 		return "the next instruction";
 	for (unsigned i = 0; i < 16; i++) {
-		if ((la->registers[i] ^ *general_register(&cpu->regs, i)) & ~la->unknown_bits[i])
+		if ((la->registers[i].bits ^ *general_register(&cpu->regs, i)) & ~la->registers[i].unknown)
 			return "a general register";
 	}
 	return (flags.bits ^ cpu->regs.eflags) & ~flags.unknown ? "a flag" : NULL;

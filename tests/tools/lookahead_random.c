@@ -149,7 +149,7 @@ static void hide_some_inputs(void)
 		uint64_t hidden = i != RSP && below(3) == 0 ? random_word() : 0;
 
 		set_whole_register(
-			&la, i, (struct value){la.registers[i] ^ (hidden & random_word()), hidden});
+			&la, i, (struct value){la.registers[i].bits ^ (hidden & random_word()), hidden});
 	}
 	for (unsigned i = 0; i < 32; i++) {
 		uint64_t hidden = below(3) == 0 ? random_word() : 0;

@@ -1,6 +1,7 @@
 /* Testing, counting and rearranging bits, with BMI1 and BMI2. */
 #pragma once
 
+#include "arithmetic.h"
 #include "shifts.h"
 
 #define CRC32C_POLYNOMIAL 0x82f63b78U
@@ -20,8 +21,8 @@ ROUTINE int run_bit_test(struct lookahead *la)
 		action = opcode_extension(instruction) & 3;
 	} else {
 		/* An index in a register reaches beyond an operand in memory. */
-		instruction->address.bits += (__s64)(index.bits & ~last) >> 3;
-		instruction->address.unknown |= index.unknown & ~last;
+		la->address.bits += (__s64)(index.bits & ~last) >> 3;
+		la->address.unknown |= index.unknown & ~last;
 	}
 	la->right = computed(1ULL << (index.bits & last & 63), index.unknown & last);
 	la->left = read_destination(la);
@@ -158,7 +159,7 @@ INLINE struct value deposit_or_extract(struct lookahead *la, struct value data, 
 INLINE int finish_manipulation(struct lookahead *la, struct value result, struct value carry,
 			       __u64 undefined)
 {
-	set_result_flags(la, result.bits, result.unknown, la->instruction.size);
+	flag_result(la, result, la->instruction.size, 0);
 	set_flag(la, FLAG_CARRY, carry);
 	forget_flags(la, FLAG_PARITY | undefined);
 	return write_destination(la, result);
@@ -213,17 +214,6 @@ INLINE int run_mulx(struct lookahead *la, struct value source)
 		la, computed(upper_product(source.bits, factor.bits, size, false), unknown));
 }
 
-INLINE int run_flagless_shift(struct lookahead *la, struct value source, struct value count,
-			      __u64 kind)
-{
-	count = masked_count(count, la->instruction.size);
-	source = shifted(source, count.bits, kind, la->instruction.size);
-	source.unknown |= smear(count.unknown);
-	return write_destination(la, source);
-}
-
-#define SELECTED(opcode, selector) ((opcode) << 2 | (selector))
-
 /* The general-purpose instructions that have a VEX prefix. */
 ROUTINE int run_bit_manipulation(struct lookahead *la)
 {
@@ -247,14 +237,6 @@ ROUTINE int run_bit_manipulation(struct lookahead *la)
 		return run_mulx(la, source);
 	case SELECTED(0x2f7, SELECT_NONE):
 		return run_bextr(la, source, other);
-	case SELECTED(0x2f7, SELECT_66):
-		return run_flagless_shift(la, source, other, SHIFT_SHL);
-	case SELECTED(0x2f7, SELECT_F3):
-		return run_flagless_shift(la, source, other, SHIFT_SAR);
-	case SELECTED(0x2f7, SELECT_F2):
-		return run_flagless_shift(la, source, other, SHIFT_SHR);
-	case SELECTED(0x3f0, SELECT_F2):
-		return run_flagless_shift(la, source, known(instruction->immediate), SHIFT_ROR);
 	default:
 		return stop_trace(la, STOP_UNMODELLED);
 	}

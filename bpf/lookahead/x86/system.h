@@ -1,9 +1,11 @@
-/* Instructions that end a trace, and those whose results cannot be foreseen: clocks, x87. */
+/* Instructions that ask about the CPU and its clock, set its modes, or use x87. */
 #pragma once
 
-#include "moves.h"
+#include "exchanges.h"
+#include "rflags.h"
 
-#define LEGACY_SYSTEM_CALL 0x80
+/* The segment whose limit Linux sets to the number of the CPU. */
+#define PROCESSOR_SEGMENT 0x7b
 
 /* Makes the low halves of a set of the first four registers unknown. */
 INLINE int forget_registers(struct lookahead *la, __u64 set)
@@ -22,10 +24,30 @@ ROUTINE int access_unknown_bytes(struct lookahead *la, __u64 size, __u64 is_stor
 		return 0;
 	la->transfer.unknown = ALL_BITS;
 	if (is_store)
-		store_bytes(la, la->instruction.address, size, ALL_BITS);
-	else if (!la->instruction.address.unknown)
-		LOOKAHEAD_ON_ACCESS(la, la->instruction.address.bits, size, false);
+		store_bytes(la, la->address, size, ALL_BITS);
+	else if (!la->address.unknown)
+		LOOKAHEAD_ON_ACCESS(la, la->address.bits, size, false);
 	return 0;
+}
+
+INLINE int run_read_clock(struct lookahead *la)
+{
+	struct value now = read_clock(la);
+
+	la->registers[RAX] = truncated(now, 4);
+	la->registers[RDX] = (struct value){now.bits >> 32, now.unknown >> 32};
+	return 0;
+}
+
+/* lsl, which getcpu uses on a CPU without rdpid. */
+INLINE int run_segment_limit(struct lookahead *la)
+{
+	struct value segment = read_operand(la, la->instruction.source, 2);
+
+	if (segment.unknown || segment.bits != PROCESSOR_SEGMENT)
+		return stop_trace(la, STOP_UNMODELLED);
+	set_flag(la, FLAG_ZERO, known(1));
+	return write_destination(la, la->processor);
 }
 
 INLINE int run_state_query(struct lookahead *la)
@@ -37,7 +59,8 @@ INLINE int run_state_query(struct lookahead *la)
 	case 0xee: /* rdpkru */
 		return forget_registers(la, 1 << RAX | 1 << RDX);
 	case 0xf9: /* rdtscp */
-		return forget_registers(la, 1 << RAX | 1 << RCX | 1 << RDX);
+		la->registers[RCX] = truncated(la->processor, 4);
+		return run_read_clock(la);
 	default:
 		return stop_trace(la, STOP_UNMODELLED);
 	}
@@ -51,9 +74,17 @@ INLINE int run_fence_group(struct lookahead *la)
 
 	if (instruction->selector != SELECT_NONE)
 		return stop_trace(la, STOP_UNMODELLED);
-	if (instruction->in_memory && (extension == 2 || extension == 3))
-		return access_unknown_bytes(la, 4, extension == 3);
-	return !instruction->in_memory && extension >= 5 ? 0 : stop_trace(la, STOP_UNMODELLED);
+	if (!instruction->in_memory)
+		return extension >= 5 ? 0 : stop_trace(la, STOP_UNMODELLED);
+	if (extension == 2)
+		la->float_control = read_operand(la, PLACE_MEMORY, 4);
+	else if (extension == 3)
+		write_operand(la, PLACE_MEMORY, 4,
+			      (struct value){la->float_control.bits,
+					     la->float_control.unknown | MXCSR_EXCEPTIONS});
+	else
+		stop_trace(la, STOP_UNMODELLED);
+	return 0;
 }
 
 ROUTINE int run_system(struct lookahead *la)
@@ -63,28 +94,16 @@ ROUTINE int run_system(struct lookahead *la)
 	struct instruction *instruction = &la->instruction;
 
 	switch (full_opcode(instruction)) {
-	case 0xcc:
-		return stop_trace(la, STOP_BREAKPOINT);
-	case 0xcd:
-		return stop_trace(la, (__u8)instruction->immediate == LEGACY_SYSTEM_CALL
-					      ? STOP_SYSTEM_CALL
-					      : STOP_FAULT);
-	case 0x105:
-		return stop_trace(la, STOP_SYSTEM_CALL);
 	case 0x101:
 		return run_state_query(la);
-	case 0x11e: /* A nop, but rdssp writes its register if there is a shadow stack. */
-		if (!instruction->in_memory && opcode_extension(instruction) == 1)
-			set_whole_register(la, instruction->rm, unknown_value());
-		return 0;
+	case 0x103:
+		return run_segment_limit(la);
 	case 0x131: /* rdtsc */
-		return forget_registers(la, 1 << RAX | 1 << RDX);
+		return run_read_clock(la);
 	case 0x1a2: /* cpuid */
 		return forget_registers(la, 1 << RAX | 1 << RCX | 1 << RDX | 1 << RBX);
-	case 0x1ae:
-		return run_fence_group(la);
 	default:
-		return stop_trace(la, STOP_FAULT);
+		return run_fence_group(la);
 	}
 }
 
@@ -97,9 +116,20 @@ INLINE int run_wide_exchange_group(struct lookahead *la)
 		return run_wide_exchange(la);
 	if (instruction->in_memory || opcode_extension(instruction) < 6)
 		return stop_trace(la, STOP_UNMODELLED);
+	if (instruction->selector == SELECT_F3 && opcode_extension(instruction) == 7) {
+		set_whole_register(la, instruction->rm, la->processor);
+		return 0;
+	}
 	forget_flags(la, ALL_FLAGS);
 	set_whole_register(la, instruction->rm, unknown_value());
 	return 0;
+}
+
+INLINE void push_flags(struct lookahead *la)
+{
+	advance_register(la, RSP, -8);
+	la->address = la->registers[RSP];
+	write_operand(la, PLACE_MEMORY, 8, read_rflags(la));
 }
 
 ROUTINE int run_flags(struct lookahead *la)
@@ -111,7 +141,7 @@ ROUTINE int run_flags(struct lookahead *la)
 	if (opcode == 0x9c && la->instruction.size == 2)
 		return stop_trace(la, STOP_UNMODELLED);
 	if (opcode == 0x9c) /* pushf */
-		push_value(la, read_rflags(la));
+		push_flags(la);
 	else if (opcode == 0x9e) /* sahf */
 		set_low_rflags(la, read_operand(la, PLACE_AH, 1));
 	else if (opcode == 0x9f) /* lahf */

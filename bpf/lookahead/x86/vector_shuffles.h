@@ -55,7 +55,7 @@ INLINE __u64 aligned_origin(__u64 offset, __u64 position, __u64 lanes)
 /* pshufb and vpermd, whose choices are in a vector. */
 INLINE __u64 chosen_origin(const struct lookahead *la, __u64 offset, __u64 size)
 {
-	bool permutes = la->form.operation == V_PERMUTE;
+	bool permutes = la->instruction.form.operation == V_PERMUTE;
 	struct value choice = element_at(permutes ? &la->first : &la->second, offset, size);
 
 	if (choice.unknown)
@@ -71,7 +71,7 @@ INLINE __u64 part_origin(const struct lookahead *la, __u64 offset)
 	__u64 part = rm_size(la),
 	      start = la->instruction.immediate * part & (la->instruction.vector_size - 1);
 
-	if (la->form.operation == V_INSERT_PART)
+	if (la->instruction.form.operation == V_INSERT_PART)
 		return offset - start < part ? FROM_SECOND + offset - start : offset;
 	return FROM_SECOND + start + (offset & (part - 1));
 }
@@ -88,9 +88,9 @@ ROUTINE __u64 shuffle_origin(struct lookahead *la, __u64 offset)
 	if (!la)
 		return 0;
 	const struct instruction *instruction = &la->instruction;
-	__u64 size = la->form.element, immediate = (__u8)instruction->immediate;
+	__u64 size = la->instruction.form.element, immediate = (__u8)instruction->immediate;
 
-	switch (la->form.operation) {
+	switch (la->instruction.form.operation) {
 	case V_UNPACK_LOW:
 		return unpack_origin(offset, size, 0);
 	case V_UNPACK_HIGH:
@@ -126,7 +126,7 @@ ROUTINE __u64 shuffle_origin(struct lookahead *la, __u64 offset)
 static long store_shuffled_element(__u32 index, struct repetition *repetition)
 {
 	struct lookahead *la = repetition->la;
-	__u64 origin = shuffle_origin(la, (__u64)index * la->form.element), size = la->form.element;
+	__u64 origin = shuffle_origin(la, (__u64)index * la->instruction.form.element), size = la->instruction.form.element;
 	struct value value =
 		element_at(origin & FROM_SECOND ? &la->second : &la->first, origin, size);
 
@@ -139,8 +139,8 @@ static long store_shuffled_element(__u32 index, struct repetition *repetition)
 INLINE int run_shuffle(struct lookahead *la)
 {
 	__u64 size =
-		la->form.operation == V_EXTRACT_PART ? rm_size(la) : la->instruction.vector_size;
+		la->instruction.form.operation == V_EXTRACT_PART ? rm_size(la) : la->instruction.vector_size;
 
-	repeat(la, size / la->form.element, store_shuffled_element);
+	repeat(la, size / la->instruction.form.element, store_shuffled_element);
 	return write_vector_outcome(la, size);
 }

@@ -1,6 +1,7 @@
 /* Vector logic, sums and comparisons, computed for all the elements of a word at once. */
 #pragma once
 
+#include "vector_decode.h"
 #include "vector_operands.h"
 
 /* The predicates of vpcmp are these, and the same negated. */
@@ -20,16 +21,16 @@ INLINE __u64 subtract_fields(__u64 a, __u64 b, __u64 tops)
 INLINE __u64 lesser_fields(const struct lookahead *la, __u64 a, __u64 b, __u64 tops)
 {
 	/* Where the top bits differ, they decide. Elsewhere the difference's does. */
-	__u64 decided = blend(smear(la->form.traits & SIGNED), a, b);
+	__u64 decided = blend(smear(la->instruction.form.traits & SIGNED), a, b);
 
 	return fill_fields(blend(a ^ b, decided, subtract_fields(a, b, tops)), tops,
-			   la->form.element * 8);
+			   la->instruction.form.element * 8);
 }
 
 INLINE __u64 compare_fields(const struct lookahead *la, __u64 a, __u64 b, __u64 tops)
 {
 	__u64 predicate = la->instruction.immediate;
-	__u64 equal = ~nonzero_fields(a ^ b, tops, la->form.element * 8) & ((predicate & 1) - 1);
+	__u64 equal = ~nonzero_fields(a ^ b, tops, la->instruction.form.element * 8) & ((predicate & 1) - 1);
 	__u64 less = lesser_fields(la, a, b, tops) & -((predicate ^ predicate >> 1) & 1);
 
 	return (equal | less) ^ -(predicate / IS_NEGATED & 1);
@@ -48,9 +49,9 @@ INLINE __u64 ternary_logic(__u64 table, __u64 a, __u64 b, __u64 c)
 /* One word of the outcome. Its old value is the third input, for those that have one. */
 INLINE __u64 parallel_word(const struct lookahead *la, __u64 a, __u64 b, __u64 third)
 {
-	__u64 width = la->form.element * 8, tops = la->right.bits;
+	__u64 width = la->instruction.form.element * 8, tops = la->right.bits;
 
-	switch (la->form.operation) {
+	switch (la->instruction.form.operation) {
 	case V_AND:
 		return a & b;
 	case V_OR:
@@ -105,7 +106,7 @@ INLINE __u64 read_third_input(struct lookahead *la)
 	struct instruction *instruction = &la->instruction;
 	__u64 number = instruction->reg, table = instruction->immediate;
 
-	if (la->form.operation == V_BLEND_BY_SIGN) {
+	if (la->instruction.form.operation == V_BLEND_BY_SIGN) {
 		number = table >> 4 & 15;
 	} else {
 		/* Compilers set a register to all ones with a table that ignores its inputs. */
@@ -118,26 +119,18 @@ INLINE __u64 read_third_input(struct lookahead *la)
 	return la->outcome.unknown;
 }
 
-INLINE bool has_equal_operands(const struct instruction *instruction)
-{
-	__u64 first =
-		instruction->encoding == ENCODING_LEGACY ? instruction->reg : instruction->vvvv;
-
-	return !instruction->in_memory && first == instruction->rm;
-}
-
 ROUTINE int compute_parallel(struct lookahead *la)
 {
 	if (!la)
 		return 0;
-	__u64 operation = la->form.operation, width = la->form.element * 8, unknown = 0;
+	__u64 operation = la->instruction.form.operation, width = la->instruction.form.element * 8, unknown = 0;
 
 	if (operation == V_TERNARY_LOGIC || operation == V_BLEND_BY_SIGN)
 		unknown = read_third_input(la);
 	if (operation < V_FIRST_SELF_CANCELLING || !has_equal_operands(&la->instruction))
 		unknown |= la->first.unknown | la->second.unknown;
 	if (operation > V_TERNARY_LOGIC && operation != V_AND_NOT && operation != V_XOR)
-		unknown = whole_elements(unknown, la->form.element);
+		unknown = whole_elements(unknown, la->instruction.form.element);
 	la->outcome.unknown = unknown;
 	la->right.bits = field_starts(width) << (width - 1) % 64;
 	NO_UNROLL
@@ -151,7 +144,7 @@ INLINE int run_parallel(struct lookahead *la)
 {
 	compute_parallel(la);
 
-	__u64 operation = la->form.operation;
+	__u64 operation = la->instruction.form.operation;
 
 	if (la->instruction.encoding == ENCODING_EVEX &&
 	    (operation >= V_EQUAL || operation == V_TEST_ANY || operation == V_TEST_NONE))

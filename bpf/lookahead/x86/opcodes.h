@@ -1,7 +1,7 @@
 /* The general-purpose opcodes: what each does, and which operands it has. */
 #pragma once
 
-#include "platform.h"
+#include "../platform.h"
 
 enum opcode_map {
 	MAP_BASE,
@@ -13,30 +13,41 @@ enum opcode_map {
 /* An opcode as one number, such as 0x1af for 0F AF. */
 #define OPCODE(map, byte) ((map) << 8 | (byte))
 
-/* Each has a routine, which tells its instructions apart by their opcode. */
 enum operation {
+	/* translate.h turns these into micro-operations. */
 	OP_UNMODELLED,
 	OP_NOP,
+	OP_MOVE,
+	OP_ADDRESS,
 	OP_ARITHMETIC,
 	OP_TEST,
 	OP_UNARY_GROUP,
 	OP_INCREMENT_GROUP,
 	OP_MULTIPLY,
-	OP_ADD_WITH_FLAG,
 	OP_SHIFT,
+	OP_EXTEND,
+	OP_CONDITIONAL,
+	OP_PUSH,
+	OP_POP,
+	OP_BRANCH,
+	OP_JUMP,
+	OP_CALL,
+	OP_RETURN,
+	OP_TRAP,
+
+	/* Each of these has a routine, which tells its instructions apart by their opcode. */
+	OP_WIDE_ARITHMETIC,
+	OP_ADD_WITH_FLAG,
 	OP_DOUBLE_SHIFT,
+	OP_SHIFT_WITH_CARRY,
 	OP_BIT_TEST,
 	OP_BIT_COUNT,
 	OP_BIT_MANIPULATION,
 	OP_BYTE_ORDER,
-	OP_MOVE,
-	OP_EXTEND,
-	OP_CONDITIONAL,
-	OP_STACK,
 	OP_EXCHANGE,
 	OP_WIDE_EXCHANGE,
 	OP_STRING,
-	OP_BRANCH,
+	OP_COUNTED_BRANCH,
 	OP_FLAGS,
 	OP_SYSTEM,
 	OP_X87,
@@ -45,7 +56,7 @@ enum operation {
 
 /* Destination and source, in the manuals' letters: E is r/m, G is reg, Z is in the opcode. */
 enum operands {
-	NO_OPERANDS,
+	NO_OPERANDS, /* But for an immediate. */
 	ACCUMULATOR_IMMEDIATE,
 	ACCUMULATOR_OFFSET,
 	OFFSET_ACCUMULATOR,
@@ -91,11 +102,12 @@ struct opcode {
 TABLE struct opcode opcodes[4 * 256] = {
 	ARITHMETIC(0x00), ARITHMETIC(0x08), ARITHMETIC(0x10), ARITHMETIC(0x18),
 	ARITHMETIC(0x20), ARITHMETIC(0x28), ARITHMETIC(0x30), ARITHMETIC(0x38),
-	[0x50 ... 0x5f] = ROW(OP_STACK, Z_IMMEDIATE, IMM_NONE),		/* push, pop */
+	[0x50 ... 0x57] = ROW(OP_PUSH, Z_IMMEDIATE, IMM_NONE),
+	[0x58 ... 0x5f] = ROW(OP_POP, Z_IMMEDIATE, IMM_NONE),
 	[0x63] = ROW(OP_EXTEND, G_E, IMM_NONE),				/* movsxd */
-	[0x68] = ROW(OP_STACK, ACCUMULATOR_IMMEDIATE, IMM_SIZED),	/* push */
+	[0x68] = ROW(OP_PUSH, NO_OPERANDS, IMM_SIZED),
 	[0x69] = ROW(OP_MULTIPLY, G_E, IMM_SIZED),
-	[0x6a] = ROW(OP_STACK, ACCUMULATOR_IMMEDIATE, IMM_8),		/* push */
+	[0x6a] = ROW(OP_PUSH, NO_OPERANDS, IMM_8),
 	[0x6b] = ROW(OP_MULTIPLY, G_E, IMM_8),
 	[0x70 ... 0x7f] = ROW(OP_BRANCH, NO_OPERANDS, IMM_8),		/* jcc */
 	PAIR(0x80, OP_ARITHMETIC, E_IMMEDIATE, IMM_SIZED),
@@ -104,8 +116,8 @@ TABLE struct opcode opcodes[4 * 256] = {
 	PAIR(0x86, OP_EXCHANGE, E_G, IMM_NONE),				/* xchg */
 	PAIR(0x88, OP_MOVE, E_G, IMM_NONE),
 	PAIR(0x8a, OP_MOVE, G_E, IMM_NONE),
-	[0x8d] = ROW(OP_MOVE, G_E, IMM_NONE),				/* lea */
-	[0x8f] = ROW(OP_STACK, E_IMMEDIATE, IMM_NONE),			/* pop */
+	[0x8d] = ROW(OP_ADDRESS, G_E, IMM_NONE),			/* lea */
+	[0x8f] = ROW(OP_POP, E_IMMEDIATE, IMM_NONE),
 	[0x90 ... 0x97] = ROW(OP_EXCHANGE, Z_ACCUMULATOR, IMM_NONE),	/* nop, pause, xchg */
 	[0x98 ... 0x99] = BARE(OP_EXTEND),				/* cdqe, cqo */
 	[0x9b] = BARE(OP_NOP),						/* fwait */
@@ -122,19 +134,20 @@ TABLE struct opcode opcodes[4 * 256] = {
 	[0xb0 ... 0xb7] = {OP_MOVE, Z_IMMEDIATE, IMM_8, true},
 	[0xb8 ... 0xbf] = ROW(OP_MOVE, Z_IMMEDIATE, IMM_FULL),
 	PAIR(0xc0, OP_SHIFT, E_IMMEDIATE, IMM_8),
-	[0xc2] = ROW(OP_BRANCH, NO_OPERANDS, IMM_16),			/* ret */
-	[0xc3] = BARE(OP_BRANCH),					/* ret */
+	[0xc2] = ROW(OP_RETURN, NO_OPERANDS, IMM_16),
+	[0xc3] = BARE(OP_RETURN),
 	PAIR(0xc6, OP_MOVE, E_IMMEDIATE, IMM_SIZED),
-	[0xc9] = BARE(OP_STACK),					/* leave */
-	[0xcc] = BARE(OP_SYSTEM),					/* int3 */
-	[0xcd] = ROW(OP_SYSTEM, NO_OPERANDS, IMM_8),			/* int */
+	[0xc9] = BARE(OP_POP),						/* leave */
+	[0xcc] = BARE(OP_TRAP),					/* int3 */
+	[0xcd] = ROW(OP_TRAP, NO_OPERANDS, IMM_8),			/* int */
 	PAIR(0xd0, OP_SHIFT, E_IMMEDIATE, IMM_NONE),			/* by 1 */
 	PAIR(0xd2, OP_SHIFT, E_IMMEDIATE, IMM_NONE),			/* by cl */
 	[0xd8 ... 0xdf] = ROW(OP_X87, E_G, IMM_NONE),
-	[0xe2 ... 0xe3] = ROW(OP_BRANCH, NO_OPERANDS, IMM_8),		/* loop, jrcxz */
-	[0xe8 ... 0xe9] = ROW(OP_BRANCH, NO_OPERANDS, IMM_32),		/* call, jmp */
-	[0xeb] = ROW(OP_BRANCH, NO_OPERANDS, IMM_8),			/* jmp */
-	[0xf4] = BARE(OP_SYSTEM),					/* hlt */
+	[0xe2 ... 0xe3] = ROW(OP_COUNTED_BRANCH, NO_OPERANDS, IMM_8),	/* loop, jrcxz */
+	[0xe8] = ROW(OP_CALL, NO_OPERANDS, IMM_32),
+	[0xe9] = ROW(OP_JUMP, NO_OPERANDS, IMM_32),
+	[0xeb] = ROW(OP_JUMP, NO_OPERANDS, IMM_8),
+	[0xf4] = BARE(OP_TRAP),					/* hlt */
 	[0xf5] = BARE(OP_FLAGS),					/* cmc */
 	PAIR(0xf6, OP_UNARY_GROUP, E_IMMEDIATE, IMM_IF_TEST),
 	[0xf8 ... 0xf9] = BARE(OP_FLAGS),				/* clc, stc */
@@ -142,12 +155,13 @@ TABLE struct opcode opcodes[4 * 256] = {
 	PAIR(0xfe, OP_INCREMENT_GROUP, E_IMMEDIATE, IMM_NONE),
 
 	[0x101] = ROW(OP_SYSTEM, E_G, IMM_NONE),			/* rdtscp, xgetbv, rdpkru */
-	[0x105] = BARE(OP_SYSTEM),					/* syscall */
-	[0x10b] = BARE(OP_SYSTEM),					/* ud2 */
+	[0x103] = ROW(OP_SYSTEM, G_E, IMM_NONE),			/* lsl */
+	[0x105] = BARE(OP_TRAP),					/* syscall */
+	[0x10b] = BARE(OP_TRAP),					/* ud2 */
 	[0x10d] = ROW(OP_NOP, E_G, IMM_NONE),				/* prefetchw */
 	[0x110 ... 0x117] = BARE(OP_VECTOR),
 	[0x118] = ROW(OP_NOP, E_G, IMM_NONE),				/* prefetch */
-	[0x11e] = ROW(OP_SYSTEM, E_G, IMM_NONE),			/* endbr64, rdssp */
+	[0x11e] = ROW(OP_NOP, E_G, IMM_NONE),				/* endbr64, rdssp */
 	[0x11f] = ROW(OP_NOP, E_G, IMM_NONE),
 	[0x128 ... 0x12f] = BARE(OP_VECTOR),
 	[0x131] = BARE(OP_SYSTEM),					/* rdtsc */

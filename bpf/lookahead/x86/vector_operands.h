@@ -61,19 +61,6 @@ ROUTINE __u64 bytes_to_elements(__u64 bytes, __u64 element)
 	return bytes;
 }
 
-INLINE void copy_vector(struct vector *to, const struct vector *from)
-{
-	copy_vector_bytes(to->bytes, from->bytes);
-	to->unknown = from->unknown;
-}
-
-INLINE void clear_vector(struct vector *vector)
-{
-	for (int i = 0; i < VECTOR_WORDS; i++)
-		vector->words[i] = 0;
-	vector->unknown = 0;
-}
-
 /* Zero-extended. */
 INLINE struct value element_at(const struct vector *vector, __u64 offset, __u64 size)
 {
@@ -96,7 +83,7 @@ INLINE void set_element_at(struct vector *vector, __u64 offset, __u64 size, stru
 /* The bytes of r/m that the instruction uses. */
 INLINE __u64 rm_size(const struct lookahead *la)
 {
-	return la->form.shape;
+	return la->instruction.form.shape;
 }
 
 ROUTINE int read_vector_operands(struct lookahead *la)
@@ -104,7 +91,7 @@ ROUTINE int read_vector_operands(struct lookahead *la)
 	if (!la)
 		return 0;
 	struct instruction *instruction = &la->instruction;
-	bool to_rm = la->form.traits & TO_RM;
+	bool to_rm = la->instruction.form.traits & TO_RM;
 	__u64 destination = to_rm ? instruction->rm : instruction->reg;
 
 	copy_vector(&la->first,
@@ -118,7 +105,7 @@ ROUTINE int read_vector_operands(struct lookahead *la)
 
 		fill_vector(&la->second, element.bits, element.unknown, rm_size(la));
 	} else {
-		load_bytes(la, instruction->address, rm_size(la));
+		load_bytes(la, la->address, rm_size(la));
 		copy_vector(&la->second, &la->transfer);
 	}
 	return 0;
@@ -136,8 +123,8 @@ ROUTINE int apply_write_mask(struct lookahead *la, __u64 old_register)
 	if (!la)
 		return 0;
 	struct value selected = AT(la->masks, la->instruction.mask);
-	__u64 chosen = elements_to_bytes(selected.bits, la->form.element);
-	__u64 doubtful = elements_to_bytes(selected.unknown, la->form.element);
+	__u64 chosen = elements_to_bytes(selected.bits, la->instruction.form.element);
+	__u64 doubtful = elements_to_bytes(selected.unknown, la->instruction.form.element);
 	const struct vector *old = &AT(la->vectors, old_register);
 	__u64 kept = (__u64)la->instruction.zeroing - 1;
 
@@ -183,17 +170,17 @@ ROUTINE int store_vector(struct lookahead *la)
 		struct value selected = AT(la->masks, la->instruction.mask);
 
 		/* Where the mask is unknown, so is what the memory holds afterwards. */
-		la->transfer.unknown |= elements_to_bytes(selected.unknown, la->form.element);
-		chosen = elements_to_bytes(selected.bits | selected.unknown, la->form.element);
+		la->transfer.unknown |= elements_to_bytes(selected.unknown, la->instruction.form.element);
+		chosen = elements_to_bytes(selected.bits | selected.unknown, la->instruction.form.element);
 	}
-	store_bytes(la, la->instruction.address, rm_size(la), chosen);
+	store_bytes(la, la->address, rm_size(la), chosen);
 	return 0;
 }
 
 /* Sends la->outcome where the instruction's form says. */
 INLINE int write_vector_outcome(struct lookahead *la, __u64 size)
 {
-	if (!(la->form.traits & TO_RM))
+	if (!(la->instruction.form.traits & TO_RM))
 		return write_vector_register(la, la->instruction.reg, size);
 	if (la->instruction.in_memory)
 		return store_vector(la);
@@ -210,9 +197,9 @@ ROUTINE int collect_signs(struct lookahead *la)
 	for (int i = 0; i < VECTOR_WORDS; i++)
 		signs |= byte_signs(la->outcome.words[i]) << 8 * i;
 	la->result = (struct value){signs & used, la->outcome.unknown & used};
-	if (la->form.element > 1) {
-		la->result.bits = bytes_to_elements(la->result.bits, la->form.element);
-		la->result.unknown = bytes_to_elements(la->result.unknown, la->form.element);
+	if (la->instruction.form.element > 1) {
+		la->result.bits = bytes_to_elements(la->result.bits, la->instruction.form.element);
+		la->result.unknown = bytes_to_elements(la->result.unknown, la->instruction.form.element);
 	}
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* The instructions on AVX-512's mask registers. */
 #pragma once
 
-#include "shifts.h"
+#include "../shifts.h"
 #include "vector_operands.h"
 
 /* In bytes. */
@@ -11,7 +11,7 @@ INLINE __u64 mask_size(const struct lookahead *la)
 	__u64 wide = instruction->rex / REX_W & 1;
 
 	if (instruction->map == MAP_0F3A)
-		return la->form.element;
+		return la->instruction.form.element;
 	if (instruction->selector == SELECT_F2)
 		return 4 << wide;
 	return (instruction->selector == SELECT_66 ? 1 : 2) << 2 * wide;

@@ -136,7 +136,7 @@ ROUTINE int run_compare_strings(struct lookahead *la)
 	if (!la)
 		return 0;
 	copy_vector(&la->first, &AT(la->vectors, la->instruction.reg));
-	la->form.traits |= smear(la->instruction.immediate & STRING_SIGNED) & SIGNED;
+	la->instruction.form.traits |= smear(la->instruction.immediate & STRING_SIGNED) & SIGNED;
 	la->left = valid_bytes(la, &la->first, RAX);
 	la->right = valid_bytes(la, &la->second, RDX);
 

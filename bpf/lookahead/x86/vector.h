@@ -1,64 +1,9 @@
-/* Runs a vector instruction: its form, its moves, and the way to the other vector files. */
+/* Runs a vector instruction: its moves, and the way to the other vector files. */
 #pragma once
 
 #include "vector_masks.h"
 #include "vector_shuffles.h"
 #include "vector_strings.h"
-
-INLINE __u64 shape_size(const struct lookahead *la)
-{
-	const struct instruction *instruction = &la->instruction;
-	__u64 shape = FRESH(la->form.shape);
-
-	if (shape == ONE || (instruction->broadcast && instruction->in_memory))
-		return la->form.element;
-	/* movddup loads just the half of an XMM that it uses. */
-	if (la->form.operation == V_DUPLICATE && la->form.element == 8 &&
-	    instruction->vector_size == 16)
-		return 8;
-	return shape < ONE ? (__u64)instruction->vector_size >> shape : shape;
-}
-
-/* SSE and VEX ignore W in the older instructions, where EVEX takes it for the element size. */
-INLINE bool element_follows_w(const struct lookahead *la)
-{
-	__u64 operation = la->form.operation;
-
-	return la->instruction.encoding == ENCODING_EVEX || operation < V_FIRST_PARALLEL ||
-	       la->form.traits & PER_ELEMENT;
-}
-
-/* Fills la->form, with its element and shape turned into bytes. */
-ROUTINE int find_vector_form(struct lookahead *la)
-{
-	if (!la)
-		return 0;
-	struct instruction *instruction = &la->instruction;
-
-	la->form = AT(vector_forms, FORM_INDEX(full_opcode(instruction), instruction->selector));
-	if (!(la->form.traits >> instruction->encoding % 4 & 1))
-		return stop_trace(la, STOP_UNMODELLED);
-	if (la->form.element & BY_W)
-		la->form.element = (la->form.element & ~BY_W)
-				   << (instruction->rex & REX_W && element_follows_w(la));
-	/* Between registers the broadcast bit means that the length is a rounding mode. */
-	if (instruction->broadcast && !instruction->in_memory)
-		instruction->vector_size = VECTOR_SIZE;
-	if (instruction->vector_size > VECTOR_SIZE)
-		return stop_trace(la, STOP_FAULT);
-	la->form.shape = shape_size(la);
-	if (instruction->encoding != ENCODING_EVEX)
-		return 0;
-	/* These broadcast elements of another size than those that they mask. */
-	if (instruction->broadcast && la->form.operation == V_PACK)
-		return stop_trace(la, STOP_UNMODELLED);
-	if (instruction->prefixes & PREFIX_ADDRESS_SIZE ||
-	    (instruction->mask && la->form.operation == V_MOVE_SCALAR) ||
-	    (instruction->mask && full_opcode(instruction) == 0x259 && !(instruction->rex & REX_W)))
-		return stop_trace(la, STOP_UNMODELLED);
-	instruction->address.bits += instruction->short_displacement * (rm_size(la) - 1);
-	return 0;
-}
 
 /* vzeroupper, and vzeroall. */
 ROUTINE int run_zero_upper(struct lookahead *la)
@@ -84,14 +29,14 @@ ROUTINE int run_from_general(struct lookahead *la)
 	if (!la)
 		return 0;
 	struct instruction *instruction = &la->instruction;
-	struct value value = read_operand(la, rm_place(instruction), la->form.element);
-	__u64 size = la->form.element;
+	struct value value = read_operand(la, rm_place(instruction), la->instruction.form.element);
+	__u64 size = la->instruction.form.element;
 
-	if (la->form.operation == V_BROADCAST_GENERAL) {
+	if (la->instruction.form.operation == V_BROADCAST_GENERAL) {
 		fill_vector(&la->outcome, value.bits, value.unknown, size);
 		return write_vector_outcome(la, instruction->vector_size);
 	}
-	if (la->form.operation == V_FROM_GENERAL) {
+	if (la->instruction.form.operation == V_FROM_GENERAL) {
 		set_low_word(&la->outcome, value);
 		return write_vector_outcome(la, 8);
 	}
@@ -107,7 +52,7 @@ ROUTINE int run_extract(struct lookahead *la)
 	if (!la)
 		return 0;
 	struct instruction *instruction = &la->instruction;
-	__u64 size = la->form.element,
+	__u64 size = la->instruction.form.element,
 	      index = full_opcode(instruction) == 0x117 ? 1 : instruction->immediate;
 	struct value value =
 		truncated(element_at(&la->second, index * size % LANE_SIZE, size), size);
@@ -116,7 +61,7 @@ ROUTINE int run_extract(struct lookahead *la)
 		write_operand(la, PLACE_MEMORY, size, value);
 	else
 		set_whole_register(
-			la, la->form.operation == V_EXTRACT ? instruction->rm : instruction->reg,
+			la, la->instruction.form.operation == V_EXTRACT ? instruction->rm : instruction->reg,
 			value);
 	return 0;
 }
@@ -125,24 +70,24 @@ ROUTINE int run_extract(struct lookahead *la)
  */
 INLINE int run_scalar_move(struct lookahead *la)
 {
-	struct value value = element_at(&la->second, 0, la->form.element);
+	struct value value = element_at(&la->second, 0, la->instruction.form.element);
 
 	copy_vector(&la->outcome, &la->first);
 	if (la->instruction.in_memory)
 		clear_vector(&la->outcome);
-	set_element_at(&la->outcome, 0, la->form.element, value);
+	set_element_at(&la->outcome, 0, la->instruction.form.element, value);
 	return write_vector_outcome(la, LANE_SIZE);
 }
 
 INLINE int run_mask_to_signs(struct lookahead *la)
 {
-	__u64 bytes = elements_to_bytes(AT(la->masks, la->instruction.rm).bits, la->form.element);
+	__u64 bytes = elements_to_bytes(AT(la->masks, la->instruction.rm).bits, la->instruction.form.element);
 
 	NO_UNROLL
 	for (int i = 0; i < VECTOR_WORDS; i++)
 		la->outcome.words[i] = bits_to_bytes(bytes >> 8 * i);
 	la->outcome.unknown =
-		elements_to_bytes(AT(la->masks, la->instruction.rm).unknown, la->form.element);
+		elements_to_bytes(AT(la->masks, la->instruction.rm).unknown, la->instruction.form.element);
 	return write_vector_outcome(la, la->instruction.vector_size);
 }
 
@@ -154,7 +99,7 @@ ROUTINE int run_vector_move(struct lookahead *la)
 	struct instruction *instruction = &la->instruction;
 
 	copy_vector(&la->outcome, &la->second);
-	switch (la->form.operation) {
+	switch (la->instruction.form.operation) {
 	case V_MOVE_LOW:
 		return write_vector_outcome(la, 8);
 	case V_MOVE_SCALAR:
@@ -169,7 +114,7 @@ ROUTINE int run_vector_move(struct lookahead *la)
 		return 0;
 	case V_BROADCAST:
 		fill_vector(&la->outcome, la->second.words[0], low_word(&la->second).unknown,
-			    la->form.element);
+			    la->instruction.form.element);
 		__attribute__((fallthrough));
 	default:
 		return write_vector_outcome(la, instruction->vector_size);
@@ -181,7 +126,7 @@ ROUTINE int run_unknown_result(struct lookahead *la)
 	if (!la)
 		return 0;
 	struct instruction *instruction = &la->instruction;
-	__u64 operation = la->form.operation;
+	__u64 operation = la->instruction.form.operation;
 
 	la->outcome.unknown = ALL_BITS;
 	if (operation == V_UNKNOWN_TO_GENERAL)
@@ -221,12 +166,8 @@ ROUTINE int run_vector(struct lookahead *la)
 {
 	if (!la)
 		return 0;
-	find_vector_form(la);
+	__u64 operation = la->instruction.form.operation;
 
-	__u64 operation = la->form.operation;
-
-	if (la->stop != STOP_LENGTH)
-		return 0;
 	if (operation == V_ZERO_UPPER)
 		return run_zero_upper(la);
 	if (operation == V_MASK_OPERATION)
@@ -236,5 +177,5 @@ ROUTINE int run_vector(struct lookahead *la)
 	read_vector_operands(la);
 	if (operation == V_SHIFT_IMMEDIATE)
 		recast_immediate_shift(la);
-	return run_vector_operation(la, la->form.operation);
+	return run_vector_operation(la, la->instruction.form.operation);
 }

@@ -7,7 +7,7 @@
 #include "arithmetic.h"
 
 /* More would only fill the pool, slowly and without a branch to show for it. */
-#define LONGEST_STRING (POOL_SIZE / 2)
+#define LONGEST_STRING 32768
 
 enum string_opcode {
 	MOVS = 0xa4,
@@ -33,7 +33,7 @@ INLINE struct value take_string_address(struct lookahead *la, enum place number,
 
 INLINE struct value take_string_element(struct lookahead *la, enum place number)
 {
-	la->instruction.address = take_string_address(la, number, la->instruction.size);
+	la->address = take_string_address(la, number, la->instruction.size);
 	return read_operand(la, PLACE_MEMORY, la->instruction.size);
 }
 
@@ -63,12 +63,12 @@ ROUTINE __u64 write_string_piece(struct lookahead *la, __u64 count)
 	if (count > VECTOR_SIZE / size)
 		count = VECTOR_SIZE / size;
 	/* An overlapping copy reads what it has just written. */
-	if (la->backward || (moves && la->registers[RDI] - la->registers[RSI] < VECTOR_SIZE))
+	if (la->backward || (moves && la->registers[RDI].bits - la->registers[RSI].bits < VECTOR_SIZE))
 		count = 1;
 	if (moves)
 		load_bytes(la, take_string_address(la, RSI, count * size), count * size);
 	else
-		fill_vector(&la->transfer, la->registers[RAX], la->unknown_bits[RAX], size);
+		fill_vector(&la->transfer, la->registers[RAX].bits, la->registers[RAX].unknown, size);
 	store_bytes(la, take_string_address(la, RDI, count * size), count * size, ALL_BITS);
 	return count;
 }
@@ -86,7 +86,7 @@ ROUTINE int read_string_element(struct lookahead *la)
 		return 0;
 	}
 	la->right = take_string_element(la, RDI);
-	return alu_compute(la, ALU_CMP, size);
+	return sum_operands(la, true);
 }
 
 ROUTINE int run_string(struct lookahead *la)
@@ -111,12 +111,12 @@ ROUTINE int run_string(struct lookahead *la)
 		read_string_element(la);
 	if (!repeats)
 		return 0;
-	la->registers[RCX] -= done;
+	la->registers[RCX].bits -= done;
 	if (compares && la->unknown_flags & FLAG_ZERO)
 		return stop_trace(la, STOP_UNKNOWN_CONDITION);
 	if (compares && read_flag(la, FLAG_ZERO).bits != (instruction->selector == SELECT_F3))
 		return 0;
-	if (la->registers[RCX])
-		instruction->next = la->ip;
+	if (la->registers[RCX].bits)
+		la->next_ip = instruction_address(la);
 	return 0;
 }

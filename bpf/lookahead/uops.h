@@ -1,0 +1,98 @@
+/* Micro-operations: what a machine's decoder yields, and all that the core runs. */
+#pragma once
+
+#include "platform.h"
+
+/* The registers that are not the machine's own, whose numbers are lower. */
+enum core_register {
+	ZERO = 32,
+	NEVER_KNOWN,
+	THREAD_POINTER,
+	DISCARDED, /* Takes the results that nobody wants. */
+	/* These carry values from one micro-operation of an instruction to the next. */
+	TEMPORARY_ADDRESS,
+	TEMPORARY_A,
+	TEMPORARY_B,
+	TEMPORARY_RESULT,
+	/* As many as a byte can name, so that the verifier asks for no check. */
+	REGISTER_COUNT = 256
+};
+
+/*
+ * A is the register `a`, and B is the register `b` plus `immediate`, one of which is zero. An
+ * address is A + (the register `b` << variant) + immediate. A result is cut to `size` bytes, and
+ * replaces the whole register `to`.
+ */
+enum uop_code {
+	/* These end a block. */
+	UOP_FALL_THROUGH,
+	UOP_JUMP,    /* To B. The variant is an enum branch_kind. */
+	UOP_BRANCH,  /* To B, if the condition in the variant holds. */
+	UOP_MACHINE, /* Has the machine run the struct instruction that follows, on the address. */
+	UOP_STOP,    /* The variant is an enum stop_reason. */
+
+	UOP_LOAD,    /* From the address. Then `step` is added to A. */
+	UOP_STORE,   /* The register `to`, likewise. */
+	UOP_MOVE,    /* B, with its sign extended over as many top bits as the variant says. */
+	UOP_ADDRESS, /* The address itself. */
+
+	/* These set the flags. A sum's variant is 1 if it subtracts B. */
+	UOP_SUM,
+	UOP_AND,
+	UOP_OR,
+	UOP_XOR,
+
+	UOP_FIRST_RARE,
+	UOP_SUM_WITH_CARRY = UOP_FIRST_RARE,
+	UOP_SUM_KEEPING_CARRY,
+	UOP_MULTIPLY,
+	UOP_SHIFT, /* The variant is an enum shift. */
+
+	/* These leave the flags alone. */
+	UOP_QUIET_SHIFT,
+	UOP_INVERT,
+	UOP_SELECT, /* B if the condition in the variant holds, else A. */
+	UOP_TEST_CONDITION,
+	UOP_MERGE, /* The whole of A, with B in `size` bytes from the bit in the variant on. */
+
+	/* These move `size` bytes, and clear the rest of the first `step` of vector `to`. */
+	UOP_FIRST_VECTOR,
+	UOP_VECTOR_LOAD = UOP_FIRST_VECTOR,
+	UOP_VECTOR_STORE,
+	UOP_VECTOR_MOVE, /* From vector `b`. */
+};
+
+struct uop {
+	__u8 code;
+	__u8 to, a, b;
+	__u8 variant;
+	__u8 size;
+	__s8 step;   /* At the end of a block, this is the size of the block's code. */
+	__u8 offset; /* Of its instruction, in the block's code. */
+	__u64 immediate;
+} __attribute__((may_alias));
+
+#define BLOCK_CODE_SIZE 40
+#define BLOCK_INSTRUCTIONS 12
+#define UOPS_PER_INSTRUCTION 6
+
+/* A run of straight code. Its micro-operations follow it in the cache. */
+struct block {
+	__u8 code[BLOCK_CODE_SIZE]; /* What it was decoded from. */
+	__u64 starts;		    /* A bit for each byte that begins an instruction. */
+	__u64 ip;
+	__u32 epoch; /* When `code` was last seen at `ip`. */
+	__u8 size;
+	__u8 instructions;
+	__u8 is_reusable; /* Whether it follows from `ip` and `code` alone. */
+} __attribute__((may_alias));
+
+#define BLOCK_SLOTS (sizeof(struct block) / sizeof(struct uop))
+#define CACHE_SLOTS (1 << 16)
+#define CACHE_BUCKETS (1 << 14)
+
+/* Outlives a trace, and serves every process. It starts again when it is full. */
+struct block_cache {
+	__u16 buckets[CACHE_BUCKETS]; /* The slot of a block, or 0. */
+	struct uop slots[CACHE_SLOTS + BLOCK_SLOTS];
+};

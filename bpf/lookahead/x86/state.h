@@ -1,0 +1,145 @@
+/* What x86-64 adds to the state of a trace. */
+#pragma once
+
+#include "../uops.h"
+#include "../values.h"
+#include "opcodes.h"
+
+#define GENERAL_REGISTERS 16
+#define MXCSR_EXCEPTIONS 0x3f
+
+/* Where an operand is: a register by its number, or one of the others. */
+enum place {
+	RAX,
+	RCX,
+	RDX,
+	RBX,
+	RSP,
+	RBP,
+	RSI,
+	RDI,
+	PLACE_AH = GENERAL_REGISTERS, /* Then CH, DH and BH. */
+	PLACE_MEMORY = 20,
+	PLACE_IMMEDIATE,
+};
+
+enum encoding {
+	ENCODING_LEGACY,
+	ENCODING_VEX,
+	ENCODING_EVEX
+};
+
+/* The prefix that selects among the instructions of one opcode, numbered as in VEX. */
+enum selector {
+	SELECT_NONE,
+	SELECT_66,
+	SELECT_F3,
+	SELECT_F2
+};
+
+#define SELECTED(opcode, selector) ((opcode) << 2 | (selector))
+
+enum prefix {
+	PREFIX_OPERAND_SIZE = 1 << 0,
+	PREFIX_ADDRESS_SIZE = 1 << 1,
+	PREFIX_F3 = 1 << 2,
+	PREFIX_F2 = 1 << 3,
+	PREFIX_FS = 1 << 4,
+	PREFIX_GS = 1 << 5,
+	PREFIX_IGNORED = 1 << 6, /* The other segments, and lock: a trace has one thread. */
+	PREFIX_REX = 1 << 7,
+};
+
+enum rex {
+	REX_B = 1,
+	REX_X = 2,
+	REX_R = 4,
+	REX_W = 8,
+	REX_PRESENT = 0x40
+};
+
+/* A vector instruction's row of vector_opcodes.h. */
+struct vector_form {
+	__u8 operation;
+	__u8 element; /* In bytes. */
+	__u8 shape;   /* How much of r/m it uses. */
+	__u8 traits;
+};
+
+/* What the machine's own operations need to know. It follows a UOP_MACHINE in the cache. */
+struct instruction {
+	__s32 immediate;
+	struct vector_form form;
+	__u8 length;
+	__u8 prefixes; /* enum prefix */
+	__u8 selector;
+	__u8 encoding;
+	__u8 rex; /* VEX and EVEX are translated to it. */
+	__u8 map; /* 0 for one-byte opcodes, then 0F, 0F38 and 0F3A. */
+	__u8 opcode;
+	__u8 modrm;
+	__u8 operation;
+	__u8 size;		  /* Of a general operand, in bytes. */
+	__u8 reg, rm, vvvv;	  /* Register numbers, with their extension bits. */
+	__u8 in_memory;		  /* Whether r/m is. */
+	__u8 destination, source; /* enum place */
+	__u8 vector_size;
+	__u8 mask, zeroing, broadcast; /* EVEX */
+} __attribute__((aligned(8), may_alias));
+
+/* What only the decoder needs besides. */
+struct decoding {
+	__u64 immediate; /* Sign-extended. */
+	__u64 displacement;
+	struct uop plan;
+	struct opcode row;
+	__s8 short_displacement; /* EVEX scales it by the size of the operand. */
+	__u8 base, index, scale;
+	__u8 source_size;
+	__u8 rest; /* enum translation */
+	__u8 refusal; /* enum stop_reason; STOP_LENGTH if it can run. */
+} __attribute__((aligned(8)));
+
+#define MACHINE_STATE                                                                              \
+	__u64 backward; /* DF */                                                                   \
+	struct instruction instruction;                                                            \
+	struct decoding decoding;                                                                  \
+	struct vector first, second, outcome;                                                      \
+	struct value masks[8];
+
+INLINE __u64 full_opcode(const struct instruction *instruction)
+{
+	return OPCODE(instruction->map, instruction->opcode);
+}
+
+/* The reg field where it extends the opcode. */
+INLINE __u64 opcode_extension(const struct instruction *instruction)
+{
+	return instruction->modrm >> 3 & 7;
+}
+
+/* The r/m operand, where it is not a byte register. */
+INLINE __u64 rm_place(const struct instruction *instruction)
+{
+	return instruction->in_memory ? PLACE_MEMORY : instruction->rm % 16;
+}
+
+/* Without REX, byte registers 4 to 7 are AH to BH. */
+INLINE __u64 register_place(const struct instruction *instruction, __u64 number, __u64 size)
+{
+	__u64 is_high = size & number / 4 & ~is_nonzero(instruction->rex) & 1;
+
+	return number % 16 + opaque(is_high) * (PLACE_AH - 4);
+}
+
+INLINE __u64 sized_rm_place(const struct instruction *instruction, __u64 size)
+{
+	return blend(-(__u64)instruction->in_memory, PLACE_MEMORY,
+		     register_place(instruction, instruction->rm, size));
+}
+
+INLINE void set_places(struct instruction *instruction, __u64 destination, __u64 source)
+{
+	instruction->destination = destination;
+	instruction->source = source;
+}
