@@ -11,17 +11,17 @@ INLINE __u64 sum_carries(__u64 a, __u64 b, __u64 sum)
 
 /* a + b + carry, or a - b - carry, which is a + ~b + 1 with the carry inverted before and after. */
 INLINE struct value flagged_sum(struct lookahead *la, struct value a, struct value b,
-				struct value carry, __u64 subtracts, __u64 size)
+				struct value carry, __u64 subtracts, __u64 spare)
 {
 	b.bits ^= -subtracts;
 
 	__u64 unknown = a.unknown | b.unknown | carry.unknown;
 	struct value sum = {a.bits + b.bits + (carry.bits ^ subtracts), unknown | -unknown};
-	__u64 carries = sum_carries(a.bits, b.bits, sum.bits) << spare_bits(size);
+	__u64 carries = sum_carries(a.bits, b.bits, sum.bits) << spare;
 	__u64 flags = (carries >> 63 ^ subtracts) * FLAG_CARRY |
 		      ((carries ^ carries << 1) >> 63) * FLAG_OVERFLOW;
 
-	sum = flag_result(la, sum, size, FLAG_CARRY | FLAG_OVERFLOW);
+	sum = flag_result(la, sum, spare, FLAG_CARRY | FLAG_OVERFLOW);
 	la->flags |= flags;
 	return sum;
 }

@@ -98,7 +98,7 @@ ROUTINE int translate_block(struct lookahead *la, __u64 available, __u64 allowed
 	}
 	if (!FRESH(draft->is_ended)) {
 		draft->offset = count_ones(up_to_highest(block->starts) >> 1);
-		emit_end(la, (struct uop){.code = UOP_FALL_THROUGH, .b = ZERO}, block->size - draft->offset);
+		emit(la, (struct uop){UOP_FALL_THROUGH, DISCARDED, ZERO, .b = ZERO});
 	}
 	return 0;
 }
@@ -177,6 +177,7 @@ INLINE bool enter_block(struct lookahead *la)
 	}
 	block->epoch = la->epoch;
 	la->instructions += block->instructions;
+	la->registers[BLOCK_END].bits = la->ip + block->size;
 	la->cursor = FRESH(la->block) + BLOCK_SLOTS;
 	return true;
 }

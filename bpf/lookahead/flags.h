@@ -32,15 +32,25 @@ INLINE __u64 parity_flag(const struct lookahead *la)
 	return ~count_ones(la->parity_byte) & 1;
 }
 
+INLINE const struct condition *condition_of(__u64 code)
+{
+	return &conditions[code / 2 % 8];
+}
+
+/* 1 or 0, for a condition on known flags other than parity. */
+INLINE __u64 look_up_condition(const struct lookahead *la, __u64 code)
+{
+	return (condition_of(code)->truth >> la->flags % 16 ^ code) & 1;
+}
+
 /* 1 or 0. */
 INLINE struct value test_condition(const struct lookahead *la, __u64 code)
 {
-	const struct condition *condition = &AT(conditions, code / 2);
-	__u64 holds = condition->truth >> la->flags % 16;
+	__u64 needs = condition_of(code)->needs, holds = look_up_condition(la, code);
 
-	if (rarely(condition->needs == FLAG_PARITY))
-		holds = parity_flag(la);
-	return (struct value){(holds ^ code) & 1, is_nonzero(condition->needs & la->unknown_flags)};
+	if (rarely(needs == FLAG_PARITY))
+		holds ^= parity_flag(la);
+	return (struct value){holds, is_nonzero(needs & la->unknown_flags)};
 }
 
 /* One flag other than parity, as 1 or 0. */
@@ -84,15 +94,15 @@ ROUTINE int doubt_result_flags(struct lookahead *la, __u64 bits, __u64 unknown, 
 	return 0;
 }
 
-/* Sets zero, sign and parity from a result, which it cuts to size, and clears the other flags. */
-INLINE struct value flag_result(struct lookahead *la, struct value result, __u64 size,
+/* Sets zero, sign and parity from a result, less its `spare` top bits, and clears the other flags. */
+INLINE struct value flag_result(struct lookahead *la, struct value result, __u64 spare,
 				__u64 doubted_with_sign)
 {
-	result = truncated(result, size);
-	la->flags = (is_nonzero(result.bits) ^ 1) * FLAG_ZERO | sign_of(result.bits, size) * FLAG_SIGN;
+	result = masked(result, ALL_BITS >> spare);
+	la->flags = (is_nonzero(result.bits) ^ 1) * FLAG_ZERO | (result.bits << spare >> 63) * FLAG_SIGN;
 	la->parity_byte = result.bits;
 	la->unknown_flags = 0;
 	if (rarely(result.unknown))
-		doubt_result_flags(la, result.bits, result.unknown, size, doubted_with_sign);
+		doubt_result_flags(la, result.bits, result.unknown, 8 - spare / 8, doubted_with_sign);
 	return result;
 }

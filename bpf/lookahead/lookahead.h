@@ -43,8 +43,9 @@ ROUTINE int reset_trace(struct lookahead *la, __u64 thread_pointer)
 	la->cursor = 0;
 	forget_memory(la);
 	begin_epoch(la);
-	la->registers[ZERO] = known(0);
-	la->registers[NEVER_KNOWN] = unknown_value();
+	la->unknown_registers = 0;
+	for (int i = 0; i <= TEMPORARY_B; i++)
+		la->registers[i].unknown = 0;
 	la->registers[THREAD_POINTER] = known(thread_pointer);
 	la->clock = la->processor = la->float_control = unknown_value();
 	/* The kernel leaves these in the CPU during an interrupt, out of a BPF program's reach. */

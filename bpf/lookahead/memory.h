@@ -216,26 +216,21 @@ INLINE void store_bytes(struct lookahead *la, struct value address, __u64 size, 
 }
 
 /* NO_LINE or more, unless `size` bytes at `address` lie in one line that has a shortcut. */
-INLINE __u64 take_shortcut(struct lookahead *la, struct value address, __u64 size)
+INLINE __u64 take_shortcut(struct lookahead *la, __u64 address, __u64 size)
 {
-	__u64 beyond = (address.bits % LINE_SIZE + size - 1) / LINE_SIZE;
-
-	return (address.bits - *shortcut_of(&la->memory, address.bits)) |
-	       opaque(beyond * NO_LINE | address.unknown | -address.unknown);
+	return opaque(address - *shortcut_of(&la->memory, address)) |
+	       ((address ^ (address + size - 1)) & LINE_SIZE) * LINE_COUNT;
 }
 
-/* The same, after fetching the line and giving it a shortcut if it can have one. */
-INLINE __u64 make_shortcut(struct lookahead *la, struct value address, __u64 size)
+/* Fetches a line, and gives it a shortcut if it can have one. */
+INLINE void make_shortcut(struct lookahead *la, __u64 address)
 {
-	if (address.unknown)
-		return NO_LINE;
 	struct memory *memory = &la->memory;
-	__u64 start = opaque(find_line(la, address.bits));
+	__u64 start = opaque(find_line(la, address));
 	__u64 obstacles = start / NO_LINE | line_at(memory, start)->holds_code;
 
 	for (int i = 0; i < LINE_SIZE / 64; i++)
 		obstacles |= unknown_word(memory, start)[i];
 	if (!obstacles)
-		*shortcut_of(memory, address.bits) = line_start(address.bits) - start;
-	return take_shortcut(la, address, size);
+		*shortcut_of(memory, address) = line_start(address) - start;
 }

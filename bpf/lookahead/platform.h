@@ -96,6 +96,13 @@ INLINE __u64 bounded(__u64 index, __u64 count)
 	return index & (count - 1);
 }
 
+/* Keeps a pointer in a register. clang would add a large offset anew for each field it reads. */
+INLINE void *pinned(const void *pointer)
+{
+	__asm__("" : "+r"(pointer));
+	return (void *)pointer;
+}
+
 /* The element of an array whose length is a power of two. */
 #define AT(array, index) (array)[bounded(index, sizeof(array) / sizeof((array)[0]))]
 

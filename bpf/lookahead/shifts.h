@@ -53,7 +53,7 @@ INLINE void set_shift_flags(struct lookahead *la, __u64 count, __u64 kind, __u64
 	if (kind <= SHIFT_ROR) {
 		set_flag(la, FLAG_CARRY, bit_of(la->result, kind == SHIFT_ROL ? 0 : top));
 	} else {
-		flag_result(la, la->result, size, 0);
+		flag_result(la, la->result, spare_bits(size), 0);
 		set_flag(la, FLAG_CARRY, bit_of(la->left, kind & 1 ? count - 1 : top + 1 - count));
 		if (count > top)
 			forget_flags(la, FLAG_CARRY);

@@ -67,8 +67,9 @@ struct lookahead {
 	__u64 last_ip;	 /* Of the last instruction that ran. */
 	__u64 run_start; /* Where the last taken branch led. */
 	__u64 block;	 /* Its slot. */
-	__u64 cursor;	 /* The slot of the next micro-operation, or 0 between blocks. */
 	__u64 free_slot;
+	__u64 unknown_registers; /* A bit for each that has an unknown bit. */
+	__u16 cursor;	 /* The slot of the next micro-operation, or 0 between blocks. */
 	__u32 epoch; /* Changes whenever code may have. */
 
 	__u8 flags, unknown_flags; /* enum flag */
@@ -106,6 +107,12 @@ INLINE int stop_trace(struct lookahead *la, enum stop_reason reason)
 	if (la->stop == STOP_LENGTH)
 		la->stop = reason;
 	return 0;
+}
+
+INLINE void set_register(struct lookahead *la, __u8 number, struct value value)
+{
+	la->registers[number] = value;
+	la->unknown_registers = blend(1ULL << number % 64, smear(value.unknown), la->unknown_registers);
 }
 
 /* Closes the straight run that ends with the instruction at `from`. */

@@ -6,14 +6,13 @@
 /* The registers that are not the machine's own, whose numbers are lower. */
 enum core_register {
 	ZERO = 32,
-	NEVER_KNOWN,
+	BLOCK_END, /* The address after the block that is running. */
 	THREAD_POINTER,
 	DISCARDED, /* Takes the results that nobody wants. */
 	/* These carry values from one micro-operation of an instruction to the next. */
 	TEMPORARY_ADDRESS,
 	TEMPORARY_A,
 	TEMPORARY_B,
-	TEMPORARY_RESULT,
 	/* As many as a byte can name, so that the verifier asks for no check. */
 	REGISTER_COUNT = 256
 };
@@ -31,9 +30,12 @@ enum uop_code {
 	UOP_MACHINE, /* Has the machine run the struct instruction that follows, on the address. */
 	UOP_STOP,    /* The variant is an enum stop_reason. */
 
-	UOP_LOAD,    /* From the address. Then `step` is added to A. */
-	UOP_STORE,   /* The register `to`, likewise. */
-	UOP_MOVE,    /* B, with its sign extended over as many top bits as the variant says. */
+	UOP_LOAD,    /* From the address. */
+	UOP_STORE,   /* The register `to`, at the address. */
+	UOP_PUSH,    /* B, on the stack that A points to. */
+	UOP_POP,
+	UOP_MOVE,    /* B. */
+	UOP_EXTEND,  /* B, with the sign of as many bytes as the variant says, or of half of `size`. */
 	UOP_ADDRESS, /* The address itself. */
 
 	/* These set the flags. A sum's variant is 1 if it subtracts B. */
@@ -55,7 +57,7 @@ enum uop_code {
 	UOP_TEST_CONDITION,
 	UOP_MERGE, /* The whole of A, with B in `size` bytes from the bit in the variant on. */
 
-	/* These move `size` bytes, and clear the rest of the first `step` of vector `to`. */
+	/* These move `size` bytes, and clear the rest of the first `spare` of vector `to`. */
 	UOP_FIRST_VECTOR,
 	UOP_VECTOR_LOAD = UOP_FIRST_VECTOR,
 	UOP_VECTOR_STORE,
@@ -67,10 +69,13 @@ struct uop {
 	__u8 to, a, b;
 	__u8 variant;
 	__u8 size;
-	__s8 step;   /* At the end of a block, this is the size of the block's code. */
+	__u8 spare;  /* The bits of a word above `size`. */
 	__u8 offset; /* Of its instruction, in the block's code. */
 	__u64 immediate;
 } __attribute__((may_alias));
+
+/* The first 8 bytes of a micro-operation are its head, in which a field begins at this bit. */
+#define UOP_BIT(field) (8 * offsetof(struct uop, field))
 
 #define BLOCK_CODE_SIZE 40
 #define BLOCK_INSTRUCTIONS 12

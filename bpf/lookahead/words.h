@@ -22,6 +22,12 @@ INLINE __u64 is_nonzero(__u64 word)
 	return (word | opaque(-word)) >> 63;
 }
 
+/* 1 or 0, for numbers below 2^63. */
+INLINE __u64 is_equal(__u64 a, __u64 b)
+{
+	return opaque((a ^ b) - 1) >> 63;
+}
+
 INLINE __u64 negate_if(__u64 word, __u64 negative)
 {
 	return (word ^ -negative) + negative;

@@ -159,7 +159,7 @@ INLINE struct value deposit_or_extract(struct lookahead *la, struct value data, 
 INLINE int finish_manipulation(struct lookahead *la, struct value result, struct value carry,
 			       __u64 undefined)
 {
-	flag_result(la, result, la->instruction.size, 0);
+	flag_result(la, result, spare_bits(la->instruction.size), 0);
 	set_flag(la, FLAG_CARRY, carry);
 	forget_flags(la, FLAG_PARITY | undefined);
 	return write_destination(la, result);

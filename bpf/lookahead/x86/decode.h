@@ -1,10 +1,10 @@
-/* Takes an instruction's bytes apart, into la->instruction, whose `length` is the cursor. */
+/* Takes an instruction's bytes apart. */
 #pragma once
 
 #include "../draft.h"
+#include "opcodes.h"
 
 #define LONGEST_INSTRUCTION 15
-#define BREAKPOINT 0xcc
 
 /* Not an enum prefix: these bytes begin an encoding of their own. */
 #define PREFIX_VEX 0xff
@@ -24,18 +24,10 @@ INLINE int refuse(struct lookahead *la, enum stop_reason reason)
 	return 0;
 }
 
-/* The next `size` bytes of the instruction, at least one, sign-extended. */
-INLINE __u64 take_code(struct lookahead *la, __u64 size)
-{
-	__u64 position = FRESH(la->instruction.length);
-
-	la->instruction.length = position + size;
-	return sign_extend(code_at(la, position), size);
-}
-
+/* The instruction's `length` is the cursor meanwhile. */
 INLINE __u64 take_byte(struct lookahead *la)
 {
-	return take_code(la, 1) & 0xff;
+	return code_at(la, FRESH(la->instruction.length)++) & 0xff;
 }
 
 ROUTINE int decode_prefixes(struct lookahead *la)
@@ -68,8 +60,8 @@ INLINE void decode_legacy_opcode(struct lookahead *la)
 {
 	struct instruction *instruction = &la->instruction;
 	__u64 bytes = code_at(la, instruction->length), prefixes = instruction->prefixes;
-	__u64 escaped = 1 - is_nonzero((bytes & 0xff) ^ 0x0f);
-	__u64 escaped_twice = 1 - is_nonzero((bytes & 0xfdff) ^ 0x380f);
+	__u64 escaped = is_equal(bytes & 0xff, 0x0f);
+	__u64 escaped_twice = is_equal(bytes & 0xfdff, 0x380f);
 	__u64 repeats = prefixes / PREFIX_F3 & 3;
 
 	instruction->map = escaped + escaped_twice * (1 + (bytes >> 9 & 1));
@@ -132,172 +124,236 @@ ROUTINE int decode_vex_opcode(struct lookahead *la)
 	return 0;
 }
 
-/* Nearly every instruction has no prefix but REX, which is taken without a branch. */
-INLINE void decode_opcode(struct lookahead *la)
-{
-	struct instruction *instruction = &la->instruction;
-	__u64 bytes = code_at(la, 0), has_rex = 1 - is_nonzero((bytes & 0xf0) ^ REX_PRESENT);
+/* An instruction, as far as its row needs it. */
+struct parts {
+	const struct opcode *row;
+	const struct sizes *sizes;
+	__u64 rex, length;
+	__u64 reg, rm;
+	__u64 in_memory;
+	__u64 address; /* Its base, index and scale, in a micro-operation's head. */
+	__u64 displacement, immediate;
+};
 
-	if (rarely(AT(prefix_kinds, bytes >> has_rex * 8))) {
-		decode_prefixes(la);
-		if (AT(prefix_kinds, code_at(la, instruction->length)) == PREFIX_VEX) {
-			decode_vex_opcode(la);
-			return;
-		}
-	} else {
-		instruction->rex = bytes & -has_rex;
-		instruction->length = has_rex;
-	}
-	decode_legacy_opcode(la);
+INLINE const struct opcode *row_at(__u64 number)
+{
+	number = opaque(number);
+	return pinned(&opcodes[number < ROW_UNMODELLED ? number : ROW_UNMODELLED]);
+}
+
+/* The row of an opcode of one or two bytes, given the byte after it. */
+INLINE __u64 row_in_group(__u64 opcode, __u64 modrm)
+{
+	const struct opcode *row = &opcodes[bounded(opcode, ROW_80)];
+
+	return opcode + row->group_distance + (modrm >> 3 & 7) * row->is_group;
+}
+
+INLINE bool ends_block(const struct opcode *row)
+{
+	return is_equal((__u8)(row->pattern - UOP_JUMP) / 2, 0);
 }
 
 /* A signed number of 0 to 8 bytes. */
-INLINE __u64 take_number(struct lookahead *la, __u64 size)
+INLINE __u64 take_number(const struct lookahead *la, struct parts *parts, __u64 size)
 {
-	return take_code(la, size) & smear(size);
+	__u64 number = sign_extend(code_at(la, parts->length), size) & smear(size);
+
+	parts->length += size;
+	return number;
 }
 
-/* Returns 1 if the address is relative to the next instruction, which is not yet known. */
-INLINE __u64 decode_address(struct lookahead *la, __u64 bytes)
+/* The address after the instruction, once the rest of it is the immediate. */
+INLINE __u64 following_address(const struct lookahead *la, const struct parts *parts)
 {
-	struct decoding *decoding = &la->decoding;
-	__u64 rex = la->instruction.rex, mod = bytes >> 6 & 3;
-	__u64 has_sib = 1 - is_nonzero((bytes & 7) ^ RSP);
-	__u64 index = (bytes >> 11 & 7) | (rex & REX_X) << 2, base = bytes >> has_sib * 8 & 7;
-	__u64 lacks_base = 1 - is_nonzero((mod << 3 | base) ^ RBP), root = mod + lacks_base * 2;
-
-	la->instruction.in_memory = true;
-	la->instruction.length += has_sib;
-	decoding->index = blend(-has_sib & smear(index ^ RSP), index, ZERO);
-	decoding->scale = bytes >> 14 & 3;
-	decoding->base = blend(-lacks_base, ZERO, base | (rex & REX_B) << 3);
-	decoding->displacement = take_number(la, root * root);
-	decoding->short_displacement = decoding->displacement & -(mod & 1);
-	return lacks_base & ~has_sib;
+	return la->ip + la->draft.offset + parts->length + parts->sizes->immediate;
 }
 
-INLINE __u64 decode_modrm(struct lookahead *la, __u64 has_modrm)
+/* `bytes` begin with ModRM. */
+INLINE void decode_address(const struct lookahead *la, struct parts *parts, __u64 bytes)
 {
-	struct instruction *instruction = &la->instruction;
-	__u64 bytes = code_at(la, instruction->length), rex = instruction->rex;
-	/* Without the byte, the low bits of the opcode name a register as r/m would. */
-	__u64 modrm = blend(-has_modrm, bytes & 0xff, 0xc0 | (instruction->opcode & 7));
+	__u64 mod = bytes >> 6 & 3, has_sib = is_equal(bytes & 7, RSP);
+	__u64 index = (bytes >> 11 & 7) | (parts->rex & REX_X) << 2, base = bytes >> has_sib * 8 & 7;
+	__u64 lacks_base = is_equal(mod << 3 | base, RBP), root = mod + lacks_base * 2;
 
-	instruction->length += has_modrm;
-	instruction->modrm = modrm;
-	instruction->reg |= (modrm >> 3 & 7) | (rex & REX_R) << 1;
-	instruction->rm |= (modrm & 7) | (rex & REX_B) << 3;
-	return opaque(modrm) < 0xc0 ? decode_address(la, bytes) : 0;
+	parts->address = address_head(blend(-lacks_base, ZERO, base | (parts->rex & REX_B) << 3),
+				      blend(-has_sib & smear(index ^ RSP), index, ZERO),
+				      bytes >> 14 & 3);
+	parts->length += has_sib;
+	parts->displacement = take_number(la, parts, root * root);
+	parts->displacement += following_address(la, parts) & -(lacks_base & ~has_sib);
 }
 
-/* The places that an operand can have, each at its bit position in a word. */
-enum candidate {
-	IN_RM = 0,
-	IN_REG = 8,
-	IN_ACCUMULATOR = 16,
-	IN_IMMEDIATE = 24,
-	IN_MEMORY = 32,
-};
+/* Everything after the opcode. `bytes` begin with the opcode's last. */
+INLINE void decode_operands(const struct lookahead *la, struct parts *parts, __u64 bytes)
+{
+	const struct opcode *row = parts->row;
+	__u64 has_modrm = row->has_modrm;
 
-TABLE __u8 operand_candidates[16][2] = {
-	[NO_OPERANDS] = {IN_IMMEDIATE, IN_IMMEDIATE},
-	[ACCUMULATOR_IMMEDIATE] = {IN_ACCUMULATOR, IN_IMMEDIATE},
-	[ACCUMULATOR_OFFSET] = {IN_ACCUMULATOR, IN_MEMORY},
-	[OFFSET_ACCUMULATOR] = {IN_MEMORY, IN_ACCUMULATOR},
-	[Z_IMMEDIATE] = {IN_RM, IN_IMMEDIATE},
-	[Z_ACCUMULATOR] = {IN_RM, IN_ACCUMULATOR},
-	[E_G] = {IN_RM, IN_REG},
-	[G_E] = {IN_REG, IN_RM},
-	[E_IMMEDIATE] = {IN_RM, IN_IMMEDIATE},
-};
+	bytes >>= has_modrm * 8;
+	parts->length += has_modrm;
+	parts->reg = (bytes >> 3 & 7) | (parts->rex & REX_R) << 1;
+	parts->rm = (bytes & 7) | (parts->rex & REX_B) << 3;
+	parts->in_memory = opaque((~bytes & 0xc0) * has_modrm) != 0;
+	if (parts->in_memory)
+		decode_address(la, parts, bytes);
+
+	__u64 origin = following_address(la, parts) * row->is_relative + row->implied;
+
+	parts->immediate = origin + take_number(la, parts, parts->sizes->immediate);
+}
+
+/* The obstacles that would apply. */
+INLINE __u64 situation(const struct parts *parts)
+{
+	__u64 high = parts->reg & IF_REG_IS_HIGH;
+
+	if (!parts->in_memory)
+		high |= parts->rm << 1 & IF_RM_IS_HIGH;
+	return (IF_IN_REGISTER << parts->in_memory) | (high & (parts->rex / REX_PRESENT - 1));
+}
+
+/* Vector instructions are so regular that they share three rows. */
+INLINE __u64 vector_row(__u64 opcode)
+{
+	if (opcode == 0x177)
+		return ROW_ZERO_UPPER;
+	if (opcode >= 0x300 || (opcode >= 0x170 && opcode <= 0x173) ||
+	    (opcode >= 0x1c2 && opcode <= 0x1c6))
+		return ROW_VECTOR_WITH_IMMEDIATE;
+	return ROW_VECTOR;
+}
+
+/* The general-purpose instructions that have a VEX prefix. */
+INLINE __u64 bit_manipulation_row(__u64 opcode, __u64 selector)
+{
+	if (opcode == 0x2f7 && selector != SELECT_NONE)
+		return ROW_SHLX + selector - SELECT_66;
+	if (opcode == 0x3f0 && selector == SELECT_F2)
+		return ROW_RORX;
+	return opcode < 0x300 ? ROW_BIT_MANIPULATION : ROW_UNMODELLED;
+}
+
+ROUTINE __u64 find_opcode_row(struct lookahead *la)
+{
+	if (!la)
+		return 0;
+	const struct instruction *instruction = &la->instruction;
+	__u64 opcode = full_opcode(instruction);
+	bool is_general = opcode >= 0x200 && instruction->opcode >= 0xf0;
+
+	if (instruction->encoding == ENCODING_VEX && is_general)
+		return bit_manipulation_row(opcode, instruction->selector);
+	if (instruction->encoding != ENCODING_LEGACY)
+		return vector_row(opcode);
+	if (opcode == 0x2f0 || opcode == 0x2f1)
+		return ROW_BYTE_ORDER;
+	if (opcode == 0x2f6)
+		return ROW_ADD_WITH_FLAG;
+	if (opcode >= 0x200 || (opcode >= 0x100 && !opcodes[bounded(opcode, ROW_80)].sizes[0].size))
+		return vector_row(opcode);
+	return row_in_group(opcode, code_at(la, instruction->length));
+}
+
+INLINE struct parts load_parts(const struct lookahead *la)
+{
+	const struct decoding *decoding = &la->decoding;
+	const struct opcode *row = row_at(FRESH(decoding->row));
+
+	return (struct parts){row,
+			      pinned(&AT(row->sizes, decoding->width)),
+			      la->instruction.rex,
+			      la->instruction.length,
+			      FRESH(decoding->reg),
+			      FRESH(decoding->rm),
+			      la->instruction.in_memory,
+			      decoding->address,
+			      decoding->displacement,
+			      decoding->immediate};
+}
 
 INLINE void decode_places(struct instruction *instruction, __u64 operands)
 {
-	const __u8 *chosen = AT(operand_candidates, operands);
-	__u64 candidates = sized_rm_place(instruction, instruction->size) << IN_RM |
-			   register_place(instruction, instruction->reg, instruction->size) << IN_REG |
-			   (__u64)PLACE_IMMEDIATE << IN_IMMEDIATE | (__u64)PLACE_MEMORY << IN_MEMORY;
+	__u64 rm = sized_rm_place(instruction, instruction->size);
+	__u64 reg = register_place(instruction, instruction->reg, instruction->size);
 
-	set_places(instruction, candidates >> chosen[0] % 64, candidates >> chosen[1] % 64);
+	if (operands == G_E)
+		set_places(instruction, reg, rm);
+	else if (operands == E_G)
+		set_places(instruction, rm, reg);
+	else
+		set_places(instruction, rm, operands == Z_ACCUMULATOR ? RAX : PLACE_IMMEDIATE);
 }
 
-/* In bytes, by enum immediate and by the operand's size. */
-TABLE __u8 immediate_sizes[8][16] = {
-	[IMM_8] = {[1 ... 8] = 1},
-	[IMM_16] = {[1 ... 8] = 2},
-	[IMM_32] = {[1 ... 8] = 4},
-	[IMM_64] = {[1 ... 8] = 8},
-	[IMM_SIZED] = {[1] = 1, [2] = 2, [4 ... 8] = 4},
-	[IMM_IF_TEST] = {[1] = 1, [2] = 2, [4 ... 8] = 4},
-	[IMM_FULL] = {[1] = 1, [2] = 2, [4] = 4, [8] = 8},
-};
-
-INLINE __u64 immediate_size(const struct instruction *instruction, __u64 immediate)
+/* The moves of the accumulator whose address is an immediate become those with a ModRM byte. */
+INLINE void recast_absolute_move(struct lookahead *la)
 {
-	return AT(AT(immediate_sizes, immediate), instruction->size) &
-	       (smear(immediate ^ IMM_IF_TEST) | ~smear(opcode_extension(instruction) / 2));
+	if (la->instruction.prefixes & PREFIX_ADDRESS_SIZE)
+		refuse(la, STOP_UNMODELLED);
+	la->decoding.row = 0x88 + (la->instruction.opcode % 4 ^ 2);
+	la->decoding.displacement = la->decoding.immediate;
+	la->decoding.reg = RAX;
+	la->instruction.in_memory = true;
+	la->instruction.operation = OP_NONE;
 }
 
-/* Vector instructions are so regular that their table does not say which operands they have. */
-INLINE struct opcode vector_opcode(const struct instruction *instruction)
+/* Fills the rest of la->instruction and la->decoding, once the row is known. */
+INLINE void decode_rest(struct lookahead *la)
 {
-	__u64 opcode = full_opcode(instruction);
-	bool has_immediate = opcode >= 0x300 || (opcode >= 0x170 && opcode <= 0x173) ||
-			     (opcode >= 0x1c2 && opcode <= 0x1c6);
-	bool is_general = instruction->encoding == ENCODING_VEX && opcode >= 0x2f0 &&
-			  instruction->opcode >= 0xf0;
+	struct instruction *instruction = &la->instruction;
+	struct decoding *decoding = &la->decoding;
+	struct parts parts = load_parts(la);
+	__u64 bytes = code_at(la, parts.length - 1);
 
-	return (struct opcode){is_general ? OP_BIT_MANIPULATION : OP_VECTOR,
-			       opcode == 0x177 ? NO_OPERANDS : G_E,
-			       has_immediate ? IMM_8 : IMM_NONE, false};
+	decode_operands(la, &parts, bytes);
+	instruction->modrm = bytes >> 8;
+	instruction->length = parts.length;
+	instruction->in_memory = parts.in_memory;
+	instruction->reg |= decoding->reg = parts.reg;
+	instruction->rm |= decoding->rm = parts.rm;
+	instruction->immediate = decoding->immediate = parts.immediate;
+	instruction->operation = parts.row->operation;
+	instruction->size = parts.sizes->size;
+	decoding->address = parts.address;
+	decoding->displacement = parts.displacement;
 }
 
-INLINE __u64 operand_size(const struct instruction *instruction, __u64 byte_sized)
-{
-	__u64 narrow = 4 >> (instruction->prefixes & PREFIX_OPERAND_SIZE);
-
-	return blend(-byte_sized, 1, blend(smear(instruction->rex & REX_W), 8, narrow));
-}
-
-/* The address of the instruction after the one that is being decoded. */
-INLINE __u64 following_address(const struct lookahead *la)
-{
-	return la->ip + la->draft.offset + la->instruction.length;
-}
-
+/* Any instruction, into la->instruction and la->decoding. */
 INLINE void decode_instruction(struct lookahead *la)
 {
 	struct instruction *instruction = &la->instruction;
+	struct decoding *decoding = &la->decoding;
 
 	*instruction = (struct instruction){0};
-	la->decoding = (struct decoding){.base = ZERO, .index = ZERO};
-	decode_opcode(la);
-
-	struct opcode opcode = AT(opcodes, OPCODE(FRESH(instruction->map), FRESH(instruction->opcode)));
-
-	instruction->size = operand_size(instruction, opcode.byte_sized);
-	if (rarely(opcode.operation == OP_VECTOR || instruction->encoding != ENCODING_LEGACY)) {
-		opcode = vector_opcode(instruction);
-		instruction->size = 4 << (instruction->rex / REX_W & 1);
-	}
-	instruction->operation = opcode.operation;
-	la->decoding.row = opcode;
-
-	__u64 relative = decode_modrm(la, opaque(E_G - 1 - (__u64)FRESH(la->decoding.row.operands)) >> 63);
-
-	la->decoding.immediate = take_number(la, immediate_size(instruction, FRESH(la->decoding.row.immediate)));
-	la->decoding.displacement += following_address(la) & -relative;
-	instruction->immediate = la->decoding.immediate;
-	decode_places(instruction, FRESH(la->decoding.row.operands));
-	if (rarely(instruction->length > LONGEST_INSTRUCTION))
+	*decoding = (struct decoding){.address = address_head(ZERO, ZERO, 0)};
+	decode_prefixes(la);
+	if (AT(prefix_kinds, code_at(la, instruction->length)) == PREFIX_VEX)
+		decode_vex_opcode(la);
+	else
+		decode_legacy_opcode(la);
+	decoding->row = find_opcode_row(la);
+	decoding->width = instruction->rex / REX_W & 1;
+	if (!decoding->width && decoding->row - ROW_VECTOR > (__u64)ROW_RORX - ROW_VECTOR)
+		decoding->width = (instruction->prefixes & PREFIX_OPERAND_SIZE) * WIDTH_16;
+	decode_rest(la);
+	decode_places(instruction, row_at(FRESH(decoding->row))->operands);
+	if (rarely(FRESH(instruction->length) > LONGEST_INSTRUCTION))
 		refuse(la, STOP_FAULT);
+	if (rarely(!FRESH(instruction->size)))
+		refuse(la, STOP_UNMODELLED);
+	if (rarely(FRESH(instruction->operation) == OP_MOVE_ABSOLUTE))
+		recast_absolute_move(la);
 }
 
-/* A micro-operation on the address of the instruction's operand in memory. */
-INLINE struct uop addressing(const struct lookahead *la, enum uop_code code, __u64 to, __u64 size)
+INLINE __u64 memory_head(const struct parts *parts, __u64 code, __u64 to, __u64 size)
 {
-	const struct decoding *decoding = &la->decoding;
+	return parts->address | code | to << UOP_BIT(to) | sized_head(size);
+}
 
-	return (struct uop){code, to, decoding->base, decoding->index, decoding->scale, size,
-			    .immediate = decoding->displacement};
+/* A micro-operation on the address in la->decoding. */
+INLINE struct uop *emit_access(struct lookahead *la, enum uop_code code, __u64 to, __u64 size)
+{
+	const struct parts parts = {.address = la->decoding.address};
+
+	return emit_if(la, true, memory_head(&parts, code, to, size), la->decoding.displacement);
 }

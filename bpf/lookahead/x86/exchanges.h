@@ -32,6 +32,8 @@ ROUTINE int run_exchange(struct lookahead *la)
 	struct instruction *instruction = &la->instruction;
 	struct value old = read_destination(la);
 
+	if (instruction->opcode == 0x90 && instruction->selector == SELECT_F3)
+		return stop_trace(la, STOP_UNMODELLED);
 	if (instruction->opcode == 0xb0 || instruction->opcode == 0xb1)
 		return run_compare_exchange(la, old);
 	la->left = old;

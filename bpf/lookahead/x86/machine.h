@@ -24,8 +24,6 @@ ROUTINE int reset_machine(struct lookahead *la, __u64 rflags, __u64 code_segment
 	set_low_rflags(la, known(rflags));
 	set_flag(la, FLAG_OVERFLOW, bit_of(known(rflags), RFLAGS_OVERFLOW));
 	la->backward = rflags >> RFLAGS_DIRECTION & 1;
-	for (int i = 0; i < GENERAL_REGISTERS; i++)
-		la->registers[i].unknown = 0;
 	for (int i = 0; i < 8; i++)
 		la->masks[i].unknown = ALL_BITS;
 

@@ -1,66 +1,54 @@
-/* The general-purpose opcodes: what each does, and which operands it has. */
+/* The general-purpose opcodes: which operands each has, and which micro-operations it becomes. */
 #pragma once
 
-#include "../platform.h"
+#include "../shifts.h"
+#include "branch_record.h"
 
-enum opcode_map {
-	MAP_BASE,
-	MAP_0F,
-	MAP_0F38,
-	MAP_0F3A
+/* The widths that the prefixes choose among. */
+enum width {
+	WIDTH_32,
+	WIDTH_64,
+	WIDTH_16
 };
 
-/* An opcode as one number, such as 0x1af for 0F AF. */
-#define OPCODE(map, byte) ((map) << 8 | (byte))
-
-enum operation {
-	/* translate.h turns these into micro-operations. */
-	OP_UNMODELLED,
-	OP_NOP,
-	OP_MOVE,
-	OP_ADDRESS,
-	OP_ARITHMETIC,
-	OP_TEST,
-	OP_UNARY_GROUP,
-	OP_INCREMENT_GROUP,
-	OP_MULTIPLY,
-	OP_SHIFT,
-	OP_EXTEND,
-	OP_CONDITIONAL,
-	OP_PUSH,
-	OP_POP,
-	OP_BRANCH,
-	OP_JUMP,
-	OP_CALL,
-	OP_RETURN,
-	OP_TRAP,
-
-	/* Each of these has a routine, which tells its instructions apart by their opcode. */
-	OP_WIDE_ARITHMETIC,
-	OP_ADD_WITH_FLAG,
-	OP_DOUBLE_SHIFT,
-	OP_SHIFT_WITH_CARRY,
-	OP_BIT_TEST,
-	OP_BIT_COUNT,
-	OP_BIT_MANIPULATION,
-	OP_BYTE_ORDER,
-	OP_EXCHANGE,
-	OP_WIDE_EXCHANGE,
-	OP_STRING,
-	OP_COUNTED_BRANCH,
-	OP_FLAGS,
-	OP_SYSTEM,
-	OP_X87,
-	OP_VECTOR,
+/* What keeps an instruction without a prefix from the decoder's short way. */
+enum obstacle {
+	IF_IN_REGISTER = 1 << 0,
+	IF_IN_MEMORY = 1 << 1,
+	IF_REG_IS_HIGH = 1 << 2, /* It is a byte, so without REX it may be AH to BH. */
+	IF_RM_IS_HIGH = 1 << 3,
+	ALWAYS = IF_IN_REGISTER | IF_IN_MEMORY,
 };
 
-/* Destination and source, in the manuals' letters: E is r/m, G is reg, Z is in the opcode. */
+/*
+ * An instruction becomes up to four micro-operations: an access to its operand in memory, the
+ * prelude, the main one, and a store. A pattern is the first four bytes of a struct uop. The main
+ * one's is completed by adding the numbers in reg and r/m, multiplied by their lanes.
+ */
+struct opcode {
+	__u32 pattern, reg_lanes, rm_lanes;
+	__u32 prelude;
+	struct sizes {
+		__u8 variant, size, spare; /* As in struct uop. A size of 0 is not modelled. */
+		__u8 operand, rm, immediate;
+	} __attribute__((aligned(4))) sizes[4]; /* By enum width. */
+	__u16 group_distance;			/* The reg field chooses among 8 rows this far on, */
+	__u8 is_group;				/* if this is 1. */
+	__u8 is_plain;				/* 0 for a prefix, and for what is not modelled. */
+	__u8 obstacles;
+	__u8 has_modrm; /* Without it, the low bits of the opcode are r/m. */
+	__u8 access;	/* The uop_code that takes the address, if has_access. */
+	__u8 has_access, has_prelude, has_main, has_store;
+	__u8 access_is_all; /* In memory, the access does it all, on reg. */
+	__u8 is_relative;   /* The immediate counts from the next instruction. */
+	__u8 implied;	    /* Added to the immediate. */
+	__u8 operation;	    /* enum operation */
+	__u8 operands;	    /* enum operands */
+} __attribute__((aligned(64)));
+
+/* The destination and source of a machine's operation. */
 enum operands {
-	NO_OPERANDS, /* But for an immediate. */
-	ACCUMULATOR_IMMEDIATE,
-	ACCUMULATOR_OFFSET,
-	OFFSET_ACCUMULATOR,
-	Z_IMMEDIATE,
+	NO_OPERANDS,
 	Z_ACCUMULATOR,
 	/* These have a ModRM byte. */
 	E_G,
@@ -68,142 +56,275 @@ enum operands {
 	E_IMMEDIATE,
 };
 
-enum immediate {
-	IMM_NONE,
-	IMM_8,
-	IMM_16,
-	IMM_32,
-	IMM_SIZED, /* As large as the operand, but at most 4 bytes. */
-	IMM_FULL,  /* As large as the operand. */
-	IMM_64,
-	IMM_IF_TEST, /* IMM_SIZED for the group's `test`, else none. */
-};
-
-struct opcode {
-	__u8 operation;
-	__u8 operands;
-	__u8 immediate;
-	__u8 byte_sized;
+/* Rows that no opcode leads to directly. */
+enum extra_row {
+	ROW_80 = 0x200,
+	ROW_81 = ROW_80 + 8,
+	ROW_83 = ROW_81 + 8,
+	ROW_8F = ROW_83 + 8,
+	ROW_C0 = ROW_8F + 8,
+	ROW_C6 = ROW_C0 + 2 * 8,
+	ROW_D0 = ROW_C6 + 2 * 8,
+	ROW_F6 = ROW_D0 + 4 * 8,
+	ROW_FE = ROW_F6 + 2 * 8,
+	ROW_VECTOR = ROW_FE + 2 * 8,
+	ROW_VECTOR_WITH_IMMEDIATE,
+	ROW_ZERO_UPPER,
+	ROW_BIT_MANIPULATION,
+	ROW_SHLX,
+	ROW_SARX,
+	ROW_SHRX,
+	ROW_RORX,
+	ROW_BYTE_ORDER,
+	ROW_ADD_WITH_FLAG,
+	ROW_UNMODELLED,
+	ROW_COUNT
 };
 
 /* clang-format off */
 
+/* Operands, in the manuals' letters: E is r/m and G is reg. I is the immediate, alone. */
+#define E 0x100
+#define G 0x200
+#define I ZERO
+#define NO DISCARDED
+
+/* Sizes in bytes, as functions of the operand size that the prefixes choose. */
+#define V(size) (size)
+#define B(size) 1
+#define W(size) 2
+#define D(size) 4
+#define Q(size) ((size) == 2 ? 0 : 8) /* Intel and AMD disagree on 16-bit branches. */
+#define Z(size) ((size) < 4 ? (size) : 4)
+#define O(size) 8
+#define N(size) 0
+
+#define PATTERN(code, to, a, b) ((code) | ((to) & 0xff) << 8 | ((a) & 0xff) << 16 | ((b) & 0xff) << 24)
+#define LANES(operand, to, a, b) PATTERN(0, (to) == (operand), (a) == (operand), (b) == (operand))
+#define SIZES_AT(width, variant, SIZE, OPERAND, RM, IMMEDIATE) \
+	{variant, SIZE(width), -8 * SIZE(width) & 63, OPERAND(width), RM(width), IMMEDIATE(width)}
+#define SIZES(...) {SIZES_AT(4, __VA_ARGS__), SIZES_AT(8, __VA_ARGS__), SIZES_AT(2, __VA_ARGS__)}
+#define LOADS(code, variant, b) ((code) == UOP_MOVE && !(variant) && (b) == E)
+#define STORES(code, to, b) ((code) == UOP_MOVE && (to) == E && (b) == G)
+
+/* The fields of `to = a CODE b`. The result has SIZE bytes, in an operand of OPERAND. */
+#define FIELDS(code, variant, to, a, b, SIZE, OPERAND, RM, IMMEDIATE) \
+	.pattern = PATTERN(code, to, a, b), \
+	.reg_lanes = LANES(G, to, a, b), .rm_lanes = LANES(E, to, a, b), \
+	.sizes = SIZES(variant, SIZE, OPERAND, RM, IMMEDIATE), .is_plain = true, .has_main = true, \
+	.obstacles = (OPERAND(4) == 1 && (int)(to) != NO ? ((to) == E ? IF_IN_REGISTER : ALWAYS) : 0) | \
+		(OPERAND(4) == 1 && LANES(G, to, a, b)) * IF_REG_IS_HIGH | \
+		(RM(4) == 1 && LANES(E, to, a, b)) * IF_RM_IS_HIGH, \
+	.access = (code) == UOP_ADDRESS ? UOP_ADDRESS : STORES(code, to, b) ? UOP_STORE : UOP_LOAD, \
+	.access_is_all = (code) == UOP_ADDRESS || LOADS(code, variant, b) || STORES(code, to, b), \
+	.has_access = (a) == E || (b) == E || STORES(code, to, b), \
+	.has_store = (to) == E && !STORES(code, to, b)
+#define SIZED(code, variant, to, a, b, SIZE, IMMEDIATE) \
+	FIELDS(code, variant, to, a, b, SIZE, SIZE, SIZE, IMMEDIATE)
+#define BARE(...) {SIZED(__VA_ARGS__)}
+#define MODRM(...) {SIZED(__VA_ARGS__), .has_modrm = true}
+#define IMPLYING(number, ...) {SIZED(__VA_ARGS__), .has_modrm = true, .implied = (number)}
+#define ZERO_EXTENSION(FROM) {FIELDS(UOP_MOVE, 0, G, ZERO, E, FROM, V, FROM, N), .has_modrm = true}
+#define SIGN_EXTENSION(FROM) {FIELDS(UOP_EXTEND, FROM(0), G, ZERO, E, V, V, FROM, N), .has_modrm = true}
+#define NOTHING(modrm) {.sizes = SIZES(0, V, V, V, N), .is_plain = true, .has_modrm = (modrm), .access_is_all = true}
+#define AFTER(...) .prelude = PATTERN(__VA_ARGS__), .has_prelude = true
+#define CALLING AFTER(UOP_PUSH, NO, RSP, BLOCK_END)
+#define RETURN(IMMEDIATE) \
+	SIZED(UOP_JUMP, BRANCH_RETURN, NO, ZERO, TEMPORARY_B, Q, IMMEDIATE), AFTER(UOP_POP, TEMPORARY_B, RSP, ZERO)
+#define RELATIVE(code, variant, IMMEDIATE) SIZED(code, variant, NO, ZERO, I, Q, IMMEDIATE), .is_relative = true
+#define GROUP(opcode, rows) [opcode] = {.group_distance = (rows) - (opcode), .is_group = true}
+
+/* An instruction that needs more than this table says. */
+#define SPECIAL(name, places, SIZE, IMMEDIATE) \
+	{.sizes = SIZES(0, SIZE, SIZE, SIZE, IMMEDIATE), .has_modrm = (places) >= E_G, \
+	 .operation = (name), .operands = (places)}
+#define SIMPLE(name) SPECIAL(name, NO_OPERANDS, V, N)
+#define SPECIAL_PAIR(opcode, name, places) \
+	[opcode] = SPECIAL(name, places, B, N), [(opcode) + 1] = SPECIAL(name, places, V, N)
+
 /* An opcode on bytes, and the next one on words. */
-#define PAIR(opcode, operation, operands, immediate) \
-	[opcode] = {operation, operands, immediate, true}, \
-	[(opcode) + 1] = {operation, operands, immediate, false}
-#define ROW(operation, operands, immediate) {operation, operands, immediate, false}
-#define BARE(operation) ROW(operation, NO_OPERANDS, IMM_NONE)
-#define ARITHMETIC(first) \
-	PAIR(first, OP_ARITHMETIC, E_G, IMM_NONE), \
-	PAIR((first) + 2, OP_ARITHMETIC, G_E, IMM_NONE), \
-	PAIR((first) + 4, OP_ARITHMETIC, ACCUMULATOR_IMMEDIATE, IMM_SIZED)
+#define PAIR(opcode, ...) [opcode] = MODRM(__VA_ARGS__, B, N), [(opcode) + 1] = MODRM(__VA_ARGS__, V, N)
 
-TABLE struct opcode opcodes[4 * 256] = {
-	ARITHMETIC(0x00), ARITHMETIC(0x08), ARITHMETIC(0x10), ARITHMETIC(0x18),
-	ARITHMETIC(0x20), ARITHMETIC(0x28), ARITHMETIC(0x30), ARITHMETIC(0x38),
-	[0x50 ... 0x57] = ROW(OP_PUSH, Z_IMMEDIATE, IMM_NONE),
-	[0x58 ... 0x5f] = ROW(OP_POP, Z_IMMEDIATE, IMM_NONE),
-	[0x63] = ROW(OP_EXTEND, G_E, IMM_NONE),				/* movsxd */
-	[0x68] = ROW(OP_PUSH, NO_OPERANDS, IMM_SIZED),
-	[0x69] = ROW(OP_MULTIPLY, G_E, IMM_SIZED),
-	[0x6a] = ROW(OP_PUSH, NO_OPERANDS, IMM_8),
-	[0x6b] = ROW(OP_MULTIPLY, G_E, IMM_8),
-	[0x70 ... 0x7f] = ROW(OP_BRANCH, NO_OPERANDS, IMM_8),		/* jcc */
-	PAIR(0x80, OP_ARITHMETIC, E_IMMEDIATE, IMM_SIZED),
-	[0x83] = ROW(OP_ARITHMETIC, E_IMMEDIATE, IMM_8),
-	PAIR(0x84, OP_TEST, E_G, IMM_NONE),
-	PAIR(0x86, OP_EXCHANGE, E_G, IMM_NONE),				/* xchg */
-	PAIR(0x88, OP_MOVE, E_G, IMM_NONE),
-	PAIR(0x8a, OP_MOVE, G_E, IMM_NONE),
-	[0x8d] = ROW(OP_ADDRESS, G_E, IMM_NONE),			/* lea */
-	[0x8f] = ROW(OP_POP, E_IMMEDIATE, IMM_NONE),
-	[0x90 ... 0x97] = ROW(OP_EXCHANGE, Z_ACCUMULATOR, IMM_NONE),	/* nop, pause, xchg */
-	[0x98 ... 0x99] = BARE(OP_EXTEND),				/* cdqe, cqo */
-	[0x9b] = BARE(OP_NOP),						/* fwait */
-	[0x9c] = BARE(OP_FLAGS),					/* pushf */
-	[0x9e ... 0x9f] = BARE(OP_FLAGS),				/* sahf, lahf */
-	PAIR(0xa0, OP_MOVE, ACCUMULATOR_OFFSET, IMM_64),
-	PAIR(0xa2, OP_MOVE, OFFSET_ACCUMULATOR, IMM_64),
-	PAIR(0xa4, OP_STRING, NO_OPERANDS, IMM_NONE),			/* movs */
-	PAIR(0xa6, OP_STRING, NO_OPERANDS, IMM_NONE),			/* cmps */
-	PAIR(0xa8, OP_TEST, ACCUMULATOR_IMMEDIATE, IMM_SIZED),
-	PAIR(0xaa, OP_STRING, NO_OPERANDS, IMM_NONE),			/* stos */
-	PAIR(0xac, OP_STRING, NO_OPERANDS, IMM_NONE),			/* lods */
-	PAIR(0xae, OP_STRING, NO_OPERANDS, IMM_NONE),			/* scas */
-	[0xb0 ... 0xb7] = {OP_MOVE, Z_IMMEDIATE, IMM_8, true},
-	[0xb8 ... 0xbf] = ROW(OP_MOVE, Z_IMMEDIATE, IMM_FULL),
-	PAIR(0xc0, OP_SHIFT, E_IMMEDIATE, IMM_8),
-	[0xc2] = ROW(OP_RETURN, NO_OPERANDS, IMM_16),
-	[0xc3] = BARE(OP_RETURN),
-	PAIR(0xc6, OP_MOVE, E_IMMEDIATE, IMM_SIZED),
-	[0xc9] = BARE(OP_POP),						/* leave */
-	[0xcc] = BARE(OP_TRAP),					/* int3 */
-	[0xcd] = ROW(OP_TRAP, NO_OPERANDS, IMM_8),			/* int */
-	PAIR(0xd0, OP_SHIFT, E_IMMEDIATE, IMM_NONE),			/* by 1 */
-	PAIR(0xd2, OP_SHIFT, E_IMMEDIATE, IMM_NONE),			/* by cl */
-	[0xd8 ... 0xdf] = ROW(OP_X87, E_G, IMM_NONE),
-	[0xe2 ... 0xe3] = ROW(OP_COUNTED_BRANCH, NO_OPERANDS, IMM_8),	/* loop, jrcxz */
-	[0xe8] = ROW(OP_CALL, NO_OPERANDS, IMM_32),
-	[0xe9] = ROW(OP_JUMP, NO_OPERANDS, IMM_32),
-	[0xeb] = ROW(OP_JUMP, NO_OPERANDS, IMM_8),
-	[0xf4] = BARE(OP_TRAP),					/* hlt */
-	[0xf5] = BARE(OP_FLAGS),					/* cmc */
-	PAIR(0xf6, OP_UNARY_GROUP, E_IMMEDIATE, IMM_IF_TEST),
-	[0xf8 ... 0xf9] = BARE(OP_FLAGS),				/* clc, stc */
-	[0xfc ... 0xfd] = BARE(OP_FLAGS),				/* cld, std */
-	PAIR(0xfe, OP_INCREMENT_GROUP, E_IMMEDIATE, IMM_NONE),
+#define ARITHMETIC(n, code, variant, writes) \
+	PAIR(8 * (n), code, variant, (writes) ? E : NO, E, G), \
+	PAIR(8 * (n) + 2, code, variant, (writes) ? G : NO, G, E), \
+	[8 * (n) + 4] = BARE(code, variant, (writes) ? RAX : NO, RAX, I, B, B), \
+	[8 * (n) + 5] = BARE(code, variant, (writes) ? RAX : NO, RAX, I, V, Z), \
+	[ROW_80 + (n)] = MODRM(code, variant, (writes) ? E : NO, E, I, B, B), \
+	[ROW_81 + (n)] = MODRM(code, variant, (writes) ? E : NO, E, I, V, Z), \
+	[ROW_83 + (n)] = MODRM(code, variant, (writes) ? E : NO, E, I, V, B)
 
-	[0x101] = ROW(OP_SYSTEM, E_G, IMM_NONE),			/* rdtscp, xgetbv, rdpkru */
-	[0x103] = ROW(OP_SYSTEM, G_E, IMM_NONE),			/* lsl */
-	[0x105] = BARE(OP_TRAP),					/* syscall */
-	[0x10b] = BARE(OP_TRAP),					/* ud2 */
-	[0x10d] = ROW(OP_NOP, E_G, IMM_NONE),				/* prefetchw */
-	[0x110 ... 0x117] = BARE(OP_VECTOR),
-	[0x118] = ROW(OP_NOP, E_G, IMM_NONE),				/* prefetch */
-	[0x11e] = ROW(OP_NOP, E_G, IMM_NONE),				/* endbr64, rdssp */
-	[0x11f] = ROW(OP_NOP, E_G, IMM_NONE),
-	[0x128 ... 0x12f] = BARE(OP_VECTOR),
-	[0x131] = BARE(OP_SYSTEM),					/* rdtsc */
-	[0x140 ... 0x14f] = ROW(OP_CONDITIONAL, G_E, IMM_NONE),		/* cmovcc */
-	[0x150 ... 0x176] = BARE(OP_VECTOR),
-	[0x17c ... 0x17f] = BARE(OP_VECTOR),
-	[0x180 ... 0x18f] = ROW(OP_BRANCH, NO_OPERANDS, IMM_32),	/* jcc */
-	[0x190 ... 0x19f] = {OP_CONDITIONAL, E_G, IMM_NONE, true},	/* setcc */
-	[0x1a2] = BARE(OP_SYSTEM),					/* cpuid */
-	[0x1a3] = ROW(OP_BIT_TEST, E_G, IMM_NONE),			/* bt */
-	[0x1a4] = ROW(OP_DOUBLE_SHIFT, E_G, IMM_8),			/* shld */
-	[0x1a5] = ROW(OP_DOUBLE_SHIFT, E_G, IMM_NONE),
-	[0x1ab] = ROW(OP_BIT_TEST, E_G, IMM_NONE),			/* bts */
-	[0x1ac] = ROW(OP_DOUBLE_SHIFT, E_G, IMM_8),			/* shrd */
-	[0x1ad] = ROW(OP_DOUBLE_SHIFT, E_G, IMM_NONE),
-	[0x1ae] = ROW(OP_SYSTEM, E_G, IMM_NONE),			/* fences, mxcsr */
-	[0x1af] = ROW(OP_MULTIPLY, G_E, IMM_NONE),
-	PAIR(0x1b0, OP_EXCHANGE, E_G, IMM_NONE),			/* cmpxchg */
-	[0x1b3] = ROW(OP_BIT_TEST, E_G, IMM_NONE),			/* btr */
-	[0x1b6 ... 0x1b7] = ROW(OP_EXTEND, G_E, IMM_NONE),		/* movzx */
-	[0x1b8] = ROW(OP_BIT_COUNT, G_E, IMM_NONE),			/* popcnt */
-	[0x1ba] = ROW(OP_BIT_TEST, E_IMMEDIATE, IMM_8),
-	[0x1bb] = ROW(OP_BIT_TEST, E_G, IMM_NONE),			/* btc */
-	[0x1bc ... 0x1bd] = ROW(OP_BIT_COUNT, G_E, IMM_NONE),		/* bsf, bsr, tzcnt, lzcnt */
-	[0x1be ... 0x1bf] = ROW(OP_EXTEND, G_E, IMM_NONE),		/* movsx */
-	PAIR(0x1c0, OP_EXCHANGE, E_G, IMM_NONE),			/* xadd */
-	[0x1c2] = BARE(OP_VECTOR),
-	[0x1c3] = ROW(OP_MOVE, E_G, IMM_NONE),				/* movnti */
-	[0x1c4 ... 0x1c6] = BARE(OP_VECTOR),
-	[0x1c7] = ROW(OP_WIDE_EXCHANGE, E_G, IMM_NONE),			/* cmpxchg16b, rdrand */
-	[0x1c8 ... 0x1cf] = ROW(OP_BYTE_ORDER, Z_IMMEDIATE, IMM_NONE),	/* bswap */
-	[0x1d0 ... 0x1fe] = BARE(OP_VECTOR),
+#define SHIFTS_OF(row, kind, SIZE) \
+	[ROW_C0 + (row)] = MODRM(UOP_SHIFT, kind, E, E, I, SIZE, B), \
+	[ROW_D0 + (row)] = IMPLYING(1, UOP_SHIFT, kind, E, E, I, SIZE, N), \
+	[ROW_D0 + 16 + (row)] = MODRM(UOP_SHIFT, kind, E, E, RCX, SIZE, N)
+#define SHIFTS(n, kind) SHIFTS_OF(n, kind, B), SHIFTS_OF(8 + (n), kind, V)
+#define SHIFTS_WITH_CARRY(row, SIZE) \
+	[ROW_C0 + (row) + 2 ... ROW_C0 + (row) + 3] = SPECIAL(OP_SHIFT_WITH_CARRY, E_IMMEDIATE, SIZE, B), \
+	[ROW_D0 + (row) + 2 ... ROW_D0 + (row) + 3] = SPECIAL(OP_SHIFT_WITH_CARRY, E_IMMEDIATE, SIZE, N), \
+	[ROW_D0 + (row) + 18 ... ROW_D0 + (row) + 19] = SPECIAL(OP_SHIFT_WITH_CARRY, E_IMMEDIATE, SIZE, N)
 
-	[0x200 ... 0x2ef] = BARE(OP_VECTOR),
-	[0x2f0 ... 0x2f1] = ROW(OP_BYTE_ORDER, G_E, IMM_NONE),		/* movbe, crc32 */
-	[0x2f6] = ROW(OP_ADD_WITH_FLAG, G_E, IMM_NONE),			/* adcx, adox */
-	[0x300 ... 0x3ef] = BARE(OP_VECTOR),
+/* test, not, neg, mul, imul, div and idiv; inc and dec. */
+#define UNARY(row, SIZE, IMMEDIATE) \
+	[ROW_F6 + (row) ... ROW_F6 + (row) + 1] = MODRM(UOP_AND, 0, NO, E, I, SIZE, IMMEDIATE), \
+	[ROW_F6 + (row) + 2] = MODRM(UOP_INVERT, 0, E, E, ZERO, SIZE, N), \
+	[ROW_F6 + (row) + 3] = MODRM(UOP_SUM, 1, E, ZERO, E, SIZE, N), \
+	[ROW_F6 + (row) + 4 ... ROW_F6 + (row) + 7] = SPECIAL(OP_WIDE_ARITHMETIC, E_IMMEDIATE, SIZE, N), \
+	[ROW_FE + (row)] = IMPLYING(1, UOP_SUM_KEEPING_CARRY, 0, E, E, I, SIZE, N), \
+	[ROW_FE + (row) + 1] = IMPLYING(1, UOP_SUM_KEEPING_CARRY, 1, E, E, I, SIZE, N)
+
+/* jcc, cmovcc and setcc. */
+#define CONDITION(code) \
+	[0x70 + (code)] = {RELATIVE(UOP_BRANCH, code, B)}, \
+	[0x140 + (code)] = MODRM(UOP_SELECT, code, G, G, E, V, N), \
+	[0x180 + (code)] = {RELATIVE(UOP_BRANCH, code, D)}, \
+	[0x190 + (code)] = MODRM(UOP_TEST_CONDITION, code, E, ZERO, ZERO, B, N)
+#define CONDITIONS(first) \
+	CONDITION(first), CONDITION((first) + 1), CONDITION((first) + 2), CONDITION((first) + 3)
+
+TABLE struct opcode opcodes[ROW_COUNT] = {
+	ARITHMETIC(0, UOP_SUM, 0, true),		ARITHMETIC(1, UOP_OR, 0, true),
+	ARITHMETIC(2, UOP_SUM_WITH_CARRY, 0, true),	ARITHMETIC(3, UOP_SUM_WITH_CARRY, 1, true),
+	ARITHMETIC(4, UOP_AND, 0, true),		ARITHMETIC(5, UOP_SUM, 1, true),
+	ARITHMETIC(6, UOP_XOR, 0, true),		ARITHMETIC(7, UOP_SUM, 1, false),
+	GROUP(0x80, ROW_80), GROUP(0x81, ROW_81), GROUP(0x83, ROW_83),
+	PAIR(0x84, UOP_AND, 0, NO, E, G),					/* test */
+	[0xa8] = BARE(UOP_AND, 0, NO, RAX, I, B, B),
+	[0xa9] = BARE(UOP_AND, 0, NO, RAX, I, V, Z),
+	UNARY(0, B, B), UNARY(8, V, Z),
+	GROUP(0xf6, ROW_F6), GROUP(0xf7, ROW_F6 + 8), GROUP(0xfe, ROW_FE), GROUP(0xff, ROW_FE + 8),
+	[0x69] = MODRM(UOP_MULTIPLY, 0, G, E, I, V, Z),
+	[0x6b] = MODRM(UOP_MULTIPLY, 0, G, E, I, V, B),
+	[0x1af] = MODRM(UOP_MULTIPLY, 0, G, G, E, V, N),
+
+	SHIFTS(0, SHIFT_ROL), SHIFTS(1, SHIFT_ROR), SHIFTS(4, SHIFT_SHL), SHIFTS(5, SHIFT_SHR),
+	SHIFTS(6, SHIFT_SHL), SHIFTS(7, SHIFT_SAR), SHIFTS_WITH_CARRY(0, B), SHIFTS_WITH_CARRY(8, V),
+	GROUP(0xc0, ROW_C0), GROUP(0xc1, ROW_C0 + 8), GROUP(0xd0, ROW_D0), GROUP(0xd1, ROW_D0 + 8),
+	GROUP(0xd2, ROW_D0 + 16), GROUP(0xd3, ROW_D0 + 24),
+	[ROW_SHLX] = MODRM(UOP_QUIET_SHIFT, SHIFT_SHL, G, E, 0, V, N),		/* vvvv is added to b. */
+	[ROW_SARX] = MODRM(UOP_QUIET_SHIFT, SHIFT_SAR, G, E, 0, V, N),
+	[ROW_SHRX] = MODRM(UOP_QUIET_SHIFT, SHIFT_SHR, G, E, 0, V, N),
+	[ROW_RORX] = MODRM(UOP_QUIET_SHIFT, SHIFT_ROR, G, E, I, V, B),
+
+	PAIR(0x88, UOP_MOVE, 0, E, ZERO, G),		PAIR(0x8a, UOP_MOVE, 0, G, ZERO, E),
+	[0x8d] = MODRM(UOP_ADDRESS, 0, G, ZERO, E, V, N),			/* lea */
+	[0xb0 ... 0xb7] = BARE(UOP_MOVE, 0, E, ZERO, I, B, B),
+	[0xb8 ... 0xbf] = BARE(UOP_MOVE, 0, E, ZERO, I, V, V),
+	GROUP(0xc6, ROW_C6),				GROUP(0xc7, ROW_C6 + 8),
+	[ROW_C6] = MODRM(UOP_MOVE, 0, E, ZERO, I, B, B),
+	[ROW_C6 + 8] = MODRM(UOP_MOVE, 0, E, ZERO, I, V, Z),
+	[0x1c3] = MODRM(UOP_MOVE, 0, E, ZERO, G, V, N),				/* movnti */
+	[0xa0] = SPECIAL(OP_MOVE_ABSOLUTE, NO_OPERANDS, B, O),	[0xa1] = SPECIAL(OP_MOVE_ABSOLUTE, NO_OPERANDS, V, O),
+	[0xa2] = SPECIAL(OP_MOVE_ABSOLUTE, NO_OPERANDS, B, O),	[0xa3] = SPECIAL(OP_MOVE_ABSOLUTE, NO_OPERANDS, V, O),
+	[0x1b6] = ZERO_EXTENSION(B),			[0x1b7] = ZERO_EXTENSION(W),
+	[0x1be] = SIGN_EXTENSION(B),			[0x1bf] = SIGN_EXTENSION(W),
+	[0x63] = SIGN_EXTENSION(D),
+	[0x98] = BARE(UOP_EXTEND, 0, RAX, ZERO, RAX, V, N),			/* cdqe */
+	[0x99] = {SIZED(UOP_QUIET_SHIFT, SHIFT_SAR, RDX, RAX, I, V, N), .implied = 63}, /* cqo */
+
+	[0x50 ... 0x57] = BARE(UOP_PUSH, 0, NO, RSP, E, Q, N),
+	[0x68] = BARE(UOP_PUSH, 0, NO, RSP, I, Q, Z),
+	[0x6a] = BARE(UOP_PUSH, 0, NO, RSP, I, Q, B),
+	[ROW_FE + 8 + 6] = MODRM(UOP_PUSH, 0, NO, RSP, E, Q, N),
+	[0x58 ... 0x5f] = BARE(UOP_POP, 0, E, RSP, ZERO, Q, N),
+	GROUP(0x8f, ROW_8F),
+	[ROW_8F] = MODRM(UOP_POP, 0, E, RSP, ZERO, Q, N),
+	[0xc9] = {SIZED(UOP_POP, 0, RBP, RSP, ZERO, Q, N), AFTER(UOP_MOVE, RSP, ZERO, RBP)}, /* leave */
+
+	CONDITIONS(0), CONDITIONS(4), CONDITIONS(8), CONDITIONS(12),
+	[0xe9] = {RELATIVE(UOP_JUMP, BRANCH_JUMP, D)},
+	[0xeb] = {RELATIVE(UOP_JUMP, BRANCH_JUMP, B)},
+	[ROW_FE + 8 + 4] = MODRM(UOP_JUMP, BRANCH_INDIRECT_JUMP, NO, ZERO, E, Q, N),
+	[0xe8] = {RELATIVE(UOP_JUMP, BRANCH_CALL, D), CALLING},
+	[ROW_FE + 8 + 2] = {SIZED(UOP_JUMP, BRANCH_INDIRECT_CALL, NO, ZERO, E, Q, N), CALLING, .has_modrm = true},
+	[0xc3] = {RETURN(N)},
+	[0xc2] = SPECIAL(OP_RETURN_AND_DROP, NO_OPERANDS, Q, W),
+	[0xe2 ... 0xe3] = SPECIAL(OP_COUNTED_BRANCH, NO_OPERANDS, V, B),	/* loop, jrcxz */
+
+	[0x9b] = NOTHING(false),						/* fwait */
+	[0x10d] = NOTHING(true),	[0x118] = NOTHING(true),		/* prefetch */
+	[0x11f] = NOTHING(true),
+	[0x11e] = SPECIAL(OP_SYSTEM, E_G, V, N),				/* endbr64, rdssp */
+	[0x90 ... 0x97] = SPECIAL(OP_EXCHANGE, Z_ACCUMULATOR, V, N),		/* nop, pause, xchg */
+
+	[0xcc] = SIMPLE(OP_TRAP),	[0xcd] = SPECIAL(OP_TRAP, NO_OPERANDS, V, B), /* int3, int */
+	[0xf4] = SIMPLE(OP_TRAP),	[0x105] = SIMPLE(OP_TRAP),		/* hlt, syscall */
+	[0x10b] = SIMPLE(OP_TRAP),						/* ud2 */
+
+	SPECIAL_PAIR(0x86, OP_EXCHANGE, E_G),					/* xchg */
+	SPECIAL_PAIR(0x1b0, OP_EXCHANGE, E_G),					/* cmpxchg */
+	SPECIAL_PAIR(0x1c0, OP_EXCHANGE, E_G),					/* xadd */
+	[0x1c7] = SPECIAL(OP_WIDE_EXCHANGE, E_G, V, N),				/* cmpxchg16b, rdpid */
+	SPECIAL_PAIR(0xa4, OP_STRING, NO_OPERANDS),	SPECIAL_PAIR(0xa6, OP_STRING, NO_OPERANDS),
+	SPECIAL_PAIR(0xaa, OP_STRING, NO_OPERANDS),	SPECIAL_PAIR(0xac, OP_STRING, NO_OPERANDS),
+	SPECIAL_PAIR(0xae, OP_STRING, NO_OPERANDS),
+	[0x9c] = SIMPLE(OP_FLAGS),	[0x9e ... 0x9f] = SIMPLE(OP_FLAGS),	/* pushf, sahf, lahf */
+	[0xf5] = SIMPLE(OP_FLAGS),	[0xf8 ... 0xf9] = SIMPLE(OP_FLAGS),	/* cmc, clc, stc */
+	[0xfc ... 0xfd] = SIMPLE(OP_FLAGS),					/* cld, std */
+	[0xd8 ... 0xdf] = SPECIAL(OP_X87, E_G, V, N),
+	[0x101] = SPECIAL(OP_SYSTEM, E_G, V, N),				/* rdtscp, xgetbv, rdpkru */
+	[0x103] = SPECIAL(OP_SYSTEM, G_E, V, N),				/* lsl */
+	[0x131] = SIMPLE(OP_SYSTEM),	[0x1a2] = SIMPLE(OP_SYSTEM),		/* rdtsc, cpuid */
+	[0x1ae] = SPECIAL(OP_SYSTEM, E_G, V, N),				/* fences, mxcsr */
+	[0x1a3] = SPECIAL(OP_BIT_TEST, E_G, V, N),	[0x1ab] = SPECIAL(OP_BIT_TEST, E_G, V, N),
+	[0x1b3] = SPECIAL(OP_BIT_TEST, E_G, V, N),	[0x1bb] = SPECIAL(OP_BIT_TEST, E_G, V, N),
+	[0x1ba] = SPECIAL(OP_BIT_TEST, E_IMMEDIATE, V, B),
+	[0x1a4] = SPECIAL(OP_DOUBLE_SHIFT, E_G, V, B),	[0x1a5] = SPECIAL(OP_DOUBLE_SHIFT, E_G, V, N),
+	[0x1ac] = SPECIAL(OP_DOUBLE_SHIFT, E_G, V, B),	[0x1ad] = SPECIAL(OP_DOUBLE_SHIFT, E_G, V, N),
+	[0x1b8] = SPECIAL(OP_BIT_COUNT, G_E, V, N),				/* popcnt */
+	[0x1bc ... 0x1bd] = SPECIAL(OP_BIT_COUNT, G_E, V, N),			/* bsf, bsr, tzcnt, lzcnt */
+	[0x1c8 ... 0x1cf] = SPECIAL(OP_BYTE_ORDER, Z_ACCUMULATOR, V, N),	/* bswap */
+	[ROW_BYTE_ORDER] = SPECIAL(OP_BYTE_ORDER, G_E, V, N),			/* movbe, crc32 */
+	[ROW_ADD_WITH_FLAG] = SPECIAL(OP_ADD_WITH_FLAG, G_E, V, N),		/* adcx, adox */
+	[ROW_BIT_MANIPULATION] = SPECIAL(OP_BIT_MANIPULATION, G_E, V, N),
+
+	/* decode.h leads all the vector opcodes to these. */
+	[ROW_VECTOR] = SPECIAL(OP_VECTOR, G_E, V, N),
+	[ROW_VECTOR_WITH_IMMEDIATE] = SPECIAL(OP_VECTOR, G_E, V, B),
+	[ROW_ZERO_UPPER] = SIMPLE(OP_VECTOR),
 };
 
 /* clang-format on */
 
-#undef PAIR
-#undef ROW
+#undef E
+#undef G
+#undef I
+#undef NO
+#undef V
+#undef B
+#undef W
+#undef D
+#undef Q
+#undef Z
+#undef O
+#undef N
+#undef PATTERN
+#undef LANES
+#undef SIZES_AT
+#undef SIZES
+#undef LOADS
+#undef STORES
+#undef FIELDS
+#undef SIZED
 #undef BARE
+#undef MODRM
+#undef IMPLYING
+#undef ZERO_EXTENSION
+#undef SIGN_EXTENSION
+#undef NOTHING
+#undef AFTER
+#undef CALLING
+#undef RETURN
+#undef RELATIVE
+#undef GROUP
+#undef SPECIAL
+#undef SIMPLE
+#undef SPECIAL_PAIR
+#undef PAIR
 #undef ARITHMETIC
+#undef SHIFTS_OF
+#undef SHIFTS
+#undef SHIFTS_WITH_CARRY
+#undef UNARY
+#undef CONDITION
+#undef CONDITIONS

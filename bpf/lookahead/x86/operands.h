@@ -10,12 +10,12 @@ INLINE struct value whole_register(struct lookahead *la, __u64 number)
 
 INLINE void set_whole_register(struct lookahead *la, __u64 number, struct value value)
 {
-	la->registers[bounded(number, GENERAL_REGISTERS)] = value;
+	set_register(la, bounded(number, GENERAL_REGISTERS), value);
 }
 
 INLINE void advance_register(struct lookahead *la, enum place number, __u64 distance)
 {
-	la->registers[number] = value_add(la->registers[number], known(distance));
+	set_register(la, number, value_add(la->registers[number], known(distance)));
 }
 
 ROUTINE __u64 operand_bits(struct lookahead *la, __u64 place, __u64 size)

@@ -1,9 +1,7 @@
 /* What x86-64 adds to the state of a trace. */
 #pragma once
 
-#include "../uops.h"
 #include "../values.h"
-#include "opcodes.h"
 
 #define GENERAL_REGISTERS 16
 #define MXCSR_EXCEPTIONS 0x3f
@@ -21,6 +19,44 @@ enum place {
 	PLACE_AH = GENERAL_REGISTERS, /* Then CH, DH and BH. */
 	PLACE_MEMORY = 20,
 	PLACE_IMMEDIATE,
+};
+
+enum opcode_map {
+	MAP_BASE,
+	MAP_0F,
+	MAP_0F38,
+	MAP_0F3A
+};
+
+/* An opcode as one number, such as 0x1af for 0F AF. */
+#define OPCODE(map, byte) ((map) << 8 | (byte))
+
+/* What an instruction needs beyond its row of opcodes.h. */
+enum operation {
+	OP_NONE,
+
+	/* The decoder deals with these. */
+	OP_MOVE_ABSOLUTE,
+	OP_RETURN_AND_DROP,
+	OP_TRAP,
+
+	/* Each of these has a routine, which tells its instructions apart by their opcode. */
+	OP_WIDE_ARITHMETIC,
+	OP_ADD_WITH_FLAG,
+	OP_DOUBLE_SHIFT,
+	OP_SHIFT_WITH_CARRY,
+	OP_BIT_TEST,
+	OP_BIT_COUNT,
+	OP_BIT_MANIPULATION,
+	OP_BYTE_ORDER,
+	OP_EXCHANGE,
+	OP_WIDE_EXCHANGE,
+	OP_STRING,
+	OP_COUNTED_BRANCH,
+	OP_FLAGS,
+	OP_SYSTEM,
+	OP_X87,
+	OP_VECTOR,
 };
 
 enum encoding {
@@ -87,18 +123,14 @@ struct instruction {
 	__u8 mask, zeroing, broadcast; /* EVEX */
 } __attribute__((aligned(8), may_alias));
 
-/* What only the decoder needs besides. */
+/* What only the decoder needs besides: a struct parts, as routines can pass it on. */
 struct decoding {
-	__u64 immediate; /* Sign-extended. */
-	__u64 displacement;
-	struct uop plan;
-	struct opcode row;
-	__s8 short_displacement; /* EVEX scales it by the size of the operand. */
-	__u8 base, index, scale;
-	__u8 source_size;
-	__u8 rest; /* enum translation */
+	__u64 address, displacement, immediate;
+	__u64 row;
+	__u8 width;
+	__u8 reg, rm;
 	__u8 refusal; /* enum stop_reason; STOP_LENGTH if it can run. */
-} __attribute__((aligned(8)));
+};
 
 #define MACHINE_STATE                                                                              \
 	__u64 backward; /* DF */                                                                   \
@@ -127,15 +159,14 @@ INLINE __u64 rm_place(const struct instruction *instruction)
 /* Without REX, byte registers 4 to 7 are AH to BH. */
 INLINE __u64 register_place(const struct instruction *instruction, __u64 number, __u64 size)
 {
-	__u64 is_high = size & number / 4 & ~is_nonzero(instruction->rex) & 1;
-
-	return number % 16 + opaque(is_high) * (PLACE_AH - 4);
+	number %= 16;
+	return size == 1 && !instruction->rex && number >= 4 ? PLACE_AH + number - 4 : number;
 }
 
 INLINE __u64 sized_rm_place(const struct instruction *instruction, __u64 size)
 {
-	return blend(-(__u64)instruction->in_memory, PLACE_MEMORY,
-		     register_place(instruction, instruction->rm, size));
+	return instruction->in_memory ? PLACE_MEMORY
+				      : register_place(instruction, instruction->rm, size);
 }
 
 INLINE void set_places(struct instruction *instruction, __u64 destination, __u64 source)

@@ -34,8 +34,8 @@ INLINE int run_read_clock(struct lookahead *la)
 {
 	struct value now = read_clock(la);
 
-	la->registers[RAX] = truncated(now, 4);
-	la->registers[RDX] = (struct value){now.bits >> 32, now.unknown >> 32};
+	set_register(la, RAX, truncated(now, 4));
+	set_register(la, RDX, (struct value){now.bits >> 32, now.unknown >> 32});
 	return 0;
 }
 
@@ -59,7 +59,7 @@ INLINE int run_state_query(struct lookahead *la)
 	case 0xee: /* rdpkru */
 		return forget_registers(la, 1 << RAX | 1 << RDX);
 	case 0xf9: /* rdtscp */
-		la->registers[RCX] = truncated(la->processor, 4);
+		set_register(la, RCX, truncated(la->processor, 4));
 		return run_read_clock(la);
 	default:
 		return stop_trace(la, STOP_UNMODELLED);
@@ -98,6 +98,9 @@ ROUTINE int run_system(struct lookahead *la)
 		return run_state_query(la);
 	case 0x103:
 		return run_segment_limit(la);
+	case 0x11e: /* rdssp writes its register if there is a shadow stack. */
+		set_whole_register(la, instruction->rm, unknown_value());
+		return 0;
 	case 0x131: /* rdtsc */
 		return run_read_clock(la);
 	case 0x1a2: /* cpuid */

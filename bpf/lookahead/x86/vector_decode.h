@@ -55,7 +55,9 @@ ROUTINE int find_vector_form(struct lookahead *la)
 	    (instruction->mask && la->instruction.form.operation == V_MOVE_SCALAR) ||
 	    (instruction->mask && full_opcode(instruction) == 0x259 && !(instruction->rex & REX_W)))
 		return refuse(la, STOP_UNMODELLED);
-	la->decoding.displacement += la->decoding.short_displacement * (la->instruction.form.shape - 1);
+	/* A displacement of one byte counts in operands. */
+	if (instruction->modrm >> 6 == 1)
+		la->decoding.displacement *= la->instruction.form.shape;
 	return 0;
 }
 
@@ -79,10 +81,9 @@ ROUTINE int translate_vector_move(struct lookahead *la)
 	if (instruction->mask || !(clears || la->instruction.form.operation == V_MOVE))
 		return false;
 
-	struct uop *uop = emit(la, addressing(la, UOP_VECTOR_LOAD, instruction->reg,
-					      clears ? 0 : la->instruction.form.shape));
+	struct uop *uop = emit_access(la, UOP_VECTOR_LOAD, instruction->reg, clears ? 0 : la->instruction.form.shape);
 
-	uop->step = instruction->encoding == ENCODING_LEGACY ? 16 : VECTOR_SIZE;
+	uop->spare = instruction->encoding == ENCODING_LEGACY ? 16 : VECTOR_SIZE;
 	if (!instruction->in_memory) {
 		uop->code = UOP_VECTOR_MOVE;
 		uop->to = to_rm ? instruction->rm : instruction->reg;
