@@ -9,6 +9,13 @@ INLINE __u64 sum_carries(__u64 a, __u64 b, __u64 sum)
 	return (a & b) | ((a | b) & ~sum);
 }
 
+/* Carry and overflow, from the carries of a sum that is aligned to the left. */
+INLINE __u64 carry_flags(__u64 carries, __u64 subtracts)
+{
+	return (carries >> 63 ^ subtracts) * FLAG_CARRY |
+	       ((carries ^ carries << 1) >> 63) * FLAG_OVERFLOW;
+}
+
 /* a + b + carry, or a - b - carry, which is a + ~b + 1 with the carry inverted before and after. */
 INLINE struct value flagged_sum(struct lookahead *la, struct value a, struct value b,
 				struct value carry, __u64 subtracts, __u64 spare)
@@ -17,9 +24,7 @@ INLINE struct value flagged_sum(struct lookahead *la, struct value a, struct val
 
 	__u64 unknown = a.unknown | b.unknown | carry.unknown;
 	struct value sum = {a.bits + b.bits + (carry.bits ^ subtracts), unknown | -unknown};
-	__u64 carries = sum_carries(a.bits, b.bits, sum.bits) << spare;
-	__u64 flags = (carries >> 63 ^ subtracts) * FLAG_CARRY |
-		      ((carries ^ carries << 1) >> 63) * FLAG_OVERFLOW;
+	__u64 flags = carry_flags(sum_carries(a.bits, b.bits, sum.bits) << spare, subtracts);
 
 	sum = flag_result(la, sum, spare, FLAG_CARRY | FLAG_OVERFLOW);
 	la->flags |= flags;

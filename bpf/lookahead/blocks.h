@@ -53,108 +53,123 @@ INLINE void begin_epoch(struct lookahead *la)
 		forget_blocks(la);
 }
 
-/* Copies `size` bytes of code from la->ip to la->transfer, and watches their lines for stores. */
-ROUTINE int fetch_code(struct lookahead *la, __u64 size)
+/* Copies code to la->draft from byte `skip` on. Returns a bit for each byte that is unknown. */
+INLINE __u64 copy_code(struct lookahead *la, __u64 position, __u64 skip)
 {
-	if (!la)
-		return 0;
-	mark_as_code(la, memory_position(la, la->ip));
-	mark_as_code(la, memory_position(la, la->ip + size - 1));
-	memory_read(la, la->ip, size);
-	return 0;
+	unaligned_u64 *to = (unaligned_u64 *)&la->draft.code[bounded(skip, VECTOR_SIZE)];
+	const unaligned_u64 *from = pinned(pool_word(&la->memory, position));
+
+	mark_as_code(la, position);
+	for (int i = 0; i < BLOCK_CODE_SIZE / 8; i++)
+		to[i] = from[i];
+	return unknown_bytes(&la->memory, position) << skip;
 }
 
-INLINE bool is_same_code(const struct block *block, const unaligned_u64 *code, __u64 unknown)
+/* Brings the code at la->ip to la->draft, and watches its lines for stores. */
+INLINE void fetch_code(struct lookahead *la)
 {
-	__u64 differing = unknown;
+	__u64 position = opaque(find_line(la, la->ip) + la->ip % LINE_SIZE);
+	__u64 room = LINE_SIZE - la->ip % LINE_SIZE, beyond = ALL_BITS << room % 64 & ~smear(room / 64);
+
+	la->draft.missing = copy_code(la, position, 0) | beyond;
+	/* The next line is read only when an instruction may reach into it. */
+	if (rarely(room < LONGEST_INSTRUCTION)) {
+		la->draft.missing &= ~beyond;
+		la->draft.missing |= copy_code(la, memory_position(la, la->ip + room), room);
+	}
+	la->draft.missing |= ALL_BITS << BLOCK_CODE_SIZE;
+}
+
+INLINE bool was_decoded_from_draft(const struct lookahead *la, const struct block *block)
+{
+	__u64 differing = la->draft.missing & low_bits(block->size);
 
 	for (int i = 0; i < BLOCK_CODE_SIZE / 8; i++)
-		differing |= bytes_to_bits(((const unaligned_u64 *)block->code)[i] ^ code[i]) << 8 * i;
-	return !(differing & low_bits(block->size));
+		differing |= (((const unaligned_u64 *)block->code)[i] ^
+			      ((const unaligned_u64 *)la->draft.code)[i]) &
+			     bits_to_bytes(low_bits(block->size) >> 8 * i);
+	return !differing;
 }
 
-/* Decodes at most `allowed` instructions of the code in la->draft, of which `available` is known. */
-ROUTINE int translate_block(struct lookahead *la, __u64 available, __u64 allowed)
+INLINE void begin_draft(struct lookahead *la)
 {
-	if (!la)
-		return 0;
+	struct block *block = block_at(la, la->block = la->free_slot);
+
+	for (int i = 0; i < BLOCK_CODE_SIZE / 8; i++)
+		((unaligned_u64 *)block->code)[i] = ((const unaligned_u64 *)la->draft.code)[i];
+	la->draft.slot = la->free_slot + BLOCK_SLOTS;
+	la->draft.offset = la->draft.starts = la->draft.instructions = 0;
+	la->draft.is_reusable = true;
+}
+
+/* Returns whether another instruction may follow. */
+INLINE bool extend_draft(struct lookahead *la)
+{
 	struct draft *draft = &la->draft;
-	struct block *block = block_at(la, la->free_slot);
 
-	NO_UNROLL
-	for (int i = 0; i < BLOCK_INSTRUCTIONS && block->instructions < allowed; i++) {
-		__u64 slot = draft->slot, length = translate_instruction(la);
+	draft->kept_slot = draft->slot;
 
-		if (rarely(draft->offset + length > available)) {
-			draft->slot = slot;
-			draft->is_ended = false;
-			break;
-		}
-		block->starts |= 1ULL << draft->offset % 64;
-		block->instructions++;
-		block->size = draft->offset += length;
-		if (draft->is_ended)
-			break;
+	__u64 end = translate_instruction(la) + FRESH(draft->offset);
+
+	if (rarely(draft->missing << (-end & 63))) {
+		draft->slot = draft->kept_slot;
+		draft->is_ended = false;
+		return false;
 	}
-	if (!FRESH(draft->is_ended)) {
-		draft->offset = count_ones(up_to_highest(block->starts) >> 1);
+	draft->starts |= 1ULL << draft->offset % 64;
+	draft->offset = end;
+	return opaque(draft->is_ended | is_equal(++draft->instructions, la->limit - la->instructions)) == 0;
+}
+
+INLINE bool finish_draft(struct lookahead *la)
+{
+	struct draft *draft = &la->draft;
+	struct block *block = block_at(la, la->block);
+
+	block->starts = draft->starts;
+	block->ip = la->ip;
+	block->size = draft->offset;
+	block->instructions = draft->instructions;
+	block->is_reusable = draft->is_reusable;
+	if (rarely(!draft->is_ended)) {
+		if (!draft->instructions)
+			return stop_trace(la, STOP_UNREADABLE_CODE);
+		draft->offset = count_ones(up_to_highest(draft->starts) >> 1);
 		emit(la, (struct uop){UOP_FALL_THROUGH, DISCARDED, ZERO, .b = ZERO});
 	}
-	return 0;
-}
-
-/* Decodes the code at la->ip, up to the trace's limit. Returns its slot, or 0 with the trace's end. */
-ROUTINE __u64 add_block(struct lookahead *la)
-{
-	if (!la)
-		return 0;
-	if (rarely(la->free_slot + LARGEST_BLOCK_SLOTS > CACHE_SLOTS))
-		forget_blocks(la);
-	fetch_code(la, BLOCK_CODE_SIZE);
-	if (rarely(la->stop != STOP_LENGTH))
-		return 0;
-
-	__u64 slot = la->free_slot, allowed = la->limit - la->instructions;
-	struct block *block = block_at(la, slot);
-
-	*block = (struct block){.ip = la->ip, .epoch = la->epoch};
-	for (int i = 0; i < BLOCK_CODE_SIZE / 8; i++)
-		((unaligned_u64 *)block->code)[i] = la->transfer.words[i];
-	copy_vector_bytes(la->draft.code, la->transfer.bytes);
-	la->draft.offset = 0;
-	la->draft.slot = slot + BLOCK_SLOTS;
-	la->draft.is_ended = false;
-	la->draft.is_reusable = true;
-	translate_block(la, count_ones(below_lowest(la->transfer.unknown | 1ULL << BLOCK_CODE_SIZE)),
-			allowed);
-	if (rarely(!block->instructions))
-		return stop_trace(la, STOP_UNREADABLE_CODE);
-	block->is_reusable = la->draft.is_reusable;
 	/* A block that the limit may have cut short is run once, and then overwritten. */
-	if (block->instructions < allowed) {
-		*block_bucket(la) = slot;
-		la->free_slot = la->draft.slot;
+	if (la->instructions + draft->instructions < la->limit) {
+		*block_bucket(la) = la->block;
+		la->free_slot = draft->slot;
 	}
-	return slot;
+	return true;
 }
 
-/* Whether the code at la->ip is still what a block was decoded from. */
-ROUTINE int is_still_valid(struct lookahead *la, __u64 slot)
+INLINE bool may_run(const struct lookahead *la, const struct block *block)
+{
+	return block->ip == la->ip && la->instructions + block->instructions <= la->limit;
+}
+
+/* Keeps la->block if the code at la->ip is still its own, or decodes that. False ends the trace. */
+ROUTINE int renew_block(struct lookahead *la)
 {
 	if (!la)
 		return false;
-	const struct block *block = block_at(la, slot);
+	fetch_code(la);
+	if (rarely(la->stop != STOP_LENGTH))
+		return false;
 
-	if (rarely(la->ip % LINE_SIZE + block->size > LINE_SIZE)) {
-		fetch_code(la, block->size);
-		return la->stop == STOP_LENGTH &&
-		       is_same_code(block, la->transfer.words, la->transfer.unknown);
-	}
-	__u64 position = opaque(find_line(la, la->ip) + la->ip % LINE_SIZE);
+	const struct block *block = block_at(la, FRESH(la->block));
 
-	mark_as_code(la, position);
-	return position < NO_LINE && is_same_code(block, pool_word(&la->memory, position),
-						  unknown_bytes(&la->memory, position));
+	if (may_run(la, block) && block->is_reusable && was_decoded_from_draft(la, block))
+		return true;
+	if (rarely(la->free_slot + LARGEST_BLOCK_SLOTS > CACHE_SLOTS))
+		forget_blocks(la);
+	begin_draft(la);
+	NO_UNROLL
+	for (int i = 0; i < BLOCK_INSTRUCTIONS && extend_draft(la); i++)
+		continue;
+	return finish_draft(la);
 }
 
 /* Points the cursor at the block for la->ip. Returns false at the trace's limit or end. */
@@ -163,19 +178,15 @@ INLINE bool enter_block(struct lookahead *la)
 	la->cursor = 0;
 	if (rarely(la->instructions >= la->limit))
 		return false;
-	la->block = *block_bucket(la);
 
-	struct block *block = block_at(la, FRESH(la->block));
+	struct block *block = block_at(la, la->block = *block_bucket(la));
 
-	if (rarely(block->ip != la->ip || la->instructions + block->instructions > la->limit ||
-		   (block->epoch != la->epoch &&
-		    !(block->is_reusable && is_still_valid(la, la->block))))) {
-		la->block = add_block(la);
-		if (rarely(!FRESH(la->block)))
+	if (block->epoch != la->epoch || rarely(!may_run(la, block))) {
+		if (rarely(!renew_block(la)))
 			return false;
 		block = block_at(la, la->block);
+		block->epoch = la->epoch;
 	}
-	block->epoch = la->epoch;
 	la->instructions += block->instructions;
 	la->registers[BLOCK_END].bits = la->ip + block->size;
 	la->cursor = FRESH(la->block) + BLOCK_SLOTS;

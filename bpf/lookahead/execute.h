@@ -1,6 +1,8 @@
 /*
  * Runs micro-operations. Each is written once, for values that may be unknown. The common ones are
- * compiled a second time with nothing unknown, into a loop that makes no call.
+ * compiled a second time with nothing unknown, into a loop that makes no call. A CPU cannot foresee
+ * which comes next, and a wrong guess costs as much as a hundred instructions. So the loop tells
+ * only three kinds apart, and within a kind it computes where it could have branched.
  */
 #pragma once
 
@@ -72,179 +74,162 @@ INLINE enum outcome end_trace(struct lookahead *la, enum stop_reason reason)
 	return TO_CALLER;
 }
 
-/* Returns false if it takes WITH_UNKNOWNS. */
-INLINE bool load(struct lookahead *la, struct value address, __u64 size, struct value *value,
-		 enum mode mode)
-{
-	if (mode == WITH_UNKNOWNS) {
-		load_bytes(la, address, size);
-		*value = low_word(&la->transfer);
-		return true;
-	}
-	__u64 position = opaque(take_shortcut(la, address.bits, size));
+/* What tells the common operations apart, as masks and numbers to compute with. */
+TABLE struct recipe {
+	__s8 stores;
+	__s8 before, step; /* Added to the address, and then to A. */
+	__s8 extends, inverts;
+	/* Since a + b is (a ^ b) + 2 * (a & b), sums and logic differ only in these two factors. */
+	__s8 differing;
+	__u8 common;
+	__u8 flags; /* Those that it sets from its result. The others it clears, or leaves all. */
+} recipes[32] = {
+	[UOP_STORE] = {.stores = -1},
+	[UOP_POP] = {.step = 8},
+	[UOP_PUSH] = {.stores = -1, .before = -8, .step = -8},
+	[UOP_MOVE] = {.differing = -1},
+	[UOP_EXTEND] = {.differing = -1, .extends = -1},
+	[UOP_ADDRESS] = {.differing = -1, .common = 2},
+	[UOP_INVERT] = {.differing = -1, .inverts = -1},
+	[UOP_ADD] = {.differing = -1, .common = 2, .flags = ALL_FLAGS},
+	[UOP_SUBTRACT] = {.differing = -1, .common = 2, .inverts = -1, .flags = ALL_FLAGS},
+	[UOP_AND] = {.common = 1, .flags = RESULT_FLAGS},
+	[UOP_OR] = {.differing = -1, .common = 1, .flags = RESULT_FLAGS},
+	[UOP_XOR] = {.differing = -1, .flags = RESULT_FLAGS},
+};
 
-	if (rarely(position >= NO_LINE))
-		return false;
-	LOOKAHEAD_ON_ACCESS(la, address.bits, size, false);
-	*value = known(*(unaligned_u64 *)pinned(&la->memory.pool[position]));
-	return true;
+INLINE const struct recipe *recipe_of(const struct uop *uop)
+{
+	return pinned(&AT(recipes, uop->code));
 }
 
-INLINE bool store(struct lookahead *la, struct value address, __u64 size, __u64 spare,
-		  struct value value, enum mode mode)
-{
-	if (mode == WITH_UNKNOWNS) {
-		set_low_word(&la->transfer, value);
-		store_bytes(la, address, size, ALL_BITS);
-		return true;
-	}
-	__u64 position = opaque(take_shortcut(la, address.bits, size));
-
-	if (rarely(position >= NO_LINE))
-		return false;
-	LOOKAHEAD_ON_ACCESS(la, address.bits, size, true);
-
-	unaligned_u64 *word = pinned(&la->memory.pool[position]);
-
-	*word = blend(ALL_BITS >> spare, value.bits, *word);
-	return true;
-}
-
-INLINE struct value accessed_address(const struct lookahead *la, const struct uop *uop, __u64 code,
+INLINE struct value accessed_address(const struct lookahead *la, const struct uop *uop,
 				     enum mode mode)
 {
-	if (code == UOP_PUSH)
-		return value_add(get(la, uop->a, mode), known(-8));
-	return code == UOP_POP ? get(la, uop->a, mode) : address_of(la, uop, mode);
+	return value_add(address_of(la, uop, mode), known(recipe_of(uop)->before));
 }
 
-/* `code` is a constant too. */
-INLINE enum outcome run_access(struct lookahead *la, const struct uop *uop, __u64 code,
-			       enum mode mode)
+/* Stores `value` if the operation is a store, and otherwise replaces it with what is loaded. */
+INLINE bool transfer(struct lookahead *la, const struct uop *uop, struct value *value, enum mode mode)
 {
-	struct value address = accessed_address(la, uop, code, mode), value;
+	struct value address = accessed_address(la, uop, mode);
+	__u64 stores = recipe_of(uop)->stores, mask = ALL_BITS >> uop->spare;
 
-	if (code == UOP_STORE)
-		return store(la, address, uop->size, uop->spare, get(la, uop->to, mode), mode)
-			       ? TO_NEXT_UOP
-			       : DECLINED;
-	if (code == UOP_PUSH)
-		return store(la, address, 8, 0, operand_b(la, uop, mode), mode)
-			       ? put(la, uop->a, address, mode)
-			       : DECLINED;
-	if (!load(la, address, code == UOP_POP ? 8 : uop->size, &value, mode))
+	if (mode == WITH_UNKNOWNS && stores) {
+		set_low_word(&la->transfer, *value);
+		store_bytes(la, address, uop->size, ALL_BITS);
+	} else if (mode == WITH_UNKNOWNS) {
+		load_bytes(la, address, uop->size);
+		*value = masked(low_word(&la->transfer), mask);
+	} else {
+		__u64 position = opaque(take_shortcut(la, address.bits, uop->size));
+
+		if (rarely(position >= NO_LINE))
+			return false;
+		LOOKAHEAD_ON_ACCESS(la, address.bits, uop->size, stores & 1);
+
+		unaligned_u64 *cell = pinned(&la->memory.pool[position]);
+		__u64 word = *cell;
+
+		*cell = blend(mask & stores, value->bits, word);
+		value->bits = word & mask;
+	}
+	return true;
+}
+
+INLINE enum outcome run_access(struct lookahead *la, const struct uop *uop, enum mode mode)
+{
+	struct value value = get(la, uop->to, mode);
+	const struct recipe *recipe = recipe_of(uop);
+
+	if (!transfer(la, uop, &value, mode))
 		return DECLINED;
-	if (code == UOP_LOAD)
-		return put_result(la, uop, value, mode);
-	put(la, uop->a, value_add(address, known(8)), mode);
-	return put(la, uop->to, value, mode);
+	if (mode == ALL_KNOWN || recipe->step)
+		put(la, uop->a, value_add(get(la, uop->a, mode), known(recipe->step)), mode);
+	return put(la, blend(recipe->stores, DISCARDED, uop->to), value, mode);
 }
 
-INLINE enum outcome run_any_access(struct lookahead *la, const struct uop *uop, __u64 code,
-				   enum mode mode)
+INLINE enum outcome run_end(struct lookahead *la, const struct uop *uop, enum mode mode)
 {
-	if (opaque(code) == UOP_LOAD)
-		return run_access(la, uop, UOP_LOAD, mode);
-	if (opaque(code) == UOP_STORE)
-		return run_access(la, uop, UOP_STORE, mode);
-	if (opaque(code) == UOP_PUSH)
-		return run_access(la, uop, UOP_PUSH, mode);
-	return run_access(la, uop, UOP_POP, mode);
-}
+	__u64 code = uop->code, is_conditional = -(code / UOP_BRANCH);
 
-INLINE enum outcome end_block(struct lookahead *la, const struct uop *uop)
-{
+	if (rarely(opaque(code) > UOP_BRANCH)) {
+		if (code == UOP_MACHINE)
+			return TO_CALLER;
+		return mode == ALL_KNOWN ? DECLINED : end_trace(la, uop->variant);
+	}
+	/* Parity is seldom asked for, and takes long to work out. */
+	if (mode == ALL_KNOWN && rarely(condition_of(uop->variant)->needs & is_conditional &
+					(la->unknown_flags | FLAG_PARITY)))
+		return DECLINED;
+
+	struct value holds = mode == ALL_KNOWN ? known(look_up_condition(la, uop->variant))
+					       : test_condition(la, uop->variant);
+	struct value target = operand_b(la, uop, mode);
+
+	if (holds.unknown & is_conditional)
+		return end_trace(la, STOP_UNKNOWN_CONDITION);
+	if (target.unknown)
+		return end_trace(la, STOP_UNKNOWN_TARGET);
 	la->last_ip = la->ip + uop->offset;
 	la->ip = la->registers[BLOCK_END].bits;
-	return TO_NEXT_BLOCK;
-}
-
-INLINE enum outcome jump(struct lookahead *la, const struct uop *uop, __u64 target, __u64 kind)
-{
-	end_block(la, uop);
-	record_branch(la, la->last_ip, target, kind);
-	la->ip = target;
-	return TO_NEXT_BLOCK;
-}
-
-INLINE enum outcome run_end(struct lookahead *la, const struct uop *uop, __u64 code, enum mode mode)
-{
-	if (code == UOP_BRANCH) {
-		/* Parity is seldom asked for, and takes long to work out. */
-		if (mode == ALL_KNOWN &&
-		    rarely(condition_of(uop->variant)->needs & (la->unknown_flags | FLAG_PARITY)))
-			return DECLINED;
-
-		struct value taken = mode == ALL_KNOWN ? known(look_up_condition(la, uop->variant))
-						       : test_condition(la, uop->variant);
-
-		if (taken.unknown)
-			return end_trace(la, STOP_UNKNOWN_CONDITION);
-		return taken.bits ? jump(la, uop, uop->immediate, BRANCH_CONDITIONAL)
-				  : end_block(la, uop);
+	if (opaque(blend(is_conditional, holds.bits, code))) {
+		record_branch(la, la->last_ip, target.bits,
+			      blend(is_conditional, BRANCH_CONDITIONAL, uop->variant));
+		la->ip = target.bits;
 	}
-	if (opaque(code) == UOP_JUMP) {
-		struct value target = operand_b(la, uop, mode);
-
-		return target.unknown ? end_trace(la, STOP_UNKNOWN_TARGET)
-				      : jump(la, uop, target.bits, uop->variant);
-	}
-	if (opaque(code) == UOP_FALL_THROUGH)
-		return end_block(la, uop);
-	if (opaque(code) == UOP_MACHINE)
-		return TO_CALLER;
-	return mode == ALL_KNOWN ? DECLINED : end_trace(la, uop->variant);
+	return TO_NEXT_BLOCK;
 }
 
 /* Taking a register from itself gives the same whatever it holds. */
-INLINE __u64 unless_cancelled(const struct uop *uop, __u64 subtracts)
+INLINE __u64 unless_cancelled(const struct uop *uop)
 {
-	return ~(-subtracts & -is_equal(uop->a, uop->b));
+	return is_equal(uop->a, uop->b) - 1;
 }
 
-INLINE struct value sum_of(struct lookahead *la, const struct uop *uop, struct value carry,
-			   enum mode mode)
+INLINE __u64 unknown_result(const struct uop *uop, struct value a, struct value b)
 {
-	struct value a = get(la, uop->a, mode), b = operand_b(la, uop, mode);
-
-	a.unknown &= unless_cancelled(uop, uop->variant);
-	b.unknown &= unless_cancelled(uop, uop->variant);
-	return flagged_sum(la, a, b, carry, uop->variant, uop->spare);
-}
-
-INLINE struct value logic_of(struct lookahead *la, const struct uop *uop, __u64 code, enum mode mode)
-{
-	struct value a = get(la, uop->a, mode), b = operand_b(la, uop, mode), result;
-
-	if (opaque(code) == UOP_AND) {
-		result = value_and(a, b);
-	} else if (opaque(code) == UOP_XOR) {
-		result = value_xor(a, b);
-		result.unknown &= unless_cancelled(uop, true);
-	} else {
-		result = value_or(a, b);
+	switch (uop->code) {
+	case UOP_AND:
+		return value_and(a, b).unknown;
+	case UOP_OR:
+		return value_or(a, b).unknown;
+	case UOP_XOR:
+		return value_xor(a, b).unknown & unless_cancelled(uop);
+	case UOP_SUBTRACT:
+		return value_add(a, b).unknown & unless_cancelled(uop);
+	case UOP_ADD:
+	case UOP_ADDRESS:
+		return value_add(a, b).unknown;
+	default:
+		return b.unknown;
 	}
-	return flag_result(la, result, uop->spare, 0);
 }
 
-/* The order of the tests follows how often each operation runs. */
-INLINE enum outcome run_computation(struct lookahead *la, const struct uop *uop, __u64 code,
-				    enum mode mode)
+/* Moves, sums and logic. */
+INLINE enum outcome run_computation(struct lookahead *la, const struct uop *uop, enum mode mode)
 {
-	if (opaque(code) == UOP_MOVE)
-		return put_result(la, uop, operand_b(la, uop, mode), mode);
-	if (opaque(code) == UOP_SUM)
-		return put(la, uop->to, sum_of(la, uop, known(0), mode), mode);
-	if (opaque(code) == UOP_ADDRESS)
-		return put_result(la, uop, address_of(la, uop, mode), mode);
-	if (opaque(code) == UOP_EXTEND)
-		return put_result(la, uop,
-				  sign_extended(get(la, uop->b, mode),
-						uop->variant | (uop->size / 2 & ~smear(uop->variant))),
-				  mode);
-	if (opaque(code) < UOP_FIRST_RARE)
-		return put(la, uop->to, logic_of(la, uop, code, mode), mode);
-	return DECLINED;
+	const struct recipe *recipe = recipe_of(uop);
+	struct value a = get(la, uop->a, mode), b = get(la, uop->b, mode);
+	__u64 left = uop->variant, right = left & recipe->extends, spare = uop->spare;
+
+	b.bits = (((__s64)(b.bits << left) >> right) + uop->immediate) ^ recipe->inverts;
+	b.unknown = (__s64)(b.unknown << left) >> right;
+
+	__u64 subtracts = recipe->inverts & recipe->flags & 1;
+	__u64 bits = ((a.bits ^ b.bits) & recipe->differing) + (a.bits & b.bits) * recipe->common +
+		     subtracts;
+	__u64 flags = carry_flags(sum_carries(a.bits, b.bits, bits) << spare, subtracts) |
+		      result_flags(bits << spare);
+	struct value result = {bits, mode == ALL_KNOWN ? 0 : unknown_result(uop, a, b)};
+
+	result = masked(result, ALL_BITS >> spare);
+	la->flag_word = blend(-(recipe->flags / FLAG_PARITY), (flags & recipe->flags) | bits << 16,
+			      la->flag_word);
+	if (result.unknown && recipe->flags)
+		doubt_result_flags(la, result.bits, result.unknown, uop->size,
+				   recipe->flags & ~RESULT_FLAGS);
+	return put(la, uop->to, result, mode);
 }
 
 INLINE struct value run_shift(struct lookahead *la, const struct uop *uop)
@@ -269,7 +254,10 @@ INLINE struct value run_sum_with_carry(struct lookahead *la, const struct uop *u
 
 	la->left = read_flag(la, FLAG_CARRY);
 
-	struct value sum = sum_of(la, uop, masked(la->left, adds_carry), WITH_UNKNOWNS);
+	struct value a = la->registers[uop->a], b = operand_b(la, uop, WITH_UNKNOWNS);
+	__u64 counts = unless_cancelled(uop) | (uop->variant - 1ULL);
+	struct value sum = flagged_sum(la, masked(a, counts), masked(b, counts),
+				       masked(la->left, adds_carry), uop->variant, uop->spare);
 
 	if (!adds_carry)
 		set_flag(la, FLAG_CARRY, la->left);
@@ -287,8 +275,6 @@ INLINE struct value rare_result(struct lookahead *la, const struct uop *uop)
 			      la->registers[uop->a]);
 	case UOP_TEST_CONDITION:
 		return test_condition(la, uop->variant);
-	case UOP_INVERT:
-		return value_not(la->registers[uop->a]);
 	case UOP_MULTIPLY:
 		la->left = truncated(la->registers[uop->a], uop->size);
 		la->right = truncated(operand_b(la, uop, WITH_UNKNOWNS), uop->size);
@@ -329,13 +315,13 @@ ROUTINE int run_slow_access(struct lookahead *la)
 	const struct uop *uop = current_uop(la);
 
 	if (!touches_unknown(la, uop)) {
-		make_shortcut(la, accessed_address(la, uop, FRESH(uop->code), ALL_KNOWN).bits);
+		make_shortcut(la, accessed_address(la, uop, ALL_KNOWN).bits);
 		uop = current_uop(la);
-		if (run_any_access(la, uop, uop->code, ALL_KNOWN) == TO_NEXT_UOP)
+		if (run_access(la, uop, ALL_KNOWN) == TO_NEXT_UOP)
 			return TO_NEXT_UOP;
 	}
 	uop = current_uop(la);
-	run_any_access(la, uop, uop->code, WITH_UNKNOWNS);
+	run_access(la, uop, WITH_UNKNOWNS);
 	return finish_access(la);
 }
 
@@ -399,8 +385,8 @@ ROUTINE int run_slow_uop(struct lookahead *la)
 	if (code >= UOP_FIRST_RARE)
 		return put_result(la, uop, rare_result(la, uop), WITH_UNKNOWNS);
 	if (code < UOP_LOAD)
-		return run_end(la, uop, code, WITH_UNKNOWNS);
-	return run_computation(la, uop, code, WITH_UNKNOWNS);
+		return run_end(la, uop, WITH_UNKNOWNS);
+	return run_computation(la, uop, WITH_UNKNOWNS);
 }
 
 INLINE enum outcome run_uop(struct lookahead *la)
@@ -409,18 +395,18 @@ INLINE enum outcome run_uop(struct lookahead *la)
 	__u64 code = uop->code;
 	enum outcome outcome;
 
-	if (touches_unknown(la, uop))
+	if (touches_unknown(la, uop) || rarely(code >= UOP_FIRST_RARE))
 		outcome = DECLINED;
-	else if (opaque(code) > UOP_POP)
-		outcome = run_computation(la, uop, code, ALL_KNOWN);
+	else if (opaque(code) > UOP_PUSH)
+		outcome = run_computation(la, uop, ALL_KNOWN);
 	else if (opaque(code) >= UOP_LOAD)
-		outcome = run_any_access(la, uop, code, ALL_KNOWN);
+		outcome = run_access(la, uop, ALL_KNOWN);
 	else
-		outcome = run_end(la, uop, code, ALL_KNOWN);
+		outcome = run_end(la, uop, ALL_KNOWN);
 	if (!rarely(outcome == DECLINED))
 		return outcome;
 	code = current_uop(la)->code;
-	if (code >= UOP_LOAD && code <= UOP_POP)
+	if (code >= UOP_LOAD && code <= UOP_PUSH)
 		return run_slow_access(la);
 	return code < UOP_FIRST_VECTOR ? run_slow_uop(la) : run_vector_uop(la);
 }

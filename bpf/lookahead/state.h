@@ -24,6 +24,7 @@ enum flag {
 	FLAG_OVERFLOW = 1 << 3,
 	FLAG_PARITY = 1 << 4,
 	ALL_FLAGS = (1 << 5) - 1,
+	RESULT_FLAGS = FLAG_ZERO | FLAG_SIGN | FLAG_PARITY,
 };
 
 /* The lines of the target's memory that the trace has touched, with its stores applied. */
@@ -47,8 +48,11 @@ struct memory {
 /* The block that is being decoded. */
 struct draft {
 	__u8 code[2 * VECTOR_SIZE];
+	__u64 missing; /* A bit for each byte of `code` that is not known. */
 	__u64 offset; /* Of the instruction in hand. */
 	__u64 slot;   /* For the next micro-operation. */
+	__u64 kept_slot; /* The same, before the instruction in hand. */
+	__u64 starts, instructions;
 	__u8 is_ended, is_reusable;
 };
 
@@ -72,8 +76,13 @@ struct lookahead {
 	__u16 cursor;	 /* The slot of the next micro-operation, or 0 between blocks. */
 	__u32 epoch; /* Changes whenever code may have. */
 
-	__u8 flags, unknown_flags; /* enum flag */
-	__u8 parity_byte;	   /* The parity flag is worked out from this, on demand. */
+	union {
+		struct {
+			__u8 flags, unknown_flags; /* enum flag */
+			__u8 parity_byte; /* The parity flag is worked out from this, on demand. */
+		};
+		__u32 flag_word;
+	};
 
 	/* The caller may set these after lookahead_begin(), which makes them unknown. */
 	struct value clock;	    /* The CPU's counter of time, as the trace begins. */

@@ -30,29 +30,31 @@ enum uop_code {
 	UOP_MACHINE, /* Has the machine run the struct instruction that follows, on the address. */
 	UOP_STOP,    /* The variant is an enum stop_reason. */
 
-	UOP_LOAD,    /* From the address. */
-	UOP_STORE,   /* The register `to`, at the address. */
-	UOP_PUSH,    /* B, on the stack that A points to. */
-	UOP_POP,
-	UOP_MOVE,    /* B. */
-	UOP_EXTEND,  /* B, with the sign of as many bytes as the variant says, or of half of `size`. */
-	UOP_ADDRESS, /* The address itself. */
+	UOP_LOAD,  /* From the address. */
+	UOP_STORE, /* The register `to`, at the address. */
+	UOP_POP,   /* From the stack that A points to. */
+	UOP_PUSH,  /* The register `to`. */
 
-	/* These set the flags. A sum's variant is 1 if it subtracts B. */
-	UOP_SUM,
+	UOP_MOVE,    /* B. A must be zero. */
+	UOP_EXTEND,  /* The same, with B's sign in as many of its top bits as the variant says. */
+	UOP_ADDRESS, /* The address itself. */
+	UOP_INVERT,  /* The same as a move, with every bit changed. */
+
+	/* These set the flags. */
+	UOP_ADD,
+	UOP_SUBTRACT,
 	UOP_AND,
 	UOP_OR,
 	UOP_XOR,
 
 	UOP_FIRST_RARE,
-	UOP_SUM_WITH_CARRY = UOP_FIRST_RARE,
+	UOP_SUM_WITH_CARRY = UOP_FIRST_RARE, /* A sum's variant is 1 if it subtracts B. */
 	UOP_SUM_KEEPING_CARRY,
 	UOP_MULTIPLY,
 	UOP_SHIFT, /* The variant is an enum shift. */
 
 	/* These leave the flags alone. */
 	UOP_QUIET_SHIFT,
-	UOP_INVERT,
 	UOP_SELECT, /* B if the condition in the variant holds, else A. */
 	UOP_TEST_CONDITION,
 	UOP_MERGE, /* The whole of A, with B in `size` bytes from the bit in the variant on. */

@@ -149,7 +149,7 @@ INLINE __u64 row_in_group(__u64 opcode, __u64 modrm)
 	return opcode + row->group_distance + (modrm >> 3 & 7) * row->is_group;
 }
 
-INLINE bool ends_block(const struct opcode *row)
+INLINE __u64 ends_block(const struct opcode *row)
 {
 	return is_equal((__u8)(row->pattern - UOP_JUMP) / 2, 0);
 }
@@ -169,10 +169,10 @@ INLINE __u64 following_address(const struct lookahead *la, const struct parts *p
 	return la->ip + la->draft.offset + parts->length + parts->sizes->immediate;
 }
 
-/* `bytes` begin with ModRM. */
+/* `bytes` begin with ModRM. The address means nothing if r/m is not in memory. */
 INLINE void decode_address(const struct lookahead *la, struct parts *parts, __u64 bytes)
 {
-	__u64 mod = bytes >> 6 & 3, has_sib = is_equal(bytes & 7, RSP);
+	__u64 mod = bytes >> 6 & 3, has_sib = is_equal(bytes & 7, RSP) & parts->in_memory;
 	__u64 index = (bytes >> 11 & 7) | (parts->rex & REX_X) << 2, base = bytes >> has_sib * 8 & 7;
 	__u64 lacks_base = is_equal(mod << 3 | base, RBP), root = mod + lacks_base * 2;
 
@@ -180,7 +180,7 @@ INLINE void decode_address(const struct lookahead *la, struct parts *parts, __u6
 				      blend(-has_sib & smear(index ^ RSP), index, ZERO),
 				      bytes >> 14 & 3);
 	parts->length += has_sib;
-	parts->displacement = take_number(la, parts, root * root);
+	parts->displacement = take_number(la, parts, root * root & -parts->in_memory);
 	parts->displacement += following_address(la, parts) & -(lacks_base & ~has_sib);
 }
 
@@ -194,9 +194,8 @@ INLINE void decode_operands(const struct lookahead *la, struct parts *parts, __u
 	parts->length += has_modrm;
 	parts->reg = (bytes >> 3 & 7) | (parts->rex & REX_R) << 1;
 	parts->rm = (bytes & 7) | (parts->rex & REX_B) << 3;
-	parts->in_memory = opaque((~bytes & 0xc0) * has_modrm) != 0;
-	if (parts->in_memory)
-		decode_address(la, parts, bytes);
+	parts->in_memory = is_nonzero(~bytes & 0xc0) & has_modrm;
+	decode_address(la, parts, bytes);
 
 	__u64 origin = following_address(la, parts) * row->is_relative + row->implied;
 
@@ -206,10 +205,8 @@ INLINE void decode_operands(const struct lookahead *la, struct parts *parts, __u
 /* The obstacles that would apply. */
 INLINE __u64 situation(const struct parts *parts)
 {
-	__u64 high = parts->reg & IF_REG_IS_HIGH;
+	__u64 high = (parts->reg & IF_REG_IS_HIGH) | (parts->rm << 1 & IF_RM_IS_HIGH & (parts->in_memory - 1));
 
-	if (!parts->in_memory)
-		high |= parts->rm << 1 & IF_RM_IS_HIGH;
 	return (IF_IN_REGISTER << parts->in_memory) | (high & (parts->rex / REX_PRESENT - 1));
 }
 
@@ -314,8 +311,10 @@ INLINE void decode_rest(struct lookahead *la)
 	instruction->immediate = decoding->immediate = parts.immediate;
 	instruction->operation = parts.row->operation;
 	instruction->size = parts.sizes->size;
-	decoding->address = parts.address;
-	decoding->displacement = parts.displacement;
+	if (FRESH(instruction->in_memory)) {
+		decoding->address = parts.address;
+		decoding->displacement = parts.displacement;
+	}
 }
 
 /* Any instruction, into la->instruction and la->decoding. */

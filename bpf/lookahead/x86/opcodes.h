@@ -125,10 +125,10 @@ enum extra_row {
 #define MODRM(...) {SIZED(__VA_ARGS__), .has_modrm = true}
 #define IMPLYING(number, ...) {SIZED(__VA_ARGS__), .has_modrm = true, .implied = (number)}
 #define ZERO_EXTENSION(FROM) {FIELDS(UOP_MOVE, 0, G, ZERO, E, FROM, V, FROM, N), .has_modrm = true}
-#define SIGN_EXTENSION(FROM) {FIELDS(UOP_EXTEND, FROM(0), G, ZERO, E, V, V, FROM, N), .has_modrm = true}
+#define SIGN_EXTENSION(FROM) {FIELDS(UOP_EXTEND, 64 - 8 * FROM(0), G, ZERO, E, V, V, FROM, N), .has_modrm = true}
 #define NOTHING(modrm) {.sizes = SIZES(0, V, V, V, N), .is_plain = true, .has_modrm = (modrm), .access_is_all = true}
 #define AFTER(...) .prelude = PATTERN(__VA_ARGS__), .has_prelude = true
-#define CALLING AFTER(UOP_PUSH, NO, RSP, BLOCK_END)
+#define CALLING AFTER(UOP_PUSH, BLOCK_END, RSP, ZERO)
 #define RETURN(IMMEDIATE) \
 	SIZED(UOP_JUMP, BRANCH_RETURN, NO, ZERO, TEMPORARY_B, Q, IMMEDIATE), AFTER(UOP_POP, TEMPORARY_B, RSP, ZERO)
 #define RELATIVE(code, variant, IMMEDIATE) SIZED(code, variant, NO, ZERO, I, Q, IMMEDIATE), .is_relative = true
@@ -167,8 +167,8 @@ enum extra_row {
 /* test, not, neg, mul, imul, div and idiv; inc and dec. */
 #define UNARY(row, SIZE, IMMEDIATE) \
 	[ROW_F6 + (row) ... ROW_F6 + (row) + 1] = MODRM(UOP_AND, 0, NO, E, I, SIZE, IMMEDIATE), \
-	[ROW_F6 + (row) + 2] = MODRM(UOP_INVERT, 0, E, E, ZERO, SIZE, N), \
-	[ROW_F6 + (row) + 3] = MODRM(UOP_SUM, 1, E, ZERO, E, SIZE, N), \
+	[ROW_F6 + (row) + 2] = MODRM(UOP_INVERT, 0, E, ZERO, E, SIZE, N), \
+	[ROW_F6 + (row) + 3] = MODRM(UOP_SUBTRACT, 0, E, ZERO, E, SIZE, N), \
 	[ROW_F6 + (row) + 4 ... ROW_F6 + (row) + 7] = SPECIAL(OP_WIDE_ARITHMETIC, E_IMMEDIATE, SIZE, N), \
 	[ROW_FE + (row)] = IMPLYING(1, UOP_SUM_KEEPING_CARRY, 0, E, E, I, SIZE, N), \
 	[ROW_FE + (row) + 1] = IMPLYING(1, UOP_SUM_KEEPING_CARRY, 1, E, E, I, SIZE, N)
@@ -183,10 +183,10 @@ enum extra_row {
 	CONDITION(first), CONDITION((first) + 1), CONDITION((first) + 2), CONDITION((first) + 3)
 
 TABLE struct opcode opcodes[ROW_COUNT] = {
-	ARITHMETIC(0, UOP_SUM, 0, true),		ARITHMETIC(1, UOP_OR, 0, true),
+	ARITHMETIC(0, UOP_ADD, 0, true),		ARITHMETIC(1, UOP_OR, 0, true),
 	ARITHMETIC(2, UOP_SUM_WITH_CARRY, 0, true),	ARITHMETIC(3, UOP_SUM_WITH_CARRY, 1, true),
-	ARITHMETIC(4, UOP_AND, 0, true),		ARITHMETIC(5, UOP_SUM, 1, true),
-	ARITHMETIC(6, UOP_XOR, 0, true),		ARITHMETIC(7, UOP_SUM, 1, false),
+	ARITHMETIC(4, UOP_AND, 0, true),		ARITHMETIC(5, UOP_SUBTRACT, 0, true),
+	ARITHMETIC(6, UOP_XOR, 0, true),		ARITHMETIC(7, UOP_SUBTRACT, 0, false),
 	GROUP(0x80, ROW_80), GROUP(0x81, ROW_81), GROUP(0x83, ROW_83),
 	PAIR(0x84, UOP_AND, 0, NO, E, G),					/* test */
 	[0xa8] = BARE(UOP_AND, 0, NO, RAX, I, B, B),
@@ -219,13 +219,14 @@ TABLE struct opcode opcodes[ROW_COUNT] = {
 	[0x1b6] = ZERO_EXTENSION(B),			[0x1b7] = ZERO_EXTENSION(W),
 	[0x1be] = SIGN_EXTENSION(B),			[0x1bf] = SIGN_EXTENSION(W),
 	[0x63] = SIGN_EXTENSION(D),
-	[0x98] = BARE(UOP_EXTEND, 0, RAX, ZERO, RAX, V, N),			/* cdqe */
+	[0x98] = {.pattern = PATTERN(UOP_EXTEND, RAX, ZERO, RAX), .is_plain = true, .has_main = true, /* cdqe */
+		  .sizes = {SIZES_AT(4, 48, V, V, V, N), SIZES_AT(8, 32, V, V, V, N), SIZES_AT(2, 56, V, V, V, N)}},
 	[0x99] = {SIZED(UOP_QUIET_SHIFT, SHIFT_SAR, RDX, RAX, I, V, N), .implied = 63}, /* cqo */
 
-	[0x50 ... 0x57] = BARE(UOP_PUSH, 0, NO, RSP, E, Q, N),
-	[0x68] = BARE(UOP_PUSH, 0, NO, RSP, I, Q, Z),
-	[0x6a] = BARE(UOP_PUSH, 0, NO, RSP, I, Q, B),
-	[ROW_FE + 8 + 6] = MODRM(UOP_PUSH, 0, NO, RSP, E, Q, N),
+	[0x50 ... 0x57] = BARE(UOP_PUSH, 0, E, RSP, ZERO, Q, N),
+	[0x68] = SPECIAL(OP_PUSH, NO_OPERANDS, Q, Z),
+	[0x6a] = SPECIAL(OP_PUSH, NO_OPERANDS, Q, B),
+	[ROW_FE + 8 + 6] = SPECIAL(OP_PUSH, E_G, Q, N),
 	[0x58 ... 0x5f] = BARE(UOP_POP, 0, E, RSP, ZERO, Q, N),
 	GROUP(0x8f, ROW_8F),
 	[ROW_8F] = MODRM(UOP_POP, 0, E, RSP, ZERO, Q, N),

@@ -37,6 +37,7 @@ enum operation {
 
 	/* The decoder deals with these. */
 	OP_MOVE_ABSOLUTE,
+	OP_PUSH,
 	OP_RETURN_AND_DROP,
 	OP_TRAP,
 

@@ -6,38 +6,24 @@
 #define LEGACY_SYSTEM_CALL 0x80
 #define BREAKPOINT 0xcc
 
-/* The micro-operations of an instruction whose r/m is in memory, but for the main one. */
-INLINE void emit_operands(struct lookahead *la, const struct parts *parts)
+INLINE void emit_row(struct lookahead *la, const struct parts *parts)
 {
 	const struct opcode *row = parts->row;
-	__u64 to = blend(-(__u64)row->access_is_all, parts->reg, TEMPORARY_A);
-
-	emit_if(la, row->has_access, memory_head(parts, row->access, to, parts->sizes->rm),
-		parts->displacement);
-}
-
-INLINE void emit_main(struct lookahead *la, const struct parts *parts, __u64 rm, __u64 is_wanted)
-{
-	const struct opcode *row = parts->row;
+	__u64 in_memory = parts->in_memory, access_is_all = row->access_is_all & in_memory;
+	__u64 rm = blend(-in_memory, TEMPORARY_A, parts->rm);
 	__u64 pattern = row->pattern + parts->reg * row->reg_lanes + rm * row->rm_lanes;
 	__u64 sizes = *(const unaligned_u32 *)parts->sizes & 0xffffff;
 
+	emit_if(la, row->has_access & in_memory,
+		memory_head(parts, row->access, blend(-access_is_all, parts->reg, TEMPORARY_A),
+			    parts->sizes->rm),
+		parts->displacement);
 	emit_if(la, row->has_prelude, row->prelude | sized_head(8), 0);
-	emit_if(la, is_wanted, pattern | sizes << UOP_BIT(variant), parts->immediate);
-}
-
-INLINE void emit_row(struct lookahead *la, const struct parts *parts)
-{
-	if (!parts->in_memory) {
-		emit_main(la, parts, parts->rm, parts->row->has_main);
-		return;
-	}
-	emit_operands(la, parts);
-	if (parts->row->access_is_all)
-		return;
-	emit_main(la, parts, TEMPORARY_A, true);
-	emit_if(la, parts->row->has_store,
-		memory_head(parts, UOP_STORE, TEMPORARY_A, parts->sizes->rm), parts->displacement);
+	emit_if(la, row->has_main & ~access_is_all, pattern | sizes << UOP_BIT(variant),
+		parts->immediate);
+	if (rarely(row->has_store & in_memory))
+		emit_if(la, true, memory_head(parts, UOP_STORE, TEMPORARY_A, parts->sizes->rm),
+			parts->displacement);
 }
 
 INLINE struct uop *last_uop(struct lookahead *la)
@@ -127,6 +113,20 @@ INLINE enum stop_reason reason_of_trap(const struct instruction *instruction)
 	return STOP_FAULT;
 }
 
+/* Of an immediate, or of r/m. */
+INLINE int emit_push(struct lookahead *la)
+{
+	__u64 number = la->instruction.opcode == 0xff ? la->instruction.rm : ZERO;
+
+	if (la->instruction.in_memory)
+		emit_access(la, UOP_LOAD, TEMPORARY_A, 8);
+	else
+		emit(la, (struct uop){UOP_MOVE, TEMPORARY_A, ZERO, number, .size = 8,
+				      .immediate = la->decoding.immediate});
+	emit(la, (struct uop){UOP_PUSH, TEMPORARY_A, RSP, ZERO, .size = 8});
+	return 0;
+}
+
 INLINE int emit_return_and_drop(struct lookahead *la)
 {
 	emit(la, (struct uop){UOP_POP, TEMPORARY_B, RSP, ZERO, .size = 8});
@@ -161,6 +161,8 @@ INLINE int emit_instruction(struct lookahead *la)
 	}
 	if (operation == OP_TRAP)
 		return emit_stop(la, reason_of_trap(&la->instruction));
+	if (operation == OP_PUSH)
+		return emit_push(la);
 	if (operation == OP_RETURN_AND_DROP)
 		return emit_return_and_drop(la);
 	if (does_nothing(&la->instruction) || (operation == OP_VECTOR && translate_vector_move(la)))
@@ -189,6 +191,7 @@ ROUTINE __u64 translate_any_instruction(struct lookahead *la)
 
 	if (rarely((__u8)code_at(la, 0) == BREAKPOINT))
 		uncover_breakpoint(la);
+	la->draft.is_ended = false;
 	decode_instruction(la);
 	if (FRESH(instruction->operation) == OP_VECTOR)
 		find_vector_form(la);
@@ -217,7 +220,7 @@ INLINE __u64 translate_instruction(struct lookahead *la)
 	parts.row = row_at(row_in_group(OPCODE(escaped, bytes & 0xff), bytes >> 8));
 	parts.sizes = pinned(&parts.row->sizes[parts.rex / REX_W & 1]);
 	decode_operands(la, &parts, bytes);
-	if (rarely((parts.row->is_plain ^ 1) | (parts.row->obstacles & situation(&parts))))
+	if (rarely(opaque((parts.row->is_plain ^ 1) | (parts.row->obstacles & situation(&parts)))))
 		return translate_any_instruction(la);
 	la->draft.is_ended = ends_block(parts.row);
 	emit_row(la, &parts);
