@@ -10,6 +10,7 @@
 
 #include MACHINE_FILE
 
+#define TYPICAL_BLOCK_SIZE (3 * CACHE_LINE)
 #define BUCKETS_CLEARED_TOGETHER 256
 #define LARGEST_BLOCK_SLOTS (BLOCK_SLOTS + (BLOCK_INSTRUCTIONS + 1) * UOPS_PER_INSTRUCTION)
 
@@ -43,6 +44,7 @@ ROUTINE int forget_blocks(struct lookahead *la)
 		return 0;
 	repeat(la, CACHE_BUCKETS / BUCKETS_CLEARED_TOGETHER, clear_some_buckets);
 	la->free_slot = BLOCK_SLOTS;
+	la->block = la->previous_block = 0;
 	la->epoch = 1;
 	return 0;
 }
@@ -51,6 +53,7 @@ INLINE void begin_epoch(struct lookahead *la)
 {
 	if (rarely(!la->free_slot || ++la->epoch >= LAST_EPOCH))
 		forget_blocks(la);
+	prefetch(la->cache.buckets, sizeof(la->cache.buckets));
 }
 
 /* Copies code to la->draft from byte `skip` on. Returns a bit for each byte that is unknown. */
@@ -128,6 +131,7 @@ INLINE bool finish_draft(struct lookahead *la)
 
 	block->starts = draft->starts;
 	block->ip = la->ip;
+	block->successor = la->block;
 	block->size = draft->offset;
 	block->instructions = draft->instructions;
 	block->is_reusable = draft->is_reusable;
@@ -161,10 +165,13 @@ ROUTINE int renew_block(struct lookahead *la)
 
 	const struct block *block = block_at(la, FRESH(la->block));
 
-	if (may_run(la, block) && block->is_reusable && was_decoded_from_draft(la, block))
+	if (may_run(la, block) && block->is_reusable && was_decoded_from_draft(la, block)) {
+		block_at(la, la->previous_block)->successor = la->block;
 		return true;
+	}
 	if (rarely(la->free_slot + LARGEST_BLOCK_SLOTS > CACHE_SLOTS))
 		forget_blocks(la);
+	block_at(la, la->previous_block)->successor = la->free_slot;
 	begin_draft(la);
 	NO_UNROLL
 	for (int i = 0; i < BLOCK_INSTRUCTIONS && extend_draft(la); i++)
@@ -179,13 +186,17 @@ INLINE bool enter_block(struct lookahead *la)
 	if (rarely(la->instructions >= la->limit))
 		return false;
 
-	struct block *block = block_at(la, la->block = *block_bucket(la));
+	__u64 slot = *block_bucket(la);
+	struct block *block = block_at(la, slot);
 
+	la->previous_block = la->block;
+	la->block = slot;
 	if (block->epoch != la->epoch || rarely(!may_run(la, block))) {
 		if (rarely(!renew_block(la)))
 			return false;
 		block = block_at(la, la->block);
 		block->epoch = la->epoch;
+		prefetch(block_at(la, block->successor), TYPICAL_BLOCK_SIZE);
 	}
 	la->instructions += block->instructions;
 	la->registers[BLOCK_END].bits = la->ip + block->size;

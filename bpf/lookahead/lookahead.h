@@ -4,7 +4,7 @@
  *
  *	struct lookahead *la = lookahead_state();
  *
- *	lookahead_run(la, regs, thread_pointer, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+ *	lookahead_run(la, regs, thread_base, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
  *	... la->records, la->record_count, la->instructions, la->stop ...
  */
 #pragma once
@@ -12,6 +12,8 @@
 #include "execute.h"
 
 #ifdef __bpf__
+
+#include MACHINE_THREAD_FILE
 
 /*
  * One state for each CPU, since a per-CPU map's values are too small. The loader must set
@@ -34,7 +36,7 @@ INLINE struct lookahead *lookahead_state(void)
 
 #endif
 
-ROUTINE int reset_trace(struct lookahead *la, __u64 thread_pointer)
+ROUTINE int reset_trace(struct lookahead *la, __u64 thread_base)
 {
 	if (!la)
 		return 0;
@@ -46,7 +48,7 @@ ROUTINE int reset_trace(struct lookahead *la, __u64 thread_pointer)
 	la->unknown_registers = 0;
 	for (int i = 0; i <= TEMPORARY_B; i++)
 		la->registers[i].unknown = 0;
-	la->registers[THREAD_POINTER] = known(thread_pointer);
+	la->registers[THREAD_POINTER] = known(thread_base);
 	la->clock = la->processor = la->float_control = unknown_value();
 	/* The kernel leaves these in the CPU during an interrupt, out of a BPF program's reach. */
 	for (int i = 0; i < VECTOR_COUNT; i++)
@@ -54,9 +56,9 @@ ROUTINE int reset_trace(struct lookahead *la, __u64 thread_pointer)
 	return 0;
 }
 
-INLINE void lookahead_begin(struct lookahead *la, const struct pt_regs *regs, __u64 thread_pointer)
+INLINE void lookahead_begin(struct lookahead *la, const struct pt_regs *regs, __u64 thread_base)
 {
-	reset_trace(la, thread_pointer);
+	reset_trace(la, thread_base);
 	machine_begin(la, regs);
 	la->run_start = la->ip;
 }
@@ -95,10 +97,10 @@ ROUTINE int lookahead_finish(struct lookahead *la)
 }
 
 /* Runs one trace of at most `limit` instructions from a thread's user registers. */
-INLINE void lookahead_run(struct lookahead *la, const struct pt_regs *regs, __u64 thread_pointer,
+INLINE void lookahead_run(struct lookahead *la, const struct pt_regs *regs, __u64 thread_base,
 			  __u32 limit)
 {
-	lookahead_begin(la, regs, thread_pointer);
+	lookahead_begin(la, regs, thread_base);
 	lookahead_advance(la, limit);
 	lookahead_finish(la);
 }

@@ -6,9 +6,10 @@
 #define INLINE static inline __attribute__((always_inline))
 #define rarely(condition) __builtin_expect(!!(condition), 0)
 
-/* All that is known of a machine is in these: its state, and its decoder and own operations. */
+/* All that is known of a machine is in these: its state, its code, and how BPF finds a thread's. */
 #define MACHINE_STATE_FILE "x86/state.h"
 #define MACHINE_FILE "x86/machine.h"
+#define MACHINE_THREAD_FILE "x86/thread.h"
 
 struct lookahead;
 
@@ -35,6 +36,7 @@ struct repetition {
 /* clang would put a small table in a section of its own, but describe it as part of this one. */
 #define TABLE __attribute__((section(".rodata"))) static const
 
+#define UNROLL _Pragma("clang loop unroll(full)")
 #define NO_UNROLL _Pragma("clang loop unroll(disable)")
 
 INLINE bool read_target(void *buffer, __u32 size, __u64 address)
@@ -52,6 +54,7 @@ INLINE bool read_target(void *buffer, __u32 size, __u64 address)
 #define ROUTINE static __attribute__((unused))
 #define UNALIGNED __attribute__((may_alias, aligned(1)))
 #define TABLE static const
+#define UNROLL
 #define NO_UNROLL
 
 /* Defined by the program that includes the interpreter. */
@@ -105,6 +108,18 @@ INLINE void *pinned(const void *pointer)
 
 /* The element of an array whose length is a power of two. */
 #define AT(array, index) (array)[bounded(index, sizeof(array) / sizeof((array)[0]))]
+
+#define CACHE_LINE 64
+
+/* BPF has no prefetch, but the CPU goes on past a load whose result is not used. */
+INLINE void prefetch(const void *start, __u64 size)
+{
+	const volatile __u8 *bytes = pinned(start);
+
+	UNROLL
+	for (__u64 offset = 0; offset < size; offset += CACHE_LINE)
+		(void)bytes[offset];
+}
 
 /* Reads a field afresh, so that the verifier forgets which path stored it and merges the paths. */
 #define FRESH(field) (*(volatile __typeof__(field) *)&(field))

@@ -70,7 +70,7 @@ struct lookahead {
 	__u64 ip;
 	__u64 last_ip;	 /* Of the last instruction that ran. */
 	__u64 run_start; /* Where the last taken branch led. */
-	__u64 block;	 /* Its slot. */
+	__u64 block, previous_block;	 /* Their slots. */
 	__u64 free_slot;
 	__u64 unknown_registers; /* A bit for each that has an unknown bit. */
 	__u16 cursor;	 /* The slot of the next micro-operation, or 0 between blocks. */

@@ -1,10 +1,14 @@
 /* What x86-64 adds to the state of a trace. */
 #pragma once
 
+#include "../float/format.h"
 #include "../values.h"
 
 #define GENERAL_REGISTERS 16
+
+/* la->float_control holds MXCSR, whose exception flags are not kept, and x87's control word. */
 #define MXCSR_EXCEPTIONS 0x3f
+#define X87_CONTROL_SHIFT 32
 
 /* Where an operand is: a register by its number, or one of the others. */
 enum place {
@@ -138,6 +142,8 @@ struct decoding {
 	struct instruction instruction;                                                            \
 	struct decoding decoding;                                                                  \
 	struct vector first, second, outcome;                                                      \
+	struct float_unit float_unit; \
+	__u64 float_result_size; \
 	struct value masks[8];
 
 INLINE __u64 full_opcode(const struct instruction *instruction)

@@ -7,6 +7,8 @@
 /* The segment whose limit Linux sets to the number of the CPU. */
 #define PROCESSOR_SEGMENT 0x7b
 
+#define X87_RESERVED_CONTROL 0xe0c0ULL
+
 /* Makes the low halves of a set of the first four registers unknown. */
 INLINE int forget_registers(struct lookahead *la, __u64 set)
 {
@@ -50,6 +52,29 @@ INLINE int run_segment_limit(struct lookahead *la)
 	return write_destination(la, la->processor);
 }
 
+INLINE int load_float_control(struct lookahead *la, __u64 size, __u64 shift)
+{
+	struct value loaded = read_operand(la, PLACE_MEMORY, size);
+
+	la->float_control = merged(la->float_control, loaded, size, shift);
+	return 0;
+}
+
+/* fldcw and fnstcw, by which glibc learns how to round a number that it prints or parses. */
+INLINE int run_x87_control(struct lookahead *la)
+{
+	if (opcode_extension(&la->instruction) == 5) {
+		load_float_control(la, 2, X87_CONTROL_SHIFT);
+		/* The CPU has its own values for the reserved bits. */
+		la->float_control.unknown |= X87_RESERVED_CONTROL << X87_CONTROL_SHIFT;
+		return 0;
+	}
+	write_operand(la, PLACE_MEMORY, 2,
+		      (struct value){la->float_control.bits >> X87_CONTROL_SHIFT,
+				     la->float_control.unknown >> X87_CONTROL_SHIFT});
+	return 0;
+}
+
 INLINE int run_state_query(struct lookahead *la)
 {
 	if (la->instruction.selector != SELECT_NONE)
@@ -77,7 +102,7 @@ INLINE int run_fence_group(struct lookahead *la)
 	if (!instruction->in_memory)
 		return extension >= 5 ? 0 : stop_trace(la, STOP_UNMODELLED);
 	if (extension == 2)
-		la->float_control = read_operand(la, PLACE_MEMORY, 4);
+		load_float_control(la, 4, 0);
 	else if (extension == 3)
 		write_operand(la, PLACE_MEMORY, 4,
 			      (struct value){la->float_control.bits,
@@ -185,9 +210,15 @@ ROUTINE int run_x87(struct lookahead *la)
 
 		if (!access || instruction->prefixes & PREFIX_OPERAND_SIZE)
 			return stop_trace(la, STOP_UNMODELLED);
+		if (opcode == 0xd9 && (access == 2 || access == -2))
+			return run_x87_control(la);
+		if (access == 28 || access == -28) /* fldenv, fnstenv */
+			la->float_control.unknown |= ALL_BITS << X87_CONTROL_SHIFT;
 		return access_unknown_bytes(la, access < 0 ? -access : access, access < 0);
 	}
-	if ((opcode == 0xdb || opcode == 0xdf) && modrm >= 0xe8) /* fcomi, fucomi */
+	if (opcode == 0xdb && modrm == 0xe3) /* fninit */
+		la->float_control.unknown |= ALL_BITS << X87_CONTROL_SHIFT;
+	else if ((opcode == 0xdb || opcode == 0xdf) && modrm >= 0xe8) /* fcomi, fucomi */
 		forget_flags(la, ALL_FLAGS);
 	else if (opcode == 0xdf && modrm == 0xe0) /* fnstsw */
 		write_operand(la, RAX, 2, unknown_value());

@@ -1,6 +1,7 @@
 /* Runs a vector instruction: its moves, and the way to the other vector files. */
 #pragma once
 
+#include "floats.h"
 #include "vector_masks.h"
 #include "vector_shuffles.h"
 #include "vector_strings.h"
@@ -152,7 +153,7 @@ INLINE int run_vector_operation(struct lookahead *la, __u64 operation)
 	if (operation >= V_FIRST_PARALLEL)
 		return run_parallel(la);
 	if (operation >= V_UNKNOWN)
-		return run_unknown_result(la);
+		return is_computed_float(&la->instruction) ? run_float(la) : run_unknown_result(la);
 	if (operation == V_EXTRACT || operation == V_EXTRACT_TO_REG)
 		return run_extract(la);
 	if (operation == V_TEST)

@@ -27,7 +27,7 @@ enum vector_operation {
 	V_MASK_OPERATION,
 	V_COMPARE_STRINGS,
 
-	V_UNKNOWN, /* Floating point, and integer work that rarely decides a branch. */
+	V_UNKNOWN, /* Unless a trait says that floats.h computes it. */
 	V_UNKNOWN_TO_GENERAL,
 	V_UNKNOWN_FLAGS,
 	V_UNKNOWN_COMPARISON,
@@ -107,6 +107,8 @@ enum trait {
 	TO_RM = 1 << 3, /* From reg to r/m. */
 	SIGNED = 1 << 4,
 	PER_ELEMENT = 1 << 5, /* Each element has its own shift count. */
+	FLOAT_PACKED = 1 << 6, /* floats.h computes these where it can. */
+	FLOAT_SCALAR = 1 << 7,
 };
 
 #define FORM_INDEX(opcode, selector) (((opcode)-0x100) * 4 + (selector))
@@ -121,7 +123,7 @@ enum trait {
 	NP(opcode) = {operation, 4, FULL, traits}, P66(opcode) = {operation, 8, FULL, traits}
 #define SCALAR(opcode, operation, traits) \
 	PF3(opcode) = {operation, 4, ONE, traits}, PF2(opcode) = {operation, 8, ONE, traits}
-#define FLOATING(opcode) PACKED(opcode, V_UNKNOWN, ANY), SCALAR(opcode, V_UNKNOWN, ANY)
+#define FLOATING(opcode) PACKED(opcode, V_UNKNOWN, ANY | FLOAT_PACKED), SCALAR(opcode, V_UNKNOWN, ANY | FLOAT_SCALAR)
 #define INTEGER(opcode, operation, element, traits) P66(opcode) = {operation, element, FULL, ANY | (traits)}
 #define OPAQUE(opcode, element, shape, traits) P66(opcode) = {V_UNKNOWN, element, shape, traits}
 #define MASKS(opcode) NP(opcode) = {V_MASK_OPERATION, 1, ONE, VEX}, P66(opcode) = {V_MASK_OPERATION, 1, ONE, VEX}
@@ -129,7 +131,7 @@ enum trait {
 	P66(first) = {V_WIDEN, 2, HALF, traits}, P66((first) + 1) = {V_WIDEN, 4, QUARTER, traits}, \
 	P66((first) + 2) = {V_WIDEN, 8, EIGHTH, traits}, P66((first) + 3) = {V_WIDEN, 4, HALF, traits}, \
 	P66((first) + 4) = {V_WIDEN, 8, QUARTER, traits}, P66((first) + 5) = {V_WIDEN, 8, HALF, traits}
-#define FUSED_PAIR(opcode) OPAQUE(opcode, W48, FULL, AVX), OPAQUE((opcode) + 1, W48, ONE, AVX)
+#define FUSED_PAIR(opcode) OPAQUE(opcode, W48, FULL, AVX | FLOAT_PACKED), OPAQUE((opcode) + 1, W48, ONE, AVX | FLOAT_SCALAR)
 #define FUSED(first) \
 	OPAQUE(first, W48, FULL, AVX), OPAQUE((first) + 1, W48, FULL, AVX), FUSED_PAIR((first) + 2), \
 	FUSED_PAIR((first) + 4), FUSED_PAIR((first) + 6), FUSED_PAIR((first) + 8)
@@ -272,22 +274,23 @@ TABLE struct vector_form vector_forms[4 * 256 * 4] = {
 	OPAQUE(0x17c, 8, FULL, SSE | VEX),		PF2(0x17c) = {V_UNKNOWN, 4, FULL, SSE | VEX},
 	OPAQUE(0x17d, 8, FULL, SSE | VEX),		PF2(0x17d) = {V_UNKNOWN, 4, FULL, SSE | VEX},
 	OPAQUE(0x1d0, 8, FULL, SSE | VEX),		PF2(0x1d0) = {V_UNKNOWN, 4, FULL, SSE | VEX},
-	PF3(0x12a) = {V_UNKNOWN, W48, ONE, ANY},	PF2(0x12a) = {V_UNKNOWN, W48, ONE, ANY},
+	PF3(0x12a) = {V_UNKNOWN, W48, ONE, ANY | FLOAT_SCALAR},	PF2(0x12a) = {V_UNKNOWN, W48, ONE, ANY | FLOAT_SCALAR},
 	PF3(0x17b) = {V_UNKNOWN, W48, ONE, EVEX},	PF2(0x17b) = {V_UNKNOWN, W48, ONE, EVEX},
-	SCALAR(0x12c, V_UNKNOWN_TO_GENERAL, ANY),	SCALAR(0x12d, V_UNKNOWN_TO_GENERAL, ANY),
+	SCALAR(0x12c, V_UNKNOWN_TO_GENERAL, ANY | FLOAT_SCALAR),	SCALAR(0x12d, V_UNKNOWN_TO_GENERAL, ANY | FLOAT_SCALAR),
 	SCALAR(0x178, V_UNKNOWN_TO_GENERAL, EVEX),	SCALAR(0x179, V_UNKNOWN_TO_GENERAL, EVEX),
 	NP(0x15a) = {V_UNKNOWN, 4, HALF, ANY},		OPAQUE(0x15a, 8, FULL, ANY),
-	SCALAR(0x15a, V_UNKNOWN, ANY),
+	SCALAR(0x15a, V_UNKNOWN, ANY | FLOAT_SCALAR),
 	NP(0x15b) = {V_UNKNOWN, W48, FULL, ANY},	OPAQUE(0x15b, 4, FULL, ANY),
 	PF3(0x15b) = {V_UNKNOWN, 4, FULL, ANY},		OPAQUE(0x1e6, 8, FULL, ANY),
 	PF3(0x1e6) = {V_UNKNOWN, 4, HALF, SSE | VEX},	PF2(0x1e6) = {V_UNKNOWN, 8, FULL, ANY},
 	OPAQUE(0x213, 2, HALF, AVX),			OPAQUE(0x31d, 2, HALF, VEX | TO_RM),
-	NP(0x12e) = {V_UNKNOWN_FLAGS, 4, ONE, ANY},	P66(0x12e) = {V_UNKNOWN_FLAGS, 8, ONE, ANY},
-	NP(0x12f) = {V_UNKNOWN_FLAGS, 4, ONE, ANY},	P66(0x12f) = {V_UNKNOWN_FLAGS, 8, ONE, ANY},
+	NP(0x12e) = {V_UNKNOWN_FLAGS, 4, ONE, ANY | FLOAT_SCALAR},	P66(0x12e) = {V_UNKNOWN_FLAGS, 8, ONE, ANY | FLOAT_SCALAR},
+	NP(0x12f) = {V_UNKNOWN_FLAGS, 4, ONE, ANY | FLOAT_SCALAR},	P66(0x12f) = {V_UNKNOWN_FLAGS, 8, ONE, ANY | FLOAT_SCALAR},
 	P66(0x20e) = {V_UNKNOWN_FLAGS, 4, FULL, VEX},	P66(0x20f) = {V_UNKNOWN_FLAGS, 8, FULL, VEX},
-	PACKED(0x1c2, V_UNKNOWN_COMPARISON, ANY),	SCALAR(0x1c2, V_UNKNOWN_COMPARISON, ANY),
-	OPAQUE(0x308, 4, FULL, ANY), OPAQUE(0x309, 8, FULL, ANY), OPAQUE(0x30a, 4, ONE, ANY),
-	OPAQUE(0x30b, 8, ONE, ANY), OPAQUE(0x340, 4, FULL, SSE | VEX), OPAQUE(0x341, 8, FULL, SSE | VEX),
+	PACKED(0x1c2, V_UNKNOWN_COMPARISON, ANY | FLOAT_PACKED),	SCALAR(0x1c2, V_UNKNOWN_COMPARISON, ANY | FLOAT_SCALAR),
+	OPAQUE(0x308, 4, FULL, ANY | FLOAT_PACKED), OPAQUE(0x309, 8, FULL, ANY | FLOAT_PACKED),
+	OPAQUE(0x30a, 4, ONE, ANY | FLOAT_SCALAR), OPAQUE(0x30b, 8, ONE, ANY | FLOAT_SCALAR),
+	OPAQUE(0x340, 4, FULL, SSE | VEX), OPAQUE(0x341, 8, FULL, SSE | VEX),
 	OPAQUE(0x321, 4, ONE, ANY), OPAQUE(0x305, 8, FULL, AVX), OPAQUE(0x20c, 4, FULL, AVX),
 	OPAQUE(0x20d, 8, FULL, AVX), OPAQUE(0x22c, W48, FULL, AVX), OPAQUE(0x22d, 8, FULL, VEX),
 	FUSED(0x296), FUSED(0x2a6), FUSED(0x2b6),

@@ -64,13 +64,13 @@ static void add_own(struct flame *flame, uint32_t frame, enum metric metric, uin
 static enum quality entries_quality(const struct report *report, const struct context_tree *tree)
 {
 	const struct profile *profile = report->profile;
-	g_autofree uint64_t *placed = g_new0(uint64_t, report->graph->nodes->len);
+	g_autofree uint64_t *placed = g_new0(uint64_t, report->graph->nodes.all->len);
 	bool is_exact = !profile->losses[LOSS_CONTEXT_TREE_FULL];
 
 	context_tree_for_each(context, tree)
 		placed[node_number(report, call_graph_node_at(report->graph, context->function))] +=
 			context->entries;
-	array_for_each(const struct node, node, report->graph->nodes) {
+	array_for_each(const struct node, node, report->graph->nodes.all) {
 		uint64_t entries = placed[node_number(report, node)];
 
 		if (entries > 0)
@@ -115,7 +115,7 @@ static void add_frames(struct flame *flame, const struct report *report)
 static json_t *metric_json(const struct flame *flame, enum metric metric)
 {
 	static const char *const names[METRIC_COUNT][2] = {
-		[METRIC_TIME] = {"Time", "ns"},
+		[METRIC_TIME] = {"User time", "ns"},
 		[METRIC_ENTRIES] = {"Entries", "entries"},
 		[METRIC_BYTES] = {"Allocated bytes", "bytes"},
 		[METRIC_LIVE_BYTES] = {"Bytes still live", "bytes"},
@@ -144,6 +144,8 @@ json_t *flame_part(const struct report *report)
 		if (flame.qualities[metric] != QUALITY_NOT_COUNTED)
 			json_array_append_new(metrics, metric_json(&flame, metric));
 	}
-	return json_pack("{s:o, s:o, s:o}", "parents", parents, "functions", functions, "metrics",
-			 metrics);
+
+	g_autofree char *coverage = profile_describe_coverage(report->profile, TOTAL_HEAP_CPU_NS);
+	return json_pack("{s:o, s:o, s:o, s:s*}", "parents", parents, "functions", functions,
+			 "metrics", metrics, "heapCoverage", coverage);
 }
