@@ -1,41 +1,33 @@
 /*
- * lookahead_traces SEED INSTRUCTIONS COMMAND...: stops a program at random moments, and checks a
+ * lookahead_traces BUILD SEED INSTRUCTIONS COMMAND...: stops a program at random moments, and checks a
  * trace from each against single-stepping. Prints its totals as JSON, and fails on any difference.
  */
 #include <stdlib.h>
-#include <string.h>
+#include <x86intrin.h>
 
-static void note_store(unsigned long address, unsigned long size);
-#define LOOKAHEAD_ON_ACCESS(la, address, size, is_store)                                           \
-	((is_store) ? note_store(address, size) : (void)0)
-
+#include "lookahead_clock.h"
 #include "lookahead_oracle.h"
-#include "target/mappings.h"
-#include "target/process.h"
 
 #define START_US 150000
 #define LONGEST_PAUSE_US 3000
 #define CRAMPED_TRACES 16
+#define LONGEST_SLICE 300
 
-static struct lookahead stepped, whole, cramped, shortened;
+static struct lookahead *stepped, *whole, *cramped, *shortened;
 static struct cpu cpu;
-static uint64_t stored_from, stored_to;
-static unsigned long instructions, branches, traces, differences;
+static unsigned long instructions, branches, traces, readings, differences;
 
-static void note_store(unsigned long address, unsigned long size)
-{
-	stored_from = stored_to ? MIN(stored_from, address) : address;
-	stored_to = MAX(stored_to, address + size);
-}
+/* The records up to the first look at the clock, after which no two runs need agree. */
+static unsigned timeless_records;
 
 static const char *compare_stores(void)
 {
-	const struct memory *memory = &stepped.memory;
+	const struct memory *memory = &stepped->memory;
 	const char *difference = NULL;
 
-	for (unsigned line = 0; stored_to && line < memory->used && !difference; line++) {
-		if (memory->lines[line].start < stored_to &&
-		    memory->lines[line].start + LINE_SIZE > stored_from)
+	for (unsigned line = 0; stepped->stored_to && line < memory->used && !difference; line++) {
+		if (memory->lines[line].start < MAX(stepped->stored_to, stepped->stored_from + 8) &&
+		    memory->lines[line].start + LINE_SIZE > MIN(stepped->stored_from, stepped->stored_to - 8))
 			difference = compare_line(memory, line);
 	}
 	return difference;
@@ -51,7 +43,7 @@ static void stop(pid_t thread)
 			return;
 		ptrace(PTRACE_CONT, thread, NULL, WSTOPSIG(status));
 	}
-	if (thread == tracee)
+	if (thread == request->tracee)
 		errx(1, "the program ended");
 }
 
@@ -63,22 +55,7 @@ static void run_for(GArray *threads, unsigned microseconds)
 	g_usleep(microseconds);
 	array_for_each(const pid_t, thread, threads)
 		stop(*thread);
-	ptrace(PTRACE_GETREGS, tracee, NULL, &cpu.regs);
-}
-
-static void find_clock_pages(void)
-{
-	g_autofree char *maps = process_file(tracee, "maps");
-	g_auto(GStrv) lines = g_strsplit(maps ?: "", "\n", 0);
-
-	for (char **line = lines; *line; line++) {
-		struct maps_line parsed;
-
-		if (maps_line_parse(*line, &parsed) && g_str_has_prefix(parsed.path, "[vvar")) {
-			clock_start = clock_start ?: parsed.start;
-			clock_end = parsed.end;
-		}
-	}
+	ptrace(PTRACE_GETREGS, request->tracee, NULL, &cpu.regs);
 }
 
 static bool uses_vectors(const ZydisDecodedInstruction *instruction)
@@ -87,94 +64,135 @@ static bool uses_vectors(const ZydisDecodedInstruction *instruction)
 	       instruction->meta.isa_ext != ZYDIS_ISA_EXT_LONGMODE;
 }
 
+static void note_difference(const char *what)
+{
+	warnx("wrong: %s", what);
+	differences++;
+}
+
+/* Returns whether the two still agree, and may go on. */
 static bool check_instruction(void)
 {
 	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
 	ZydisDecodedInstruction instruction;
-	uint64_t ip = stepped.ip;
-	unsigned records = stepped.record_count;
+	uint64_t ip = stepped->ip;
+	unsigned records = stepped->record_count;
+	bool is_in_vdso = ip >= vdso.start && ip < vdso.end;
 
-	stored_to = 0;
-	if (!read_target(bytes, sizeof(bytes), ip) || !decode_with_zydis(bytes, &instruction) ||
-	    !step_interpreter(&stepped, &instruction) || step_cpu(&cpu, &instruction) != SIGTRAP)
+	stepped->stored_to = 0;
+	if (!read_target(bytes, sizeof(bytes), ip) || !decode_with_zydis(bytes, &instruction))
+		return false;
+	if (is_in_vdso || reads_clock(&instruction)) {
+		timeless_records = MIN(timeless_records, records);
+		refresh_clock(stepped);
+	}
+	/* If the kernel has just written the time, nobody knows which of the two the CPU saw. */
+	if (!step_both(stepped, &cpu, &instruction) || (is_in_vdso && refresh_clock(stepped)))
 		return false;
 
-	bool is_last = stepped.instructions == LOOKAHEAD_DEFAULT_INSTRUCTIONS;
-	const char *difference = compare_registers(&stepped, &cpu)
-				 ?: compare_record(&stepped, ip, records, &instruction)
-				 ?: is_last ? compare_memory(&stepped) : compare_stores();
+	const char *difference = compare_registers(stepped, &cpu)
+				 ?: compare_record(stepped, ip, records, &instruction)
+				 ?: compare_stores();
 	if (!difference && uses_vectors(&instruction))
-		difference = compare_vectors(&stepped, &cpu);
+		difference = compare_vectors(stepped, &cpu);
 	if (difference)
 		report_difference(difference, bytes, &instruction);
 	differences += difference != NULL;
+	readings += reads_clock(&instruction);
 	instructions++;
-	return !difference && stepped.instructions < LOOKAHEAD_DEFAULT_INSTRUCTIONS;
+	return !difference;
+}
+
+static void begin_trace(struct lookahead *la, uint64_t clock)
+{
+	begin_at(la, &cpu);
+	la->clock = known(clock);
+	la->float_control = known(float_control_of(&cpu));
+}
+
+static bool have_same_records(const struct lookahead *a, const struct lookahead *b, unsigned count)
+{
+	return memcmp(a->records, b->records, count * sizeof(*a->records)) == 0;
 }
 
 /* Running out of lines, at any point, may cut a trace short but must not change it. */
-static void check_cramped_trace(unsigned free_lines)
+static void check_cramped_trace(unsigned free_lines, uint64_t clock)
 {
-	begin_at(&cramped, &cpu);
+	begin_trace(cramped, clock);
 	/* This puts real code in the first line, where a position outside the pool wraps to. */
-	lookahead_advance(&cramped, 1);
-	cramped.memory.used = MAX(cramped.memory.used, LINE_COUNT - free_lines);
-	lookahead_advance(&cramped, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
-	lookahead_finish(&cramped);
-	lookahead_run(&shortened, (const struct pt_regs *)&cpu.regs, cpu.regs.fs_base,
-		      cramped.instructions);
-	if (cramped.ip != shortened.ip || cramped.record_count != shortened.record_count ||
-	    memcmp(cramped.records, shortened.records,
-		   cramped.record_count * sizeof(*cramped.records)) != 0) {
-		warnx("wrong: a trace with room for %u lines", free_lines);
-		differences++;
+	run_step(cramped, STEP_ADVANCE, 1);
+	cramped->memory.used = MAX(cramped->memory.used, LINE_COUNT - free_lines);
+	run_step(cramped, STEP_ADVANCE, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+	run_step(cramped, STEP_FINISH, 0);
+
+	/* Nor may slices of any length. */
+	begin_trace(shortened, clock);
+	for (unsigned limit = 0; limit < cramped->instructions;) {
+		limit += g_random_int_range(1, LONGEST_SLICE);
+		run_step(shortened, STEP_ADVANCE, MIN(limit, cramped->instructions));
 	}
+	run_step(shortened, STEP_FINISH, 0);
+	if (cramped->ip != shortened->ip || cramped->record_count != shortened->record_count ||
+	    !have_same_records(cramped, shortened, cramped->record_count))
+		note_difference("a trace with little room, or in slices");
 }
 
-/* The trace that runs in one go, as in the kernel, must agree with the one that was stepped. */
+/* The trace that runs in one go, from blocks that earlier ones decoded, must agree as well. */
 static void check_trace(void)
 {
-	begin_at(&whole, &cpu);
-	lookahead_advance(&whole, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+	uint64_t clock = __rdtsc();
+	bool agrees = true;
+
+	read_vectors(&cpu);
+	refresh_clock(whole);
+	begin_trace(whole, clock);
+	run_step(whole, STEP_ADVANCE, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
 	for (unsigned i = 0; i < CRAMPED_TRACES; i++)
-		check_cramped_trace(whole.memory.used * i / CRAMPED_TRACES);
-	begin_at(&stepped, &cpu);
-	while (check_instruction())
-		continue;
-	if (memcmp(whole.records, stepped.records,
-		   MIN(whole.record_count, stepped.record_count) * sizeof(*whole.records)) != 0) {
-		warnx("wrong: the branches of a whole trace");
-		differences++;
-	}
-	branches += stepped.record_count;
+		check_cramped_trace(whole->memory.used * i / CRAMPED_TRACES, clock);
+
+	begin_trace(stepped, clock);
+	timeless_records = UINT_MAX;
+	while (agrees && stepped->instructions < LOOKAHEAD_DEFAULT_INSTRUCTIONS)
+		agrees = check_instruction();
+	if (agrees && compare_memory(stepped))
+		note_difference("the memory after a trace");
+	if (!have_same_records(whole, stepped,
+			       MIN(timeless_records, MIN(whole->record_count, stepped->record_count))))
+		note_difference("the branches of a whole trace");
+	if (agrees && timeless_records == UINT_MAX && stepped->instructions == whole->instructions &&
+	    (compare_registers(whole, &cpu) || compare_memory(whole) || compare_vectors(whole, &cpu)))
+		note_difference("the state after a whole trace");
+	branches += stepped->record_count;
 	traces++;
 }
 
 int main(int argc, char **argv)
 {
-	if (argc < 4)
-		errx(2, "usage: lookahead_traces SEED INSTRUCTIONS COMMAND...");
-	g_random_set_seed(strtoul(argv[1], NULL, 10));
+	if (argc < 5)
+		errx(2, "usage: lookahead_traces BUILD SEED INSTRUCTIONS COMMAND...");
+	choose_build(argv[1]);
+	stepped = &states[0], whole = &states[1], cramped = &states[2], shortened = &states[3];
+	g_random_set_seed(strtoul(argv[2], NULL, 10));
 	stay_on_this_cpu();
-	if (!g_spawn_async(NULL, argv + 3, NULL,
+	if (!g_spawn_async(NULL, argv + 4, NULL,
 			   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
 				   G_SPAWN_SEARCH_PATH,
-			   NULL, NULL, &tracee, NULL) ||
-	    ptrace(PTRACE_SEIZE, tracee, NULL, PTRACE_O_EXITKILL) != 0)
-		err(1, "%s", argv[3]);
+			   NULL, NULL, &request->tracee, NULL) ||
+	    ptrace(PTRACE_SEIZE, request->tracee, NULL, PTRACE_O_EXITKILL) != 0)
+		err(1, "%s", argv[4]);
 	g_usleep(START_US);
 	find_clock_pages();
 
-	g_autoptr(GArray) threads = process_threads(tracee);
+	g_autoptr(GArray) threads = process_threads(request->tracee);
 	array_for_each(const pid_t, thread, threads)
 		ptrace(PTRACE_SEIZE, *thread, NULL, 0);
-	while (instructions < strtoul(argv[2], NULL, 10)) {
+	while (instructions < strtoul(argv[3], NULL, 10)) {
 		run_for(threads, g_random_int_range(1, LONGEST_PAUSE_US));
 		/* A sample never stops a thread in a system call. */
 		if ((long)cpu.regs.orig_rax < 0)
 			check_trace();
 	}
-	printf("{\"instructions\": %lu, \"branches\": %lu, \"traces\": %lu, \"wrong\": %lu}\n",
-	       instructions, branches, traces, differences);
+	printf("{\"instructions\": %lu, \"branches\": %lu, \"traces\": %lu, \"readings\": %lu, \"wrong\": %lu}\n",
+	       instructions, branches, traces, readings, differences);
 	return differences > 0;
 }
