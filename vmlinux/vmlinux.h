@@ -150,6 +150,7 @@ struct perf_event {
 
 /* What a pointer to struct bpf_perf_event_data really points to. */
 struct bpf_perf_event_data_kern {
+	struct pt_regs *regs;
 	struct perf_event *event;
 };
 

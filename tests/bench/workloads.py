@@ -50,6 +50,21 @@ def compiled(source: Path) -> Path:
         "gcc", "-O2", "-pthread", source, "-o", directory / source.stem)) / source.stem
 
 
+def go_program() -> Path:
+    """It answers HTTP requests with JSON, in memory, until it is killed."""
+    source = PROGRAMS / "catalog.go"
+    return cached("catalog", [versions("golang-go"), source], lambda directory: run(
+        "env", f"GOCACHE={directory / 'cache'}", "go", "build", "-o", directory / "catalog",
+        source)) / "catalog"
+
+
+def rust_program() -> Path:
+    """It parses commands and keeps accounts, until it is killed."""
+    source = PROGRAMS / "ledger.rs"
+    return cached("ledger", [versions("rustc"), source], lambda directory: run(
+        "/usr/bin/rustc", "-O", "--edition=2021", "-o", directory / "ledger", source)) / "ledger"
+
+
 def bitcode(source: Path) -> Path:
     """What clang's front end hands to the optimizer at -O2."""
     def make(directory: Path) -> None:

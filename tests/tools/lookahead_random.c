@@ -190,7 +190,9 @@ static bool is_all_known(bool uses_vectors)
 	uint64_t unknown = la->unknown_flags;
 
 	for (unsigned i = 0; i < 16; i++)
-		unknown |= la->registers[i].unknown | (uses_vectors ? la->vectors[i].unknown & 0xffff : 0);
+		unknown |= la->registers[i].unknown;
+	for (unsigned i = 0; uses_vectors && i < 32 && vector_byte(&cpu, i, 0); i++)
+		unknown |= la->vectors[i].unknown & 0xffff;
 	return !unknown;
 }
 

@@ -159,6 +159,9 @@ static void check_trace(void)
 	if (!have_same_records(whole, stepped,
 			       MIN(timeless_records, MIN(whole->record_count, stepped->record_count))))
 		note_difference("the branches of a whole trace");
+	if (timeless_records == UINT_MAX && whole->instructions < stepped->instructions &&
+	    whole->stop != STOP_MEMORY_FULL)
+		note_difference("a whole trace that ends early");
 	if (agrees && timeless_records == UINT_MAX && stepped->instructions == whole->instructions &&
 	    (compare_registers(whole, &cpu) || compare_memory(whole) || compare_vectors(whole, &cpu)))
 		note_difference("the state after a whole trace");

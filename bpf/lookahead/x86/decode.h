@@ -338,8 +338,11 @@ INLINE void decode_instruction(struct lookahead *la)
 	decode_places(instruction, row_at(FRESH(decoding->row))->operands);
 	if (rarely(FRESH(instruction->length) > LONGEST_INSTRUCTION))
 		refuse(la, STOP_FAULT);
-	if (rarely(!FRESH(instruction->size)))
+	if (rarely(!FRESH(instruction->size))) {
 		refuse(la, STOP_UNMODELLED);
+		/* The next byte may have chosen the row, so it must be known too. */
+		instruction->length++;
+	}
 	if (rarely(FRESH(instruction->operation) == OP_MOVE_ABSOLUTE))
 		recast_absolute_move(la);
 }

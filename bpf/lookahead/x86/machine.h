@@ -85,7 +85,7 @@ INLINE int machine_run(struct lookahead *la, const struct uop *following)
 	case OP_DOUBLE_SHIFT:
 		return run_double_shift(la);
 	case OP_SHIFT_WITH_CARRY:
-		return run_unknown_shift(la);
+		return run_shift_with_carry(la);
 	case OP_BIT_TEST:
 		return run_bit_test(la);
 	case OP_BIT_COUNT:

@@ -4,11 +4,32 @@
 #include "../shifts.h"
 #include "operands.h"
 
-/* Also rcl and rcr, which compilers do not use. */
 INLINE int run_unknown_shift(struct lookahead *la)
 {
 	forget_flags(la, ALL_FLAGS);
 	return write_destination(la, unknown_value());
+}
+
+/* rcl and rcr. Go divides by constants with them, and compilers use no count but 1. */
+ROUTINE int run_shift_with_carry(struct lookahead *la)
+{
+	if (!la)
+		return 0;
+	if (la->instruction.opcode >> 1 != 0xd0 >> 1)
+		return run_unknown_shift(la);
+	la->left = read_destination(la);
+
+	__u64 top = la->instruction.size * 8 - 1, to_right = opcode_extension(&la->instruction) & 1;
+	struct value old = la->left, carry = read_flag(la, FLAG_CARRY);
+
+	if (to_right)
+		la->result = (struct value){old.bits >> 1 | carry.bits << top % 64,
+					    old.unknown >> 1 | carry.unknown << top % 64};
+	else
+		la->result = (struct value){old.bits << 1 | carry.bits, old.unknown << 1 | carry.unknown};
+	set_flag(la, FLAG_CARRY, bit_of(old, to_right ? 0 : top));
+	set_flag(la, FLAG_OVERFLOW, bit_of(value_xor(old, la->result), top));
+	return write_destination(la, la->result);
 }
 
 /* shld and shrd. */

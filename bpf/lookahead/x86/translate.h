@@ -6,6 +6,10 @@
 #define LEGACY_SYSTEM_CALL 0x80
 #define BREAKPOINT 0xcc
 
+/* `cmp 0x10(%r14), %rsp`, with which a function of Go 1.17 or later checks its stack. */
+#define GO_STACK_CHECK 0x10663b49
+#define GO_ZERO_VECTOR 15
+
 INLINE void emit_row(struct lookahead *la, const struct parts *parts)
 {
 	const struct opcode *row = parts->row;
@@ -191,6 +195,9 @@ ROUTINE __u64 translate_any_instruction(struct lookahead *la)
 
 	if (rarely((__u8)code_at(la, 0) == BREAKPOINT))
 		uncover_breakpoint(la);
+	/* Go's ABI has this register zero in every function, and its code clears memory with it. */
+	if ((__u32)code_at(la, 0) == GO_STACK_CHECK)
+		emit(la, (struct uop){UOP_VECTOR_MOVE, .to = GO_ZERO_VECTOR})->spare = 16;
 	la->draft.is_ended = false;
 	decode_instruction(la);
 	if (FRESH(instruction->operation) == OP_VECTOR)
@@ -220,7 +227,7 @@ INLINE __u64 translate_instruction(struct lookahead *la)
 	parts.row = row_at(row_in_group(OPCODE(escaped, bytes & 0xff), bytes >> 8));
 	parts.sizes = pinned(&parts.row->sizes[parts.rex / REX_W & 1]);
 	decode_operands(la, &parts, bytes);
-	if (rarely(opaque((parts.row->is_plain ^ 1) | (parts.row->obstacles & situation(&parts)))))
+	if (rarely(opaque((parts.row->is_plain ^ 1) | is_equal((__u32)code_at(la, 0), GO_STACK_CHECK) | (parts.row->obstacles & situation(&parts)))))
 		return translate_any_instruction(la);
 	la->draft.is_ended = ends_block(parts.row);
 	emit_row(la, &parts);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "floats.h"
+#include "vector_aes.h"
 #include "vector_masks.h"
 #include "vector_shuffles.h"
 #include "vector_strings.h"
@@ -156,6 +157,8 @@ INLINE int run_vector_operation(struct lookahead *la, __u64 operation)
 		return is_computed_float(&la->instruction) ? run_float(la) : run_unknown_result(la);
 	if (operation == V_EXTRACT || operation == V_EXTRACT_TO_REG)
 		return run_extract(la);
+	if (operation == V_AES_ROUND)
+		return run_aes_round(la);
 	if (operation == V_TEST)
 		return run_vector_test(la);
 	if (operation == V_COMPARE_STRINGS)
