@@ -150,7 +150,6 @@ struct perf_event {
 
 /* What a pointer to struct bpf_perf_event_data really points to. */
 struct bpf_perf_event_data_kern {
-	struct pt_regs *regs;
 	struct perf_event *event;
 };
 

@@ -64,11 +64,9 @@ def costs(build: Path, workload: Workload) -> tuple[float, float]:
         with attached([build, "attach", target.pid, "--no-probes",
                        "-o", folder / "profile"]) as capture:
             wait_until_capturing(capture)
-            times = json.loads(run(TOOLS / "lookahead_times", capture.pid, target.pid,
-                                   COST_SECONDS).stdout)
-        totals = json.loads(run(build, "report", folder / "profile", "--json").stdout)["totals"]
-    instructions = totals["lookahead_instructions"] / totals["lookahead_samples"]
-    return statistics.mean(times) / instructions, statistics.quantiles(times, n=100)[-1] / 1000
+            traces = json.loads(run(TOOLS / "lookahead_times", capture.pid, COST_SECONDS).stdout)
+    times, instructions = zip(*traces)
+    return sum(times) / sum(instructions), statistics.quantiles(times, n=100)[-1] / 1000
 
 
 def cost_figures(workload: Workload) -> list[Figure]:
