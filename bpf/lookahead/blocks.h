@@ -100,28 +100,51 @@ INLINE void begin_draft(struct lookahead *la)
 
 	for (int i = 0; i < BLOCK_CODE_SIZE / 8; i++)
 		((unaligned_u64 *)block->code)[i] = ((const unaligned_u64 *)la->draft.code)[i];
-	la->draft.slot = la->free_slot + BLOCK_SLOTS;
+	la->draft.slot = la->draft.kept_slot = la->free_slot + BLOCK_SLOTS;
+	la->draft.room = la->limit - la->instructions;
+	if (la->draft.room > BLOCK_INSTRUCTIONS)
+		la->draft.room = BLOCK_INSTRUCTIONS;
 	la->draft.offset = la->draft.starts = la->draft.instructions = 0;
 	la->draft.is_reusable = true;
 }
 
-/* Returns whether another instruction may follow. */
-INLINE bool extend_draft(struct lookahead *la)
+/* Keeps the instruction that was just translated, if all its bytes are known. */
+INLINE void extend_draft(struct lookahead *la, __u64 length)
 {
 	struct draft *draft = &la->draft;
-
-	draft->kept_slot = draft->slot;
-
-	__u64 end = translate_instruction(la) + FRESH(draft->offset);
+	__u64 end = FRESH(draft->offset) + length;
 
 	if (rarely(draft->missing << (-end & 63))) {
 		draft->slot = draft->kept_slot;
 		draft->is_ended = false;
-		return false;
+		draft->room = 0;
+		return;
 	}
 	draft->starts |= 1ULL << draft->offset % 64;
 	draft->offset = end;
-	return opaque(draft->is_ended | is_equal(++draft->instructions, la->limit - la->instructions)) == 0;
+	draft->kept_slot = draft->slot;
+	draft->instructions++;
+	draft->room = (draft->room - 1) & (draft->is_ended - 1ULL);
+}
+
+/* Goes on until the draft has no more room, or an instruction is not plain. */
+ROUTINE int translate_plain_instructions(struct lookahead *la)
+{
+	if (!la)
+		return 0;
+	NO_UNROLL
+	for (int i = 0; i < BLOCK_INSTRUCTIONS; i++) {
+		IN_ORDER();
+
+		__u64 length = translate_plain_instruction(la);
+
+		if (rarely(!length))
+			break;
+		extend_draft(la, length);
+		if (!FRESH(la->draft.room))
+			break;
+	}
+	return 0;
 }
 
 INLINE bool finish_draft(struct lookahead *la)
@@ -174,8 +197,13 @@ ROUTINE int renew_block(struct lookahead *la)
 	block_at(la, la->previous_block)->successor = la->free_slot;
 	begin_draft(la);
 	NO_UNROLL
-	for (int i = 0; i < BLOCK_INSTRUCTIONS && extend_draft(la); i++)
-		continue;
+	for (int i = 0; i < BLOCK_INSTRUCTIONS; i++) {
+		translate_plain_instructions(la);
+		if (rarely(la->draft.room))
+			extend_draft(la, translate_any_instruction(la));
+		if (!FRESH(la->draft.room))
+			break;
+	}
 	return finish_draft(la);
 }
 

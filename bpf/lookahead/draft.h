@@ -26,6 +26,7 @@ INLINE struct uop *emit_if(struct lookahead *la, __u64 is_wanted, __u64 head, __
 	la->draft.slot += is_wanted;
 	*(unaligned_u64 *)uop = head | la->draft.offset << UOP_BIT(offset);
 	uop->immediate = immediate;
+	IN_ORDER();
 	return uop;
 }
 
@@ -40,6 +41,8 @@ INLINE struct uop *emit(struct lookahead *la, struct uop uop)
 /* Eight bytes of code, from `position` in the instruction in hand. */
 INLINE __u64 code_at(const struct lookahead *la, __u64 position)
 {
-	return *(const unaligned_u64 *)&la->draft
-			.code[bounded(la->draft.offset + position, VECTOR_SIZE)];
+	/* Without the variable, clang would read it a byte at a time. */
+	const void *bytes = &la->draft.code[bounded(la->draft.offset + position, VECTOR_SIZE)];
+
+	return *(const unaligned_u64 *)bytes;
 }

@@ -121,5 +121,8 @@ INLINE void prefetch(const void *start, __u64 size)
 		(void)bytes[offset];
 }
 
+/* Keeps clang from loading early what is needed late, which would take room on the stack. */
+#define IN_ORDER() __asm__ volatile("" ::: "memory")
+
 /* Reads a field afresh, so that the verifier forgets which path stored it and merges the paths. */
 #define FRESH(field) (*(volatile __typeof__(field) *)&(field))

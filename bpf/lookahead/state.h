@@ -53,6 +53,7 @@ struct draft {
 	__u64 slot;   /* For the next micro-operation. */
 	__u64 kept_slot; /* The same, before the instruction in hand. */
 	__u64 starts, instructions;
+	__u64 room; /* For more instructions. */
 	__u8 is_ended, is_reusable;
 };
 

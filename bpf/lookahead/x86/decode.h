@@ -169,10 +169,10 @@ INLINE __u64 following_address(const struct lookahead *la, const struct parts *p
 	return la->ip + la->draft.offset + parts->length + parts->sizes->immediate;
 }
 
-/* `bytes` begin with ModRM. The address means nothing if r/m is not in memory. */
+/* `bytes` begin with ModRM. */
 INLINE void decode_address(const struct lookahead *la, struct parts *parts, __u64 bytes)
 {
-	__u64 mod = bytes >> 6 & 3, has_sib = is_equal(bytes & 7, RSP) & parts->in_memory;
+	__u64 mod = bytes >> 6 & 3, has_sib = is_equal(bytes & 7, RSP);
 	__u64 index = (bytes >> 11 & 7) | (parts->rex & REX_X) << 2, base = bytes >> has_sib * 8 & 7;
 	__u64 lacks_base = is_equal(mod << 3 | base, RBP), root = mod + lacks_base * 2;
 
@@ -180,22 +180,33 @@ INLINE void decode_address(const struct lookahead *la, struct parts *parts, __u6
 				      blend(-has_sib & smear(index ^ RSP), index, ZERO),
 				      bytes >> 14 & 3);
 	parts->length += has_sib;
-	parts->displacement = take_number(la, parts, root * root & -parts->in_memory);
+	parts->displacement = take_number(la, parts, root * root);
 	parts->displacement += following_address(la, parts) & -(lacks_base & ~has_sib);
 }
 
-/* Everything after the opcode. `bytes` begin with the opcode's last. */
-INLINE void decode_operands(const struct lookahead *la, struct parts *parts, __u64 bytes)
+/* `bytes` begin with the opcode's last. Returns those from the one that holds r/m on. */
+INLINE __u64 decode_registers(struct parts *parts, __u64 bytes)
 {
-	const struct opcode *row = parts->row;
-	__u64 has_modrm = row->has_modrm;
-
-	bytes >>= has_modrm * 8;
-	parts->length += has_modrm;
+	bytes >>= parts->row->has_modrm * 8;
+	parts->length += parts->row->has_modrm;
 	parts->reg = (bytes >> 3 & 7) | (parts->rex & REX_R) << 1;
 	parts->rm = (bytes & 7) | (parts->rex & REX_B) << 3;
-	parts->in_memory = is_nonzero(~bytes & 0xc0) & has_modrm;
-	decode_address(la, parts, bytes);
+	return bytes;
+}
+
+INLINE bool is_in_memory(const struct parts *parts, __u64 modrm)
+{
+	return opaque((~modrm & 0xc0) * parts->row->has_modrm) != 0;
+}
+
+/* The address and the immediate. */
+INLINE void decode_numbers(const struct lookahead *la, struct parts *parts, __u64 bytes)
+{
+	const struct opcode *row = parts->row;
+
+	if (parts->in_memory)
+		decode_address(la, parts, bytes);
+	IN_ORDER();
 
 	__u64 origin = following_address(la, parts) * row->is_relative + row->implied;
 
@@ -295,26 +306,28 @@ INLINE void recast_absolute_move(struct lookahead *la)
 }
 
 /* Fills the rest of la->instruction and la->decoding, once the row is known. */
-INLINE void decode_rest(struct lookahead *la)
+ROUTINE int decode_rest(struct lookahead *la)
 {
+	if (!la)
+		return 0;
 	struct instruction *instruction = &la->instruction;
 	struct decoding *decoding = &la->decoding;
 	struct parts parts = load_parts(la);
 	__u64 bytes = code_at(la, parts.length - 1);
 
-	decode_operands(la, &parts, bytes);
 	instruction->modrm = bytes >> 8;
-	instruction->length = parts.length;
-	instruction->in_memory = parts.in_memory;
+	bytes = decode_registers(&parts, bytes);
+	instruction->in_memory = parts.in_memory = is_in_memory(&parts, bytes);
 	instruction->reg |= decoding->reg = parts.reg;
 	instruction->rm |= decoding->rm = parts.rm;
+	decode_numbers(la, &parts, bytes);
+	instruction->length = parts.length;
 	instruction->immediate = decoding->immediate = parts.immediate;
 	instruction->operation = parts.row->operation;
 	instruction->size = parts.sizes->size;
-	if (FRESH(instruction->in_memory)) {
-		decoding->address = parts.address;
-		decoding->displacement = parts.displacement;
-	}
+	decoding->address = parts.address;
+	decoding->displacement = parts.displacement;
+	return 0;
 }
 
 /* Any instruction, into la->instruction and la->decoding. */

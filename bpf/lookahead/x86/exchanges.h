@@ -56,15 +56,15 @@ ROUTINE int run_wide_exchange(struct lookahead *la)
 	la->address.bits += size;
 	la->right = read_operand(la, PLACE_MEMORY, size);
 
-	struct value equal =
-		is_zero(truncated(value_or(value_xor(la->left, whole_register(la, RAX)),
-					   value_xor(la->right, whole_register(la, RDX))),
-				  size));
-
-	if (equal.unknown)
+	la->result = value_xor(la->left, la->registers[RAX]);
+	IN_ORDER();
+	la->result = is_zero(
+		truncated(value_or(la->result, value_xor(la->right, la->registers[RDX])), size));
+	IN_ORDER();
+	if (la->result.unknown)
 		return stop_trace(la, STOP_UNKNOWN_CONDITION);
-	set_flag(la, FLAG_ZERO, equal);
-	if (equal.bits) {
+	set_flag(la, FLAG_ZERO, la->result);
+	if (FRESH(la->result.bits)) {
 		write_operand(la, PLACE_MEMORY, size, whole_register(la, RCX));
 		la->address.bits -= size;
 		write_operand(la, PLACE_MEMORY, size, whole_register(la, RBX));

@@ -27,7 +27,7 @@ enum obstacle {
  */
 struct opcode {
 	__u32 pattern, reg_lanes, rm_lanes;
-	__u32 prelude;
+	__u32 prelude; /* 0 for none. */
 	struct sizes {
 		__u8 variant, size, spare; /* As in struct uop. A size of 0 is not modelled. */
 		__u8 operand, rm, immediate;
@@ -38,7 +38,7 @@ struct opcode {
 	__u8 obstacles;
 	__u8 has_modrm; /* Without it, the low bits of the opcode are r/m. */
 	__u8 access;	/* The uop_code that takes the address, if has_access. */
-	__u8 has_access, has_prelude, has_main, has_store;
+	__u8 has_access, has_main, has_store;
 	__u8 access_is_all; /* In memory, the access does it all, on reg. */
 	__u8 is_relative;   /* The immediate counts from the next instruction. */
 	__u8 implied;	    /* Added to the immediate. */
@@ -127,7 +127,7 @@ enum extra_row {
 #define ZERO_EXTENSION(FROM) {FIELDS(UOP_MOVE, 0, G, ZERO, E, FROM, V, FROM, N), .has_modrm = true}
 #define SIGN_EXTENSION(FROM) {FIELDS(UOP_EXTEND, 64 - 8 * FROM(0), G, ZERO, E, V, V, FROM, N), .has_modrm = true}
 #define NOTHING(modrm) {.sizes = SIZES(0, V, V, V, N), .is_plain = true, .has_modrm = (modrm), .access_is_all = true}
-#define AFTER(...) .prelude = PATTERN(__VA_ARGS__), .has_prelude = true
+#define AFTER(...) .prelude = PATTERN(__VA_ARGS__)
 #define CALLING AFTER(UOP_PUSH, BLOCK_END, RSP, ZERO)
 #define RETURN(IMMEDIATE) \
 	SIZED(UOP_JUMP, BRANCH_RETURN, NO, ZERO, TEMPORARY_B, Q, IMMEDIATE), AFTER(UOP_POP, TEMPORARY_B, RSP, ZERO)

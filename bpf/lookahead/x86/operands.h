@@ -49,16 +49,21 @@ INLINE struct value read_operand(struct lookahead *la, __u64 place, __u64 size)
 	return (struct value){bits, la->loaded_unknown};
 }
 
-ROUTINE int set_operand_bits(struct lookahead *la, __u64 place, __u64 size, __u64 bits,
-			     __u64 unknown)
+ROUTINE int store_operand_bits(struct lookahead *la, __u64 size, __u64 bits, __u64 unknown)
 {
 	if (!la)
 		return 0;
-	if (place == PLACE_MEMORY) {
-		set_low_word(&la->transfer, (struct value){bits, unknown});
-		store_bytes(la, la->address, size, ALL_BITS);
+	set_low_word(&la->transfer, (struct value){bits, unknown});
+	IN_ORDER();
+	store_bytes(la, la->address, size, ALL_BITS);
+	return 0;
+}
+
+ROUTINE int set_register_bits(struct lookahead *la, __u64 place, __u64 size, __u64 bits,
+			      __u64 unknown)
+{
+	if (!la)
 		return 0;
-	}
 	/* A 32-bit result clears the upper half; smaller ones leave the rest alone. */
 	struct value old = size == 4 ? known(0) : whole_register(la, place);
 
@@ -69,7 +74,10 @@ ROUTINE int set_operand_bits(struct lookahead *la, __u64 place, __u64 size, __u6
 
 INLINE void write_operand(struct lookahead *la, __u64 place, __u64 size, struct value value)
 {
-	set_operand_bits(la, place, size, value.bits, value.unknown);
+	if (place == PLACE_MEMORY)
+		store_operand_bits(la, size, value.bits, value.unknown);
+	else
+		set_register_bits(la, place, size, value.bits, value.unknown);
 }
 
 INLINE struct value read_source(struct lookahead *la)

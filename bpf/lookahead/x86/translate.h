@@ -10,22 +10,34 @@
 #define GO_STACK_CHECK 0x10663b49
 #define GO_ZERO_VECTOR 15
 
-INLINE void emit_row(struct lookahead *la, const struct parts *parts)
+INLINE void emit_main(struct lookahead *la, const struct parts *parts, __u64 rm)
 {
 	const struct opcode *row = parts->row;
-	__u64 in_memory = parts->in_memory, access_is_all = row->access_is_all & in_memory;
-	__u64 rm = blend(-in_memory, TEMPORARY_A, parts->rm);
+
+	if (rarely(row->prelude))
+		emit_if(la, true, row->prelude | sized_head(8), 0);
+
 	__u64 pattern = row->pattern + parts->reg * row->reg_lanes + rm * row->rm_lanes;
 	__u64 sizes = *(const unaligned_u32 *)parts->sizes & 0xffffff;
 
-	emit_if(la, row->has_access & in_memory,
-		memory_head(parts, row->access, blend(-access_is_all, parts->reg, TEMPORARY_A),
-			    parts->sizes->rm),
-		parts->displacement);
-	emit_if(la, row->has_prelude, row->prelude | sized_head(8), 0);
-	emit_if(la, row->has_main & ~access_is_all, pattern | sizes << UOP_BIT(variant),
-		parts->immediate);
-	if (rarely(row->has_store & in_memory))
+	emit_if(la, row->has_main, pattern | sizes << UOP_BIT(variant), parts->immediate);
+}
+
+INLINE void emit_row(struct lookahead *la, const struct parts *parts)
+{
+	const struct opcode *row = parts->row;
+
+	if (!parts->in_memory) {
+		emit_main(la, parts, parts->rm);
+		return;
+	}
+	__u64 to = blend(-(__u64)row->access_is_all, parts->reg, TEMPORARY_A);
+
+	emit_if(la, row->has_access, memory_head(parts, row->access, to, parts->sizes->rm), parts->displacement);
+	if (row->access_is_all)
+		return;
+	emit_main(la, parts, TEMPORARY_A);
+	if (rarely(row->has_store))
 		emit_if(la, true, memory_head(parts, UOP_STORE, TEMPORARY_A, parts->sizes->rm),
 			parts->displacement);
 }
@@ -187,6 +199,7 @@ ROUTINE int uncover_breakpoint(struct lookahead *la)
 	return 0;
 }
 
+/* Adds the instruction at la->draft.offset to the draft, and returns its length. */
 ROUTINE __u64 translate_any_instruction(struct lookahead *la)
 {
 	if (!la)
@@ -209,13 +222,25 @@ ROUTINE __u64 translate_any_instruction(struct lookahead *la)
 	return instruction->length;
 }
 
+INLINE __u64 finish_plain_instruction(struct lookahead *la, struct parts *parts, __u64 bytes,
+				      bool in_memory)
+{
+	parts->in_memory = in_memory;
+	if (rarely(parts->row->obstacles & situation(parts)))
+		return 0;
+	decode_numbers(la, parts, bytes);
+	emit_row(la, parts);
+	return parts->length;
+}
+
 /*
- * Adds the instruction at la->draft.offset to the draft, and returns its length. Nearly all have
- * no prefix but REX and need nothing but their row, and those are decoded with hardly a branch.
+ * The same with hardly a branch, or 0 unless the instruction is plain. Nearly all are: they have no
+ * prefix but REX, and need nothing but their row.
  */
-INLINE __u64 translate_instruction(struct lookahead *la)
+INLINE __u64 translate_plain_instruction(struct lookahead *la)
 {
 	__u64 bytes = code_at(la, 0), has_rex = is_equal(bytes & 0xf0, REX_PRESENT);
+	__u64 is_go_check = is_equal((__u32)bytes, GO_STACK_CHECK);
 	struct parts parts = {.rex = bytes & 0xff & -has_rex};
 
 	bytes >>= has_rex * 8;
@@ -226,10 +251,12 @@ INLINE __u64 translate_instruction(struct lookahead *la)
 	parts.length = has_rex + escaped + 1;
 	parts.row = row_at(row_in_group(OPCODE(escaped, bytes & 0xff), bytes >> 8));
 	parts.sizes = pinned(&parts.row->sizes[parts.rex / REX_W & 1]);
-	decode_operands(la, &parts, bytes);
-	if (rarely(opaque((parts.row->is_plain ^ 1) | is_equal((__u32)code_at(la, 0), GO_STACK_CHECK) | (parts.row->obstacles & situation(&parts)))))
-		return translate_any_instruction(la);
+	if (rarely(opaque((parts.row->is_plain ^ 1) | is_go_check)))
+		return 0;
 	la->draft.is_ended = ends_block(parts.row);
-	emit_row(la, &parts);
-	return parts.length;
+	bytes = decode_registers(&parts, bytes);
+	/* Each way is compiled by itself, so that this is the only branch on it. */
+	if (is_in_memory(&parts, bytes))
+		return finish_plain_instruction(la, &parts, bytes, true);
+	return finish_plain_instruction(la, &parts, bytes, false);
 }
