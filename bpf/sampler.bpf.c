@@ -15,14 +15,13 @@ const volatile bool wants_stacks, wants_accesses;
 	struct readable_ranges readable;                                                           \
 	__u64 access_count;                                                                        \
 	struct access_list accesses;
-#define LOOKAHEAD_WATCHES_ACCESSES wants_accesses
 #define LOOKAHEAD_ON_ACCESS(la, address, size, is_store)                                           \
 	(wants_accesses ? AT((la)->accesses.addresses, (la)->access_count++) = (address) : 0)
 #define LOOKAHEAD_HIDDEN_BYTE(la, address) recall_hidden_byte((la)->owner, address)
 #define LOOKAHEAD_MAY_READ(la, address) may_read(&(la)->readable, address)
 #include "lookahead/lookahead.h"
 
-#define PREFETCHED_TOGETHER 4
+#define PREFETCHED_TOGETHER 16
 #define USER_PRIVILEGE 3
 
 struct sampler_settings settings;
@@ -218,8 +217,12 @@ int look_ahead(struct bpf_perf_event_data *context)
 		return 0;
 	la->owner = tick.space;
 	forget_readable_ranges(&la->readable);
-	lookahead_run(la, &context->regs, bpf_get_current_task_btf()->thread.fsbase,
-		      LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+	lookahead_begin(la, &context->regs, thread_pointer());
+	lookahead_read_thread(la);
+	if (cycle_clock_read(&settings.clock, tick.started_ns, &la->clock.bits))
+		la->clock.unknown = 0;
+	lookahead_advance(la, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+	lookahead_finish(la);
 
 	struct trace_walk walk = {.batch.space = tick.space, .la = la};
 	walk.batch.weight = record_weight(tick.period_ns, LOOKAHEAD_DEFAULT_INSTRUCTIONS);

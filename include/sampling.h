@@ -2,6 +2,7 @@
 #pragma once
 
 #include "branch_record.h"
+#include "cycle_clock.h"
 
 /*
  * The detail of a count_key. For a branch record, `from` and `to` are the branch's and the number
@@ -23,6 +24,7 @@
 struct sampler_settings {
 	__u64 wanted_period_ns;
 	__u64 interrupt_ns;
+	struct cycle_clock clock;
 };
 
 struct sampler_statistics {

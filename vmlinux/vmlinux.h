@@ -109,8 +109,21 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+union fpregs_state {
+	__u8 __padding[4096];
+};
+
+struct fpstate {
+	union fpregs_state regs;
+};
+
+struct fpu {
+	struct fpstate *fpstate;
+};
+
 struct thread_struct {
 	unsigned long fsbase;
+	struct fpu fpu;
 };
 
 struct task_struct {

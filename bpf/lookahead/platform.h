@@ -6,6 +6,11 @@
 #define INLINE static inline __attribute__((always_inline))
 #define rarely(condition) __builtin_expect(!!(condition), 0)
 
+/* All that is known of a machine is in these: its state, its code, and how BPF finds a thread's. */
+#define MACHINE_STATE_FILE "x86/state.h"
+#define MACHINE_FILE "x86/machine.h"
+#define MACHINE_THREAD_FILE "x86/thread.h"
+
 struct lookahead;
 
 /* What a callback of repeat() receives: bpf_loop() takes only a pointer to the stack. */
@@ -20,7 +25,8 @@ struct repetition {
 /*
  * A global function, which the verifier checks once however many callers it has. It must return a
  * number, and must test its pointer for NULL. Linux 6.12 allows a chain of 8 calls; ours take 7,
- * counting the program itself.
+ * counting the program itself, which leaves one for a hook. Where the kernel guards its returns
+ * against speculation, a call costs as much as interpreting an instruction.
  */
 #define ROUTINE __attribute__((noinline))
 
@@ -30,6 +36,7 @@ struct repetition {
 /* clang would put a small table in a section of its own, but describe it as part of this one. */
 #define TABLE __attribute__((section(".rodata"))) static const
 
+#define UNROLL _Pragma("clang loop unroll(full)")
 #define NO_UNROLL _Pragma("clang loop unroll(disable)")
 
 INLINE bool read_target(void *buffer, __u32 size, __u64 address)
@@ -47,6 +54,7 @@ INLINE bool read_target(void *buffer, __u32 size, __u64 address)
 #define ROUTINE static __attribute__((unused))
 #define UNALIGNED __attribute__((may_alias, aligned(1)))
 #define TABLE static const
+#define UNROLL
 #define NO_UNROLL
 
 /* Defined by the program that includes the interpreter. */
@@ -62,15 +70,10 @@ INLINE void repeat(struct lookahead *la, __u32 count, long (*callback)(__u32, st
 
 /* Sees each load and store whose address is known. Define it before including lookahead.h. */
 #ifndef LOOKAHEAD_ON_ACCESS
-#define LOOKAHEAD_ON_ACCESS(la, address, size, is_store) ((void)0)
+#define LOOKAHEAD_ON_ACCESS(la, address, size, is_store) ((void)(address))
 #endif
 
-/* A hook that is often idle can say when it is not, which spares the quick path some branches. */
-#ifndef LOOKAHEAD_WATCHES_ACCESSES
-#define LOOKAHEAD_WATCHES_ACCESSES true
-#endif
-
-/* Whether reading the page that holds `address` is free of effects. Define it likewise. */
+/* Whether the line of memory at `address` may be read. If not, its bytes are unknown. */
 #ifndef LOOKAHEAD_MAY_READ
 #define LOOKAHEAD_MAY_READ(la, address) true
 #endif
@@ -96,8 +99,30 @@ INLINE __u64 bounded(__u64 index, __u64 count)
 	return index & (count - 1);
 }
 
+/* Keeps a pointer in a register. clang would add a large offset anew for each field it reads. */
+INLINE void *pinned(const void *pointer)
+{
+	__asm__("" : "+r"(pointer));
+	return (void *)pointer;
+}
+
 /* The element of an array whose length is a power of two. */
 #define AT(array, index) (array)[bounded(index, sizeof(array) / sizeof((array)[0]))]
+
+#define CACHE_LINE 64
+
+/* BPF has no prefetch, but the CPU goes on past a load whose result is not used. */
+INLINE void prefetch(const void *start, __u64 size)
+{
+	const volatile __u8 *bytes = pinned(start);
+
+	UNROLL
+	for (__u64 offset = 0; offset < size; offset += CACHE_LINE)
+		(void)bytes[offset];
+}
+
+/* Keeps clang from loading early what is needed late, which would take room on the stack. */
+#define IN_ORDER() __asm__ volatile("" ::: "memory")
 
 /* Reads a field afresh, so that the verifier forgets which path stored it and merges the paths. */
 #define FRESH(field) (*(volatile __typeof__(field) *)&(field))

@@ -16,7 +16,7 @@ test: test-programs
 test-programs: all $(UNIT_TESTS) $(TOOLS)
 
 vpath %.bpf.c tests
-$(UNIT_TESTS:=.o): | $(TEST_SKELETONS)
+$(UNIT_TESTS:=.o) $(TOOLS:=.o): | $(TEST_SKELETONS)
 
 $(UNIT_TESTS): %: %.o $(ARCHIVE)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@

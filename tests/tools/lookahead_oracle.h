@@ -1,23 +1,19 @@
-/* Runs the interpreter as ordinary C beside a thread that ptrace steps, and compares the two. */
+/* Runs the interpreter beside a thread that ptrace steps, and compares the two. */
 #pragma once
 
 #include <Zydis/Zydis.h>
 #include <cpuid.h>
 #include <elf.h>
-#include <err.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "bpf/lookahead/lookahead.h"
-
-/* After the interpreter, which has a G_E of its own. */
-#include <glib.h>
+#include "lookahead_builds.h"
 
 #define XSTATE_SIZE 16384
+#define MXCSR_OFFSET 24
 #define XMM_OFFSET 160
 #define XSTATE_HEADER_OFFSET 512
 
@@ -34,18 +30,6 @@ struct cpu {
 	struct iovec extent;
 	uint8_t xstate[XSTATE_SIZE];
 };
-
-static pid_t tracee;
-/* The kernel keeps writing the time there, and cannot be stopped as other threads are. */
-static uint64_t clock_start, clock_end;
-
-static bool read_target(void *buffer, __u32 size, __u64 address)
-{
-	if (address >= clock_start && address < clock_end)
-		return false;
-	return process_vm_readv(tracee, &(struct iovec){buffer, size}, 1,
-				&(struct iovec){(void *)address, size}, 1, 0) == size;
-}
 
 /* Stepping is much faster when both sides share a CPU. */
 static inline void stay_on_this_cpu(void)
@@ -106,13 +90,30 @@ static inline unsigned long long *general_register(struct user_regs_struct *r, u
 static inline void read_vectors(struct cpu *cpu)
 {
 	cpu->extent = (struct iovec){cpu->xstate, sizeof(cpu->xstate)};
-	if (ptrace(PTRACE_GETREGSET, tracee, NT_X86_XSTATE, &cpu->extent) != 0)
+	if (ptrace(PTRACE_GETREGSET, request->tracee, NT_X86_XSTATE, &cpu->extent) != 0)
 		err(1, "cannot read the vector registers");
 }
 
+static inline uint32_t *mxcsr_of(struct cpu *cpu)
+{
+	return (uint32_t *)(void *)&cpu->xstate[MXCSR_OFFSET];
+}
+
+static inline uint64_t float_control_of(struct cpu *cpu)
+{
+	return *mxcsr_of(cpu) | (uint64_t)(cpu->xstate[0] | cpu->xstate[1] << 8) << X87_CONTROL_SHIFT;
+}
+
+/* The tracee runs on the tool's CPU. */
 static inline void begin_at(struct lookahead *la, const struct cpu *cpu)
 {
-	lookahead_begin(la, (const struct pt_regs *)&cpu->regs, cpu->regs.fs_base);
+	unsigned processor, node;
+
+	memcpy(&request->regs, &cpu->regs, sizeof(request->regs));
+	request->thread_base = cpu->regs.fs_base;
+	run_step(la, STEP_BEGIN, 0);
+	getcpu(&processor, &node);
+	la->processor = known(node << 12 | processor);
 }
 
 static inline bool decode_with_zydis(const uint8_t *bytes, ZydisDecodedInstruction *instruction)
@@ -140,7 +141,7 @@ static inline bool step_interpreter(struct lookahead *la,
 	do {
 		unsigned before = la->instructions;
 
-		lookahead_advance(la, before + 1);
+		run_step(la, STEP_ADVANCE, before + 1);
 		if (la->instructions == before)
 			return false;
 	} while (la->ip == ip && is_repeated(instruction));
@@ -154,12 +155,30 @@ static inline int step_cpu(struct cpu *cpu, const ZydisDecodedInstruction *instr
 	int status;
 
 	do {
-		ptrace(PTRACE_SINGLESTEP, tracee, NULL, 0);
-		if (waitpid(tracee, &status, __WALL) != tracee || !WIFSTOPPED(status))
+		ptrace(PTRACE_SINGLESTEP, request->tracee, NULL, 0);
+		if (waitpid(request->tracee, &status, __WALL) != request->tracee || !WIFSTOPPED(status))
 			errx(1, "the program ended");
-		ptrace(PTRACE_GETREGS, tracee, NULL, &cpu->regs);
+		ptrace(PTRACE_GETREGS, request->tracee, NULL, &cpu->regs);
 	} while (WSTOPSIG(status) == SIGTRAP && cpu->regs.rip == ip && is_repeated(instruction));
 	return WSTOPSIG(status);
+}
+
+static inline bool reads_clock(const ZydisDecodedInstruction *instruction)
+{
+	return instruction->mnemonic == ZYDIS_MNEMONIC_RDTSC ||
+	       instruction->mnemonic == ZYDIS_MNEMONIC_RDTSCP;
+}
+
+/* Both, with the interpreter first, unless it needs the CPU's reading. False if either stops. */
+static inline bool step_both(struct lookahead *la, struct cpu *cpu,
+			     const ZydisDecodedInstruction *instruction)
+{
+	if (!reads_clock(instruction))
+		return step_interpreter(la, instruction) && step_cpu(cpu, instruction) == SIGTRAP;
+	if (step_cpu(cpu, instruction) != SIGTRAP)
+		return false;
+	la->clock = known((cpu->regs.rdx << 32 | cpu->regs.rax) - la->instructions - 1);
+	return step_interpreter(la, instruction);
 }
 
 /* These return what differs, or NULL. Unknown bits are not compared. */
@@ -170,7 +189,7 @@ static inline const char *compare_registers(struct lookahead *la, struct cpu *cp
 	if (la->ip != cpu->regs.rip)
 		return "the next instruction";
 	for (unsigned i = 0; i < 16; i++) {
-		if ((la->registers[i] ^ *general_register(&cpu->regs, i)) & ~la->unknown_bits[i])
+		if ((la->registers[i].bits ^ *general_register(&cpu->regs, i)) & ~la->registers[i].unknown)
 			return "a general register";
 	}
 	return (flags.bits ^ cpu->regs.eflags) & ~flags.unknown ? "a flag" : NULL;

@@ -1,10 +1,9 @@
 /*
- * lookahead_random SEED ROUNDS: tries every opcode of every encoding, with random operands, on the
- * interpreter and on the CPU. Prints the mnemonics that both ran, and fails on any difference.
+ * lookahead_random BUILD SEED ROUNDS: tries every opcode of every encoding, with random operands, on the
+ * interpreter and on the CPU. Prints the mnemonics that both ran, again after "known:" if a whole
+ * result was known, and fails on any difference.
  */
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 
 #include "lookahead_oracle.h"
 
@@ -15,9 +14,9 @@
 #define ARITHMETIC_RFLAGS 0x8d5
 #define TRIES_FOR_A_VALID_FORM 6
 
-static struct lookahead la;
+static struct lookahead *la;
 static struct cpu initial, cpu;
-static bool was_compared[ZYDIS_MNEMONIC_MAX_VALUE + 1];
+static bool was_compared[ZYDIS_MNEMONIC_MAX_VALUE + 1], was_known[ZYDIS_MNEMONIC_MAX_VALUE + 1];
 static unsigned long compared, differences;
 
 static unsigned below(unsigned limit)
@@ -30,13 +29,15 @@ static uint64_t random_word(void)
 {
 	uint64_t word = (uint64_t)g_random_int() << 32 | g_random_int();
 
-	switch (below(6)) {
+	switch (below(7)) {
 	case 0:
 		return word % 70;
 	case 1:
 		return (1ULL << ((8 << word % 4) - 1)) * (1 + (word >> 8 & 1)) - (word >> 9 & 1);
 	case 2:
 		return word & 0x8101810181018101;
+	case 3: /* A double near 1, or two such singles. */
+		return (word & 0x807fffff81ffffff) | 0x3f8000003e000000;
 	default:
 		return word;
 	}
@@ -112,7 +113,7 @@ static void choose_general_registers(const ZydisDecodedInstruction *instruction)
 	}
 	if (is_repeated(instruction))
 		cpu.regs.rcx = below(40);
-	ptrace(PTRACE_SETREGS, tracee, NULL, &cpu.regs);
+	ptrace(PTRACE_SETREGS, request->tracee, NULL, &cpu.regs);
 }
 
 static void choose_vectors(void)
@@ -126,19 +127,21 @@ static void choose_vectors(void)
 
 			if (!real)
 				break;
-			la.vectors[i].words[word] = below(3) ? random_word() : common;
-			la.vectors[i].unknown &= ~(0xffULL << 8 * word);
-			memcpy(real, &la.vectors[i].words[word], 8);
+			la->vectors[i].words[word] = below(3) ? random_word() : common;
+			la->vectors[i].unknown &= ~(0xffULL << 8 * word);
+			memcpy(real, &la->vectors[i].words[word], 8);
 		}
 	}
 	for (unsigned i = 0; i < mask_count(); i++)
-		la.masks[i] = known(*mask_register(&cpu, i) = random_word());
+		la->masks[i] = known(*mask_register(&cpu, i) = random_word());
+	*mxcsr_of(&cpu) = MXCSR_DEFAULT | (below(3) ? 0 : g_random_int() & (MXCSR_ROUNDING | MXCSR_FLUSHING));
+	la->float_control = known(float_control_of(&cpu));
 	for (int component = XSTATE_SSE; component <= XSTATE_HIGH_ZMM; component++) {
 		if (component != 3 && component != 4 && xstate_offset(component))
 			cpu.xstate[XSTATE_HEADER_OFFSET] |= 1 << component;
 	}
 	cpu.extent = (struct iovec){cpu.xstate, initial.extent.iov_len};
-	if (ptrace(PTRACE_SETREGSET, tracee, NT_X86_XSTATE, &cpu.extent) != 0)
+	if (ptrace(PTRACE_SETREGSET, request->tracee, NT_X86_XSTATE, &cpu.extent) != 0)
 		err(1, "cannot set the vector registers");
 }
 
@@ -149,21 +152,23 @@ static void hide_some_inputs(void)
 		uint64_t hidden = i != RSP && below(3) == 0 ? random_word() : 0;
 
 		set_whole_register(
-			&la, i, (struct value){la.registers[i] ^ (hidden & random_word()), hidden});
+			la, i, (struct value){la->registers[i].bits ^ (hidden & random_word()), hidden});
 	}
 	for (unsigned i = 0; i < 32; i++) {
 		uint64_t hidden = below(3) == 0 ? random_word() : 0;
 
-		la.vectors[i].unknown |= hidden;
+		la->vectors[i].unknown |= hidden;
 		for (; hidden; hidden &= hidden - 1)
-			la.vectors[i].bytes[__builtin_ctzll(hidden)] = below(256);
+			la->vectors[i].bytes[__builtin_ctzll(hidden)] = below(256);
 	}
 	for (unsigned i = 0; i < 8; i++) {
-		la.masks[i].unknown |= below(3) == 0 ? random_word() : 0;
-		la.masks[i].bits ^= la.masks[i].unknown & random_word();
+		la->masks[i].unknown |= below(3) == 0 ? random_word() : 0;
+		la->masks[i].bits ^= la->masks[i].unknown & random_word();
 	}
-	la.unknown_flags = below(ALL_FLAGS + 1);
-	la.flags ^= la.unknown_flags & below(FLAG_PARITY);
+	if (below(3) == 0)
+		la->float_control = (struct value){MXCSR_DEFAULT, ALL_BITS};
+	la->unknown_flags = below(ALL_FLAGS + 1);
+	la->flags ^= la->unknown_flags & below(FLAG_PARITY);
 }
 
 /* A store that the interpreter never saw would lie in none of its lines. */
@@ -172,12 +177,23 @@ static const char *compare_untouched(const uint8_t *before)
 	for (unsigned at = 0; at < DATA_SIZE; at += LINE_SIZE) {
 		bool is_held = false;
 
-		for (unsigned line = 0; line < la.memory.used; line++)
-			is_held |= la.memory.lines[line].start == (uint64_t)DATA + at;
+		for (unsigned line = 0; line < la->memory.used; line++)
+			is_held |= la->memory.lines[line].start == (uint64_t)DATA + at;
 		if (!is_held && memcmp(before + at, DATA + at, LINE_SIZE) != 0)
 			return "a store that was missed";
 	}
 	return NULL;
+}
+
+static bool is_all_known(bool uses_vectors)
+{
+	uint64_t unknown = la->unknown_flags;
+
+	for (unsigned i = 0; i < 16; i++)
+		unknown |= la->registers[i].unknown;
+	for (unsigned i = 0; uses_vectors && i < 32 && vector_byte(&cpu, i, 0); i++)
+		unknown |= la->vectors[i].unknown & 0xffff;
+	return !unknown;
 }
 
 static void try_form(unsigned form)
@@ -194,22 +210,23 @@ static void try_form(unsigned form)
 		*(uint64_t *)(void *)(DATA + at) = random_word();
 	memcpy(before, DATA, DATA_SIZE);
 	choose_general_registers(&instruction);
-	begin_at(&la, &cpu);
+	begin_at(la, &cpu);
 	if (uses_vectors)
 		choose_vectors();
 	if (below(3) == 0)
 		hide_some_inputs();
-	if (!step_interpreter(&la, &instruction) || step_cpu(&cpu, &instruction) != SIGTRAP)
+	if (!step_both(la, &cpu, &instruction))
 		return;
 
-	const char *difference = compare_registers(&la, &cpu)
-				 ?: compare_record(&la, (uint64_t)CODE, 0, &instruction)
-				 ?: compare_memory(&la) ?: compare_untouched(before)
-				 ?: uses_vectors ? compare_vectors(&la, &cpu) : NULL;
+	const char *difference = compare_registers(la, &cpu)
+				 ?: compare_record(la, (uint64_t)CODE, 0, &instruction)
+				 ?: compare_memory(la) ?: compare_untouched(before)
+				 ?: uses_vectors ? compare_vectors(la, &cpu) : NULL;
 	if (difference)
 		report_difference(difference, CODE, &instruction);
 	differences += difference != NULL;
 	was_compared[instruction.mnemonic] = true;
+	was_known[instruction.mnemonic] |= is_all_known(uses_vectors);
 	compared++;
 }
 
@@ -218,32 +235,39 @@ static void start_tracee(void)
 	if (mmap(CODE, ARENA_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
 		 MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != CODE)
 		err(1, "cannot map the arena");
-	if ((tracee = fork()) == 0) {
+	pid_t child = fork();
+
+	if (child == 0) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
 		raise(SIGSTOP);
 		_exit(1);
 	}
-	waitpid(tracee, NULL, 0);
-	ptrace(PTRACE_SETOPTIONS, tracee, NULL, PTRACE_O_EXITKILL);
-	ptrace(PTRACE_GETREGS, tracee, NULL, &initial.regs);
+	request->tracee = child;
+	waitpid(child, NULL, 0);
+	ptrace(PTRACE_SETOPTIONS, request->tracee, NULL, PTRACE_O_EXITKILL);
+	ptrace(PTRACE_GETREGS, request->tracee, NULL, &initial.regs);
 	read_vectors(&initial);
 }
 
 int main(int argc, char **argv)
 {
-	if (argc != 3)
-		errx(2, "usage: lookahead_random SEED ROUNDS");
-	g_random_set_seed(strtoul(argv[1], NULL, 10));
+	if (argc != 4)
+		errx(2, "usage: lookahead_random BUILD SEED ROUNDS");
+	choose_build(argv[1]);
+	la = states;
+	g_random_set_seed(strtoul(argv[2], NULL, 10));
 	stay_on_this_cpu();
 	start_tracee();
 	/* A form is an encoding, an opcode map, a selecting prefix and an opcode. */
-	for (unsigned long round = strtoul(argv[2], NULL, 10); round > 0; round--) {
+	for (unsigned long round = strtoul(argv[3], NULL, 10); round > 0; round--) {
 		for (unsigned form = 0; form < (ENCODING_EVEX + 1) << 12; form++)
 			try_form(form);
 	}
 	for (int mnemonic = 0; mnemonic <= ZYDIS_MNEMONIC_MAX_VALUE; mnemonic++) {
 		if (was_compared[mnemonic])
 			puts(ZydisMnemonicGetString(mnemonic));
+		if (was_known[mnemonic])
+			printf("known:%s\n", ZydisMnemonicGetString(mnemonic));
 	}
 	warnx("%lu instructions compared, %lu wrong", compared, differences);
 	return differences > 0;

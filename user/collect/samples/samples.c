@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "collect/kernel/kernel.h"
+#include "collect/samples/cycles.h"
 #include "collect/samples/hardware.h"
 #include "collect/samples/rows.h"
 #include "collect/samples/timers.h"
@@ -19,6 +20,7 @@ struct sampler {
 	struct hardware *hardware; /* Likewise, and NULL under look-ahead. */
 	struct sampler_statistics at_tick, at_drain;
 	bool has_warned, has_warned_of_hardware;
+	struct cycle_line last_cycles;
 };
 
 static bool is_wanted(const struct capture_options *capture,
@@ -50,6 +52,7 @@ static uint64_t set_period(struct sampler *sampler)
 	const struct sample_source *source = &sampler->source;
 	struct sampler_settings *settings = &sampler->bpf->bss->settings;
 
+	cycles_adjust(&settings->clock, &sampler->last_cycles);
 	settings->interrupt_ns = cost_of_interrupt();
 	settings->wanted_period_ns = budget_sampling_period_ns(
 		sampler->commons->budget,
@@ -117,6 +120,7 @@ static void *sampler_new(struct commons *commons, struct recording *recording G_
 	sampler->commons = commons;
 	sampler->timer = (struct timer_kind){event_of_timer(0), 1};
 	sampler->timer.event.exclude_idle = true;
+	sampler->last_cycles = cycles_now();
 	/* The timers are tried now, so that a refusal is found before anything has begun. */
 	if (!sample_source_choose(choice, &sampler->source, error) || !load(sampler, error) ||
 	    !start_timers(sampler, error))
