@@ -9,18 +9,19 @@
 #define MOST_WALKED_REGIONS 512
 #define PAGE_SHIFT 12
 
+/* In a map, since Linux 6.1 takes what a loop's first round finds on the stack for a constant. */
+struct listing {
+	__u64 address, executable;
+	bool is_complete, has_unknown_file;
+	struct code_list list;
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct code_list);
-} code_lists SEC(".maps");
-
-struct listing {
-	struct code_list *list;
-	__u64 address, executable;
-	bool is_complete, has_unknown_file;
-};
+	__type(value, struct listing);
+} listings SEC(".maps");
 
 static __always_inline __u64 identify_file(struct file *file)
 {
@@ -33,13 +34,13 @@ static __always_inline __u64 identify_file(struct file *file)
 static __always_inline bool list_region(struct listing *listing, struct vm_area_struct *region)
 {
 	struct file *file = BPF_CORE_READ(region, vm_file);
-	__u64 index = listing->list->notice.code_list.count++;
+	__u64 index = listing->list.notice.code_list.count++;
 
 	barrier_var(index);
 	if (index >= MAX_LISTED_REGIONS || BPF_CORE_READ(region, vm_flags) & (VM_WRITE | VM_SHARED))
 		return false;
 
-	struct code_region *listed = &listing->list->regions[index];
+	struct code_region *listed = &listing->list.regions[index];
 	listed->start = BPF_CORE_READ(region, vm_start);
 	listed->end = BPF_CORE_READ(region, vm_end);
 	listed->offset = BPF_CORE_READ(region, vm_pgoff) << PAGE_SHIFT;
@@ -51,8 +52,9 @@ static __always_inline bool list_region(struct listing *listing, struct vm_area_
 	return true;
 }
 
-static long list_next_region(__u32 step __attribute__((unused)), struct listing *listing)
+static long list_next_region(__u32 step __attribute__((unused)), struct listing **context)
 {
+	struct listing *listing = *context;
 	__u64 last;
 	struct vm_area_struct *region = find_region(listing->address, &last);
 
@@ -67,26 +69,27 @@ static long list_next_region(__u32 step __attribute__((unused)), struct listing 
 __noinline int send_code_list(__u64 space)
 {
 	struct mm_struct *memory = current_memory();
-	struct code_list *list = bpf_map_lookup_elem(&code_lists, &(__u32){0});
+	struct listing *listing = bpf_map_lookup_elem(&listings, &(__u32){0});
 
-	if (!list || BPF_CORE_READ(memory, map_count) > MOST_WALKED_REGIONS)
+	if (!listing || BPF_CORE_READ(memory, map_count) > MOST_WALKED_REGIONS)
 		return false;
 
-	struct listing listing = {.list = list,
-				  .address = 1,
-				  .executable = identify_file(BPF_CORE_READ(memory, exe_file))};
 	struct task_struct *task = (void *)bpf_get_current_task();
+	struct code_list *list = &listing->list;
 
+	listing->address = 1;
+	listing->executable = identify_file(BPF_CORE_READ(memory, exe_file));
+	listing->is_complete = listing->has_unknown_file = false;
 	list->notice.kind = NOTICE_CODE_LIST;
 	list->notice.space = space;
 	list->notice.code_list.count = 0;
 	BPF_CORE_READ_STR_INTO(&list->notice.code_list.name, task, group_leader, comm);
 	/* A gap may lie before each mapping, and after the last. */
-	bpf_loop(2 * MOST_WALKED_REGIONS + 1, list_next_region, &listing, 0);
+	bpf_loop(2 * MOST_WALKED_REGIONS + 1, list_next_region, &(struct listing *){listing}, 0);
 
 	__u64 count = list->notice.code_list.count;
 	barrier_var(count);
-	return listing.is_complete && count <= MAX_LISTED_REGIONS &&
+	return listing->is_complete && count <= MAX_LISTED_REGIONS &&
 	       send_record(list, sizeof(list->notice) + count * sizeof(struct code_region),
-			   listing.has_unknown_file);
+			   listing->has_unknown_file);
 }

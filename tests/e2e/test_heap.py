@@ -100,8 +100,8 @@ def test_attach_records_blocks_that_die_young_in_bursts(target, build, profile):
     site = sites(rows)["allocate"]
     assert site["samples"] > 100 and site["live_blocks"] == 0
     assert not rows.tables["losses"]["heap_events"]
-    # The first burst is on credit, and worth a tenth of a second.
-    assert 0.15e9 < found["totals"]["allocator_probe_cost_ns"] < 0.4e9
+    # A burst costs up to a tenth of a second, and the first is on credit.
+    assert 0.1e9 < found["totals"]["allocator_probe_cost_ns"] < 0.35e9
     assert 0 < found["heap"]["recorded_share"] < 0.2
 
 

@@ -67,9 +67,10 @@ __asm__(".text\n.macro sparse\n.p2align 12\n.type sparse\\@,@function\n"
 
 APART long enter_kernel(long x)
 {
-	long result = SYS_getppid;
+	static char bytes[512];
+	long result = SYS_getrandom;
 
-	__asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11");
+	__asm__ volatile("syscall" : "+a"(result) : "D"(bytes), "S"(sizeof(bytes)), "d"(0) : "rcx", "r11", "memory");
 	return result + x;
 }
 

@@ -14,11 +14,23 @@
 
 static bool status_shown;
 
-void log_status_clear(void)
+/* After Ctrl-S a write would wait, and a capture would neither be drained nor end. */
+static bool terminal_is_ready(void)
+{
+	return poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) == 1;
+}
+
+static void erase_status(void)
 {
 	if (status_shown)
 		fputs(ERASE_LINE, stderr);
 	status_shown = false;
+}
+
+void log_status_clear(void)
+{
+	if (status_shown && terminal_is_ready())
+		erase_status();
 }
 
 G_GNUC_PRINTF(4, 0)
@@ -28,7 +40,7 @@ static void emit(int priority, const char *prefix, const char *suffix, const cha
 	g_autofree char *message = g_strdup_vprintf(format, args);
 	g_autofree char *printable = text_printable(message);
 
-	log_status_clear();
+	erase_status();
 	if (g_log_writer_is_journald(STDERR_FILENO))
 		fprintf(stderr, "<%d>%s\n", priority, printable);
 	else
@@ -69,10 +81,7 @@ void log_status(const char *format, ...)
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 
 	/* A background job would write over the shell's prompt. */
-	if (!isatty(STDERR_FILENO) || (foreground > 0 && foreground != getpgrp()))
-		return;
-	/* After Ctrl-S a write would wait, and a capture would go undrained. */
-	if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 1)
+	if (!isatty(STDERR_FILENO) || (foreground > 0 && foreground != getpgrp()) || !terminal_is_ready())
 		return;
 	EMIT(LOG_INFO, WRAP_OFF, WRAP_ON, format);
 	status_shown = true;

@@ -10,6 +10,6 @@ void log_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Shown only when BPFPROF_DEBUG is set. */
 void log_debug(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* On a terminal, a line that the next status or message overwrites. Elsewhere, nothing. */
+/* On a terminal, a line that the next status or message overwrites. Neither waits. */
 void log_status(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void log_status_clear(void);

@@ -8,6 +8,7 @@
 
 struct exact {
 	struct prober prober;
+	GHashTable *announced; /* The sets whose cost has been said. */
 	bool has_missed_program; /* In the open window, one came and went before it was seen. */
 };
 
@@ -17,10 +18,12 @@ static bool is_wanted(const struct capture_options *capture,
 	return capture->exact;
 }
 
-static void say_cost(const struct probe_set *set)
+static void say_cost(void *data, struct probe_set *set)
 {
 	uint32_t dearest = 0;
 
+	if (!g_hash_table_add(((struct exact *)data)->announced, set))
+		return;
 	for (uint32_t site = 0; site < set->states->len; site++)
 		dearest = MAX(dearest, set->probes[site].cost_ns);
 	if (dearest)
@@ -37,10 +40,7 @@ static bool plant_everything(void *data G_GNUC_UNUSED, struct probe_set *set, GE
 
 	for (uint32_t site = 0; site < set->states->len; site++)
 		g_array_append_val(sites, site);
-	if (!probe_set_plant(set, sites, error))
-		return false;
-	say_cost(set);
-	return true;
+	return probe_set_plant(set, sites, error);
 }
 
 static void exact_free(void *self)
@@ -49,19 +49,21 @@ static void exact_free(void *self)
 
 	prober_done(&exact->prober);
 	g_clear_pointer(&exact->prober.set_options.contexts, exact_contexts_free);
+	g_hash_table_unref(exact->announced);
 	g_free(exact);
 }
 DEFINE_OWNED(exact, exact_free)
 
 static void *exact_new(struct commons *commons, struct recording *recording, GError **error)
 {
-	static const struct prober_hooks hooks = {.see_set = plant_everything};
+	static const struct prober_hooks hooks = {plant_everything, say_cost};
 	const struct set_options options = {
 		.depth = commons->options.exact == EXACT_EDGES ? PLAN_EDGES : PLAN_CALLS,
 		.contexts = commons->options.contexts ? exact_contexts_new(recording) : NULL,
 	};
 	owned(exact) exact = g_new0(struct exact, 1);
 
+	exact->announced = g_hash_table_new(NULL, NULL);
 	prober_init(&exact->prober, recording, options, &hooks, exact);
 	return prober_start(&exact->prober, error) ? g_steal_pointer(&exact) : NULL;
 }

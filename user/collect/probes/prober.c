@@ -86,11 +86,11 @@ static bool add_host(struct prober *prober, struct probe_set *set, struct member
 		return true;
 	}
 	set->has_gap |= prober->is_counting && !member_is_held(member);
-	if (prober->hooks->make_room_for_host)
-		prober->hooks->make_room_for_host(prober->data, set);
-	if (check_probes_are_safe(member, bytes_to_copy(set), error) &&
-	    probe_set_add_host(set, member, error))
-		return true;
+	if (check_probes_are_safe(member, bytes_to_copy(set), error)) {
+		prober->hooks->see_host(prober->data, set);
+		if (probe_set_add_host(set, member, error))
+			return true;
+	}
 	give_up(set, NOTE_NOT_PLANTED);
 	return false;
 }

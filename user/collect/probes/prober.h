@@ -3,11 +3,12 @@
 
 #include "collect/probes/set.h"
 
-/* What differs between exact probes and those under a budget. Either may be NULL. */
+/* What differs between exact probes and those under a budget. */
 struct prober_hooks {
 	/* Before the set has hosts. Sets come in the order of their numbers. */
 	bool (*see_set)(void *data, struct probe_set *set, GError **error);
-	void (*make_room_for_host)(void *data, struct probe_set *set);
+	/* Before each process that is safe to probe gets the set's probes. */
+	void (*see_host)(void *data, struct probe_set *set);
 };
 
 struct prober {
