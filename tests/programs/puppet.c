@@ -70,7 +70,10 @@ APART long enter_kernel(long x)
 	static char bytes[512];
 	long result = SYS_getrandom;
 
-	__asm__ volatile("syscall" : "+a"(result) : "D"(bytes), "S"(sizeof(bytes)), "d"(0) : "rcx", "r11", "memory");
+	__asm__ volatile("syscall"
+			 : "+a"(result)
+			 : "D"(bytes), "S"(sizeof(bytes)), "d"(0)
+			 : "rcx", "r11", "memory");
 	return result + x;
 }
 
@@ -81,7 +84,9 @@ APART long touch_pages(long x)
 	};
 	static char *pages;
 
-	pages = pages ?: mmap(NULL, PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	pages = pages
+			?: mmap(NULL, PAGES * PAGE, PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (x % PAGES == 0)
 		madvise(pages, PAGES * PAGE, MADV_DONTNEED);
 	return pages[x % PAGES * PAGE] = 1;

@@ -1,4 +1,5 @@
-/* Trials of hardware breakpoints: their limits in the kernel, and the rates that their logs give. */
+/* Trials of hardware breakpoints: their limits in the kernel, and the rates that their logs give.
+ */
 #include <sched.h>
 
 #include "base/units.h"
@@ -87,7 +88,8 @@ static struct trial_rate rate_of(struct trial_log log, unsigned branches)
 
 TEST(the_cost_of_hits_is_taken_off)
 {
-	assert_near(1 / rate_of(steady_log(16, 490e3, HIT_NS, false), 0).entries_per_ns, 490e3, 0.01);
+	assert_near(1 / rate_of(steady_log(16, 490e3, HIT_NS, false), 0).entries_per_ns, 490e3,
+		    0.01);
 	assert_near(1 / rate_of(steady_log(16, 40e3, HIT_NS, false), 0).entries_per_ns, 40e3, 0.05);
 }
 
@@ -131,6 +133,8 @@ TEST(a_scale_needs_samples_that_had_no_say_in_the_choice)
 	uint64_t totals[TOTAL_COUNT] = {0};
 	struct candidate candidate;
 
+	sample(scaling, 50000);
+	assert_false(callees_pick(scaling_callees(scaling, NULL), 1e-3, &candidate));
 	sample(scaling, 50000);
 	assert_false(callees_pick(scaling_callees(scaling, NULL), 1e-6, &candidate));
 	assert_true(callees_pick(scaling_callees(scaling, NULL), 1e-3, &candidate));

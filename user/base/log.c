@@ -81,7 +81,8 @@ void log_status(const char *format, ...)
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 
 	/* A background job would write over the shell's prompt. */
-	if (!isatty(STDERR_FILENO) || (foreground > 0 && foreground != getpgrp()) || !terminal_is_ready())
+	if (!isatty(STDERR_FILENO) || (foreground > 0 && foreground != getpgrp()) ||
+	    !terminal_is_ready())
 		return;
 	EMIT(LOG_INFO, WRAP_OFF, WRAP_ON, format);
 	status_shown = true;

@@ -6,12 +6,16 @@
 #define HORIZON_NS (30.0 * NS_PER_SECOND)
 #define MOST_KEPT 0.9 /* At each drain. */
 #define LEAST_SAMPLED_NS NS_PER_MS
-#define PICK_ATTEMPTS 64
+#define PICK_ATTEMPTS 256
+
+/* A function that one drain alone has shown may have run only then, as at the start. */
+#define FEWEST_DRAINS 2
 
 struct callee {
 	uint64_t image, address;
 	uint64_t past_weight;
 	uint64_t weight, records; /* Since the last drain. */
+	uint64_t drains;	  /* That have shown it. */
 	uint64_t is_ruled_out;
 };
 
@@ -88,8 +92,8 @@ bool callees_pick(const struct callees *callees, double most_weight_per_ns,
 
 		*candidate = (struct candidate){(void *)callee->image, callee->address,
 						callee->past_weight / MAX(callees->past_ns, 1)};
-		if (callee->past_weight && !callee->is_ruled_out &&
-		    candidate->weight_per_ns <= most_weight_per_ns)
+		if (callee->past_weight && callee->drains >= FEWEST_DRAINS &&
+		    !callee->is_ruled_out && candidate->weight_per_ns <= most_weight_per_ns)
 			return true;
 	}
 	return false;
@@ -121,7 +125,7 @@ static void settle_trial(struct callees *callees, struct open_trial *trial, doub
 	double ns = trial->ns * covered_ns / HORIZON_NS;
 
 	if (!callee->is_ruled_out) {
-		sum->trials += trial->left_ns == HORIZON_NS;
+		sum->trials += trial->left_ns == HORIZON_NS && trial->entries_per_ns > 0;
 		sum->entries += ns * trial->entries_per_ns;
 		sum->weight += ns * callee->weight / (callees->ns * (1 - cost_share));
 		sum->records += callee->records;
@@ -143,6 +147,7 @@ bool callees_settle(struct callees *callees, double cost_share, struct evidence 
 	}
 	table_for_each(struct callee, callee, &callees->rows) {
 		callee->past_weight = callee->past_weight * kept + callee->weight;
+		callee->drains += callee->weight > 0;
 		callee->weight = callee->records = 0;
 	}
 	callees->past_ns = callees->past_ns * kept + callees->ns;

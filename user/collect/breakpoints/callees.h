@@ -13,7 +13,7 @@ struct candidate {
 struct evidence {
 	double entries, weight;
 	uint64_t records; /* Behind that weight. */
-	unsigned trials;
+	unsigned trials;  /* That met an entry. */
 };
 
 struct callees;

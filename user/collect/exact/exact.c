@@ -8,7 +8,7 @@
 
 struct exact {
 	struct prober prober;
-	GHashTable *announced; /* The sets whose cost has been said. */
+	GHashTable *announced;	 /* The sets whose cost has been said. */
 	bool has_missed_program; /* In the open window, one came and went before it was seen. */
 };
 
