@@ -36,7 +36,7 @@ install: all
 	$(INSTALL_DATA) "$$made/completions.fish" "$(FISH_COMPLETIONS)"; \
 	$(INSTALL_DATA) "$$made/completions.zsh" "$(ZSH_COMPLETIONS)"
 	install -D $(BUILD)/bpfprof "$(INSTALLED_PROGRAM)"
-	$(INSTALL_DATA) -t "$(SHARE)/doc/bpfprof" README.md LICENSE $(EXAMPLE)
+	$(INSTALL_DATA) -t "$(SHARE)/doc/bpfprof" README.md CHANGELOG.md LICENSE $(EXAMPLE)
 	$(INSTALL_DATA) -t "$(SHARE)/doc/bpfprof/docs" $(wildcard docs/*.*)
 	test -e "$(INSTALLED_CONFIG)" || $(INSTALL_DATA) $(EXAMPLE) "$(INSTALLED_CONFIG)"
 
