@@ -11,7 +11,9 @@ struct trial_log trial;
 
 static __always_inline bool is_target(void)
 {
-	return current_process() && current_layout() == trial.layout;
+	const struct tracked_process *process = current_process();
+
+	return process && process->layout == trial.layout;
 }
 
 /* The time since the last event was all the current thread's, as a switch is an event too. */

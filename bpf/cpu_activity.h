@@ -19,21 +19,13 @@ static __always_inline struct cpu_activity *own_cpu_activity(void)
 	return bpf_map_lookup_elem(&cpu_activities, &cpu);
 }
 
-/* exec chooses both addresses afresh, and fork keeps them. */
-static __always_inline __u64 current_layout(void)
-{
-	struct mm_struct *memory = bpf_get_current_task_btf()->mm;
-
-	return mix_bits(memory->start_stack) ^ memory->end_code;
-}
-
-static __always_inline void note_sample(__u64 space, __u64 now_ns)
+static __always_inline void note_sample(const struct tracked_process *process, __u64 now_ns)
 {
 	struct cpu_activity *activity = own_cpu_activity();
 
 	if (!activity)
 		return;
 	activity->sampled_at_ns = now_ns;
-	activity->space = space;
-	activity->layout = current_layout();
+	activity->space = process->space;
+	activity->layout = process->layout;
 }

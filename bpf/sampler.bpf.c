@@ -91,7 +91,8 @@ static __always_inline bool begin_sample(struct tick *tick,
 	atomic_add(statistics.sampled_ns, tick->period_ns);
 	if (runs_its_program(process)) {
 		watch_mappings(process);
-		note_sample(use_space(process), tick->started_ns);
+		use_space(process);
+		note_sample(process, tick->started_ns);
 	}
 	tick->space = process->space;
 	return true;

@@ -25,17 +25,25 @@ static __always_inline struct tracked_process *current_process(void)
 	return bpf_map_lookup_elem(&processes, &global_pid);
 }
 
+/* exec chooses both addresses afresh, and fork keeps them. */
+static __always_inline void note_memory(struct tracked_process *process, struct mm_struct *memory)
+{
+	process->memory = (__u64)memory;
+	process->layout =
+		mix_bits(BPF_CORE_READ(memory, start_stack)) ^ BPF_CORE_READ(memory, end_code);
+}
+
 /*
  * False within exec and exit, when the thread's mappings are not those of the process's space. A
  * process whose main thread had exited when it was named has its memory noted late.
  */
 static __always_inline bool runs_its_program(struct tracked_process *process)
 {
-	__u64 memory = (__u64)current_memory();
+	struct mm_struct *memory = current_memory();
 
 	if (!process->memory)
-		process->memory = memory;
-	return memory && memory == process->memory;
+		note_memory(process, memory);
+	return memory && (__u64)memory == process->memory;
 }
 
 /* Waking user space costs more than all else here, so what can wait for its next tick does. */

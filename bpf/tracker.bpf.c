@@ -24,7 +24,7 @@ static __always_inline __u64 track(struct task_struct *task, bool is_named)
 
 	__builtin_memset(&process, 0, sizeof(process));
 	process.space = (__u64)(atomic_add(last_serial, 1) + 1) << SPACE_SERIAL_SHIFT;
-	process.memory = (__u64)BPF_CORE_READ(task, mm);
+	note_memory(&process, BPF_CORE_READ(task, mm));
 	process.was_named = is_named;
 	process.keeps_children_out = is_named && keeps_children_out;
 	return bpf_map_update_elem(&processes, &global_pid, &process, BPF_NOEXIST) ? 0
@@ -117,7 +117,7 @@ int on_exec(void *context __attribute__((unused)))
 	__u32 next_program = ((__u32)process->space | SPACE_GENERATION_MASK) + 1;
 	process->space = (__u64)space_serial(process->space) << SPACE_SERIAL_SHIFT | next_program;
 	process->code_pages = 0;
-	process->memory = (__u64)current_memory();
+	note_memory(process, current_memory());
 
 	__builtin_memset(&notice, 0, sizeof(notice));
 	notice.kind = NOTICE_EXEC;

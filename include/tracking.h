@@ -36,6 +36,7 @@ struct tracked_process {
 	__u64 space;
 	__u64 code_pages;
 	__u64 memory;	 /* Its mm_struct. Within exec and exit a thread has another. */
+	__u64 layout;	 /* The same in processes that have their code at the same addresses. */
 	bool needs_scan; /* It has mapped code that user space has not been told of. */
 	bool was_named;	 /* By user space, rather than born to a followed process. */
 	bool keeps_children_out;
@@ -102,7 +103,7 @@ struct code_list {
 struct cpu_activity {
 	__u64 sampled_at_ns;
 	__u64 space;
-	__u64 layout;  /* The same in processes that have their code at the same addresses. */
+	__u64 layout;
 	__u64 cost_ns; /* Of all samples so far. */
 	__u64 padding[4];
 };

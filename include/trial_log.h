@@ -11,7 +11,7 @@ struct trial_hit {
 };
 
 struct trial_log {
-	__u64 layout; /* Of the processes that count; see struct cpu_activity. */
+	__u64 layout; /* Of the processes that count; see struct tracked_process. */
 	__u32 most_entries;
 
 	__u32 entries, hit_count, switches;

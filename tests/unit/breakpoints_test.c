@@ -105,7 +105,7 @@ TEST(a_twin_shows_what_hits_cost_this_time)
 
 TEST(a_large_program_loses_time_to_cold_predictors)
 {
-	const struct trial_log log = steady_log(16, 215e3, HIT_NS, false);
+	const struct trial_log log = steady_log(16, 220e3, HIT_NS, false);
 
 	assert_near(1 / rate_of(log, 100000).entries_per_ns, 200e3, 0.04);
 	assert_true(rate_of(steady_log(32, 1000, HIT_NS, true), 100000).is_too_fast);

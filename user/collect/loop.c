@@ -5,7 +5,10 @@
 #include "collect/processes.h"
 #include "collect/unwind/unwinder.h"
 
-#define TICK_MS 200
+/* Waking up is most of our own work, so ticks slow down once rates and the scale have settled. */
+#define QUICK_TICK_MS 200
+#define SLOW_TICK_MS 1000
+#define QUICK_TICKS 120
 
 /* Breakpoints and probes are chosen from what has been drained, so the first drains come soon. */
 #define FIRST_DRAIN_NS (400 * NS_PER_MS)
@@ -115,10 +118,11 @@ static gboolean on_tick(void *data)
 	}
 	drain_if_filling(capture);
 	collectors_call(capture->collectors, tick);
-	if (capture->commons.options.wakes_seldom && !capture->is_prompt)
-		g_timeout_add_seconds(1, on_tick, capture);
-	else
-		g_timeout_add(TICK_MS, on_tick, capture);
+
+	unsigned ms =
+		capture->is_prompt || capture->ticks++ < QUICK_TICKS ? QUICK_TICK_MS : SLOW_TICK_MS;
+	/* Trials begin at ticks, which must not keep step with a quota or with periodic work. */
+	g_timeout_add(g_random_int_range(ms * 3 / 4, ms), on_tick, capture);
 	return G_SOURCE_REMOVE;
 }
 
@@ -126,5 +130,5 @@ void loop_start(struct capture *capture)
 {
 	capture->drain_interval_ns = FIRST_DRAIN_NS;
 	capture->next_drain_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_DRAIN_NS;
-	g_timeout_add(TICK_MS, on_tick, capture);
+	g_timeout_add(QUICK_TICK_MS, on_tick, capture);
 }

@@ -11,6 +11,7 @@ struct capture {
 	bool is_prompt;	 /* One of the collectors is. */
 	bool is_running; /* Some recording has been started. */
 	bool are_stacks_filling;
+	uint64_t ticks;
 	uint64_t own_cpu_at_drain;
 	uint64_t next_drain_ns, drain_interval_ns;
 };

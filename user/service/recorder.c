@@ -238,7 +238,6 @@ bool recorder_configure(struct recorder *recorder, struct config *config, GError
 {
 	const struct capture_options options = {
 		.overhead = config->overhead,
-		.wakes_seldom = true,
 		.ends_at_exec = true,
 	};
 

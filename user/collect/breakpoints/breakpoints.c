@@ -23,7 +23,11 @@
 #define LATE_TRIAL_INTERVAL_NS (2 * NS_PER_SECOND)
 
 /* Entries come in fits, so their mean gap must be this much above the shortest. */
-#define GAP_MARGIN 2
+#define GAP_MARGIN 4
+
+/* All functions have the same say, except that a rarer one than this has less, for its few samples.
+ */
+#define FULL_SAY_HITS 4
 
 struct running_trial {
 	unsigned timer; /* 0 if there is none. */
@@ -120,7 +124,7 @@ static void end_trial(struct breakpoints *breakpoints)
 		callees_rule_out(callees, &trial->candidate);
 	else
 		callees_add_trial(callees, &trial->candidate, rate.entries_per_ns,
-				  MIN(trial->gap_ns, GAP_MARGIN * trial->disturbance.hit_ns));
+				  MIN(trial->gap_ns, FULL_SAY_HITS * trial->disturbance.hit_ns));
 }
 
 static gboolean on_trial_over(void *self)

@@ -12,7 +12,7 @@
 
 struct trial_plan {
 	int cpu;
-	uint64_t layout; /* See struct cpu_activity. */
+	uint64_t layout; /* See struct tracked_process. */
 	uint64_t address;
 	uint64_t twin_address; /* Of the instruction after that, or 0 for no second breakpoint. */
 	unsigned most_entries;

@@ -28,7 +28,6 @@ struct capture_options {
 	bool no_breakpoints;
 	bool contexts;
 	uint64_t heap_interval; /* The mean number of bytes between sampled blocks; 0 for none. */
-	bool wakes_seldom;	/* Once a second, unless there are probes to watch. */
 	/* A process that runs exec leaves its recording, and can join another. */
 	bool ends_at_exec;
 };

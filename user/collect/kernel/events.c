@@ -11,6 +11,7 @@
 #define INTERRUPTS 15
 #define INTERRUPT_PERIOD_NS 400000
 #define SHORTEST_GAP_NS 400
+#define LONGEST_GAP_NS (INTERRUPT_PERIOD_NS / 2)
 
 /* Taken if the measurement is refused: dearer than on any machine tried. */
 #define ASSUMED_INTERRUPT_NS 30000
@@ -56,11 +57,15 @@ static uint64_t time_interrupt(void)
 	for (uint64_t spent = 0; event >= 0 && spent < INTERRUPTS * INTERRUPT_PERIOD_NS;) {
 		uint64_t gap = clock_ns(CLOCK_MONOTONIC) - last;
 
+		last += gap;
+		/* That is time off the CPU, as on any busy machine, in which the event is still. */
+		if (gap > LONGEST_GAP_NS) {
+			spent += SHORTEST_GAP_NS;
+			continue;
+		}
 		if (gap >= SHORTEST_GAP_NS)
 			g_array_append_val(gaps, gap);
-		last += gap;
-		/* A longer gap is time off the CPU, in which the event does not count. */
-		spent += MIN(gap, INTERRUPT_PERIOD_NS / 4);
+		spent += gap;
 	}
 	if (gaps->len <= INTERRUPTS / 2)
 		return ASSUMED_INTERRUPT_NS;
