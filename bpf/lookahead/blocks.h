@@ -10,7 +10,6 @@
 
 #include MACHINE_FILE
 
-#define TYPICAL_BLOCK_SIZE (3 * CACHE_LINE)
 #define BUCKETS_CLEARED_TOGETHER 256
 #define LARGEST_BLOCK_SLOTS (BLOCK_SLOTS + (BLOCK_INSTRUCTIONS + 1) * UOPS_PER_INSTRUCTION)
 
@@ -30,7 +29,8 @@ INLINE __u16 *block_bucket(struct lookahead *la)
 static long clear_some_buckets(__u32 part, struct repetition *repetition)
 {
 	__u64 first = bounded(part, CACHE_BUCKETS / BUCKETS_CLEARED_TOGETHER);
-	unaligned_u64 *words = (void *)&repetition->la->cache.buckets[first * BUCKETS_CLEARED_TOGETHER];
+	unaligned_u64 *words =
+		(void *)&repetition->la->cache.buckets[first * BUCKETS_CLEARED_TOGETHER];
 
 	for (int i = 0; i < BUCKETS_CLEARED_TOGETHER / 4; i++)
 		words[i] = 0;
@@ -44,7 +44,6 @@ ROUTINE int forget_blocks(struct lookahead *la)
 		return 0;
 	repeat(la, CACHE_BUCKETS / BUCKETS_CLEARED_TOGETHER, clear_some_buckets);
 	la->free_slot = BLOCK_SLOTS;
-	la->block = la->previous_block = 0;
 	la->epoch = 1;
 	return 0;
 }
@@ -72,7 +71,8 @@ INLINE __u64 copy_code(struct lookahead *la, __u64 position, __u64 skip)
 INLINE void fetch_code(struct lookahead *la)
 {
 	__u64 position = opaque(find_line(la, la->ip) + la->ip % LINE_SIZE);
-	__u64 room = LINE_SIZE - la->ip % LINE_SIZE, beyond = ALL_BITS << room % 64 & ~smear(room / 64);
+	__u64 room = LINE_SIZE - la->ip % LINE_SIZE,
+	      beyond = ALL_BITS << room % 64 & ~smear(room / 64);
 
 	la->draft.missing = copy_code(la, position, 0) | beyond;
 	/* The next line is read only when an instruction may reach into it. */
@@ -154,7 +154,6 @@ INLINE bool finish_draft(struct lookahead *la)
 
 	block->starts = draft->starts;
 	block->ip = la->ip;
-	block->successor = la->block;
 	block->size = draft->offset;
 	block->instructions = draft->instructions;
 	block->is_reusable = draft->is_reusable;
@@ -188,13 +187,10 @@ ROUTINE int renew_block(struct lookahead *la)
 
 	const struct block *block = block_at(la, FRESH(la->block));
 
-	if (may_run(la, block) && block->is_reusable && was_decoded_from_draft(la, block)) {
-		block_at(la, la->previous_block)->successor = la->block;
+	if (may_run(la, block) && block->is_reusable && was_decoded_from_draft(la, block))
 		return true;
-	}
 	if (rarely(la->free_slot + LARGEST_BLOCK_SLOTS > CACHE_SLOTS))
 		forget_blocks(la);
-	block_at(la, la->previous_block)->successor = la->free_slot;
 	begin_draft(la);
 	NO_UNROLL
 	for (int i = 0; i < BLOCK_INSTRUCTIONS; i++) {
@@ -217,14 +213,15 @@ INLINE bool enter_block(struct lookahead *la)
 	__u64 slot = *block_bucket(la);
 	struct block *block = block_at(la, slot);
 
-	la->previous_block = la->block;
+	/* Blocks lie in the order in which they first ran, so the next ones are likely to be there.
+	 */
+	prefetch(block, PREFETCHED_SLOTS * sizeof(struct uop));
 	la->block = slot;
 	if (block->epoch != la->epoch || rarely(!may_run(la, block))) {
 		if (rarely(!renew_block(la)))
 			return false;
 		block = block_at(la, la->block);
 		block->epoch = la->epoch;
-		prefetch(block_at(la, block->successor), TYPICAL_BLOCK_SIZE);
 	}
 	la->instructions += block->instructions;
 	la->registers[BLOCK_END].bits = la->ip + block->size;

@@ -76,26 +76,33 @@ INLINE enum outcome end_trace(struct lookahead *la, enum stop_reason reason)
 
 /* What tells the common operations apart, as masks and numbers to compute with. */
 TABLE struct recipe {
-	__s8 stores;
-	__s8 before, step; /* Added to the address, and then to A. */
-	__s8 extends, inverts;
+	__s64 stores;
+	__s64 before, step; /* Added to the address, and then to A. */
+	__s64 inverts;
 	/* Since a + b is (a ^ b) + 2 * (a & b), sums and logic differ only in these two factors. */
-	__s8 differing;
+	__s64 differing;
 	__u8 common;
-	__u8 flags; /* Those that it sets from its result. The others it clears, or leaves all. */
-} recipes[32] = {
+	__u8 extends, subtracts;
+	__u8 flags; /* Those that it takes from the result. */
+	__s32 sets_flags;
+} __attribute__((aligned(CACHE_LINE))) recipes[32] = {
 	[UOP_STORE] = {.stores = -1},
 	[UOP_POP] = {.step = 8},
 	[UOP_PUSH] = {.stores = -1, .before = -8, .step = -8},
 	[UOP_MOVE] = {.differing = -1},
-	[UOP_EXTEND] = {.differing = -1, .extends = -1},
+	[UOP_EXTEND] = {.differing = -1, .extends = 63},
 	[UOP_ADDRESS] = {.differing = -1, .common = 2},
 	[UOP_INVERT] = {.differing = -1, .inverts = -1},
-	[UOP_ADD] = {.differing = -1, .common = 2, .flags = ALL_FLAGS},
-	[UOP_SUBTRACT] = {.differing = -1, .common = 2, .inverts = -1, .flags = ALL_FLAGS},
-	[UOP_AND] = {.common = 1, .flags = RESULT_FLAGS},
-	[UOP_OR] = {.differing = -1, .common = 1, .flags = RESULT_FLAGS},
-	[UOP_XOR] = {.differing = -1, .flags = RESULT_FLAGS},
+	[UOP_ADD] = {.differing = -1, .common = 2, .flags = ALL_FLAGS, .sets_flags = -1},
+	[UOP_SUBTRACT] = {.differing = -1,
+			  .common = 2,
+			  .inverts = -1,
+			  .subtracts = 1,
+			  .flags = ALL_FLAGS,
+			  .sets_flags = -1},
+	[UOP_AND] = {.common = 1, .flags = RESULT_FLAGS, .sets_flags = -1},
+	[UOP_OR] = {.differing = -1, .common = 1, .flags = RESULT_FLAGS, .sets_flags = -1},
+	[UOP_XOR] = {.differing = -1, .flags = RESULT_FLAGS, .sets_flags = -1},
 };
 
 INLINE const struct recipe *recipe_of(const struct uop *uop)
@@ -104,16 +111,17 @@ INLINE const struct recipe *recipe_of(const struct uop *uop)
 }
 
 INLINE struct value accessed_address(const struct lookahead *la, const struct uop *uop,
-				     enum mode mode)
+				     const struct recipe *recipe, enum mode mode)
 {
-	return value_add(address_of(la, uop, mode), known(recipe_of(uop)->before));
+	return value_add(address_of(la, uop, mode), known(recipe->before));
 }
 
 /* Stores `value` if the operation is a store, and otherwise replaces it with what is loaded. */
-INLINE bool transfer(struct lookahead *la, const struct uop *uop, struct value *value, enum mode mode)
+INLINE bool transfer(struct lookahead *la, const struct uop *uop, const struct recipe *recipe,
+		     struct value *value, enum mode mode)
 {
-	struct value address = accessed_address(la, uop, mode);
-	__u64 stores = recipe_of(uop)->stores, mask = ALL_BITS >> uop->spare;
+	struct value address = accessed_address(la, uop, recipe, mode);
+	__u64 stores = recipe->stores, mask = ALL_BITS >> uop->spare;
 
 	if (mode == WITH_UNKNOWNS && stores) {
 		set_low_word(&la->transfer, *value);
@@ -142,7 +150,7 @@ INLINE enum outcome run_access(struct lookahead *la, const struct uop *uop, enum
 	struct value value = get(la, uop->to, mode);
 	const struct recipe *recipe = recipe_of(uop);
 
-	if (!transfer(la, uop, &value, mode))
+	if (!transfer(la, uop, recipe, &value, mode))
 		return DECLINED;
 	if (mode == ALL_KNOWN || recipe->step)
 		put(la, uop->a, value_add(get(la, uop->a, mode), known(recipe->step)), mode);
@@ -216,7 +224,7 @@ INLINE enum outcome run_computation(struct lookahead *la, const struct uop *uop,
 	b.bits = (((__s64)(b.bits << left) >> right) + uop->immediate) ^ recipe->inverts;
 	b.unknown = (__s64)(b.unknown << left) >> right;
 
-	__u64 subtracts = recipe->inverts & recipe->flags & 1;
+	__u64 subtracts = recipe->subtracts;
 	__u64 bits = ((a.bits ^ b.bits) & recipe->differing) + (a.bits & b.bits) * recipe->common +
 		     subtracts;
 	__u64 flags = carry_flags(sum_carries(a.bits, b.bits, bits) << spare, subtracts) |
@@ -224,7 +232,7 @@ INLINE enum outcome run_computation(struct lookahead *la, const struct uop *uop,
 	struct value result = {bits, mode == ALL_KNOWN ? 0 : unknown_result(uop, a, b)};
 
 	result = masked(result, ALL_BITS >> spare);
-	la->flag_word = blend(-(recipe->flags / FLAG_PARITY), (flags & recipe->flags) | bits << 16,
+	la->flag_word = blend((__u32)recipe->sets_flags, (flags & recipe->flags) | bits << 16,
 			      la->flag_word);
 	if (result.unknown && recipe->flags)
 		doubt_result_flags(la, result.bits, result.unknown, uop->size,
@@ -303,8 +311,7 @@ INLINE bool touches_unknown(const struct lookahead *la, const struct uop *uop)
 {
 	__u64 unknown = la->unknown_registers;
 
-	return rarely(unknown) &&
-	       (unknown >> uop->to % 64 | unknown >> uop->a % 64 | unknown >> uop->b % 64) & 1;
+	return (unknown >> uop->to % 64 | unknown >> uop->a % 64 | unknown >> uop->b % 64) & 1;
 }
 
 /* A load or store that is the first in its line, spans two, or involves something unknown. */
@@ -315,7 +322,7 @@ ROUTINE int run_slow_access(struct lookahead *la)
 	const struct uop *uop = current_uop(la);
 
 	if (!touches_unknown(la, uop)) {
-		make_shortcut(la, accessed_address(la, uop, ALL_KNOWN).bits);
+		make_shortcut(la, accessed_address(la, uop, recipe_of(uop), ALL_KNOWN).bits);
 		uop = current_uop(la);
 		if (run_access(la, uop, ALL_KNOWN) == TO_NEXT_UOP)
 			return TO_NEXT_UOP;
@@ -353,7 +360,8 @@ ROUTINE int run_vector_uop(struct lookahead *la)
 	if (!la->address.unknown && take_shortcut(la, la->address.bits, 1) >= NO_LINE)
 		make_shortcut(la, la->address.bits);
 
-	__u64 position = opaque(take_shortcut(la, FRESH(la->address.bits), uop->size) | smear(la->address.unknown));
+	__u64 position = opaque(take_shortcut(la, FRESH(la->address.bits), uop->size) |
+				smear(la->address.unknown));
 	unaligned_u64 *words = pool_word(&la->memory, position);
 
 	if (position < NO_LINE && uop->code == UOP_VECTOR_LOAD) {
@@ -364,7 +372,8 @@ ROUTINE int run_vector_uop(struct lookahead *la)
 		words[0] = vector->words[0], words[1] = vector->words[1];
 	} else if (FRESH(uop->code) == UOP_VECTOR_LOAD) {
 		load_bytes(la, la->address, uop->size);
-		write_vector(vector, la->transfer.words, la->transfer.unknown, uop->size, uop->spare);
+		write_vector(vector, la->transfer.words, la->transfer.unknown, uop->size,
+			     uop->spare);
 	} else {
 		copy_vector(&la->transfer, vector);
 		store_bytes(la, la->address, uop->size, ALL_BITS);
@@ -381,7 +390,10 @@ ROUTINE int run_slow_uop(struct lookahead *la)
 	__u64 code = uop->code;
 
 	if (code == UOP_MERGE)
-		return put(la, uop->to, merged(la->registers[uop->a], la->registers[uop->b], uop->size, uop->variant), WITH_UNKNOWNS);
+		return put(la, uop->to,
+			   merged(la->registers[uop->a], la->registers[uop->b], uop->size,
+				  uop->variant),
+			   WITH_UNKNOWNS);
 	if (code >= UOP_FIRST_RARE)
 		return put_result(la, uop, rare_result(la, uop), WITH_UNKNOWNS);
 	if (code < UOP_LOAD)
@@ -395,10 +407,11 @@ INLINE enum outcome run_uop(struct lookahead *la)
 	__u64 code = uop->code;
 	enum outcome outcome;
 
-	if (touches_unknown(la, uop) || rarely(code >= UOP_FIRST_RARE))
+	if (rarely(la->unknown_registers) && touches_unknown(la, uop))
 		outcome = DECLINED;
 	else if (opaque(code) > UOP_PUSH)
-		outcome = run_computation(la, uop, ALL_KNOWN);
+		outcome = rarely(code >= UOP_FIRST_RARE) ? DECLINED
+							 : run_computation(la, uop, ALL_KNOWN);
 	else if (opaque(code) >= UOP_LOAD)
 		outcome = run_access(la, uop, ALL_KNOWN);
 	else

@@ -4,7 +4,10 @@
  *
  *	struct lookahead *la = lookahead_state();
  *
- *	lookahead_run(la, regs, thread_base, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+ *	lookahead_begin(la, regs, thread_pointer());
+ *	lookahead_read_thread(la);
+ *	lookahead_advance(la, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+ *	lookahead_finish(la);
  *	... la->records, la->record_count, la->instructions, la->stop ...
  */
 #pragma once
@@ -94,13 +97,4 @@ ROUTINE int lookahead_finish(struct lookahead *la)
 	if (la && la->ip != la->run_start)
 		record_branch(la, la->last_ip, 0, BRANCH_NONE);
 	return 0;
-}
-
-/* Runs one trace of at most `limit` instructions from a thread's user registers. */
-INLINE void lookahead_run(struct lookahead *la, const struct pt_regs *regs, __u64 thread_base,
-			  __u32 limit)
-{
-	lookahead_begin(la, regs, thread_base);
-	lookahead_advance(la, limit);
-	lookahead_finish(la);
 }

@@ -73,8 +73,8 @@ INLINE __u64 add_line(struct lookahead *la, __u64 start)
 	*bucket = line + 1;
 
 	/* A page that is not in memory yet will be faulted in, so the trace goes on. */
-	__u64 unknown = smear(!(LOOKAHEAD_MAY_READ(la, start) &&
- read_target(&memory->pool[line * LINE_SIZE], LINE_SIZE, start)));
+	__u64 unknown = smear(!LOOKAHEAD_MAY_READ(la, start) ||
+			      !read_target(&memory->pool[line * LINE_SIZE], LINE_SIZE, start));
 	unaligned_u64 *bits = unknown_word(memory, line * LINE_SIZE);
 
 	for (int i = 0; i < LINE_SIZE / 64; i++)

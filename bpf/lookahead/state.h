@@ -48,9 +48,9 @@ struct memory {
 /* The block that is being decoded. */
 struct draft {
 	__u8 code[2 * VECTOR_SIZE];
-	__u64 missing; /* A bit for each byte of `code` that is not known. */
-	__u64 offset; /* Of the instruction in hand. */
-	__u64 slot;   /* For the next micro-operation. */
+	__u64 missing;	 /* A bit for each byte of `code` that is not known. */
+	__u64 offset;	 /* Of the instruction in hand. */
+	__u64 slot;	 /* For the next micro-operation. */
 	__u64 kept_slot; /* The same, before the instruction in hand. */
 	__u64 starts, instructions;
 	__u64 room; /* For more instructions. */
@@ -71,11 +71,11 @@ struct lookahead {
 	__u64 ip;
 	__u64 last_ip;	 /* Of the last instruction that ran. */
 	__u64 run_start; /* Where the last taken branch led. */
-	__u64 block, previous_block;	 /* Their slots. */
+	__u64 block;	 /* Its slot. */
 	__u64 free_slot;
 	__u64 unknown_registers; /* A bit for each that has an unknown bit. */
-	__u16 cursor;	 /* The slot of the next micro-operation, or 0 between blocks. */
-	__u32 epoch; /* Changes whenever code may have. */
+	__u16 cursor;		 /* The slot of the next micro-operation, or 0 between blocks. */
+	__u32 epoch;		 /* Changes whenever code may have. */
 
 	union {
 		struct {
@@ -122,13 +122,14 @@ INLINE int stop_trace(struct lookahead *la, enum stop_reason reason)
 INLINE void set_register(struct lookahead *la, __u8 number, struct value value)
 {
 	la->registers[number] = value;
-	la->unknown_registers = blend(1ULL << number % 64, smear(value.unknown), la->unknown_registers);
+	la->unknown_registers =
+		blend(1ULL << number % 64, smear(value.unknown), la->unknown_registers);
 }
 
 /* Closes the straight run that ends with the instruction at `from`. */
 INLINE void record_branch(struct lookahead *la, __u64 from, __u64 to, enum branch_kind kind)
 {
-	struct branch_record *record = &AT(la->records, la->record_count++);
+	struct branch_record *record = pinned(&AT(la->records, la->record_count++));
 
 	record->start = la->run_start;
 	record->from = from;

@@ -18,9 +18,9 @@ enum core_register {
 };
 
 /*
- * A is the register `a`, and B is the register `b` plus `immediate`, one of which is zero. An
- * address is A + (the register `b` << variant) + immediate. A result is cut to `size` bytes, and
- * replaces the whole register `to`.
+ * The decoder has settled the kind and size of each operand. A is the register `a`, and B is the
+ * register `b` plus `immediate`, one of which is zero. An address is A + (the register `b` <<
+ * variant) + immediate. A result is cut to `size` bytes, and replaces the whole register `to`.
  */
 enum uop_code {
 	/* These end a block. */
@@ -86,21 +86,21 @@ struct uop {
 /* A run of straight code. Its micro-operations follow it in the cache. */
 struct block {
 	__u8 code[BLOCK_CODE_SIZE]; /* What it was decoded from. */
-	__u64 starts : BLOCK_CODE_SIZE;		    /* A bit for each byte that begins an instruction. */
-	__u64 is_reusable : 8; /* Whether it follows from `ip` and `code` alone. */
+	__u64 starts;		    /* A bit for each byte that begins an instruction. */
 	__u64 ip;
 	__u32 epoch; /* When `code` was last seen at `ip`. */
 	__u8 size;
 	__u8 instructions;
-	__u16 successor; /* The slot of the block that last came after it. */
+	__u8 is_reusable; /* Whether it follows from `ip` and `code` alone. */
 } __attribute__((may_alias));
 
 #define BLOCK_SLOTS (sizeof(struct block) / sizeof(struct uop))
 #define CACHE_SLOTS (1 << 16)
+#define PREFETCHED_SLOTS 32
 #define CACHE_BUCKETS (1 << 13)
 
 /* Outlives a trace, and serves every process. It starts again when it is full. */
 struct block_cache {
 	__u16 buckets[CACHE_BUCKETS]; /* The slot of a block, or 0. */
-	struct uop slots[CACHE_SLOTS + BLOCK_SLOTS];
+	struct uop slots[CACHE_SLOTS + PREFETCHED_SLOTS];
 };

@@ -13,14 +13,18 @@
 INLINE void emit_main(struct lookahead *la, const struct parts *parts, __u64 rm)
 {
 	const struct opcode *row = parts->row;
+	__u64 immediate = parts->immediate;
 
-	if (rarely(row->prelude))
+	if (rarely(row->prelude)) {
 		emit_if(la, true, row->prelude | sized_head(8), 0);
+		/* `call *%rsp` goes to where the stack was before the push. */
+		immediate += (is_equal(rm, RSP) & row->has_modrm) * 8;
+	}
 
 	__u64 pattern = row->pattern + parts->reg * row->reg_lanes + rm * row->rm_lanes;
 	__u64 sizes = *(const unaligned_u32 *)parts->sizes & 0xffffff;
 
-	emit_if(la, row->has_main, pattern | sizes << UOP_BIT(variant), parts->immediate);
+	emit_if(la, row->has_main, pattern | sizes << UOP_BIT(variant), immediate);
 }
 
 INLINE void emit_row(struct lookahead *la, const struct parts *parts)
