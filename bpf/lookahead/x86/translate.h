@@ -37,7 +37,8 @@ INLINE void emit_row(struct lookahead *la, const struct parts *parts)
 	}
 	__u64 to = blend(-(__u64)row->access_is_all, parts->reg, TEMPORARY_A);
 
-	emit_if(la, row->has_access, memory_head(parts, row->access, to, parts->sizes->rm), parts->displacement);
+	emit_if(la, row->has_access, memory_head(parts, row->access, to, parts->sizes->rm),
+		parts->displacement);
 	if (row->access_is_all)
 		return;
 	emit_main(la, parts, TEMPORARY_A);
