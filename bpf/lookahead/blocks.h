@@ -213,8 +213,7 @@ INLINE bool enter_block(struct lookahead *la)
 	__u64 slot = *block_bucket(la);
 	struct block *block = block_at(la, slot);
 
-	/* Blocks lie in the order in which they first ran, so the next ones are likely to be there.
-	 */
+	/* Blocks lie in the order of their first run, so the next ones are likely to follow. */
 	prefetch(block, PREFETCHED_SLOTS * sizeof(struct uop));
 	la->block = slot;
 	if (block->epoch != la->epoch || rarely(!may_run(la, block))) {

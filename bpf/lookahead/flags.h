@@ -94,21 +94,18 @@ ROUTINE int doubt_result_flags(struct lookahead *la, __u64 bits, __u64 unknown, 
 	return 0;
 }
 
-/* Zero and sign, of a result that is aligned to the left. */
-INLINE __u64 result_flags(__u64 aligned)
-{
-	return (is_nonzero(aligned) ^ 1) * FLAG_ZERO | (aligned >> 63) * FLAG_SIGN;
-}
-
-/* Sets zero, sign and parity from a result, less its `spare` top bits, and clears the other flags. */
+/* Sets zero, sign and parity from a result, less its `spare` top bits, and clears the other flags.
+ */
 INLINE struct value flag_result(struct lookahead *la, struct value result, __u64 spare,
 				__u64 doubted_with_sign)
 {
 	result = masked(result, ALL_BITS >> spare);
-	la->flags = result_flags(result.bits << spare);
+	la->flags = (is_nonzero(result.bits) ^ 1) * FLAG_ZERO |
+		    (result.bits << spare >> 63) * FLAG_SIGN;
 	la->parity_byte = result.bits;
 	la->unknown_flags = 0;
 	if (rarely(result.unknown))
-		doubt_result_flags(la, result.bits, result.unknown, 8 - spare / 8, doubted_with_sign);
+		doubt_result_flags(la, result.bits, result.unknown, 8 - spare / 8,
+				   doubted_with_sign);
 	return result;
 }

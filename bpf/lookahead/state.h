@@ -77,13 +77,8 @@ struct lookahead {
 	__u16 cursor;		 /* The slot of the next micro-operation, or 0 between blocks. */
 	__u32 epoch;		 /* Changes whenever code may have. */
 
-	union {
-		struct {
-			__u8 flags, unknown_flags; /* enum flag */
-			__u8 parity_byte; /* The parity flag is worked out from this, on demand. */
-		};
-		__u32 flag_word;
-	};
+	__u8 flags, unknown_flags; /* enum flag */
+	__u8 parity_byte;	   /* The parity flag is worked out from this, on demand. */
 
 	/* The caller may set these after lookahead_begin(), which makes them unknown. */
 	struct value clock;	    /* The CPU's counter of time, as the trace begins. */

@@ -95,7 +95,7 @@ struct block {
 } __attribute__((may_alias));
 
 #define BLOCK_SLOTS (sizeof(struct block) / sizeof(struct uop))
-#define CACHE_SLOTS (1 << 16)
+#define CACHE_SLOTS (1 << 15)
 #define PREFETCHED_SLOTS 32
 #define CACHE_BUCKETS (1 << 13)
 

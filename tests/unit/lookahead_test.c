@@ -117,6 +117,14 @@ TEST(a_store_to_the_next_instruction_takes_effect)
 	assert_int_equal(result_of((struct pt_regs){.cx = 9}), 9);
 }
 
+TEST(a_nop_that_is_patched_just_before_it_runs_is_not_skipped)
+{
+	LOAD(0x66, 0x89, 0x0d, 0, 0, 0, 0, /* mov %cx, 0(%rip) */
+	     0x66, 0x90,		   /* nop, to become inc %eax */
+	     SYSTEM_CALL);
+	assert_int_equal(result_of((struct pt_regs){.cx = 0xc0ff}), 1);
+}
+
 TEST(a_loop_sees_each_change_to_its_own_code)
 {
 	LOAD(0x83, 0xc0, 0,			 /* add $0, %eax */
@@ -201,6 +209,7 @@ int main(void)
 		cmocka_unit_test(new_code_ends_the_trace_when_its_bucket_is_full),
 		cmocka_unit_test(code_that_changes_between_traces_is_decoded_again),
 		cmocka_unit_test(a_store_to_the_next_instruction_takes_effect),
+		cmocka_unit_test(a_nop_that_is_patched_just_before_it_runs_is_not_skipped),
 		cmocka_unit_test(a_loop_sees_each_change_to_its_own_code),
 		cmocka_unit_test(a_full_cache_starts_again),
 		cmocka_unit_test(

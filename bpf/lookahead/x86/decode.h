@@ -349,8 +349,10 @@ INLINE void decode_instruction(struct lookahead *la)
 		decoding->width = (instruction->prefixes & PREFIX_OPERAND_SIZE) * WIDTH_16;
 	decode_rest(la);
 	decode_places(instruction, row_at(FRESH(decoding->row))->operands);
-	if (rarely(FRESH(instruction->length) > LONGEST_INSTRUCTION))
+	if (rarely(FRESH(instruction->length) > LONGEST_INSTRUCTION)) {
 		refuse(la, STOP_FAULT);
+		instruction->length = LONGEST_INSTRUCTION;
+	}
 	if (rarely(!FRESH(instruction->size))) {
 		refuse(la, STOP_UNMODELLED);
 		/* The next byte may have chosen the row, so it must be known too. */
