@@ -64,7 +64,6 @@ static __always_inline bool is_kept(struct tick *tick)
 		tick->period_ns = wanted_ns;
 		return true;
 	}
-	atomic_add(statistics.dropped_ticks, 1);
 	pay_for_tick(0);
 	return false;
 }

@@ -33,7 +33,6 @@ struct sampler_statistics {
 	__u64 instructions;
 	__u64 sampled_ns;		  /* The CPU time that the ticks stand for. */
 	__u64 cost_ns, interrupt_cost_ns; /* The first includes the second. */
-	__u64 dropped_ticks;
 	__u64 invalid_records;
 	__u64 samples_without_records;
 };

@@ -1,6 +1,7 @@
 """What a capture must not do to its target: by default, and with the probes that are asked for."""
 
 import contextlib
+import ctypes
 import fcntl
 import itertools
 import os
@@ -106,7 +107,7 @@ def test_ctrl_s_does_not_hold_a_capture_up(target, profile):
         terminal.press("\x13")
         wait_until(profile.exists, "the profile")
         terminal.press("\x11")
-        terminal.wait_for("next: bpfprof report")
+        terminal.wait_for("wrote ")
         assert capture.wait() == 0
 
 
@@ -185,15 +186,54 @@ def test_only_implies_probes(target, build, profile):
     assert report(profile)["totals"]["probes"] == 1
 
 
-def test_a_probe_that_turns_hot_goes_while_bpfprof_waits_for_its_terminal(target, build, profile):
+@contextlib.contextmanager
+def main_thread_held(pid):
+    """As if it waited for a disk. The other threads run on."""
+    seize, interrupt, detach, all_children = 0x4206, 0x4207, 17, 0x40000000
+    ptrace = ctypes.CDLL(None).ptrace
+    assert ptrace(seize, pid, None, None) == ptrace(interrupt, pid, None, None) == 0
+    os.waitpid(pid, all_children)
+    try:
+        yield
+    finally:
+        ptrace(detach, pid, None, None)
+
+
+def test_a_probe_that_turns_hot_goes_while_the_main_loop_is_held_up(target, build, profile):
     program = build("puppet.c")
     with attached(target.pid, profile, *PROBES) as capture:
         wait_for_probe(target, program)
+        with main_thread_held(capture.pid):
+            assert has_probe(target, program)
+            wait_until(lambda: target.do("rare 1000") and not has_probe(target, program), "a fuse")
+    assert report(profile)["totals"]["retired_probes"] > 0
+
+
+def test_messages_wait_for_a_full_pipe_and_the_capture_does_not(target, profile):
+    with attached(target.pid, profile, "--probes", "-d", "1s", stop=None) as capture:
         with open(f"/proc/{capture.pid}/fd/2", "wb", buffering=0) as messages:
             messages.write(b"\n" * fcntl.fcntl(messages, fcntl.F_GETPIPE_SZ))
         capture.send_signal(signal.SIGUSR1)
-        wait_until(lambda: open(f"/proc/{capture.pid}/syscall").read().startswith("1 0x2 "),
-                   "bpfprof to block in a write")
-        assert has_probe(target, program)
-        wait_until(lambda: target.do("rare 1000") and not has_probe(target, program), "the fuse")
-    assert report(profile)["totals"]["retired_probes"] > 0
+        wait_until(profile.exists, "the profile")
+    assert "dropped the counts" in capture.messages
+
+
+def test_a_child_that_inherits_probes_is_followed_despite_no_children(target, profile):
+    with attached(target.pid, profile, "--no-children", *PROBES):
+        target.do("add-worker")
+        target.do("finish-workers -300")
+    assert report(profile)["totals"]["cpu_ns"] >= 300e6
+
+
+def test_a_traced_child_does_not_void_the_counts_so_far(target, profile):
+    with attached(target.pid, profile, "--exact") as capture:
+        target.do("call 5")
+        with main_thread_held(capture.pid), contextlib.ExitStack() as tracing:
+            strace = tracing.enter_context(started(tool("strace"), "-f", "-o", "/dev/null", "-p",
+                                                   target.pid, stderr=subprocess.PIPE))
+            assert "attached" in strace.stderr.readline()
+            target.do("add-worker")
+            still_tracing = tracing.pop_all()
+        with still_tracing:
+            assert "trace" in capture.stderr.readline()
+    assert functions(profile)["counted"]["entries"] == {"count": 5, "quality": "at_least"}

@@ -1,6 +1,7 @@
 """--heap against a program whose allocations are known, with each allocator."""
 
 import os
+import signal
 from collections import Counter, defaultdict
 
 import pytest
@@ -114,6 +115,16 @@ def test_attach_stops_early_once_a_block_outlives_its_burst(target, build, profi
     assert found["allocate"]["blocks"] == pytest.approx(256 * found["leak"]["blocks"], abs=256)
     assert found["allocate"]["live_blocks"] == 0
     assert report(profile)["totals"]["allocator_probe_cost_ns"] < 0.1e9
+
+
+def test_the_heap_is_recorded_anew_after_a_warm_up(target, build, profile):
+    with attached(target.pid, profile, "--heap", "--heap-interval", "1") as capture:
+        target.do("burn-leak 300")
+        assert "no further" in capture.stderr.readline()
+        capture.send_signal(signal.SIGUSR1)
+        assert "dropped" in capture.stderr.readline()
+        target.do("burn-heap 6000")
+    assert set(sites(Rows(profile, build("puppet.c")))) == {"allocate"}
 
 
 def test_the_cost_of_the_heap_can_be_accepted(target, build, profile):

@@ -240,3 +240,24 @@ def test_a_reused_pid_is_a_stranger(build, profile, tmp_path):
         echo 'burn 200' | {build('with_pid.c')} $target {build('puppet.c')}
         echo >&3; wait $capture""")
     assert report(profile)["commands"] == ["sh"] and "hot" not in functions(profile)
+
+
+def test_a_library_that_another_process_may_have_run_unseen_is_not_exact(build, profile):
+    library = plugin(build, "first")
+    linked = build("puppet.c", "-Wl,--no-as-needed", library, name="linked")
+    session = f"printf 'load 0 {library}\\ncall-library 11 first\\n' |"
+    command = "sh", "-c", f"{session} {linked}; {session} {build('puppet.c')}; true"
+    bpfprof("run", "--exact", "--module", "libfirst*", "-o", profile, "--", *command)
+    assert functions(profile)["first"]["entries"]["quality"] == "at_least"
+    bpfprof("run", "--exact", "--hold", "--module", "libfirst*", "-o", profile, "--", *command)
+    assert functions(profile)["first"]["entries"] == exact(22)
+
+
+def test_a_capture_ends_although_the_notice_of_the_exit_was_lost(target, profile):
+    with attached(target.pid, profile, stop=None) as capture:
+        capture.send_signal(signal.SIGSTOP)
+        target.do("fork-often 13000")
+        target.send("exit 0")
+        target.process.wait()
+        capture.send_signal(signal.SIGCONT)
+    assert report(profile)["losses"]["missed_processes"] > 0

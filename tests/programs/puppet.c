@@ -201,6 +201,13 @@ static void move_text(void)
 		err(1, "mremap");
 }
 
+static long start_child(long unused)
+{
+	if (vfork() == 0)
+		_exit(0);
+	return wait(NULL) + unused;
+}
+
 static long checksum_text(void)
 {
 	extern char _init[], etext[];
@@ -279,6 +286,8 @@ static long obey(const char *verb, long number, const char *text)
 		return burn(IS("burn-kernel") ? enter_kernel : touch_pages, number);
 	if (IS("burn-heap") || IS("burn-leak"))
 		return burn(IS("burn-heap") ? allocate : leak, number);
+	if (IS("fork-often"))
+		return repeat(start_child, number);
 	if (IS("checksum"))
 		return checksum_text();
 	if (IS("call-copy"))

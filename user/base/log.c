@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -12,7 +13,11 @@
 #define WRAP_OFF "\033[?7l"
 #define WRAP_ON "\033[?7h"
 
-static bool status_shown;
+#define MOST_WAITING_BYTES (1 << 20)
+
+static GMutex lock; /* It guards the next three. */
+static bool status_shown, must_not_wait;
+static GString *waiting;
 
 /* After Ctrl-S a write would wait, and a capture would neither be drained nor end. */
 static bool terminal_is_ready(void)
@@ -20,17 +25,39 @@ static bool terminal_is_ready(void)
 	return poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) == 1;
 }
 
-static void erase_status(void)
+/* A pipe that is ready takes PIPE_BUF bytes without waiting. */
+static void write_waiting(void)
 {
-	if (status_shown)
-		fputs(ERASE_LINE, stderr);
-	status_shown = false;
+	while (waiting && waiting->len > 0 && (!must_not_wait || terminal_is_ready())) {
+		size_t size = must_not_wait ? MIN(waiting->len, PIPE_BUF) : waiting->len;
+
+		fwrite(waiting->str, 1, size, stderr);
+		g_string_erase(waiting, 0, size);
+	}
+}
+
+static void put(const char *text, bool is_status)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+
+	waiting = waiting ?: g_string_new(NULL);
+	if (waiting->len < MOST_WAITING_BYTES)
+		g_string_append_printf(waiting, "%s%s", status_shown ? ERASE_LINE : "", text);
+	status_shown = is_status;
+	write_waiting();
+}
+
+void log_never_wait(bool never)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+
+	must_not_wait = never;
+	write_waiting();
 }
 
 void log_status_clear(void)
 {
-	if (status_shown && terminal_is_ready())
-		erase_status();
+	put("", false);
 }
 
 G_GNUC_PRINTF(4, 0)
@@ -39,12 +66,11 @@ static void emit(int priority, const char *prefix, const char *suffix, const cha
 {
 	g_autofree char *message = g_strdup_vprintf(format, args);
 	g_autofree char *printable = text_printable(message);
+	g_autofree char *line = g_log_writer_is_journald(STDERR_FILENO)
+					? g_strdup_printf("<%d>%s\n", priority, printable)
+					: g_strconcat(prefix, printable, suffix, NULL);
 
-	erase_status();
-	if (g_log_writer_is_journald(STDERR_FILENO))
-		fprintf(stderr, "<%d>%s\n", priority, printable);
-	else
-		fprintf(stderr, "%s%s%s", prefix, printable, suffix);
+	put(line, *suffix != '\n');
 }
 
 #define EMIT(priority, prefix, suffix, format)                                                     \
@@ -85,5 +111,4 @@ void log_status(const char *format, ...)
 	    !terminal_is_ready())
 		return;
 	EMIT(LOG_INFO, WRAP_OFF, WRAP_ON, format);
-	status_shown = true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 void log_info(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void log_warning(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -10,6 +11,12 @@ void log_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Shown only when BPFPROF_DEBUG is set. */
 void log_debug(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* On a terminal, a line that the next status or message overwrites. Neither waits. */
+/* On a terminal, a line that the next status or message overwrites. Elsewhere, nothing. */
 void log_status(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void log_status_clear(void);
+
+/*
+ * While this is set, messages that a stopped terminal or a full pipe cannot take are kept, up to
+ * 1 MiB. Each call writes what it can of those.
+ */
+void log_never_wait(bool never);

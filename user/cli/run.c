@@ -29,6 +29,7 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 	if (!session)
 		return EXIT_USAGE;
 	session->options.recording.is_supervised = true;
+	session->options.recording.is_held_for_life = holds;
 	session->launch =
 		launch_new(session->options.operands, &session->signals->inherited_mask, error);
 	if (!session->launch || !session_start(session, error))

@@ -44,7 +44,6 @@ void sum_up(const struct profile *profile, const char *path)
 	g_autofree char *quoted =
 		path[strspn(path, PLAIN_CHARACTERS "/")] ? g_shell_quote(path) : g_strdup(path);
 
-	log_status_clear();
 	if (isatty(STDERR_FILENO))
 		report_print_brief(profile, stderr);
 	if (strcmp(path, "-") != 0)

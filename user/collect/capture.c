@@ -1,5 +1,6 @@
 #include "collect/capture.h"
 
+#include "base/log.h"
 #include "base/units.h"
 #include "collect/collectors.h"
 #include "collect/core/scan.h"
@@ -22,6 +23,8 @@ struct capture *capture_new(const struct capture_options *options, GError **erro
 		.living = g_hash_table_new(NULL, NULL),
 		.recordings = g_ptr_array_new(),
 	};
+	/* The loop must go on watching probes and draining maps, whoever reads our messages. */
+	log_never_wait(true);
 	capture->collectors = array_new(struct collector);
 	capture->code_lists = code_lists_new(commons);
 	if (!kernel_prepare(error) ||
@@ -54,6 +57,7 @@ void capture_free(struct capture *capture)
 	budget_free(commons->budget);
 	g_free(capture);
 	probe_links_wait();
+	log_never_wait(false);
 }
 
 void capture_set_overhead(struct capture *capture, double overhead)

@@ -1,5 +1,6 @@
 #include "collect/loop.h"
 
+#include "base/log.h"
 #include "base/units.h"
 #include "collect/core/scan.h"
 #include "collect/processes.h"
@@ -14,6 +15,18 @@
 #define FIRST_DRAIN_NS (400 * NS_PER_MS)
 #define LONGEST_DRAIN_INTERVAL_NS (30 * NS_PER_SECOND)
 #define MAX_EXITED_MEMBERS 1024
+
+static void catch_up(struct capture *capture)
+{
+	uint64_t missed = tracker_take_missed(capture->commons.tracker);
+
+	tracker_poll(capture->commons.tracker);
+	pointers_for_each(struct recording, recording, capture->commons.recordings) {
+		recording->window->profile->losses[LOSS_MISSED_PROCESS] += missed;
+		if (missed)
+			members_find_exited(recording);
+	}
+}
 
 static void prepare_members(struct recording *recording)
 {
@@ -40,9 +53,8 @@ void loop_drain(struct capture *capture)
 {
 	struct commons *commons = &capture->commons;
 	uint64_t own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	uint64_t missed = tracker_take_missed(commons->tracker);
 
-	tracker_poll(commons->tracker);
+	catch_up(capture);
 	pointers_for_each(struct recording, recording, commons->recordings)
 		prepare_members(recording);
 	code_lists_settle(capture->code_lists);
@@ -53,7 +65,6 @@ void loop_drain(struct capture *capture)
 	pointers_for_each(struct recording, recording, commons->recordings) {
 		struct profile *profile = recording->window->profile;
 
-		profile->losses[LOSS_MISSED_PROCESS] += missed;
 		profile->totals[TOTAL_PROFILER_CPU_NS] +=
 			(own_cpu_ns - capture->own_cpu_at_drain) / commons->recordings->len;
 		forget_the_past(recording);
@@ -104,7 +115,8 @@ static gboolean on_tick(void *data)
 	struct capture *capture = data;
 	unsigned exited_members = 0;
 
-	tracker_poll(capture->commons.tracker);
+	log_never_wait(true);
+	catch_up(capture);
 	pointers_for_each(struct recording, recording, capture->commons.recordings) {
 		exited_members += recording->members->len - recording->live_members;
 		pointers_for_each(struct member, member, recording->members)

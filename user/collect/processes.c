@@ -51,10 +51,13 @@ void member_free(struct member *member)
 
 struct member *member_follow(struct recording *recording, pid_t pid, GError **error)
 {
+	const struct capture_options *options = &recording->commons->options;
+	/* A child inherits uprobes, and only one that is followed has their cost watched. */
+	bool has_uprobes = recording->options.probes || options->exact || options->heap_interval;
 	struct followed_task task;
 
-	if (!tracker_follow(recording->commons->tracker, pid, !recording->options.no_children,
-			    &task, error))
+	if (!tracker_follow(recording->commons->tracker, pid,
+			    !recording->options.no_children || has_uprobes, &task, error))
 		return NULL;
 
 	struct member *member = member_new(recording, pid, task.global_pid, task.space);
@@ -116,5 +119,16 @@ void member_handle(struct member *member, const struct notice *notice)
 		break;
 	default:
 		collectors_call(member->recording->collectors, see_notice, member, notice);
+	}
+}
+
+void members_find_exited(struct recording *recording)
+{
+	pointers_for_each(struct member, member, recording->members) {
+		if (member->has_exited || member_space(member))
+			continue;
+		/* A notice that was not lost is sent before the process leaves the map. */
+		tracker_poll(recording->commons->tracker);
+		member_handle(member, &(struct notice){.kind = NOTICE_EXIT});
 	}
 }

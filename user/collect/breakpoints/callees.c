@@ -134,9 +134,27 @@ static void settle_trial(struct callees *callees, struct open_trial *trial, doub
 	trial->left_ns -= covered_ns;
 }
 
+/* A function with an open trial keeps its row. */
+static void forget_faded(struct callees *callees)
+{
+	struct table rows;
+
+	table_init(&rows, sizeof(struct callee), 2);
+	table_for_each(const struct callee, callee, &callees->rows) {
+		if (callee->past_weight)
+			table_add(&rows, callee);
+	}
+	array_for_each(const struct open_trial, trial, callees->trials)
+		table_add(&rows,
+			  &(struct callee){.image = trial->image, .address = trial->address});
+	table_done(&callees->rows);
+	callees->rows = rows;
+}
+
 bool callees_settle(struct callees *callees, double cost_share, struct evidence *sum)
 {
 	double kept = MIN(HORIZON_NS / (HORIZON_NS + callees->ns), MOST_KEPT);
+	unsigned faded = 0;
 
 	for (unsigned i = callees->trials->len; callees->ns > 0 && i-- > 0;) {
 		struct open_trial *trial = &g_array_index(callees->trials, struct open_trial, i);
@@ -149,7 +167,10 @@ bool callees_settle(struct callees *callees, double cost_share, struct evidence 
 		callee->past_weight = callee->past_weight * kept + callee->weight;
 		callee->drains += callee->weight > 0;
 		callee->weight = callee->records = 0;
+		faded += callee->past_weight == 0;
 	}
+	if (faded > callees->rows.rows->len / 2)
+		forget_faded(callees);
 	callees->past_ns = callees->past_ns * kept + callees->ns;
 	callees->footprint = MAX(callees->footprint, callees->branches);
 	callees->ns = callees->branches = 0;

@@ -1,7 +1,6 @@
 #include "collect/breakpoints/trial.h"
 
 #include <linux/hw_breakpoint.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
@@ -23,19 +22,13 @@ enum trial_event {
 
 struct trials {
 	struct breakpoints_bpf *bpf;
-	/* While one is open the kernel keeps its hook, and need not patch itself for each trial. */
-	int idle_switches;
 	int events[TRIAL_EVENTS];
 	double hit_ns;
 };
 
-static struct perf_event_attr each_switch(bool is_disabled)
-{
-	return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_CONTEXT_SWITCHES,
-					.sample_period = 1,
-					.disabled = is_disabled};
-}
+/* While one is open, every context switch of the machine calls the kernel's hook for it. */
+static const struct perf_event_attr each_switch = {
+	.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CONTEXT_SWITCHES, .sample_period = 1};
 
 static struct perf_event_attr breakpoint_at(uint64_t address)
 {
@@ -82,7 +75,7 @@ struct trials *trials_new(const struct commons *commons, GError **error)
 {
 	owned(trials) trials = g_new(struct trials, 1);
 
-	*trials = (struct trials){breakpoints_bpf__open(), -1, {-1, -1, -1, -1}, 0};
+	*trials = (struct trials){breakpoints_bpf__open(), {-1, -1, -1, -1}, 0};
 	if (trials->bpf)
 		commons_lend_maps(commons, trials->bpf->obj);
 	if (!trials->bpf || breakpoints_bpf__load(trials->bpf) != 0) {
@@ -92,8 +85,6 @@ struct trials *trials_new(const struct commons *commons, GError **error)
 
 	if (!time_own_hits(trials, error))
 		return NULL;
-	trials->idle_switches =
-		event_open_on_cpu(each_switch(true), sched_getcpu(), NO_GROUP, NULL);
 	return g_steal_pointer(&trials);
 }
 
@@ -101,7 +92,6 @@ void trials_free(struct trials *trials)
 {
 	for (int i = TRIAL_EVENTS; i-- > 0;)
 		close_fd(&trials->events[i]);
-	close_fd(&trials->idle_switches);
 	breakpoints_bpf__destroy(trials->bpf);
 	g_free(trials);
 }
@@ -133,7 +123,7 @@ bool trial_begin(struct trials *trials, const struct trial_plan *plan)
 		(struct trial_log){.layout = plan->layout, .most_entries = plan->most_entries};
 	if (add_event(trials, DEADLINE, event_of_timer(plan->longest_ns), cpu,
 		      bpf->progs.on_deadline) &&
-	    add_event(trials, SWITCHES, each_switch(false), cpu, bpf->progs.on_switch) &&
+	    add_event(trials, SWITCHES, each_switch, cpu, bpf->progs.on_switch) &&
 	    add_event(trials, ENTRY, breakpoint_at(plan->address), cpu, bpf->progs.on_entry) &&
 	    arm(trials, ENTRY, plan->most_entries) &&
 	    (!plan->twin_address ||

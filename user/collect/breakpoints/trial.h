@@ -20,7 +20,7 @@ struct trial_plan {
 };
 
 /* What arming and closing one costs its CPU, in timer interrupts. */
-#define TRIAL_INTERRUPTS 4
+#define TRIAL_INTERRUPTS 6
 
 struct trials;
 

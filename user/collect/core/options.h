@@ -34,7 +34,7 @@ struct capture_options {
 
 struct recording_options {
 	bool probes;	  /* Uprobes on cold code, within the budget. */
-	bool no_children; /* Follows no forks. */
+	bool no_children; /* Follows no forks, unless they would inherit uprobes. */
 	bool wasm;	  /* Reads the WebAssembly modules of Node processes. */
 	GStrv modules; /* Globs for the files that get probes; NULL means each main executable. */
 	GStrv only;    /* Globs for the functions that do; NULL means all. */
@@ -42,7 +42,8 @@ struct recording_options {
 	/* We started its command, and while we trace a process it waits for recording_catch_up().
 	 */
 	bool is_supervised;
-	bool is_unattended; /* Probes that would be unsafe are left out, and are no failure. */
+	bool is_held_for_life; /* We trace every process, and it waits at each new library too. */
+	bool is_unattended;    /* Probes that would be unsafe are left out, and are no failure. */
 	void (*on_leave)(pid_t pid, void *data); /* A process has exited. May be NULL. */
 	void *data;
 };

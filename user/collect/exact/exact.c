@@ -5,10 +5,12 @@
 #include "collect/core/scan.h"
 #include "collect/probes/contexts.h"
 #include "collect/probes/prober.h"
+#include "target/launcher.h"
 
 struct exact {
 	struct prober prober;
 	GHashTable *announced;	 /* The sets whose cost has been said. */
+	unsigned unwatched;	 /* Processes that note_unwatched() has seen in the open window. */
 	bool has_missed_program; /* In the open window, one came and went before it was seen. */
 };
 
@@ -34,10 +36,11 @@ static void say_cost(void *data, struct probe_set *set)
 			 set->image->path, dearest / 1e3);
 }
 
-static bool plant_everything(void *data G_GNUC_UNUSED, struct probe_set *set, GError **error)
+static bool plant_everything(void *data, struct probe_set *set, GError **error)
 {
 	GArray *sites = array_new(uint32_t);
 
+	set->has_gap = ((struct exact *)data)->unwatched > 0;
 	for (uint32_t site = 0; site < set->states->len; site++)
 		g_array_append_val(sites, site);
 	return probe_set_plant(set, sites, error);
@@ -112,13 +115,31 @@ static void pause_counting(void *self, struct recording *recording G_GNUC_UNUSED
 	prober_count(prober_of(self), false);
 }
 
-static void take(void *self, struct recording *recording G_GNUC_UNUSED)
+/* A process without a library's probes may have loaded it, and run it, between two ticks. */
+static void note_unwatched(struct exact *exact, struct member *member)
+{
+	const struct recording_options *options = &member->recording->options;
+
+	if (!options->modules || options->is_held_for_life ||
+	    (member->executable && is_launcher(member->executable->path)))
+		return;
+	exact->unwatched++;
+	pointers_for_each(struct probe_set, set, exact->prober.sets)
+		set->has_gap |= !g_hash_table_contains(set->hosts, member);
+}
+
+static void take(void *self, struct recording *recording)
 {
 	struct exact *exact = self;
 
+	pointers_for_each(struct member, member, recording->members) {
+		if (!member->has_exited)
+			note_unwatched(exact, member);
+	}
 	pointers_for_each(struct probe_set, set, exact->prober.sets)
 		set->has_gap |= exact->has_missed_program;
 	exact->has_missed_program = false;
+	exact->unwatched = 0;
 	prober_take(&exact->prober);
 	if (exact->prober.set_options.contexts)
 		exact_contexts_take(exact->prober.set_options.contexts);
@@ -159,6 +180,12 @@ static void forget_member(void *self, struct member *member)
 	prober_remove_host(prober_of(self), member);
 }
 
+static void see_exit(void *self, struct member *member)
+{
+	note_unwatched(self, member);
+	forget_member(self, member);
+}
+
 static void counts_contexts(void *self, const struct image *image, const struct function *function,
 			    bool *counts)
 {
@@ -188,7 +215,7 @@ const struct collector_ops exact_collector = {
 	.see_exec = see_exec,
 	.see_mappings = see_mappings,
 	.see_notice = see_notice,
-	.see_exit = forget_member,
+	.see_exit = see_exit,
 	.forget_member = forget_member,
 	.counts_contexts = counts_contexts,
 };

@@ -169,7 +169,9 @@ static void probe_mapping(struct allocator_probes *probes, struct member *member
 		fail(&error, "the process runs a copy of this code, which the kernel cannot probe");
 	} else {
 		announce(probes, allocator, image);
-		probes->planting_cost_ns += allocator->site_count * cost_of_interrupt();
+		/* Planting interrupts only a process that is running, which few of many can be. */
+		if (g_hash_table_size(probes->links) <= g_get_num_processors())
+			probes->planting_cost_ns += allocator->site_count * cost_of_interrupt();
 		link = link_allocator(probes, allocator, member, image, &error);
 	}
 	g_hash_table_insert(links, image, link);

@@ -82,11 +82,24 @@ static void allow(struct heap *heap)
 	fuse_allow(heap->fuse, account_allowance_ns(heap->account));
 }
 
+static int compare_clocks(const void *a, const void *b)
+{
+	return compare_numbers((*(struct member *const *)a)->cpu_ns,
+			       (*(struct member *const *)b)->cpu_ns);
+}
+
+/* The busiest come last, as they pay from the moment that they have probes. */
 static bool plant(struct heap *heap, GError **error)
 {
+	g_autoptr(GPtrArray) members = g_ptr_array_new();
+
+	g_ptr_array_extend(members, heap->recording->members, NULL, NULL);
+	g_ptr_array_sort(members, compare_clocks);
 	allocator_probes_burst(heap->probes)->number++;
 	heap->has_probes = true;
-	pointers_for_each(struct member, member, heap->recording->members) {
+	pointers_for_each(struct member, member, members) {
+		if (heap->fuse && fuse_blown_at_ns(heap->fuse))
+			break;
 		if (!allocator_probes_add(heap->probes, member, error))
 			return false;
 	}
@@ -133,6 +146,15 @@ static char *describe_cost(const struct heap *heap)
 			       CLAMP(100 * heap->burst_share, 1, 99), ceil(100 * overhead));
 }
 
+static void begin_sampling(struct heap *heap)
+{
+	if (heap->fuse && fuse_blown_at_ns(heap->fuse))
+		stop_for_good(heap, "allocations used up the budget before every process had its "
+				    "probes; to accept any cost, add --overhead 100%");
+	else
+		set_sampling(heap, true);
+}
+
 static bool has_live_blocks(struct heap *heap)
 {
 	unwinder_drain(heap->recording->commons->unwinder);
@@ -171,7 +193,7 @@ static void review(struct heap *heap)
 		review_burst(heap);
 	} else if (account_standing(heap->account) == STANDING_AMPLE) {
 		if (plant(heap, &error))
-			set_sampling(heap, true);
+			begin_sampling(heap);
 		else
 			stop_for_good(heap, error->message);
 	}
@@ -208,7 +230,7 @@ static void *heap_new(struct commons *commons, struct recording *recording, GErr
 	}
 	if (!plant(heap, error))
 		return NULL;
-	set_sampling(heap, true);
+	begin_sampling(heap);
 	heap->unsampled_cpu_ns = 0;
 	return g_steal_pointer(&heap);
 }
@@ -292,6 +314,11 @@ static void take(void *self, struct recording *recording)
 		blocks_end(heap->blocks, member, member->exited_ns ?: clock_ns(CLOCK_MONOTONIC));
 	blocks_forget_places(heap->blocks);
 	count_unsampled_time(heap);
+	/* The blocks that it lost track of are in the window that ends here. */
+	if (heap->has_stopped && heap->account && !recording->is_finishing) {
+		heap->has_stopped = false;
+		account_set_need(heap->account, NEED_MUCH);
+	}
 }
 
 static void complete(void *self, struct profile *profile)

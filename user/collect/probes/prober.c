@@ -90,6 +90,9 @@ static bool add_host(struct prober *prober, struct probe_set *set, struct member
 		prober->hooks->see_host(prober->data, set);
 		if (probe_set_add_host(set, member, error))
 			return true;
+	} else if (g_hash_table_size(set->hosts) > 0) {
+		probe_set_abandon(set);
+		return false;
 	}
 	give_up(set, NOTE_NOT_PLANTED);
 	return false;
