@@ -16,7 +16,8 @@ from bench.captures import (SECONDS, bpfprof_command, by_bpfprof, by_peer, by_pe
                             report, take_all)
 from bench.estimate import mean
 from bench.measure import BPFPROF, Command, run, scratch, side_by_side, sized
-from bench.rewriting import BOLT, USUAL_FLAGS, instrumented, rewrite, rewritten_by_instrumentation
+from bench.rewriting import (BOLT, USUAL_FLAGS, gains, instrumented, rewrite, rewritten_by_bpfprof,
+                             rewritten_by_instrumentation, rounds_for)
 from bench.table import Figure, quantity, show, show_rows
 from bench.workloads import WORKLOADS, Workload
 
@@ -55,20 +56,6 @@ def slowdowns(workload: Workload, folder: Path) -> dict[str, float]:
     return {name: value / seconds["none"] for name, value in seconds.items()}
 
 
-def rounds_for(seconds: float, workload: Workload, rewritten: Path) -> int:
-    """How many rounds of the test input take this long. It also checks the rewritten program."""
-    expected = run(*workload.test(1))
-    if run(*workload.test(1, rewritten)).stdout != expected.stdout:
-        raise RuntimeError(f"the rewritten {workload.name} gives another result")
-    return max(1, round(seconds / expected.cpu_seconds))
-
-
-def gains(workload: Workload, binaries: dict[str, Path], rounds: int) -> dict[str, float]:
-    seconds = side_by_side({name: workload.test(rounds, path)
-                            for name, path in {"none": workload.binary, **binaries}.items()})
-    return {name: seconds["none"] / seconds[name] - 1 for name in binaries}
-
-
 def compare(workload: Workload, folder: Path) -> list[Figure]:
     profile, fdata = by_bpfprof(workload).profile, folder / "fdata"
     exporting = run(BPFPROF, "export", profile, "--format", "bolt", "-o", fdata)
@@ -103,15 +90,11 @@ def compare(workload: Workload, folder: Path) -> list[Figure]:
 
 
 def compare_builds(peer: Path, workload: Workload, folder: Path) -> list[Figure]:
-    def rewritten(name: str, build: Path, profile: Path) -> Path:
-        fdata = folder / f"{name}.fdata"
-        run(build, "export", profile, "--format", "bolt", "-o", fdata)
-        rewrite(workload.binary, fdata, folder / name, *USUAL_FLAGS, "-stale-threshold=0")
-        return folder / name
-
     with ThreadPoolExecutor() as pool:
-        theirs = pool.submit(rewritten, "peer", peer, by_peer(peer, workload).profile)
-        ours = rewritten("bpfprof", BPFPROF, by_bpfprof(workload).profile)
+        theirs = pool.submit(rewritten_by_bpfprof, workload, peer,
+                             by_peer(peer, workload).profile, folder / "peer")
+        ours = rewritten_by_bpfprof(workload, BPFPROF, by_bpfprof(workload).profile,
+                                    folder / "bpfprof")
     binaries = {"this build": ours, "the peer": theirs.result(),
                 "instrumentation": rewritten_by_instrumentation(workload)}
     rounds = rounds_for(TIMED_SECONDS / READINGS, workload, ours)

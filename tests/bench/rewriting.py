@@ -1,4 +1,4 @@
-"""Running BOLT on a workload, and what instrumentation gives, which is made once and cached."""
+"""Running BOLT on a workload, and timing the result. What instrumentation gives is cached."""
 
 import json
 from collections import Counter
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Union
 
 from bench.cache import cached
-from bench.measure import Run, run
+from bench.measure import Run, run, side_by_side
 from bench.workloads import Workload, versions
 
 BOLT = "llvm-bolt-22"
@@ -64,3 +64,24 @@ def rewritten_by_instrumentation(workload: Workload) -> Path:
         rewrite(workload.binary, fdata, directory / workload.name, *USUAL_FLAGS)
 
     return cached(f"{workload.name}-ideal", [str(fdata), *USUAL_FLAGS], make) / workload.name
+
+
+def rewritten_by_bpfprof(workload: Workload, build: Path, profile: Path, output: Path) -> Path:
+    fdata = output.with_name(f"{output.name}.fdata")
+    run(build, "export", profile, "--format", "bolt", "-o", fdata)
+    rewrite(workload.binary, fdata, output, *USUAL_FLAGS, "-stale-threshold=0")
+    return output
+
+
+def rounds_for(seconds: float, workload: Workload, rewritten: Path) -> int:
+    """How many rounds of the test input take this long. It also checks the rewritten program."""
+    expected = run(*workload.test(1))
+    if run(*workload.test(1, rewritten)).stdout != expected.stdout:
+        raise RuntimeError(f"the rewritten {workload.name} gives another result")
+    return max(1, round(seconds / expected.cpu_seconds))
+
+
+def gains(workload: Workload, binaries: dict[str, Path], rounds: int) -> dict[str, float]:
+    seconds = side_by_side({name: workload.test(rounds, path)
+                            for name, path in {"none": workload.binary, **binaries}.items()})
+    return {name: seconds["none"] / seconds[name] - 1 for name in binaries}
