@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 
+import synthetic
 from harness import PROGRAMS, bpfprof, refusal, run, tool
 
 pytestmark = pytest.mark.format
@@ -80,6 +81,40 @@ def test_samples_of_real_code_are_not_stale(profiled, export, name):
     binary, profile = profiled("sampled", *SQLITE, arguments=(SQL % 500_000,))
     printed = bolt(binary, *READ_WITH[name], export(binary, profile, name))
     assert int(re.search(r"(\d+) out of", printed)[1]) > 30
+
+
+@pytest.mark.parametrize("first, last, inferred", [
+    (0, 2, {"_start 2 _start 6", "_start 6 callee 0"}),
+    (4, 5, {"_start 2 _start 4", "_start 5 _start 6", "_start 6 callee 0"})],
+    ids=["the jump", "the block that it skips"])
+def test_inference_adds_one_path_through_what_ran(tmp_path, profile, export, first, last, inferred):
+    (tmp_path / "app.s").write_text("""
+        .globl _start, callee
+        .type _start, @function
+        .type callee, @function
+        _start: test %eax, %eax; jz 1f; nop; nop
+        1: call callee; ret
+        .size _start, . - _start
+        callee: ret
+        .size callee, 1\n""")
+    run(tool("gcc"), "-nostdlib", "-static", "-Wl,--build-id=0xa1b2c3d4,-Ttext=0x10000", "app.s",
+        "-o", "app", cwd=tmp_path)
+    made = synthetic.Profile(path=str(tmp_path / "app"), identity="a1b2c3d4")
+    start = made.function("_start", 0x10000, 12)
+    made.add("sampled_runs", start + first, start + last, 1, 1000)
+    if first == 0:
+        made.branch(start + 2, start + 6, synthetic.CONDITIONAL, 1000, records=1)
+    made.write(profile)
+
+    def branches(*options):
+        lines = export(tmp_path / "app", profile, "bolt", *options).read_text().splitlines()
+        return {" ".join(words[1:3] + words[4:6]) for words in map(str.split, lines)
+                if words[0] == "1"}
+
+    # The call returns, which BOLT is told as an edge to the next instruction.
+    assert branches() - {"_start 6 _start b"} == inferred
+    if first == 0:
+        assert branches("--no-infer") == {"_start 2 _start 6"}
 
 
 def test_external_entries_and_call_targets_are_in_the_yaml(profiled, export):

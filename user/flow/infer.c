@@ -1,7 +1,7 @@
 /*
  * Two passes over the graph. The first leads flow from the entry to each block that is known to
- * have run. The second leads it on to the exits, and gives a trickle to the unseen edges that
- * probably ran too.
+ * have run. The second leads it on to the exits and, if asked, gives a trickle to the unseen edges
+ * that probably ran too.
  */
 #include "flow/infer.h"
 
@@ -38,6 +38,7 @@ struct inference {
 	double *flows; /* For each edge, as are the odds. */
 	const double *odds;
 	double record; /* The executions that a branch record stands for. */
+	enum unseen_edges unseen;
 };
 
 static void add_flow(const struct inference *inference, uint32_t index, double amount)
@@ -161,11 +162,13 @@ static void weigh_ways_out(const struct inference *inference, uint32_t index, do
 			CHANCE_OF_LIKELIEST / (1 + sampled / inference->record / HALVING_RECORDS);
 	for_each_edge_of(i, block) {
 		double chance = inference->flows[i] > 0 ? 1 : likeliest * inference->odds[i] / best;
+		bool is_wanted = inference->flows[i] > 0 ||
+				 (inference->unseen == UNSEEN_IF_LIKELY && chance >= LEAST_CHANCE);
 		bool is_needed = !leads_on && inference->odds[i] == best;
 
 		leads_on |=
 			is_needed && !closes_loop(inference->order, cfg_edge(inference->cfg, i));
-		chances[i] = chance >= LEAST_CHANCE || is_needed ? MAX(chance, G_MINFLOAT) : 0;
+		chances[i] = is_wanted || is_needed ? MAX(chance, G_MINFLOAT) : 0;
 	}
 }
 
@@ -276,7 +279,8 @@ static void add_likely_calls(const struct flow *flow, const struct inference *in
 	}
 }
 
-void function_flow_infer(const struct flow *flow, struct function_flow *counts)
+void function_flow_infer(const struct flow *flow, struct function_flow *counts,
+			 enum unseen_edges unseen)
 {
 	const struct cfg *cfg = counts->cfg;
 
@@ -289,7 +293,7 @@ void function_flow_infer(const struct flow *flow, struct function_flow *counts)
 	g_autofree double *flows = g_new0(double, cfg->edges->len);
 	g_autofree struct node *nodes = g_new0(struct node, cfg->blocks->len);
 	struct inference inference = {
-		counts, cfg, order, nodes, flows, odds, MAX(flow->record_count, 1)};
+		counts, cfg, order, nodes, flows, odds, MAX(flow->record_count, 1), unseen};
 
 	take_measurements(&inference);
 	reach_known_blocks(&inference);

@@ -44,7 +44,7 @@ struct function_flow *bolt_counts(struct flow *flow, const struct function *func
 	struct function_flow *counts = function_flow_new(flow, function);
 
 	if (bolt_infers)
-		function_flow_infer(flow, counts);
+		function_flow_infer(flow, counts, UNSEEN_IF_NEEDED);
 	return counts;
 }
 
@@ -149,7 +149,7 @@ static void visit_unseen_callees(const struct visit *visit, struct flow *flow)
 		owned(function_flow) counts = function_flow_new(flow, function);
 		counts->source = FLOW_ENTRIES_ONLY;
 		counts->entries = arrivals->calls;
-		function_flow_infer(flow, counts);
+		function_flow_infer(flow, counts, UNSEEN_IF_NEEDED);
 		visit_function(visit, counts);
 	}
 }

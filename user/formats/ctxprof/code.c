@@ -110,7 +110,7 @@ static void add_part(struct program *program, struct code *code, const struct fu
 	if (part == code->function)
 		code->has_guessed_entries = !counts->entries;
 	if (counts->source == FLOW_SAMPLED)
-		function_flow_infer(program->flow, counts);
+		function_flow_infer(program->flow, counts, UNSEEN_IF_LIKELY);
 	if (part == code->function) {
 		code->has_run = counts->source != FLOW_UNSEEN;
 		code->has_blocks = counts->source >= FLOW_SAMPLED;
