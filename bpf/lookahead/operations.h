@@ -1,8 +1,8 @@
 /*
  * What the micro-operations on general registers do. Each is written once, for values that may be
- * unknown, and the common ones are compiled a second time with nothing unknown. A CPU cannot foresee
- * which comes next, and a wrong guess costs as much as a hundred instructions. So they fall into a
- * few kinds, and within a kind they compute where they could have branched.
+ * unknown, and the common ones are compiled a second time with nothing unknown. A CPU cannot
+ * foresee which comes next, and a wrong guess costs as much as a hundred instructions. So they fall
+ * into a few kinds, and within a kind they compute where they could have branched.
  */
 #pragma once
 

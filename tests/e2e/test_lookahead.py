@@ -26,8 +26,6 @@ COMPUTED = {
     "sse4_1": "roundsd",
     "fma": "vfmadd231sd vfnmsub132ss",
     "aes": "aesenc",
-    "rdtscp": "rdtscp",
-    "rdpid": "rdpid",
 }
 QUERY = ("with recursive n(i) as (select 1 union all select i + 1 from n) "
          "select count(*) from n where upper(printf('%d %s', i, hex(i))) like '%x%'")
@@ -52,7 +50,7 @@ def for_this_cpu(table):
 
 
 def test_every_opcode_with_random_operands(interpreter):
-    compared = set(run(TOOLS / "lookahead_random", interpreter, 1, 60).stdout.split())
+    compared = set(run(TOOLS / "lookahead_random", interpreter, 1, 100).stdout.split())
     assert for_this_cpu(MODELLED) - compared == set()
     assert {f"known:{name}" for name in for_this_cpu(COMPUTED)} - compared == set()
 

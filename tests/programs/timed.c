@@ -24,11 +24,20 @@ static long nanoseconds(clockid_t clock)
 	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* sched_getcpu() would read it from memory, and not ask the vDSO. */
+static unsigned current_cpu(void)
+{
+	unsigned cpu;
+
+	getcpu(&cpu, NULL);
+	return cpu;
+}
+
 int main(int argc, char **argv)
 {
 	long end = nanoseconds(CLOCK_MONOTONIC) + (argc > 1 ? atol(argv[1]) : 1) * 1000000000;
 	unsigned long long cycles = __rdtsc();
-	int cpu = sched_getcpu();
+	unsigned cpu = current_cpu();
 
 	for (long now = 0; now < end;) {
 		struct timeval day;
@@ -38,9 +47,9 @@ int main(int argc, char **argv)
 		gettimeofday(&day, NULL);
 		/* These hardly ever hold, and the system call shows a trace that thinks they do. */
 		if (labs(now - coarse) > LONGEST_LAG_NS || labs(time(NULL) - day.tv_sec) > 1 ||
-		    __rdtsc() - cycles > 10ULL * LONGEST_LAG_NS || sched_getcpu() != cpu) {
+		    __rdtsc() - cycles > 10ULL * LONGEST_LAG_NS || current_cpu() != cpu) {
 			getppid();
-			cpu = sched_getcpu();
+			cpu = current_cpu();
 		}
 		cycles = __rdtsc();
 		if (sqrt(day.tv_usec / 1e6) > 0.7)

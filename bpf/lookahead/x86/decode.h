@@ -13,7 +13,8 @@ TABLE __u8 prefix_kinds[256] = {
 	[0x26] = PREFIX_IGNORED, [0x2e] = PREFIX_IGNORED,      [0x36] = PREFIX_IGNORED,
 	[0x3e] = PREFIX_IGNORED, [0x40 ... 0x4f] = PREFIX_REX, [0x64] = PREFIX_FS,
 	[0x65] = PREFIX_GS,	 [0x66] = PREFIX_OPERAND_SIZE, [0x67] = PREFIX_ADDRESS_SIZE,
-	[0xf0] = PREFIX_IGNORED, [0xf2] = PREFIX_F2,	       [0xf3] = PREFIX_F3, [0x62] = PREFIX_VEX, [0xc4 ... 0xc5] = PREFIX_VEX,
+	[0xf0] = PREFIX_IGNORED, [0xf2] = PREFIX_F2,	       [0xf3] = PREFIX_F3,
+	[0x62] = PREFIX_VEX,	 [0xc4 ... 0xc5] = PREFIX_VEX,
 };
 
 /* A trace will end when it reaches the instruction. The first reason stands. */
@@ -68,7 +69,8 @@ INLINE void decode_legacy_opcode(struct lookahead *la)
 	instruction->opcode = bytes >> 8 * (escaped + escaped_twice);
 	instruction->length += 1 + escaped + escaped_twice;
 	instruction->vector_size = 16;
-	instruction->selector = blend(smear(repeats), SELECT_66 + repeats, prefixes & PREFIX_OPERAND_SIZE) & 3;
+	instruction->selector =
+		blend(smear(repeats), SELECT_66 + repeats, prefixes & PREFIX_OPERAND_SIZE) & 3;
 }
 
 /* The byte that ends VEX, and that is the middle one of EVEX. */
@@ -173,12 +175,13 @@ INLINE __u64 following_address(const struct lookahead *la, const struct parts *p
 INLINE void decode_address(const struct lookahead *la, struct parts *parts, __u64 bytes)
 {
 	__u64 mod = bytes >> 6 & 3, has_sib = is_equal(bytes & 7, RSP);
-	__u64 index = (bytes >> 11 & 7) | (parts->rex & REX_X) << 2, base = bytes >> has_sib * 8 & 7;
+	__u64 index = (bytes >> 11 & 7) | (parts->rex & REX_X) << 2,
+	      base = bytes >> has_sib * 8 & 7;
 	__u64 lacks_base = is_equal(mod << 3 | base, RBP), root = mod + lacks_base * 2;
 
-	parts->address = address_head(blend(-lacks_base, ZERO, base | (parts->rex & REX_B) << 3),
-				      blend(-has_sib & smear(index ^ RSP), index, ZERO),
-				      bytes >> 14 & 3);
+	parts->address =
+		address_head(blend(-lacks_base, ZERO, base | (parts->rex & REX_B) << 3),
+			     blend(-has_sib & smear(index ^ RSP), index, ZERO), bytes >> 14 & 3);
 	parts->length += has_sib;
 	parts->displacement = take_number(la, parts, root * root);
 	parts->displacement += following_address(la, parts) & -(lacks_base & ~has_sib);
@@ -216,7 +219,8 @@ INLINE void decode_numbers(const struct lookahead *la, struct parts *parts, __u6
 /* The obstacles that would apply. */
 INLINE __u64 situation(const struct parts *parts)
 {
-	__u64 high = (parts->reg & IF_REG_IS_HIGH) | (parts->rm << 1 & IF_RM_IS_HIGH & (parts->in_memory - 1));
+	__u64 high = (parts->reg & IF_REG_IS_HIGH) |
+		     (parts->rm << 1 & IF_RM_IS_HIGH & (parts->in_memory - 1));
 
 	return (IF_IN_REGISTER << parts->in_memory) | (high & (parts->rex / REX_PRESENT - 1));
 }
