@@ -26,6 +26,24 @@ INLINE __u16 *block_bucket(struct lookahead *la)
 	return &AT(la->cache.buckets, la->ip / 2 ^ la->ip / (2 * CACHE_BUCKETS));
 }
 
+/*
+ * A block starts a cache line, so its slot leaves three bits of a bucket free. They hold more of
+ * the address's hash, which spares most visits to a block that turns out to be another.
+ */
+#define BUCKET_TAG_BITS (CACHE_SLOTS | (BLOCK_SLOTS - 1))
+
+INLINE __u64 bucket_tag(const struct lookahead *la)
+{
+	return la->ip * 0x9e3779b97f4a7c15ULL >> 48 & BUCKET_TAG_BITS;
+}
+
+INLINE __u64 likely_slot(struct lookahead *la)
+{
+	__u64 slot = *block_bucket(la) ^ bucket_tag(la);
+
+	return slot & ~smear(slot & BUCKET_TAG_BITS);
+}
+
 static long clear_some_buckets(__u32 part, struct repetition *repetition)
 {
 	__u64 first = bounded(part, CACHE_BUCKETS / BUCKETS_CLEARED_TOGETHER);
@@ -165,8 +183,8 @@ INLINE bool finish_draft(struct lookahead *la)
 	}
 	/* A block that the limit may have cut short is run once, and then overwritten. */
 	if (la->instructions + draft->instructions < la->limit) {
-		*block_bucket(la) = la->block;
-		la->free_slot = draft->slot;
+		*block_bucket(la) = la->block | bucket_tag(la);
+		la->free_slot = (draft->slot + BLOCK_SLOTS - 1) & -BLOCK_SLOTS;
 	}
 	return true;
 }
@@ -210,7 +228,7 @@ INLINE bool enter_block(struct lookahead *la)
 	if (rarely(la->instructions >= la->limit))
 		return false;
 
-	__u64 slot = *block_bucket(la);
+	__u64 slot = likely_slot(la);
 	struct block *block = block_at(la, slot);
 
 	/* Blocks lie in the order of their first run, so the next ones are likely to follow. */

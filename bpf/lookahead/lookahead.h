@@ -24,6 +24,7 @@
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE); /* For its alignment. */
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct lookahead);

@@ -81,7 +81,7 @@ TABLE struct recipe {
 	__u8 common;
 	__u8 extends, subtracts;
 	__u8 flags; /* Those that it takes from the result. If any, it clears the rest. */
-} __attribute__((aligned(CACHE_LINE))) recipes[32] = {
+} LINE_ALIGNED recipes[32] = {
 	[UOP_STORE] = {.stores = -1},
 	[UOP_POP] = {.step = 8},
 	[UOP_PUSH] = {.stores = -1, .before = -8, .step = -8},

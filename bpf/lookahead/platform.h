@@ -111,6 +111,7 @@ INLINE void *pinned(const void *pointer)
 #define AT(array, index) (array)[bounded(index, sizeof(array) / sizeof((array)[0]))]
 
 #define CACHE_LINE 64
+#define LINE_ALIGNED __attribute__((aligned(CACHE_LINE)))
 
 /* BPF has no prefetch, but the CPU goes on past a load whose result is not used. */
 INLINE void prefetch(const void *start, __u64 size)

@@ -42,7 +42,7 @@ struct memory {
 		__u32 holds_code;
 	} lines[LINE_COUNT];
 	__u8 unknown[POOL_SIZE / 8 + 64]; /* A bit for each byte of the pool. */
-	__u8 pool[POOL_SIZE + 2 * VECTOR_SIZE];
+	__u8 pool[POOL_SIZE + 2 * VECTOR_SIZE] LINE_ALIGNED;
 };
 
 /* The block that is being decoded. */

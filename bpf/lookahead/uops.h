@@ -101,6 +101,6 @@ struct block {
 
 /* Outlives a trace, and serves every process. It starts again when it is full. */
 struct block_cache {
-	__u16 buckets[CACHE_BUCKETS]; /* The slot of a block, or 0. */
-	struct uop slots[CACHE_SLOTS + PREFETCHED_SLOTS];
+	__u16 buckets[CACHE_BUCKETS]; /* The slot of a block with its tag, or 0. */
+	struct uop slots[CACHE_SLOTS + PREFETCHED_SLOTS] LINE_ALIGNED;
 };

@@ -32,7 +32,6 @@ static inline void load_kernel_build(void)
 	struct lookahead_steps_bpf *bpf = lookahead_steps_bpf__open();
 
 	if (!bpf || bpf_map__set_max_entries(bpf->maps.lookahead_states, STATE_COUNT) != 0 ||
-	    bpf_map__set_map_flags(bpf->maps.lookahead_states, BPF_F_MMAPABLE) != 0 ||
 	    lookahead_steps_bpf__load(bpf) != 0)
 		err(1, "cannot load the BPF build");
 	if (bpf_map__value_size(bpf->maps.lookahead_states) != sizeof(*states))
@@ -51,7 +50,7 @@ static inline void choose_build(const char *name)
 	if (strcmp(name, "bpf") == 0)
 		load_kernel_build();
 	else if (strcmp(name, "c") == 0)
-		states = g_new0(struct lookahead, STATE_COUNT);
+		states = g_aligned_alloc0(STATE_COUNT, sizeof(*states), CACHE_LINE);
 	else
 		errx(2, "the build is 'c' or 'bpf', not '%s'", name);
 }

@@ -44,7 +44,7 @@ struct opcode {
 	__u8 implied;	    /* Added to the immediate. */
 	__u8 operation;	    /* enum operation */
 	__u8 operands;	    /* enum operands */
-} __attribute__((aligned(64)));
+} LINE_ALIGNED;
 
 /* The destination and source of a machine's operation. */
 enum operands {
