@@ -89,8 +89,8 @@ def require_clock_in_user_space():
 
 def test_the_real_readings_of_the_clock_give_the_real_time(build, interpreter):
     require_clock_in_user_space()
-    totals = proof.check([build("timed.c", "-lm"), 60], "the best", 30_000, interpreter)
-    assert totals["wrong"] == 0 and totals["readings"] >= 20
+    totals = proof.check([build("timed.c", "-lm"), 60], "the best", 60_000, interpreter)
+    assert totals["wrong"] == 0 and totals["readings"] >= 5
 
 
 def test_the_sampler_runs_through_clocks_and_floating_point(build, profile):

@@ -32,9 +32,9 @@ struct opcode {
 		__u8 variant, size, spare; /* As in struct uop. A size of 0 is not modelled. */
 		__u8 operand, rm, immediate;
 	} __attribute__((aligned(4))) sizes[4]; /* By enum width. */
-	__u16 group_distance;			/* The reg field chooses among 8 rows this far on, */
-	__u8 is_group;				/* if this is 1. */
-	__u8 is_plain;				/* 0 for a prefix, and for what is not modelled. */
+	__u16 group_distance; /* The reg field chooses among 8 rows this far on, */
+	__u8 is_group;	      /* if this is 1. */
+	__u8 is_plain;	      /* 0 for a prefix, and for what is not modelled. */
 	__u8 obstacles;
 	__u8 has_modrm; /* Without it, the low bits of the opcode are r/m. */
 	__u8 access;	/* The uop_code that takes the address, if has_access. */
