@@ -1,8 +1,8 @@
 /*
  * What the micro-operations on general registers do. Each is written once, for values that may be
- * unknown, and the common ones are compiled a second time with nothing unknown. A CPU cannot foresee
- * which comes next, and a wrong guess costs as much as a hundred instructions. So they fall into a
- * few kinds, and within a kind they compute where they could have branched.
+ * unknown, and the common ones are compiled a second time with nothing unknown. A CPU cannot
+ * foresee which comes next, and a wrong guess costs as much as a hundred instructions. So they fall
+ * into a few kinds, and within a kind they compute where they could have branched.
  */
 #pragma once
 
@@ -81,7 +81,7 @@ TABLE struct recipe {
 	__u8 common;
 	__u8 extends, subtracts;
 	__u8 flags; /* Those that it takes from the result. If any, it clears the rest. */
-} __attribute__((aligned(CACHE_LINE))) recipes[32] = {
+} LINE_ALIGNED recipes[32] = {
 	[UOP_STORE] = {.stores = -1},
 	[UOP_POP] = {.step = 8},
 	[UOP_PUSH] = {.stores = -1, .before = -8, .step = -8},
