@@ -6,7 +6,7 @@
 #define PLANNED_SHARE 0.86
 
 /* The most that ticks may take from a process that is no target. */
-#define BYSTANDER_SHARE 0.2
+#define BYSTANDER_SHARE (1.0 / 6)
 
 /* What branch hardware may add to that, and to the planned share. */
 #define SWITCHING_SHARE 0.1
