@@ -105,11 +105,14 @@ def overlap_figure(workload: Workload) -> Figure:
             "-d", f"{PROFILING_SECONDS / 0.086:.1f}s", "-o", folder / "profile")
         cost = report(folder / "profile", "-n", 1)["totals"]["sampling_cost_ns"] / 1e9
         run(BPFPROF, "export", folder / "profile", "--format", "bolt", "-o", folder / "fdata")
-        ours = inner_edges(read_fdata(folder / "fdata"))
+        sampled = read_fdata(folder / "fdata")
     truth = inner_edges(read_fdata(instrumented(workload).training_fdata))
+    # BOLT leaves some hot functions uninstrumented, which says nothing of their edges.
+    covered = {function for function, *_ in truth}
+    ours = inner_edges(Counter({key: count for key, count in sampled.items() if key[0] in covered}))
     return Figure(f"{workload.name}: edge overlap with instrumentation, from {cost:.1f} s of cost",
                   sum(min(share, ours.get(edge, 0)) for edge, share in truth.items()), "%",
-                  at_least=0.9)
+                  at_least=0.95)
 
 
 def call_rate_figure(workload: Workload) -> Figure:
