@@ -49,7 +49,8 @@ static __always_inline bool runs_its_program(struct tracked_process *process)
 /* Waking user space costs more than all else here, so what can wait for its next tick does. */
 static __always_inline bool send_record(void *record, __u64 size, bool is_urgent)
 {
-	is_urgent |= bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) > NOTICE_BUFFER_SIZE / 4;
+	is_urgent = is_urgent ||
+		    bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) > NOTICE_BUFFER_SIZE / 4;
 	return bpf_ringbuf_output(&notices, record, size,
 				  is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
 }
@@ -59,14 +60,14 @@ static __always_inline bool send_notice(struct notice *notice)
 	return send_record(notice, sizeof(*notice), true);
 }
 
+/* It sends only the head of a struct notice, to spare the stack, of which Linux 6.1 has little. */
 static __always_inline bool notify(enum notice_kind kind, __u64 space)
 {
-	struct notice notice;
+	__u64 head[] = {kind, space};
 
-	__builtin_memset(&notice, 0, sizeof(notice));
-	notice.kind = kind;
-	notice.space = space;
-	return send_notice(&notice);
+	_Static_assert(__builtin_offsetof(struct notice, fork) == sizeof(head),
+		       "a notice has another head");
+	return send_record(head, sizeof(head), true);
 }
 
 /* Watching one number in the mm costs nothing, unlike a trace of every mmap call. */

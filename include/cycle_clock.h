@@ -1,4 +1,5 @@
-/* BPF cannot read the CPU's counter of time, so user space says how it follows the kernel's clock. */
+/* BPF cannot read the CPU's counter of time, so user space says how it follows the kernel's clock.
+ */
 #pragma once
 
 #include "fixed_types.h"
@@ -9,7 +10,8 @@
 struct cycle_clock {
 	struct cycle_line {
 		__u64 ns, cycles;
-		__u64 rate; /* Cycles in a nanosecond, shifted left. 0 until it has been measured. */
+		__u64 rate; /* Cycles in a nanosecond, shifted left. 0 until it has been measured.
+			     */
 	} lines[2];
 	__u32 current;
 };

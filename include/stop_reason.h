@@ -2,7 +2,7 @@
 #pragma once
 
 /* X(name, JSON key, phrase for people). Profiles store the keys. */
-#define TRACE_STOPS(X) \
+#define TRACE_STOPS(X)                                                                             \
 	X(STOP_LENGTH, "length", "ran its full length")                                            \
 	X(STOP_SYSTEM_CALL, "system_call", "reached a system call")                                \
 	X(STOP_BREAKPOINT, "breakpoint", "met a probe or breakpoint")                              \

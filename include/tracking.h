@@ -61,7 +61,7 @@ enum notice_kind {
 };
 
 struct notice {
-	__u32 kind;
+	__u64 kind;
 	__u64 space;
 	union {
 		struct {

@@ -1,4 +1,5 @@
-/* What the proof's tools share with the BPF build of the interpreter. Include it instead of that. */
+/* What the proof's tools share with the BPF build of the interpreter. Include it instead of that.
+ */
 #pragma once
 
 /* The span of what the last instruction stored. */
@@ -31,7 +32,8 @@ struct request {
 	__u64 thread_base;
 	__u32 step, state, limit;
 	int tracee;
-	/* The kernel's clock pages cannot be read from outside, so the tool has a copy of its own. */
+	/* The kernel's clock pages cannot be read from outside, so the tool has a copy of its own.
+	 */
 	__u64 clock_start, clock_end, clock_copy;
 };
 

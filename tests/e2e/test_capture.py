@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from harness import (BPFPROF, attached, bpfprof, exact, functions, refusal, report, require_root, run,
-                     started, wait_until)
+from harness import (BPFPROF, attached, bpfprof, exact, functions, refusal, report, require_root,
+                     run, started, wait_until)
 from oracle import Rows
 
 FAST = ("--overhead", "20%")

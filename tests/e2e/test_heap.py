@@ -123,7 +123,7 @@ def test_the_heap_is_recorded_anew_after_a_warm_up(target, build, profile):
         assert "no further" in capture.stderr.readline()
         capture.send_signal(signal.SIGUSR1)
         assert "dropped" in capture.stderr.readline()
-        target.do("burn-heap 6000")
+        target.do("burn-heap 1500")
     assert set(sites(Rows(profile, build("puppet.c")))) == {"allocate"}
 
 

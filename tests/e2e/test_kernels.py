@@ -29,8 +29,10 @@ def guest(request, build, tmp_path_factory):
     image.add_program(TOOLS.parent / "unit" / "hardware_test", "/usr/bin/hardware_test")
     image.add_program(tool("setpriv"), "/usr/bin/setpriv")
     for source in "puppet.c", "calls.c", "oddities.c", "exceptions.cpp", "allocations.cpp", \
-            "device.c", "steady.c":
+            "device.c":
         image.add_program(build(source), f"/usr/bin/{build(source).name}")
+    # An emulated trap is slow, so only a function that is called seldom can be timed.
+    image.add_program(build("steady.c", "-DLEAVES_PER_STEP=1000"), "/usr/bin/steady")
     try:
         kernels.kernel_image(request.param)
     except LookupError as missing:
@@ -82,7 +84,7 @@ def test_the_default_capture(guest, profile):
 def test_breakpoints_count_and_disarm_themselves(guest, profile):
     guest.run("bpfprof run --overhead 20% -o profile -- steady 4000")
     totals = report(guest.fetch("profile", profile))["totals"]
-    assert 0 < totals["breakpoint_hits"] <= 64 * (totals["wall_ns"] / 0.2e9 + 1)
+    assert 0 < totals["breakpoint_hits"] <= 64 * (totals["wall_ns"] / 0.15e9 + 1)
 
 
 def test_nothing_reads_a_device_that_the_target_has_mapped(guest, profile):

@@ -14,8 +14,7 @@ from vm import kernels, machine
 
 SHIPPED = ROOT / "scripts" / "systemd"
 SYSTEMD = Path("/lib/systemd")
-# The older one asks more of the unit: its uprobes are perf events.
-KERNEL = os.environ.get("BPFPROF_TEST_KERNEL", "6.1")
+KERNEL = os.environ.get("BPFPROF_TEST_KERNEL", "6.12")
 UNITS = {
     "sysinit.target": "[Unit]\nWants=systemd-journald.service",
     "basic.target": "[Unit]\nRequires=sysinit.target\nAfter=sysinit.target",

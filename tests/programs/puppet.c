@@ -67,6 +67,7 @@ __asm__(".text\n.macro sparse\n.p2align 12\n.type sparse\\@,@function\n"
 
 APART long enter_kernel(long x)
 {
+#ifdef __x86_64__
 	static char bytes[512];
 	long result = SYS_getrandom;
 
@@ -74,7 +75,9 @@ APART long enter_kernel(long x)
 			 : "+a"(result)
 			 : "D"(bytes), "S"(sizeof(bytes)), "d"(0)
 			 : "rcx", "r11", "memory");
-	return result + x;
+	x += result;
+#endif
+	return x;
 }
 
 APART long touch_pages(long x)

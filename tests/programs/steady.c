@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+#ifndef LEAVES_PER_STEP
 #define LEAVES_PER_STEP 100
-#define STEPS_PER_ROUND 1000
+#endif
+#define STEPS_PER_ROUND (100000 / LEAVES_PER_STEP)
 
 static volatile unsigned long sink;
 

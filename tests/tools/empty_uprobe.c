@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "collect/probes/costs.h"
 #include "collect/kernel/kernel.h"
+#include "collect/probes/costs.h"
 
 int main(void)
 {

@@ -65,7 +65,8 @@ static inline bool refresh_clock(struct lookahead *la)
 	bool has_changed = false;
 
 	for (unsigned i = 0; i < MOST_CLOCK_PAGES; i++) {
-		if (own_clock_pages[i] && memcmp(clock_copy[i], own_clock_pages[i], CLOCK_PAGE_SIZE) != 0) {
+		if (own_clock_pages[i] &&
+		    memcmp(clock_copy[i], own_clock_pages[i], CLOCK_PAGE_SIZE) != 0) {
 			memcpy(clock_copy[i], own_clock_pages[i], CLOCK_PAGE_SIZE);
 			has_changed = true;
 		}

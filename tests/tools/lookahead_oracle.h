@@ -101,7 +101,8 @@ static inline uint32_t *mxcsr_of(struct cpu *cpu)
 
 static inline uint64_t float_control_of(struct cpu *cpu)
 {
-	return *mxcsr_of(cpu) | (uint64_t)(cpu->xstate[0] | cpu->xstate[1] << 8) << X87_CONTROL_SHIFT;
+	return *mxcsr_of(cpu) | (uint64_t)(cpu->xstate[0] | cpu->xstate[1] << 8)
+					<< X87_CONTROL_SHIFT;
 }
 
 /* The tracee runs on the tool's CPU. */
@@ -156,7 +157,8 @@ static inline int step_cpu(struct cpu *cpu, const ZydisDecodedInstruction *instr
 
 	do {
 		ptrace(PTRACE_SINGLESTEP, request->tracee, NULL, 0);
-		if (waitpid(request->tracee, &status, __WALL) != request->tracee || !WIFSTOPPED(status))
+		if (waitpid(request->tracee, &status, __WALL) != request->tracee ||
+		    !WIFSTOPPED(status))
 			errx(1, "the program ended");
 		ptrace(PTRACE_GETREGS, request->tracee, NULL, &cpu->regs);
 	} while (WSTOPSIG(status) == SIGTRAP && cpu->regs.rip == ip && is_repeated(instruction));
@@ -189,7 +191,8 @@ static inline const char *compare_registers(struct lookahead *la, struct cpu *cp
 	if (la->ip != cpu->regs.rip)
 		return "the next instruction";
 	for (unsigned i = 0; i < 16; i++) {
-		if ((la->registers[i].bits ^ *general_register(&cpu->regs, i)) & ~la->registers[i].unknown)
+		if ((la->registers[i].bits ^ *general_register(&cpu->regs, i)) &
+		    ~la->registers[i].unknown)
 			return "a general register";
 	}
 	return (flags.bits ^ cpu->regs.eflags) & ~flags.unknown ? "a flag" : NULL;

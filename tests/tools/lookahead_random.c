@@ -1,7 +1,7 @@
 /*
- * lookahead_random BUILD SEED ROUNDS: tries every opcode of every encoding, with random operands, on the
- * interpreter and on the CPU. Prints the mnemonics that both ran, again after "known:" if a whole
- * result was known, and fails on any difference.
+ * lookahead_random BUILD SEED ROUNDS: tries every opcode of every encoding, with random operands,
+ * on the interpreter and on the CPU. Prints the mnemonics that both ran, again after "known:" if a
+ * whole result was known, and fails on any difference.
  */
 #include <stdlib.h>
 
@@ -134,7 +134,8 @@ static void choose_vectors(void)
 	}
 	for (unsigned i = 0; i < mask_count(); i++)
 		la->masks[i] = known(*mask_register(&cpu, i) = random_word());
-	*mxcsr_of(&cpu) = MXCSR_DEFAULT | (below(3) ? 0 : g_random_int() & (MXCSR_ROUNDING | MXCSR_FLUSHING));
+	*mxcsr_of(&cpu) =
+		MXCSR_DEFAULT | (below(3) ? 0 : g_random_int() & (MXCSR_ROUNDING | MXCSR_FLUSHING));
 	la->float_control = known(float_control_of(&cpu));
 	for (int component = XSTATE_SSE; component <= XSTATE_HIGH_ZMM; component++) {
 		if (component != 3 && component != 4 && xstate_offset(component))
@@ -152,7 +153,8 @@ static void hide_some_inputs(void)
 		uint64_t hidden = i != RSP && below(3) == 0 ? random_word() : 0;
 
 		set_whole_register(
-			la, i, (struct value){la->registers[i].bits ^ (hidden & random_word()), hidden});
+			la, i,
+			(struct value){la->registers[i].bits ^ (hidden & random_word()), hidden});
 	}
 	for (unsigned i = 0; i < 32; i++) {
 		uint64_t hidden = below(3) == 0 ? random_word() : 0;

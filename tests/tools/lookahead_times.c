@@ -30,8 +30,10 @@ static void find_members(const struct btf *btf, const struct btf_type *type, con
 {
 	for (int i = 0; i < btf_vlen(type); i++) {
 		for (int total = 0; total < TOTAL_COUNT; total++) {
-			if (g_str_equal(btf__name_by_offset(btf, btf_members(type)[i].name_off), names[total]))
-				totals[total] = (const void *)(start + btf_member_bit_offset(type, i) / 8);
+			if (g_str_equal(btf__name_by_offset(btf, btf_members(type)[i].name_off),
+					names[total]))
+				totals[total] =
+					(const void *)(start + btf_member_bit_offset(type, i) / 8);
 		}
 	}
 }
@@ -56,7 +58,8 @@ static void search_map(int map)
 		const struct btf_type *variable = btf__type_by_id(btf, place->type);
 
 		if (g_str_equal(btf__name_by_offset(btf, variable->name_off), "statistics"))
-			find_members(btf, btf__type_by_id(btf, variable->type), start + place->offset);
+			find_members(btf, btf__type_by_id(btf, variable->type),
+				     start + place->offset);
 	}
 	btf__free(btf);
 }
@@ -68,10 +71,13 @@ static void find_totals(const char *pid)
 
 	for (const char *name; descriptors && (name = g_dir_read_name(descriptors));) {
 		g_autofree char *path = g_build_filename(folder, name, NULL), *text = NULL;
-		const char *field = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "map_id:") : NULL;
+		const char *field = g_file_get_contents(path, &text, NULL, NULL)
+					    ? strstr(text, "map_id:")
+					    : NULL;
 
 		if (field)
-			search_map(bpf_map_get_fd_by_id(strtoul(field + strlen("map_id:"), NULL, 10)));
+			search_map(
+				bpf_map_get_fd_by_id(strtoul(field + strlen("map_id:"), NULL, 10)));
 	}
 	if (!totals[SAMPLES] || !totals[INSTRUCTIONS] || !totals[COST])
 		errx(1, "process %s has no sampler", pid);
@@ -110,7 +116,8 @@ int main(int argc, char **argv)
 				settled.of[total] = now.of[total] - settled.of[total];
 			if (settled.of[SAMPLES] == 1) {
 				printf("%s[%lu, %lu]", separator,
-				       settled.of[COST] - settled.of[INTERRUPT_COST], settled.of[INSTRUCTIONS]);
+				       settled.of[COST] - settled.of[INTERRUPT_COST],
+				       settled.of[INSTRUCTIONS]);
 				separator = ", ";
 			}
 			settled = now;

@@ -1,6 +1,7 @@
 /*
- * lookahead_traces BUILD SEED INSTRUCTIONS COMMAND...: stops a program at random moments, and checks a
- * trace from each against single-stepping. Prints its totals as JSON, and fails on any difference.
+ * lookahead_traces BUILD SEED INSTRUCTIONS COMMAND...: stops a program at random moments, and
+ * checks a trace from each against single-stepping. Prints its totals as JSON, and fails on any
+ * difference.
  */
 #include <stdlib.h>
 #include <x86intrin.h>
@@ -27,7 +28,8 @@ static const char *compare_stores(void)
 
 	for (unsigned line = 0; stepped->stored_to && line < memory->used && !difference; line++) {
 		if (memory->lines[line].start < MAX(stepped->stored_to, stepped->stored_from + 8) &&
-		    memory->lines[line].start + LINE_SIZE > MIN(stepped->stored_from, stepped->stored_to - 8))
+		    memory->lines[line].start + LINE_SIZE >
+			    MIN(stepped->stored_from, stepped->stored_to - 8))
 			difference = compare_line(memory, line);
 	}
 	return difference;
@@ -156,14 +158,17 @@ static void check_trace(void)
 		agrees = check_instruction();
 	if (agrees && compare_memory(stepped))
 		note_difference("the memory after a trace");
-	if (!have_same_records(whole, stepped,
-			       MIN(timeless_records, MIN(whole->record_count, stepped->record_count))))
+	if (!have_same_records(
+		    whole, stepped,
+		    MIN(timeless_records, MIN(whole->record_count, stepped->record_count))))
 		note_difference("the branches of a whole trace");
 	if (timeless_records == UINT_MAX && whole->instructions < stepped->instructions &&
 	    whole->stop != STOP_MEMORY_FULL)
 		note_difference("a whole trace that ends early");
-	if (agrees && timeless_records == UINT_MAX && stepped->instructions == whole->instructions &&
-	    (compare_registers(whole, &cpu) || compare_memory(whole) || compare_vectors(whole, &cpu)))
+	if (agrees && timeless_records == UINT_MAX &&
+	    stepped->instructions == whole->instructions &&
+	    (compare_registers(whole, &cpu) || compare_memory(whole) ||
+	     compare_vectors(whole, &cpu)))
 		note_difference("the state after a whole trace");
 	branches += stepped->record_count;
 	traces++;
@@ -195,7 +200,8 @@ int main(int argc, char **argv)
 		if ((long)cpu.regs.orig_rax < 0)
 			check_trace();
 	}
-	printf("{\"instructions\": %lu, \"branches\": %lu, \"traces\": %lu, \"readings\": %lu, \"wrong\": %lu}\n",
+	printf("{\"instructions\": %lu, \"branches\": %lu, \"traces\": %lu, \"readings\": %lu, "
+	       "\"wrong\": %lu}\n",
 	       instructions, branches, traces, readings, differences);
 	return differences > 0;
 }

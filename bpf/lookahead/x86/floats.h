@@ -21,7 +21,8 @@ INLINE __u64 doubt_of_modes(const struct lookahead *la, __u64 events)
 	__u64 fields = (smear(events) & MXCSR_MASKS) | (smear(rounds) & MXCSR_ROUNDING) |
 		       (smear(events & FLOAT_SUBNORMAL) & MXCSR_FLUSHING);
 
-	return smear(((la->float_control.bits ^ MXCSR_DEFAULT) | la->float_control.unknown) & fields);
+	return smear(((la->float_control.bits ^ MXCSR_DEFAULT) | la->float_control.unknown) &
+		     fields);
 }
 
 /* The digits of vfmadd132, 213 and 231 say which of reg, vvvv and r/m are multiplied and added. */
@@ -68,7 +69,8 @@ INLINE __u64 compute_float(struct lookahead *la, __u64 a, __u64 b)
 		return x86_float_maximum(unit, a, b);
 	case 0x1c2:
 		return x86_float_test(unit, a, b,
-				      immediate & (instruction->encoding == ENCODING_LEGACY ? 7 : 31));
+				      immediate &
+					      (instruction->encoding == ENCODING_LEGACY ? 7 : 31));
 	case 0x308 ... 0x30b:
 		return x86_float_to_whole(unit, b, immediate & ROUND_BY_MXCSR ? 0 : immediate & 3);
 	default:
@@ -131,7 +133,8 @@ ROUTINE int run_float_to_general(struct lookahead *la)
 		return 0;
 	}
 	clear_flags(la);
-	set_low_rflags(la, masked(la->result, 1 << RFLAGS_CARRY | 1 << RFLAGS_PARITY | 1 << RFLAGS_ZERO));
+	set_low_rflags(
+		la, masked(la->result, 1 << RFLAGS_CARRY | 1 << RFLAGS_PARITY | 1 << RFLAGS_ZERO));
 	return 0;
 }
 
@@ -159,12 +162,14 @@ INLINE int run_float(struct lookahead *la)
 	if (full_opcode(instruction) == 0x15a)
 		la->float_result_size ^= 4 | 8;
 	if (full_opcode(instruction) == 0x12a) {
-		la->float_unit.size = la->float_result_size = instruction->selector == SELECT_F3 ? 4 : 8;
+		la->float_unit.size = la->float_result_size =
+			instruction->selector == SELECT_F3 ? 4 : 8;
 		if (!instruction->in_memory)
 			set_low_word(&la->second, whole_register(la, instruction->rm));
 	}
 	/* A scalar instruction leaves the rest of this as it is. */
-	copy_vector(&la->outcome, is_fused(instruction) ? &AT(la->vectors, instruction->reg) : &la->first);
+	copy_vector(&la->outcome,
+		    is_fused(instruction) ? &AT(la->vectors, instruction->reg) : &la->first);
 
 	__u64 is_scalar = smear(FRESH(instruction->form.traits) & FLOAT_SCALAR);
 

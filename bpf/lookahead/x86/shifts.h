@@ -26,7 +26,8 @@ ROUTINE int run_shift_with_carry(struct lookahead *la)
 		la->result = (struct value){old.bits >> 1 | carry.bits << top % 64,
 					    old.unknown >> 1 | carry.unknown << top % 64};
 	else
-		la->result = (struct value){old.bits << 1 | carry.bits, old.unknown << 1 | carry.unknown};
+		la->result = (struct value){old.bits << 1 | carry.bits,
+					    old.unknown << 1 | carry.unknown};
 	set_flag(la, FLAG_CARRY, bit_of(old, to_right ? 0 : top));
 	set_flag(la, FLAG_OVERFLOW, bit_of(value_xor(old, la->result), top));
 	return write_destination(la, la->result);

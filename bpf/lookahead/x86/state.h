@@ -142,8 +142,8 @@ struct decoding {
 	struct instruction instruction;                                                            \
 	struct decoding decoding;                                                                  \
 	struct vector first, second, outcome;                                                      \
-	struct float_unit float_unit; \
-	__u64 float_result_size; \
+	struct float_unit float_unit;                                                              \
+	__u64 float_result_size;                                                                   \
 	struct value masks[8];
 
 INLINE __u64 full_opcode(const struct instruction *instruction)

@@ -63,12 +63,14 @@ ROUTINE __u64 write_string_piece(struct lookahead *la, __u64 count)
 	if (count > VECTOR_SIZE / size)
 		count = VECTOR_SIZE / size;
 	/* An overlapping copy reads what it has just written. */
-	if (la->backward || (moves && la->registers[RDI].bits - la->registers[RSI].bits < VECTOR_SIZE))
+	if (la->backward ||
+	    (moves && la->registers[RDI].bits - la->registers[RSI].bits < VECTOR_SIZE))
 		count = 1;
 	if (moves)
 		load_bytes(la, take_string_address(la, RSI, count * size), count * size);
 	else
-		fill_vector(&la->transfer, la->registers[RAX].bits, la->registers[RAX].unknown, size);
+		fill_vector(&la->transfer, la->registers[RAX].bits, la->registers[RAX].unknown,
+			    size);
 	store_bytes(la, take_string_address(la, RDI, count * size), count * size, ALL_BITS);
 	return count;
 }

@@ -41,11 +41,13 @@ ROUTINE int lookahead_read_thread(struct lookahead *la)
 	if (!la)
 		return 0;
 	const struct fpu *fpu = current_fpu();
-	const char *area = (char *)BPF_CORE_READ(fpu, fpstate) + bpf_core_field_offset(struct fpstate, regs);
+	const char *area =
+		(char *)BPF_CORE_READ(fpu, fpstate) + bpf_core_field_offset(struct fpstate, regs);
 	struct saved_modes modes;
 	__u64 saved;
 
-	la->processor = known(bpf_get_numa_node_id() << PROCESSOR_NODE_SHIFT | bpf_get_smp_processor_id());
+	la->processor =
+		known(bpf_get_numa_node_id() << PROCESSOR_NODE_SHIFT | bpf_get_smp_processor_id());
 	if (bpf_probe_read_kernel(&modes, sizeof(modes), area) ||
 	    bpf_probe_read_kernel(&saved, sizeof(saved), area + XSAVE_HEADER_OFFSET) ||
 	    !(saved & XSAVE_HAS_SSE))

@@ -62,9 +62,10 @@ ROUTINE int run_extract(struct lookahead *la)
 	if (instruction->in_memory)
 		write_operand(la, PLACE_MEMORY, size, value);
 	else
-		set_whole_register(
-			la, la->instruction.form.operation == V_EXTRACT ? instruction->rm : instruction->reg,
-			value);
+		set_whole_register(la,
+				   la->instruction.form.operation == V_EXTRACT ? instruction->rm
+									       : instruction->reg,
+				   value);
 	return 0;
 }
 
@@ -83,13 +84,14 @@ INLINE int run_scalar_move(struct lookahead *la)
 
 INLINE int run_mask_to_signs(struct lookahead *la)
 {
-	__u64 bytes = elements_to_bytes(AT(la->masks, la->instruction.rm).bits, la->instruction.form.element);
+	__u64 bytes = elements_to_bytes(AT(la->masks, la->instruction.rm).bits,
+					la->instruction.form.element);
 
 	NO_UNROLL
 	for (int i = 0; i < VECTOR_WORDS; i++)
 		la->outcome.words[i] = bits_to_bytes(bytes >> 8 * i);
-	la->outcome.unknown =
-		elements_to_bytes(AT(la->masks, la->instruction.rm).unknown, la->instruction.form.element);
+	la->outcome.unknown = elements_to_bytes(AT(la->masks, la->instruction.rm).unknown,
+						la->instruction.form.element);
 	return write_vector_outcome(la, la->instruction.vector_size);
 }
 

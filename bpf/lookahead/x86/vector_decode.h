@@ -34,12 +34,14 @@ ROUTINE int find_vector_form(struct lookahead *la)
 		return 0;
 	struct instruction *instruction = &la->instruction;
 
-	la->instruction.form = AT(vector_forms, FORM_INDEX(full_opcode(instruction), instruction->selector));
+	la->instruction.form =
+		AT(vector_forms, FORM_INDEX(full_opcode(instruction), instruction->selector));
 	if (!(la->instruction.form.traits >> instruction->encoding % 4 & 1))
 		return refuse(la, STOP_UNMODELLED);
 	if (la->instruction.form.element & BY_W)
-		la->instruction.form.element = (la->instruction.form.element & ~BY_W)
-				   << (instruction->rex & REX_W && element_follows_w(la));
+		la->instruction.form.element =
+			(la->instruction.form.element & ~BY_W)
+			<< (instruction->rex & REX_W && element_follows_w(la));
 	/* Between registers the broadcast bit means that the length is a rounding mode. */
 	if (instruction->broadcast && !instruction->in_memory)
 		instruction->vector_size = VECTOR_SIZE;
@@ -81,7 +83,8 @@ ROUTINE int translate_vector_move(struct lookahead *la)
 	if (instruction->mask || !(clears || la->instruction.form.operation == V_MOVE))
 		return false;
 
-	struct uop *uop = emit_access(la, UOP_VECTOR_LOAD, instruction->reg, clears ? 0 : la->instruction.form.shape);
+	struct uop *uop = emit_access(la, UOP_VECTOR_LOAD, instruction->reg,
+				      clears ? 0 : la->instruction.form.shape);
 
 	uop->spare = instruction->encoding == ENCODING_LEGACY ? 16 : VECTOR_SIZE;
 	if (!instruction->in_memory) {

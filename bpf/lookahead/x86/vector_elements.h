@@ -14,7 +14,8 @@ INLINE __u64 extended(const struct lookahead *la, __u64 bits, __u64 size)
 INLINE __u64 saturated(const struct lookahead *la, __s64 number)
 {
 	__u64 is_signed = is_nonzero(la->instruction.form.traits & SIGNED);
-	__s64 highest = size_mask(la->instruction.form.element) >> is_signed, lowest = ~highest & -is_signed;
+	__s64 highest = size_mask(la->instruction.form.element) >> is_signed,
+	      lowest = ~highest & -is_signed;
 
 	if (number > highest)
 		return highest;
@@ -96,7 +97,8 @@ static long store_computed_element(__u32 index, struct repetition *repetition)
 	struct lookahead *la = repetition->la;
 
 	compute_element(la, (__u64)index * la->instruction.form.element);
-	set_element_at(&la->outcome, (__u64)index * la->instruction.form.element, la->instruction.form.element, la->result);
+	set_element_at(&la->outcome, (__u64)index * la->instruction.form.element,
+		       la->instruction.form.element, la->result);
 	return 0;
 }
 
@@ -128,6 +130,7 @@ ROUTINE int recast_immediate_shift(struct lookahead *la)
 
 INLINE int run_elementwise(struct lookahead *la)
 {
-	repeat(la, la->instruction.vector_size / la->instruction.form.element, store_computed_element);
+	repeat(la, la->instruction.vector_size / la->instruction.form.element,
+	       store_computed_element);
 	return write_vector_outcome(la, la->instruction.vector_size);
 }

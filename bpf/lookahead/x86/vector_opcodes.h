@@ -107,7 +107,7 @@ enum trait {
 	ANY = SSE | AVX,
 	TO_RM = 1 << 3, /* From reg to r/m. */
 	SIGNED = 1 << 4,
-	PER_ELEMENT = 1 << 5, /* Each element has its own shift count. */
+	PER_ELEMENT = 1 << 5,  /* Each element has its own shift count. */
 	FLOAT_PACKED = 1 << 6, /* floats.h computes these where it can. */
 	FLOAT_SCALAR = 1 << 7,
 };

@@ -170,8 +170,10 @@ ROUTINE int store_vector(struct lookahead *la)
 		struct value selected = AT(la->masks, la->instruction.mask);
 
 		/* Where the mask is unknown, so is what the memory holds afterwards. */
-		la->transfer.unknown |= elements_to_bytes(selected.unknown, la->instruction.form.element);
-		chosen = elements_to_bytes(selected.bits | selected.unknown, la->instruction.form.element);
+		la->transfer.unknown |=
+			elements_to_bytes(selected.unknown, la->instruction.form.element);
+		chosen = elements_to_bytes(selected.bits | selected.unknown,
+					   la->instruction.form.element);
 	}
 	store_bytes(la, la->address, rm_size(la), chosen);
 	return 0;
@@ -199,7 +201,8 @@ ROUTINE int collect_signs(struct lookahead *la)
 	la->result = (struct value){signs & used, la->outcome.unknown & used};
 	if (la->instruction.form.element > 1) {
 		la->result.bits = bytes_to_elements(la->result.bits, la->instruction.form.element);
-		la->result.unknown = bytes_to_elements(la->result.unknown, la->instruction.form.element);
+		la->result.unknown =
+			bytes_to_elements(la->result.unknown, la->instruction.form.element);
 	}
 	return 0;
 }

@@ -30,7 +30,8 @@ INLINE __u64 lesser_fields(const struct lookahead *la, __u64 a, __u64 b, __u64 t
 INLINE __u64 compare_fields(const struct lookahead *la, __u64 a, __u64 b, __u64 tops)
 {
 	__u64 predicate = la->instruction.immediate;
-	__u64 equal = ~nonzero_fields(a ^ b, tops, la->instruction.form.element * 8) & ((predicate & 1) - 1);
+	__u64 equal = ~nonzero_fields(a ^ b, tops, la->instruction.form.element * 8) &
+		      ((predicate & 1) - 1);
 	__u64 less = lesser_fields(la, a, b, tops) & -((predicate ^ predicate >> 1) & 1);
 
 	return (equal | less) ^ -(predicate / IS_NEGATED & 1);
@@ -123,7 +124,8 @@ ROUTINE int compute_parallel(struct lookahead *la)
 {
 	if (!la)
 		return 0;
-	__u64 operation = la->instruction.form.operation, width = la->instruction.form.element * 8, unknown = 0;
+	__u64 operation = la->instruction.form.operation, width = la->instruction.form.element * 8,
+	      unknown = 0;
 
 	if (operation == V_TERNARY_LOGIC || operation == V_BLEND_BY_SIGN)
 		unknown = read_third_input(la);

@@ -126,7 +126,8 @@ ROUTINE __u64 shuffle_origin(struct lookahead *la, __u64 offset)
 static long store_shuffled_element(__u32 index, struct repetition *repetition)
 {
 	struct lookahead *la = repetition->la;
-	__u64 origin = shuffle_origin(la, (__u64)index * la->instruction.form.element), size = la->instruction.form.element;
+	__u64 origin = shuffle_origin(la, (__u64)index * la->instruction.form.element),
+	      size = la->instruction.form.element;
 	struct value value =
 		element_at(origin & FROM_SECOND ? &la->second : &la->first, origin, size);
 
@@ -138,8 +139,8 @@ static long store_shuffled_element(__u32 index, struct repetition *repetition)
 
 INLINE int run_shuffle(struct lookahead *la)
 {
-	__u64 size =
-		la->instruction.form.operation == V_EXTRACT_PART ? rm_size(la) : la->instruction.vector_size;
+	__u64 size = la->instruction.form.operation == V_EXTRACT_PART ? rm_size(la)
+								      : la->instruction.vector_size;
 
 	repeat(la, size / la->instruction.form.element, store_shuffled_element);
 	return write_vector_outcome(la, size);

@@ -153,14 +153,8 @@ struct account *account_open(struct budget *budget, enum spender spender, uint64
 {
 	struct account *account = g_new(struct account, 1);
 
-	*account = (struct account){
-		.budget = budget,
-		.spender = spender,
-		.need = NEED_MUCH,
-		.credit_ns = all_terms[spender].first_credit_ms * NS_PER_MS * budget->overhead /
-			     DEFAULT_OVERHEAD,
-		.cpu_ns = cpu_ns,
-	};
+	*account = (struct account){.budget = budget, .spender = spender, .cpu_ns = cpu_ns};
+	account_start_afresh(account);
 	g_ptr_array_add(budget->accounts, account);
 	return account;
 }
@@ -169,6 +163,13 @@ void account_close(struct account *account)
 {
 	g_ptr_array_remove_fast(account->budget->accounts, account);
 	g_free(account);
+}
+
+void account_start_afresh(struct account *account)
+{
+	account->need = NEED_MUCH;
+	account->credit_ns = all_terms[account->spender].first_credit_ms * NS_PER_MS *
+			     account->budget->overhead / DEFAULT_OVERHEAD;
 }
 
 void account_set_need(struct account *account, enum need need)

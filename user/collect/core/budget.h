@@ -66,6 +66,8 @@ struct account;
 /* It begins with NEED_MUCH. */
 struct account *account_open(struct budget *budget, enum spender spender, uint64_t cpu_ns);
 void account_close(struct account *account);
+/* As it was when opened, for a window that replaces the last. */
+void account_start_afresh(struct account *account);
 void account_set_need(struct account *account, enum need need);
 
 /* Both are running totals: of the targets' CPU time, and of what hits have cost. */

@@ -117,8 +117,6 @@ static bool end_burst(struct heap *heap)
 	set_sampling(heap, false);
 	allocator_probes_remove_all(heap->probes);
 	heap->has_probes = false;
-	if (heap->fuse)
-		fuse_mend(heap->fuse);
 	unwinder_drain(heap->recording->commons->unwinder);
 	pointers_for_each(struct member, member, heap->recording->members) {
 		is_clean &= member->has_exited || !blocks_are_live(heap->blocks, member);
@@ -192,6 +190,8 @@ static void review(struct heap *heap)
 	if (heap->has_probes) {
 		review_burst(heap);
 	} else if (account_standing(heap->account) == STANDING_AMPLE) {
+		/* Only now, as probes that were on their way out could blow it again. */
+		fuse_mend(heap->fuse);
 		if (plant(heap, &error))
 			begin_sampling(heap);
 		else
@@ -292,7 +292,7 @@ static void drain(void *self)
 static void stop(void *self, struct recording *recording G_GNUC_UNUSED)
 {
 	struct heap *heap = self;
-	bool is_blown = heap->fuse && fuse_blown_at_ns(heap->fuse);
+	bool is_blown = heap->has_probes && heap->fuse && fuse_blown_at_ns(heap->fuse);
 
 	if (is_blown)
 		end_burst(heap);
@@ -317,7 +317,8 @@ static void take(void *self, struct recording *recording)
 	/* The blocks that it lost track of are in the window that ends here. */
 	if (heap->has_stopped && heap->account && !recording->is_finishing) {
 		heap->has_stopped = false;
-		account_set_need(heap->account, NEED_MUCH);
+		allow(heap);
+		account_start_afresh(heap->account);
 	}
 }
 

@@ -51,7 +51,8 @@ void cycles_adjust(struct cycle_clock *clock, struct cycle_line *last)
 
 	if (now.ns - last->ns < SHORTEST_BASE_NS)
 		return;
-	now.rate = (double)(now.cycles - last->cycles) / (now.ns - last->ns) * (1 << CYCLE_RATE_SHIFT);
+	now.rate =
+		(double)(now.cycles - last->cycles) / (now.ns - last->ns) * (1 << CYCLE_RATE_SHIFT);
 	clock->lines[!clock->current] = *last = now;
 	__atomic_store_n(&clock->current, !clock->current, __ATOMIC_RELEASE);
 }
