@@ -21,8 +21,8 @@ static inline struct capture *capture_of(const struct recording *recording)
 	return (void *)((char *)recording->commons - offsetof(struct capture, commons));
 }
 
-/* The tracker's handler. */
-void loop_see_notice(const struct notice *notice, void *capture);
+/* The tracker's handler, whose data is the capture. */
+void loop_see_notice(const struct notice *notice, void *data);
 
 /* It ticks from now on, until the sources whose data is the capture are removed. */
 void loop_start(struct capture *capture);

@@ -28,4 +28,4 @@ struct trial_rate {
 	double hit_ns;	       /* What a trap cost in this trial. */
 };
 
-struct trial_rate trial_rate(const struct trial_log *log, const struct disturbance *disturbance);
+struct trial_rate trial_rate(const struct trial_log *log, const struct disturbance *usual);

@@ -10,6 +10,7 @@
 #include "collect/kernel/kernel.h"
 
 #define TEST_HITS 15
+#define MEDIAN_HIT 7
 
 /* The deadline leads the group, so that all stop when it does. */
 enum trial_event {
@@ -67,7 +68,7 @@ static bool time_own_hits(struct trials *trials, GError **error)
 	if (read(event, &count, sizeof(count)) < 0 || count != TEST_HITS)
 		return fail(error, "hardware breakpoints do not work on this machine");
 	qsort(times, TEST_HITS, sizeof(*times), compare_leading_keys);
-	trials->hit_ns = times[TEST_HITS / 2];
+	trials->hit_ns = times[MEDIAN_HIT];
 	return true;
 }
 

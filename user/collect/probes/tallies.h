@@ -24,4 +24,4 @@ void tallies_done(struct tallies *tallies);
 void context_tallies_init(struct table *table);
 
 /* A count_visitor, for a struct tallying. */
-void tallies_add(const struct count_slot *slot, void *tallying);
+void tallies_add(const struct count_slot *slot, void *data);
