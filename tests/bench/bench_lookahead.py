@@ -122,7 +122,11 @@ def call_rate_figure(workload: Workload) -> Figure:
         if offset == 0 and "@PLT" not in target and target != "[unknown]":
             truth[target.partition("/")[0]] += count * capture.rounds
     ours: Counter[str] = Counter()
-    for function in report(capture.profile, "--module", workload.binary.name)["functions"]:
+    found = report(capture.profile, "--module", workload.binary.name)
+    if found["scale"] is None:
+        return Figure(f"{workload.name}: functions with a count, as there is no scale", 0,
+                      at_least=TOP_FUNCTIONS)
+    for function in found["functions"]:
         ours[function["symbol"]] += function["entries"]["count"] or 0
     errors = [abs(ours[name] / count - 1) for name, count in truth.most_common(TOP_FUNCTIONS)]
     return Figure(

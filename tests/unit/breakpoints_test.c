@@ -151,6 +151,26 @@ TEST(a_scale_needs_samples_that_had_no_say_in_the_choice)
 	scaling_free(scaling);
 }
 
+TEST(trials_that_disagree_give_no_scale)
+{
+	struct scaling *scaling = scaling_new();
+	uint64_t totals[TOTAL_COUNT] = {0};
+	struct candidate candidate;
+
+	sample(scaling, 10000);
+	sample(scaling, 10000);
+	assert_true(callees_pick(scaling_callees(scaling, NULL), 1e-3, &candidate));
+	for (int i = 0; i < 100; i++)
+		callees_add_trial(scaling_callees(scaling, NULL), &candidate, i % 10 ? 0 : 4e-4,
+				  1000);
+	for (int i = 0; i < 10; i++)
+		sample(scaling, 10000);
+	scaling_take(scaling, false, totals);
+	/* The error is 30%, so four such captures would do. */
+	assert_near(totals[TOTAL_SCALE_ENTRIES], FEWEST_SCALE_ENTRIES / 4.0, 0.01);
+	scaling_free(scaling);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -161,6 +181,7 @@ int main(void)
 		cmocka_unit_test(a_large_program_loses_time_to_cold_predictors),
 		cmocka_unit_test(a_target_that_was_elsewhere_gives_no_rate),
 		cmocka_unit_test(a_scale_needs_samples_that_had_no_say_in_the_choice),
+		cmocka_unit_test(trials_that_disagree_give_no_scale),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,7 +21,7 @@ struct callee {
 
 struct open_trial {
 	uint64_t image, address;
-	double entries_per_ns, ns;
+	double entries_per_ns, weight_per_ns, ns;
 	double left_ns; /* Of its horizon. */
 };
 
@@ -102,8 +102,12 @@ bool callees_pick(const struct callees *callees, double most_weight_per_ns,
 void callees_add_trial(struct callees *callees, const struct candidate *candidate,
 		       double entries_per_ns, double ns)
 {
-	const struct open_trial trial = {(uintptr_t)candidate->image, candidate->address,
-					 entries_per_ns, ns, HORIZON_NS};
+	const struct open_trial trial = {(uintptr_t)candidate->image,
+					 candidate->address,
+					 entries_per_ns,
+					 candidate->weight_per_ns,
+					 ns,
+					 HORIZON_NS};
 
 	if (find(callees, trial.image, trial.address))
 		g_array_append_val(callees->trials, trial);
@@ -117,6 +121,18 @@ void callees_rule_out(struct callees *callees, const struct candidate *candidate
 		callee->is_ruled_out = true;
 }
 
+static void add_to_scatter(struct scatter *scatter, const struct open_trial *trial)
+{
+	double found = trial->entries_per_ns * trial->ns;
+	double predicted = trial->weight_per_ns * trial->ns;
+
+	scatter->found += found;
+	scatter->predicted += predicted;
+	scatter->found_squared += found * found;
+	scatter->products += found * predicted;
+	scatter->predicted_squared += predicted * predicted;
+}
+
 static void settle_trial(struct callees *callees, struct open_trial *trial, double cost_share,
 			 struct evidence *sum)
 {
@@ -125,6 +141,8 @@ static void settle_trial(struct callees *callees, struct open_trial *trial, doub
 	double ns = trial->ns * covered_ns / HORIZON_NS;
 
 	if (!callee->is_ruled_out) {
+		if (trial->left_ns == HORIZON_NS)
+			add_to_scatter(&sum->scatter, trial);
 		sum->trials += trial->left_ns == HORIZON_NS && trial->entries_per_ns > 0;
 		sum->entries += ns * trial->entries_per_ns;
 		sum->weight += ns * callee->weight / (callees->ns * (1 - cost_share));

@@ -9,11 +9,18 @@ struct candidate {
 	double weight_per_ns; /* Of CPU time, lately. */
 };
 
+/* Sums over trials of what each found, and of the weight that had predicted it. */
+struct scatter {
+	double found, predicted;
+	double found_squared, products, predicted_squared;
+};
+
 /* Counted entries, and the sampled weight that stood for as much time. */
 struct evidence {
 	double entries, weight;
 	uint64_t records; /* Behind that weight. */
 	unsigned trials;  /* That met an entry. */
+	struct scatter scatter;
 };
 
 struct callees;

@@ -4,6 +4,9 @@
 #define FEWEST_RECORDS 20
 #define FEWEST_TRIALS 5
 
+/* The standard error, as a share. Trials disagree in a program whose calls all come in fits. */
+#define MOST_ERROR 0.15
+
 #define YOUNG_TRIALS 80
 
 /* Instructions in a nanosecond, in effect. */
@@ -65,13 +68,26 @@ uint64_t scaling_cost_ns(const struct scaling *scaling)
 	return scaling->cost_ns;
 }
 
-/* 1 or more is enough for a scale. */
+static double relative_variance(const struct scatter *sums)
+{
+	double ratio = sums->found / sums->predicted;
+	double squares = sums->found_squared - 2 * ratio * sums->products +
+			 ratio * ratio * sums->predicted_squared;
+
+	return squares / (sums->found * sums->found);
+}
+
+/* 1 or more is enough for a scale. Each part grows in step with the length of a capture. */
 static double credence_of(const struct evidence *evidence)
 {
-	if (evidence->entries <= 0 || evidence->weight <= 0)
+	if (evidence->trials == 0 || evidence->weight <= 0)
 		return 0;
-	return MIN((double)evidence->records / FEWEST_RECORDS,
-		   (double)evidence->trials / FEWEST_TRIALS);
+
+	double amount = MIN((double)evidence->records / FEWEST_RECORDS,
+			    (double)evidence->trials / FEWEST_TRIALS);
+	double variance = relative_variance(&evidence->scatter);
+
+	return variance > 0 ? MIN(amount, MOST_ERROR * MOST_ERROR / variance) : amount;
 }
 
 void scaling_settle(struct scaling *scaling, double cost_share)
