@@ -40,7 +40,7 @@ def test_keys_and_resizing(busy):
         terminal.wait_for("<- repeat", "[calls]")
         terminal.press("6 ")
         terminal.wait_for("Modules", "(paused)")
-        terminal.resize(40, 10)
+        terminal.resize(52, 12)
         wait_until(lambda: re.search(r"(?s)Modules.*puppet.*\nq quit[^\n]*$", terminal.text()),
                    "a frame of the new size")
         terminal.press("\x1aq")
