@@ -10,6 +10,7 @@ struct batch {
 	__u64 space;
 	__u64 weight; /* Of each record. */
 	__u32 half;
+	__u32 id; /* Tells it from the samples before it. */
 };
 
 static __always_inline struct count_key branch_key(const struct batch *batch,
@@ -29,8 +30,12 @@ static __always_inline void count_branch(const struct batch *batch,
 					 const struct branch_record *record)
 {
 	const struct count_key key = branch_key(batch, record);
+	struct count_slot *slot = count_add(batch->half, &key, batch->weight);
 
-	count_add(batch->half, &key, batch->weight);
+	if (slot) {
+		slot->samples += slot->last_sample != batch->id;
+		slot->last_sample = batch->id;
+	}
 }
 
 static __always_inline void count_sample(const struct batch *batch, __u64 address, __u64 stop,

@@ -71,8 +71,12 @@ static __always_inline bool claim_slot(struct count_slot *slot, __u32 half, __u6
 	return true;
 }
 
-/* Equal hashes are taken for equal keys, so nobody waits for a slot's key to be written. */
-static __always_inline void count_add(__u32 half, const struct count_key *key, __u64 weight)
+/*
+ * Returns the key's slot, or NULL if there is no room. Equal hashes are taken for equal keys, so
+ * nobody waits for a slot's key to be written.
+ */
+static __always_inline struct count_slot *count_add(__u32 half, const struct count_key *key,
+						    __u64 weight)
 {
 	__u64 hash = hash_key(key);
 
@@ -87,8 +91,9 @@ static __always_inline void count_add(__u32 half, const struct count_key *key, _
 		if (owner == hash || (owner == 0 && claim_slot(slot, half, hash, key))) {
 			atomic_add(slot->count, 1);
 			atomic_add(slot->weight, weight);
-			return;
+			return slot;
 		}
 	}
 	atomic_add(count_control.lost, 1);
+	return NULL;
 }

@@ -163,6 +163,7 @@ static __always_inline void count_hardware_stack(struct hardware_stack *stack, l
 	if (!ns)
 		return;
 	walk.batch.weight = record_weight(ns, stack->instructions);
+	walk.batch.id = bpf_get_prandom_u32();
 	walk.batch.half = counting_begin();
 	bpf_loop(stack->record_count, count_record, &walk, 0);
 	count_add(walk.batch.half, &sample, ns);

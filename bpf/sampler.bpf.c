@@ -226,6 +226,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 
 	struct trace_walk walk = {.batch.space = tick.space, .la = la};
 	walk.batch.weight = record_weight(tick.period_ns, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+	walk.batch.id = bpf_get_prandom_u32();
 	walk.batch.half = counting_begin();
 	bpf_loop(la->record_count / PREFETCHED_TOGETHER, prefetch_traced_branches, &walk, 0);
 	bpf_loop(la->record_count, count_traced_branch, &walk, 0);

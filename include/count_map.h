@@ -16,7 +16,8 @@ struct count_slot {
 	__u64 hash; /* Of the key; 0 if the slot is free. */
 	__u64 count, weight;
 	struct count_key key;
-	__u64 padding; /* To a cache line. */
+	__u32 samples,
+		last_sample; /* Of a branch: how many samples showed it, and which did last. */
 };
 
 struct count_control {

@@ -131,7 +131,10 @@ INLINE bool transfer(struct lookahead *la, const struct uop *uop, const struct r
 		unaligned_u64 *cell = pinned(&la->memory.pool[position]);
 		__u64 word = *cell;
 
-		*cell = blend(mask & stores, value->bits, word);
+		__u64 stored = blend(mask & stores, value->bits, word);
+
+		*cell = stored;
+		LOOKAHEAD_ON_STORE(la, la->ip + uop->offset, address.bits, uop->size, word, stored);
 		value->bits = word & mask;
 	}
 	return true;

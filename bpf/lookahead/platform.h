@@ -74,6 +74,11 @@ INLINE void repeat(struct lookahead *la, __u32 count, long (*callback)(__u32, st
 #define LOOKAHEAD_ON_ACCESS(la, address, size, is_store) ((void)(address))
 #endif
 
+/* Sees a store of known bits by a general register, with what the same bytes held before. */
+#ifndef LOOKAHEAD_ON_STORE
+#define LOOKAHEAD_ON_STORE(la, instruction, address, size, before, after)
+#endif
+
 /* Whether the line of memory at `address` may be read. If not, its bytes are unknown. */
 #ifndef LOOKAHEAD_MAY_READ
 #define LOOKAHEAD_MAY_READ(la, address) true

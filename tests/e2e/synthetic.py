@@ -96,8 +96,8 @@ class Profile:
         self.totals["kernel_ns"] = self.totals.get("kernel_ns", 0) + samples * ns_each
         self.totals["kernel_sampled_cpu_ns"] = self.totals["cpu_ns"]
 
-    def branch(self, source, target, kind, weight, records=100):
-        self.add("sampled_branches", source, target, kind, records, weight, 0)
+    def branch(self, source, target, kind, weight, records=100, samples=None):
+        self.add("sampled_branches", source, target, kind, records, weight, 0, samples or records)
 
     def probe(self, function, entries, external=0, exact=True, edges=False, share=1.0):
         self.add("counted_functions", function, entries, external, int(10 * SECOND * share),

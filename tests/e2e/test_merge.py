@@ -35,7 +35,7 @@ def random_profile(seeded):
 
 
 def by_module_id(identities, rows, sums):
-    for source, target, _, records, weight, _ in rows:
+    for source, target, _, records, weight, *_ in rows:
         key = tuple((identities[(at >> 48) - 1], at % 2**48) for at in (source, target))
         sums[key] = [sums[key][0] + records, min(sums[key][1] + weight, MOST)]
 

@@ -69,7 +69,10 @@ def test_other_tools_can_read_it(profile):
     text = decoded(SAMPLE)
     assert text.startswith("version: 1\n") and 'name: "counted_edges"' in text
     bpfprof("merge", SAMPLE, "-o", profile)
-    assert decoded(profile) == text.replace("version: 1", "version: 2", 1)
+    # Version 2 has further columns, which hold zeros here.
+    before, after = (re.sub(r"  values \{\n(    cells: 0\n)+  \}\n", "", version)
+                     for version in (text, decoded(profile)))
+    assert after == before.replace("version: 1", "version: 2", 1)
 
 
 def test_any_damage_is_noticed(tmp_path):

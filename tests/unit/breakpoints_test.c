@@ -120,7 +120,7 @@ TEST(a_target_that_was_elsewhere_gives_no_rate)
 static void sample(struct scaling *scaling, uint64_t weight)
 {
 	struct callees *callees = scaling_callees(scaling, NULL);
-	const struct sampled_branch call = {1, 0x1000, BRANCH_CALL, 10, weight, 0};
+	const struct sampled_branch call = {1, 0x1000, BRANCH_CALL, 10, weight, 0, 10};
 
 	callees_see_time(callees, NS_PER_SECOND);
 	callees_see_branch(callees, NULL, &call);

@@ -97,9 +97,8 @@ static void sum_up(uint64_t *key, uint64_t *cell, size_t count, size_t stride)
 	*key = sum;
 }
 
-bool columns_unpack(struct table *table, struct byte_cursor *columns)
+bool columns_unpack(struct table *table, struct byte_cursor *columns, unsigned words)
 {
-	const unsigned words = table->words;
 	const size_t rows = count_cells(&columns[0]);
 	uint64_t keys[TABLE_MAX_WORDS] = {0};
 
@@ -111,15 +110,17 @@ bool columns_unpack(struct table *table, struct byte_cursor *columns)
 	for (size_t row = 0; row < rows; row += ROWS_IN_CACHE) {
 		size_t count = MIN(rows - row, ROWS_IN_CACHE);
 
+		if (words < table->words)
+			memset(table_row(table, row), 0, count * table->words * sizeof(uint64_t));
 		for (unsigned word = 0; word < words; word++) {
 			uint64_t *cell = table_row(table, row) + word;
 
 			if (columns[word].size == rows)
-				unpack_bytes(&columns[word], cell, count, words);
+				unpack_bytes(&columns[word], cell, count, table->words);
 			else
-				unpack_varints(&columns[word], cell, count, words);
+				unpack_varints(&columns[word], cell, count, table->words);
 			if (word < table->key_words)
-				sum_up(&keys[word], cell, count, words);
+				sum_up(&keys[word], cell, count, table->words);
 		}
 	}
 	for (unsigned word = 0; word < words; word++) {

@@ -4,5 +4,8 @@
 #include "base/byte_cursor.h"
 #include "profile/table.h"
 
-/* Fills an empty table from a packed column for each word. False unless they are of one length. */
-bool columns_unpack(struct table *table, struct byte_cursor *columns);
+/*
+ * Fills an empty table from packed columns of its first `words`, and the rest with zeros. False
+ * unless they are of one length.
+ */
+bool columns_unpack(struct table *table, struct byte_cursor *columns, unsigned words);

@@ -1,9 +1,10 @@
 /*
  * The rows of a profile's tables. Sampled counts and counted ones never share a table.
  *
- * `records` is how often a branch record showed the event, which says how far to trust it. `weight`
- * is how often it would have happened had the CPU run one instruction a nanosecond, so weights
- * taken at different rates add up rightly. profile_scale() turns them into executions.
+ * `records` is how often a branch record showed the event. `samples` is how many samples those came
+ * from, which says how far to trust it; profiles of format version 1 add nothing to it. `weight` is
+ * how often it would have happened had the CPU run one instruction a nanosecond, so weights taken
+ * at different rates add up rightly. estimate/ turns them into executions.
  */
 #pragma once
 
@@ -40,13 +41,13 @@ static inline uint64_t location_address(location_t location)
 struct sampled_branch {
 	location_t from, to;
 	uint64_t kind; /* enum branch_kind; never BRANCH_NONE. */
-	uint64_t records, weight, mispredicted_weight;
+	uint64_t records, weight, mispredicted_weight, samples;
 };
 
 /* Code that ran with no branch taken. `last` is the address of its last instruction. */
 struct sampled_run {
 	location_t start, last;
-	uint64_t records, weight;
+	uint64_t records, weight, samples;
 };
 
 /*

@@ -124,19 +124,23 @@ static bool decode_module(struct profile *profile, const Pb__Module *message, GE
 
 static bool decode_columns(struct table *table, const Pb__PackedTable *message, GError **error)
 {
-	if (message->n_keys != table->key_words ||
-	    message->n_values != table->words - table->key_words || table->rows->len > 0)
+	const size_t words = message->n_keys + message->n_values;
+
+	/* Format version 1 lacks the last column of some tables. */
+	if (message->n_keys != table->key_words || words > table->words ||
+	    words + 1 < table->words || table->rows->len > 0)
 		return damaged(error, "a repeated table, or one of the wrong shape");
 
 	struct byte_cursor columns[TABLE_MAX_WORDS] = {0};
-	for (unsigned word = 0; word < table->words; word++) {
+	for (unsigned word = 0; word < words; word++) {
 		const Pb__PackedColumn *column = word < table->key_words
 							 ? message->keys[word]
 							 : message->values[word - table->key_words];
 
 		columns[word] = (struct byte_cursor){column->cells.data, .size = column->cells.len};
 	}
-	return columns_unpack(table, columns) || damaged(error, "columns of different lengths");
+	return columns_unpack(table, columns, words) ||
+	       damaged(error, "columns of different lengths");
 }
 
 static bool check_rows(const struct profile *profile, const struct table_kind *kind, GError **error)

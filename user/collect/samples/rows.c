@@ -74,8 +74,9 @@ static void add_record(const struct member *member, const struct count_slot *slo
 		return;
 	}
 	if (from && key->detail & DETAIL_HAS_RUN && run_length <= key->from - source->start)
-		table_add(&profile->sampled_runs, &(struct sampled_run){from - run_length, from,
-									slot->count, slot->weight});
+		table_add(&profile->sampled_runs,
+			  &(struct sampled_run){from - run_length, from, slot->count, slot->weight,
+						slot->samples});
 	if (kind == BRANCH_NONE)
 		return;
 
@@ -87,6 +88,7 @@ static void add_record(const struct member *member, const struct count_slot *slo
 		.records = slot->count,
 		.weight = slot->weight,
 		.mispredicted_weight = key->detail & DETAIL_MISPREDICTED ? slot->weight : 0,
+		.samples = slot->samples,
 	};
 	profile->totals[TOTAL_BRANCH_RECORDS] += slot->count;
 	if (!branch.from || !branch.to)
