@@ -138,6 +138,13 @@ def run_recipes(page, folder, commands):
             for recipe in recipes]
 
 
+def fake_clock(**settings):
+    """The variables that give a program libfaketime's clocks, with these settings of it."""
+    library = run(tool("faketime"), "-m", "-f", "+0", "printenv", "LD_PRELOAD").stdout.strip()
+    return {"LD_PRELOAD": library, "NO_FAKE_STAT": "1",
+            "ASAN_OPTIONS": "verify_asan_link_order=0", **settings}
+
+
 def exact(count):
     return {"count": count, "quality": "exact"}
 

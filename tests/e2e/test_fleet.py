@@ -1,6 +1,8 @@
 """Uploads and s3:// inputs, against a real server."""
 
+import base64
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -221,6 +223,19 @@ def test_a_server_that_only_says_yes_is_not_taken_for_s3(server, tmp_path):
             wait_until(lambda: "no ETag" in host.log(), "a refusal")
             agreeable.close()
     assert host.files("pending")
+
+
+def test_an_upload_has_the_checksum_that_object_lock_requires(server, tmp_path):
+    host = Host(tmp_path, server, "locked")
+    content = window(tmp_path / "window", 5)
+    host.add_pending("api.service/a1", window_name(1), content)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        host.config.write_text(host.config.read_text().replace(
+            server.endpoint, f"http://127.0.0.1:{listener.getsockname()[1]}"))
+        listener.settimeout(TIMEOUT)
+        with host.daemon(), listener.accept()[0] as connection:
+            request = connection.recv(4096)
+    assert b"Content-MD5: " + base64.b64encode(hashlib.md5(content).digest()) in request
 
 
 def test_a_silent_server_holds_up_neither_a_reload_nor_the_end(server, tmp_path):

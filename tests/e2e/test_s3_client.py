@@ -8,8 +8,9 @@ import urllib.parse
 
 import pytest
 
+import synthetic
 from bench.seaweed import KEY_ID, SECRET, isolated_environment, write_credentials
-from harness import DATA, bpfprof, refusal, run, tool
+from harness import DATA, bpfprof, fake_clock, refusal, report, run, tool
 
 pytestmark = pytest.mark.format
 PROFILE = (DATA / "version-1.bpfprof").read_bytes()
@@ -81,6 +82,41 @@ def test_passing_faults_are_retried(server):
     server.replies += [(503, b""), page("a.bpfprof"), (200, PROFILE[:99], len(PROFILE)),
                        (429, b""), (200, PROFILE)]
     assert "2 captures" in merge(server).stderr
+
+
+def error(status, code):
+    return status, f"<Error><Code>{code}</Code></Error>".encode()
+
+
+def hurry(server, times):
+    """Makes bpfprof's clocks, and its waits, run that many times as fast."""
+    server.env |= fake_clock(FAKETIME=f"+0 x{times}")
+
+
+def test_a_slow_down_is_outlasted(server):
+    hurry(server, 10)
+    server.replies += [page("a.bpfprof"), error(400, "RequestTimeout"), error(500, "InternalError"),
+                       *[error(503, "SlowDown")] * 3, (200, PROFILE)]
+    assert "2 captures" in merge(server, "-k").stderr
+
+
+@pytest.mark.parametrize("replies, cause", [
+    ([error(503, "SlowDown")] * 100, "503 SlowDown; it kept doing so"),
+    ([error(400, "ExpiredToken")], "400 ExpiredToken; check the credentials"),
+    ([error(403, "AccessDenied")], "403 AccessDenied"), ([error(404, "NoSuchKey")], "NoSuchKey"),
+    ([(200, synthetic.compress(b"\x08\x63"))], "use a newer one")])
+def test_only_a_damaged_object_is_skipped(server, replies, cause):
+    hurry(server, 50)
+    server.replies += [page("a.bpfprof", "b.bpfprof"), (200, PROFILE), *replies]
+    assert cause in merge(server, "-k", command=refusal)
+    assert not server.keys.with_name("sum.bpfprof").exists()
+    assert len(server.requests) < 40
+
+
+def test_a_skipped_object_is_a_loss(server):
+    server.replies += [page("a.bpfprof", "b.bpfprof"), (200, PROFILE), (200, PROFILE[:99])]
+    assert "skipped" in merge(server, "-k").stderr
+    assert report(server.keys.with_name("sum.bpfprof"))["losses"]["unreadable_profiles"] == 1
 
 
 def test_a_server_that_goes_away_gives_no_partial_sum(server):

@@ -151,9 +151,16 @@ static bool receive_object(void *data, const char *url, GBytes *content, GError 
 	struct profile *profile = content ? profile_unpack(content, url, &cause) : NULL;
 
 	log_status("%s profiles to go", format_count(--reader->objects_left).text);
-	if (profile)
+	if (profile) {
 		profile_weigh(profile, reader->weight);
-	return profile ? add_profile(reader, profile, error) : skip_or_fail(reader, cause, error);
+		return add_profile(reader, profile, error);
+	}
+	/* It is whole, and so are probably many more like it. */
+	if (profile_is_too_new(cause)) {
+		g_propagate_error(error, cause);
+		return false;
+	}
+	return skip_or_fail(reader, cause, error);
 }
 
 /* All builds are taken, since in a fleet the one that ran last may be a lone canary. */
@@ -267,6 +274,8 @@ struct profile *inputs_read(char *const *paths, const input_options *options, GE
 		profile_cleanup(&reader.sum);
 		return NULL;
 	}
+	reader.sum->losses[LOSS_UNREADABLE_PROFILE] =
+		saturating_add(reader.sum->losses[LOSS_UNREADABLE_PROFILE], reader.skipped);
 	profile_canonicalize(reader.sum);
 	find_kept_binaries(reader.sum, &reader.options->stored);
 	return reader.sum;

@@ -19,3 +19,6 @@ GBytes *profile_encode(struct profile *profile);
 /* To and from the bytes of a file; `name` is for messages. */
 GBytes *profile_pack(struct profile *profile, GError **error);
 struct profile *profile_unpack(GBytes *file, const char *name, GError **error);
+
+/* Whether reading failed only because a later release wrote the profile. */
+bool profile_is_too_new(const GError *error);

@@ -33,9 +33,21 @@ static bool damaged(GError **error, const char *what)
 	return fail(error, "it is damaged (%s)", what);
 }
 
+static GQuark too_new_domain(void)
+{
+	return g_quark_from_static_string("bpfprof-too-new");
+}
+
 static bool too_new(GError **error, const char *what)
 {
-	return fail(error, "it has %.64s, which this bpfprof does not know; use a newer one", what);
+	g_set_error(error, too_new_domain(), 0,
+		    "it has %.64s, which this bpfprof does not know; use a newer one", what);
+	return false;
+}
+
+bool profile_is_too_new(const GError *error)
+{
+	return g_error_matches(error, too_new_domain(), 0);
 }
 
 static char *bytes_text(ProtobufCBinaryData bytes)

@@ -3,15 +3,15 @@
 #include <curl/curl.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "profile/file.h"
 #include "service/s3/credentials.h"
+#include "service/s3/retry.h"
 
 #define DEFAULT_REGION "us-east-1"
 #define CONNECT_SECONDS 10L
 #define STALL_SECONDS 30L
 #define PARALLEL_FETCHES 16
-#define READ_ATTEMPTS 5
-#define FIRST_RETRY_US 200000
 #define POLL_MS 50
 #define DOCUMENT_SIZE_LIMIT ((size_t)16 << 20)
 
@@ -20,6 +20,7 @@ struct s3 {
 	char *endpoint, *bucket, *signing;
 	struct credentials *credentials;
 	GPtrArray *requests; /* Those under way, or waiting to be tried again. */
+	int64_t last_success_us;
 };
 
 struct request {
@@ -29,7 +30,8 @@ struct request {
 	char *url; /* In the s3:// form, for messages. */
 	GString *reply;
 	size_t reply_limit;
-	unsigned attempts_left, retries;
+	bool is_upload;
+	struct retry retry;
 	int64_t start_at_us; /* 0 once it has started. */
 	CURLcode result;
 	long status;
@@ -105,6 +107,19 @@ static void add_header(struct request *request, const char *name, const char *va
 	request->headers = curl_slist_append(request->headers, line);
 }
 
+/* A bucket with object lock takes no upload without it. */
+static void add_content_md5(struct request *request, const void *body, size_t size)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
+	uint8_t digest[16];
+
+	g_checksum_update(checksum, body, size);
+	g_checksum_get_digest(checksum, digest, &(size_t){sizeof(digest)});
+
+	g_autofree char *text = g_base64_encode(digest, sizeof(digest));
+	add_header(request, "Content-MD5", text);
+}
+
 /* A PUT if there is content. Redirects are not followed, so only the endpoint sees the keys. */
 static struct request *start_request(struct s3 *s3, const char *key, const char *query,
 				     GBytes *content)
@@ -125,7 +140,7 @@ static struct request *start_request(struct s3 *s3, const char *key, const char 
 		.url = g_strconcat(S3_SCHEME, s3->bucket, "/", key, NULL),
 		.reply = g_string_new(NULL),
 		.reply_limit = query || content ? DOCUMENT_SIZE_LIMIT : PROFILE_SIZE_LIMIT,
-		.attempts_left = content ? 1 : READ_ATTEMPTS,
+		.is_upload = content,
 		.start_at_us = 1,
 	};
 	add_header(request, "x-amz-content-sha256", hash);
@@ -133,6 +148,7 @@ static struct request *start_request(struct s3 *s3, const char *key, const char 
 		add_header(request, "x-amz-security-token", s3->credentials->token);
 	if (content) {
 		add_header(request, "Content-Type", "application/octet-stream");
+		add_content_md5(request, body, size);
 		curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT");
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, size ? body : "");
@@ -157,29 +173,36 @@ static struct request *start_request(struct s3 *s3, const char *key, const char 
 	return request;
 }
 
-/* A write error is ours: the reply was too large. */
-static bool is_unanswered(const struct request *request)
+/* Of an error document; else "". */
+static char *error_code(const struct request *request)
 {
-	return request->result != CURLE_OK && request->result != CURLE_WRITE_ERROR;
+	g_autofree char *code = request->status == 200 ? NULL
+						       : s3_parse_error_code(request->reply->str,
+									     request->reply->len);
+
+	return g_strdup(code && !credentials_appear_in(request->s3->credentials, code) ? code : "");
 }
 
-static bool is_worth_retrying(const struct request *request)
-{
-	if (is_unanswered(request))
-		return request->result != CURLE_PEER_FAILED_VERIFICATION;
-	return request->status >= 500 || request->status == 429;
-}
-
-/* Returns false if the request is to be tried again. */
+/* Returns false if the request is to be tried again. Uploads have a slower back-off of their own.
+ */
 static bool finish_attempt(struct request *request, CURLcode result)
 {
+	struct s3 *s3 = request->s3;
+
 	request->result = result;
 	curl_easy_getinfo(request->curl, CURLINFO_RESPONSE_CODE, &request->status);
-	curl_multi_remove_handle(request->s3->transfers, request->curl);
-	if (--request->attempts_left == 0 || !is_worth_retrying(request))
+	curl_multi_remove_handle(s3->transfers, request->curl);
+
+	g_autofree char *code = error_code(request);
+	enum fault fault = retry_fault(result, request->status, code);
+
+	if (fault == FAULT_NONE)
+		s3->last_success_us = g_get_monotonic_time();
+	if (request->is_upload ||
+	    !(request->start_at_us = retry_plan(&request->retry, fault, s3->last_success_us)))
 		return true;
+	log_status("%s is busy or failing; trying again", s3->endpoint);
 	g_string_truncate(request->reply, 0);
-	request->start_at_us = g_get_monotonic_time() + (FIRST_RETRY_US << request->retries++);
 	return false;
 }
 
@@ -224,6 +247,10 @@ static char *cure_for(const struct request *request, const char *code)
 		return g_strdup("; set this machine's clock");
 	if (strcmp(code, "NoSuchBucket") == 0)
 		return g_strdup("; create the bucket, or correct its name");
+	if (strcmp(code, "NoSuchKey") == 0)
+		return g_strdup("; check its name, or try again if it has just expired");
+	if (request->retry.fault != FAULT_NONE)
+		return g_strdup("; it kept doing so, so try again later");
 	if (request->status / 100 == 3 || strcmp(code, "AuthorizationHeaderMalformed") == 0)
 		return g_strdup("; check the endpoint and the region");
 	if (request->status == 401 || request->status == 403 || strstr(code, "Token"))
@@ -248,13 +275,10 @@ static bool check_reply(const struct request *request, const char *action, GErro
 	if (request->status == 200)
 		return true;
 
-	g_autofree char *code = s3_parse_error_code(request->reply->str, request->reply->len);
-	if (code && credentials_appear_in(request->s3->credentials, code))
-		g_clear_pointer(&code, g_free);
-
-	g_autofree char *cure = cure_for(request, code ?: "");
+	g_autofree char *code = error_code(request);
+	g_autofree char *cure = cure_for(request, code);
 	return fail(error, "cannot %s %s: the server answered %ld%s%s%s", action, request->url,
-		    request->status, code ? " " : "", code ?: "", cure);
+		    request->status, *code ? " " : "", code, cure);
 }
 
 bool s3_put(struct s3 *s3, const char *key, GBytes *content, const _Atomic int64_t *deadline_us,
@@ -309,12 +333,12 @@ struct s3_page *s3_list(struct s3 *s3, const char *prefix, const char *token, co
 
 static bool hand_over(struct request *request, s3_receiver *receive, void *data, GError **error)
 {
+	/* Of all that can go wrong here, only this is the object's own fault. */
+	bool is_oversized = request->status == 200 && request->result == CURLE_WRITE_ERROR;
 	GError *cause = NULL;
 
-	if (is_unanswered(request))
-		return check_reply(request, "fetch", error);
-	if (!check_reply(request, "fetch", &cause))
-		return receive(data, request->url, NULL, cause, error);
+	if (!check_reply(request, "fetch", is_oversized ? &cause : error))
+		return is_oversized && receive(data, request->url, NULL, cause, error);
 
 	g_autoptr(GBytes) content = g_string_free_to_bytes(g_steal_pointer(&request->reply));
 	return receive(data, request->url, content, NULL, error);

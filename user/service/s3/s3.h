@@ -22,10 +22,10 @@ bool s3_put(struct s3 *s3, const char *key, GBytes *content, const _Atomic int64
 struct s3_page *s3_list(struct s3 *s3, const char *prefix, const char *token, const char *after,
 			GError **error);
 
-/* Gets `content`, or else takes over `cause`. To return false ends the fetching. */
+/* Gets `content`, or takes over `cause` if that is too large. To return false ends the fetching. */
 typedef bool s3_receiver(void *data, const char *url, GBytes *content, GError *cause,
 			 GError **error);
 
-/* Fetches several objects at a time, in any order. A server that stays away is an error. */
+/* Fetches several objects at a time, in any order. One that is not served is an error. */
 bool s3_fetch(struct s3 *s3, const GPtrArray *keys, s3_receiver *receive, void *data,
 	      GError **error);
