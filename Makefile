@@ -22,7 +22,8 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TA
 
 SOURCES := $(wildcard user/*/*.c user/*/*/*.c user/*/*/*/*.c)
 SCHEMAS := $(wildcard include/*.proto)
-SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+BPF_NAMES := $(patsubst bpf/%.bpf.c,%,$(sort $(wildcard bpf/*.bpf.c)))
+SKELETONS := $(BPF_NAMES:%=$(BUILD)/gen/%.skel.h) $(BUILD)/gen/bpf_objects.def
 TEST_SKELETONS := $(patsubst tests/bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard tests/bpf/*.bpf.c))
 SCHEMA_SOURCES := $(SCHEMAS:include/%.proto=$(BUILD)/gen/%.pb-c.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(SCHEMA_SOURCES:.c=.o)
@@ -63,6 +64,14 @@ $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
 	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf > $@
+
+# The list from which `bpfprof doctor` loads every program. The folder changes when a file goes.
+$(BUILD)/gen/bpf_objects.def: $(filter %.skel.h,$(SKELETONS)) bpf/.
+	@printf 'BPF_OBJECT(%s, "$(BUILD)/bpf/%s.bpf.linked.o")\n' \
+		$(foreach name,$(BPF_NAMES),$(name) $(name)) > $@
+
+# It embeds the objects, whose changes ccache would not see.
+$(BUILD)/user/collect/kernel/programs.o: private export CCACHE_DISABLE := 1
 
 clean:
 	$(RM) -r $(BUILD)

@@ -66,7 +66,7 @@ static long list_next_region(__u32 step __attribute__((unused)), struct listing 
 }
 
 /* Returns whether it could. Global, so that its use of the stack does not add to look-ahead's. */
-__noinline int send_code_list(__u64 space)
+GLOBAL int send_code_list(__u64 space)
 {
 	struct mm_struct *memory = current_memory();
 	struct listing *listing = bpf_map_lookup_elem(&listings, &(__u32){0});

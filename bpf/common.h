@@ -8,6 +8,12 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
+/*
+ * A function that the verifier checks once, and of whose result it then knows nothing. Weak, so
+ * that clang knows no more: 19 would drop the test that keeps a callback's result 0 or 1.
+ */
+#define GLOBAL __weak __noinline
+
 #define READ_ONCE(x) (*(volatile typeof(x) *)&(x))
 #define atomic_add(x, amount) __sync_fetch_and_add(&(x), amount)
 

@@ -67,8 +67,8 @@ static __always_inline bool is_record_of(const struct live_frame *frame, __u64 r
 }
 
 /* Moves hit->found on to a callee, and tells user space what that context is. */
-__noinline int descend(struct context_hit *hit, __u64 site, __u64 function, __u32 is_root,
-		       __u32 entries)
+GLOBAL int descend(struct context_hit *hit, __u64 site, __u64 function, __u32 is_root,
+		   __u32 entries)
 {
 	if (!hit)
 		return 0;
@@ -103,7 +103,7 @@ static __noinline void record_earlier_call(struct context_hit *hit, __u64 return
 }
 
 /* Returns true at the first frame with a record, or at the end of the stack. */
-__noinline int climb(struct context_hit *hit)
+GLOBAL int climb(struct context_hit *hit)
 {
 	if (!hit)
 		return true;
@@ -149,7 +149,7 @@ static long complete_record(__u32 index __attribute__((unused)), struct walk *wa
 }
 
 /* Sets hit->found to that of the innermost probed function, from the cursor outward. */
-__noinline int find_lineage(struct context_hit *hit)
+GLOBAL int find_lineage(struct context_hit *hit)
 {
 	if (!hit)
 		return 0;
@@ -171,7 +171,7 @@ enum arrival {
  * The cursor is at the entry of a function, and examined. Fills in `entered`, but for its lineage.
  * After a jump hit->found is that of the function that jumped.
  */
-__noinline int arrive(struct context_hit *hit, __u64 slot)
+GLOBAL int arrive(struct context_hit *hit, __u64 slot)
 {
 	if (!hit)
 		return ARRIVAL_BY_LOOP;

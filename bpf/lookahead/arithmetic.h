@@ -37,7 +37,11 @@ INLINE __u64 multiply_high(__u64 a, __u64 b)
 	__u64 middle = (a >> 32) * (__u32)b + (low >> 32);
 	__u64 other = (b >> 32) * (__u32)a + (__u32)middle;
 
-	return (a >> 32) * (b >> 32) + (middle >> 32) + (other >> 32);
+	__u64 high = (a >> 32) * (b >> 32);
+
+	/* clang 22 would know this for a 128-bit product, and call a function that BPF lacks. */
+	__asm__("" : "+r"(high));
+	return high + (middle >> 32) + (other >> 32);
 }
 
 /* The upper half of the product of two operands, which are extended to 64 bits. */

@@ -34,8 +34,11 @@ struct repetition {
 /* clang would split an access that it knows to be unaligned into bytes. */
 #define UNALIGNED __attribute__((may_alias))
 
-/* clang would put a small table in a section of its own, but describe it as part of this one. */
-#define TABLE __attribute__((section(".rodata"))) static const
+/*
+ * clang would put a small table in a section of its own, but describe it as part of this one.
+ * Without `used`, clang 19 still makes a second, mergeable section of the same name.
+ */
+#define TABLE __attribute__((section(".rodata"), used)) static const
 
 #define UNROLL _Pragma("clang loop unroll(full)")
 #define NO_UNROLL _Pragma("clang loop unroll(disable)")

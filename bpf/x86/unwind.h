@@ -115,7 +115,7 @@ static __always_inline const struct unwind_row *find_row(const struct code_range
 }
 
 /* Returns a union known_rule. It is global, so that the verifier goes through it only once. */
-__noinline __u64 look_up_rule(__u64 program, __u64 address)
+GLOBAL __u64 look_up_rule(__u64 program, __u64 address)
 {
 	const struct code_layout *layout = bpf_map_lookup_elem(&code_layouts, &program);
 	__u64 index = 0;
@@ -172,7 +172,7 @@ static __always_inline bool cursor_start(struct cursor *cursor, __u64 space, __u
 }
 
 /* Fills in what the frame is. Global for the same reason as look_up_rule(). */
-__noinline int cursor_examine(struct cursor *cursor)
+GLOBAL int cursor_examine(struct cursor *cursor)
 {
 	if (!cursor)
 		return 0;
@@ -207,7 +207,7 @@ static __always_inline void cursor_return(struct cursor *cursor, __u64 slot, __u
 }
 
 /* Moves from an examined frame to its caller's. False if there is none to be found. */
-__noinline int cursor_step(struct cursor *cursor)
+GLOBAL int cursor_step(struct cursor *cursor)
 {
 	if (!cursor || cursor->rule.kind == FRAME_UNKNOWN || cursor->rule.kind == FRAME_OUTERMOST)
 		return false;

@@ -46,6 +46,7 @@ def test_doctor_finds_the_kind_of_probe_by_trying(guest):
     assert guest.run("cat /proc/sys/kernel/perf_event_paranoid").stdout == "3\n"
     shown = guest.run("bpfprof doctor").stdout
     assert {"6.1": "perf uprobes", "6.12": "uprobe_multi"}[guest.version] in shown
+    assert " programs load\n" in shown
 
 
 def test_hardware_records_are_counted_alike(guest):

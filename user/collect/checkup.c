@@ -4,6 +4,7 @@
 #include "collect/breakpoints/trial.h"
 #include "collect/capture.h"
 #include "collect/kernel/events.h"
+#include "collect/kernel/programs.h"
 #include "collect/loop.h"
 #include "collect/probes/link.h"
 #include "collect/probes/set.h"
@@ -18,6 +19,18 @@ static void add(GArray *findings, int verdict, const char *subject, const char *
 	g_array_append_val(findings, ((struct finding){verdict, subject,
 						       g_strdup_vprintf(format, arguments)}));
 	va_end(arguments);
+}
+
+/* A default capture's have loaded by now, so one that fails here only limits the options. */
+static void check_programs(GArray *findings)
+{
+	g_autoptr(GError) error = NULL;
+	unsigned count;
+
+	if (programs_try_all(&count, &error))
+		add(findings, FINDING_GOOD, "BPF", "all %u programs load", count);
+	else
+		add(findings, FINDING_LIMITED, "BPF", "%s", error->message);
 }
 
 static void check_samples(GArray *findings)
@@ -95,7 +108,7 @@ GArray *checkup_run(void)
 		add(findings, FINDING_BAD, "BPF", "%s", error->message);
 		return findings;
 	}
-	add(findings, FINDING_GOOD, "BPF", "the programs load");
+	check_programs(findings);
 	check_samples(findings);
 	check_breakpoints(findings, capture);
 	check_probes(findings, capture);

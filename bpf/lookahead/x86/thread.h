@@ -26,7 +26,7 @@ INLINE __u64 thread_pointer(void)
 }
 
 /* Since Linux 6.16 it follows the task instead of being part of it. */
-INLINE const struct fpu *current_fpu(void)
+INLINE struct fpu *current_fpu(void)
 {
 	__u64 task = bpf_get_current_task();
 
@@ -40,7 +40,7 @@ ROUTINE int lookahead_read_thread(struct lookahead *la)
 {
 	if (!la)
 		return 0;
-	const struct fpu *fpu = current_fpu();
+	struct fpu *fpu = current_fpu();
 	const char *area =
 		(char *)BPF_CORE_READ(fpu, fpstate) + bpf_core_field_offset(struct fpstate, regs);
 	struct saved_modes modes;
