@@ -83,6 +83,21 @@ def test_whether_the_capture_was_long_enough(profile, samples, records, verdict)
     assert report(short.write(profile))["sufficiency"]["verdict"] == verdict
 
 
+def test_a_short_capture_is_told_how_much_longer_would_do(profile):
+    def judge(samples, rare_weight):
+        short = synthetic.Profile()
+        function = short.function("f")
+        short.time(function, samples)
+        short.branch(function + 8, function, synthetic.CONDITIONAL, 1000 - rare_weight)
+        short.branch(function + 16, function, synthetic.CONDITIONAL, rare_weight, samples=1)
+        return report(short.write(profile))["sufficiency"]["missing_cpu_ns"] / synthetic.SECOND
+
+    assert judge(2000, 10) == 0
+    assert 0 < judge(2000, 60) < 10 < judge(2000, 200)
+    assert 30 <= judge(250, 10) <= 40  # 10 s gave a quarter of the samples.
+    assert re.search(r"about\s+3\d\.\d\s+s\s+more", bpfprof("report", profile).stdout)
+
+
 def test_names_from_a_target_stay_text(profile):
     synthetic.hostile().write(profile)
     for options in [], ["--function", "*"]:

@@ -3,9 +3,6 @@
 
 #include "report/report.h"
 
-/* With fewer, a capture is too short to draw conclusions from. */
-#define FEWEST_SAMPLES 1000
-
 /* "app, helper" */
 char *summary_commands(const struct profile *profile);
 

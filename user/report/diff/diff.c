@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "estimate/sufficiency.h"
 #include "report/section.h"
 #include "report/summary.h"
 

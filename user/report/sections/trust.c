@@ -1,73 +1,17 @@
 /* How far to trust the profile: whether it is long enough, what was lost, what was not counted. */
+#include "estimate/sufficiency.h"
 #include "report/section.h"
 #include "report/summary.h"
 
-/*
- * The share of weight in branches that were seen only rarely estimates how much of the program's
- * branching is still unseen or badly measured (Good-Turing). The records of one sample are not
- * independent, though, so a few samples of one loop must not pass for plenty.
- */
-#define RARE_RECORDS 5
-#define MOST_RARE_SHARE 0.05
-
-enum verdict {
-	VERDICT_NO_BRANCHES,
-	VERDICT_TOO_SHORT,
-	VERDICT_ENOUGH,
-	VERDICT_EXACT,
-};
-
-struct sufficiency {
-	enum verdict verdict;
-	uint64_t samples;
-	double rare_share;
-};
-
-/* By module number: those that would be optimized. */
-static bool *choose_modules(const struct report *report)
+/* Of the modules that would be optimized. */
+static struct sufficiency judge(const struct report *report)
 {
 	GPtrArray *modules = report->profile->modules;
-	bool *chosen = g_new0(bool, modules->len + 1);
+	g_autofree bool *chosen = g_new0(bool, modules->len + 1);
 
 	pointers_for_each(const struct module, module, modules)
 		chosen[module->number] = report_optimizes_module(report, module);
-	return chosen;
-}
-
-static struct sufficiency judge(const struct report *report)
-{
-	const struct profile *profile = report->profile;
-	g_autofree bool *chosen = choose_modules(report);
-	struct sufficiency result = {VERDICT_NO_BRANCHES, 0, 0};
-	double weight = 0, rare_weight = 0;
-
-	table_for_each(const struct sampled_time, time, &profile->sampled_times) {
-		if (chosen[location_module(time->at)])
-			result.samples = saturating_add(result.samples, time->samples);
-	}
-	table_for_each(const struct sampled_branch, branch, &profile->sampled_branches) {
-		if (!chosen[location_module(branch->from)] || branch->kind == BRANCH_RETURN)
-			continue;
-		weight += branch->weight;
-		rare_weight += branch->records < RARE_RECORDS ? branch->weight : 0;
-	}
-	result.rare_share = ratio(rare_weight, weight);
-	if (weight > 0) {
-		result.verdict =
-			result.samples >= FEWEST_SAMPLES && result.rare_share <= MOST_RARE_SHARE
-				? VERDICT_ENOUGH
-				: VERDICT_TOO_SHORT;
-		return result;
-	}
-	table_for_each(const struct counted_run, run, &profile->counted_runs) {
-		if (chosen[location_module(run->start)])
-			result.verdict = VERDICT_EXACT;
-	}
-	pointers_for_each(const struct module, module, profile->modules) {
-		if (chosen[module->number] && profile_has_uneven_edges(profile, module))
-			result.verdict = VERDICT_NO_BRANCHES;
-	}
-	return result;
+	return sufficiency_of_modules(report->profile, chosen);
 }
 
 char *trust_verdict(const struct report *report)
@@ -83,18 +27,21 @@ char *trust_verdict(const struct report *report)
 		return g_strdup("Not fit to optimize with: it holds no branches of the program, or "
 				"only those of some captures. Capture a busy target by default, or "
 				"with --exact=edges.");
+	if (result.verdict == VERDICT_ENOUGH)
+		return g_strdup_printf("Long enough to optimize with: %s of branching is in "
+				       "branches seen under %d times.",
+				       share_text(result.rare_share).text, RARE_RECORDS);
+
+	g_autofree char *advice = sufficiency_advice(&result);
 	if (result.samples < FEWEST_SAMPLES)
-		return g_strdup_printf("Too short to optimize with: the program has %s sample%s, "
-				       "and needs %s. Capture for longer, or merge captures.",
-				       format_count(result.samples).text, plural(result.samples),
-				       format_count(FEWEST_SAMPLES).text);
-	return g_strdup_printf(
-		"%s to optimize with: %s of branching is in branches seen under %d times%s",
-		result.verdict == VERDICT_ENOUGH ? "Long enough" : "Too short",
-		share_text(result.rare_share).text, RARE_RECORDS,
-		result.verdict == VERDICT_ENOUGH
-			? "."
-			: ", and 5% is the aim. Capture for longer, or merge captures.");
+		return g_strdup_printf(
+			"Too short to optimize with: the program has %s sample%s, and needs %s. %s",
+			format_count(result.samples).text, plural(result.samples),
+			format_count(FEWEST_SAMPLES).text, advice);
+	return g_strdup_printf("Too short to optimize with: %s of branching is in branches seen "
+			       "under %d times, and %.0f%% is the aim. %s",
+			       share_text(result.rare_share).text, RARE_RECORDS,
+			       100 * MOST_RARE_SHARE, advice);
 }
 
 char *trust_legend(const struct report *report)
@@ -223,9 +170,10 @@ static void add_json(const struct report *report, json_t *root)
 	json_object_set_new(root, "stops",
 			    counters_json(stop_names, profile->stops, STOP_REASON_COUNT));
 	json_object_set_new(root, "sufficiency",
-			    json_pack("{s:s, s:o, s:f}", "verdict", names[result.verdict],
+			    json_pack("{s:s, s:o, s:f, s:o}", "verdict", names[result.verdict],
 				      "samples", count_json(result.samples), "rare_share",
-				      result.rare_share));
+				      result.rare_share, "missing_cpu_ns",
+				      count_json(result.missing_cpu_ns)));
 }
 
 const struct section trust_section = {print, add_json};
