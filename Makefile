@@ -18,7 +18,7 @@ PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' -I. -Ius
 	-isystem $(BUILD)/gen $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 \
-	-I. -Iinclude -Ivmlinux
+	-fdebug-compilation-dir=. -I. -Iinclude -Ivmlinux
 
 SOURCES := $(wildcard user/*/*.c user/*/*/*.c user/*/*/*/*.c)
 SCHEMAS := $(wildcard include/*.proto)
@@ -48,14 +48,14 @@ $(BUILD)/%.o: %.c | $(SKELETONS) $(SCHEMA_SOURCES)
 	@echo "CC $<"
 	@$(CC) $(PREPROCESS) $(WARNINGS) $(CFLAGS) -MD -MP -c $< -o $@
 
-$(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(SCHEMA_SOURCES)
-	$(CC) -I$(BUILD)/gen $(CFLAGS) -c $< -o $@
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c Makefile | $(SCHEMA_SOURCES)
+	$(CC) -I$(BUILD)/gen -fmacro-prefix-map=$(BUILD)/= $(CFLAGS) -c $< -o $@
 
 $(BUILD)/gen/%.pb-c.c: include/%.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=include --c_out=$(@D) $<
 
-$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c Makefile
 	@mkdir -p $(@D)
 	$(BPF_CC) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 

@@ -13,7 +13,7 @@ test: test-programs
 	$(MAKE) sanitize
 	$(MAKE) e2e
 
-test-programs: all $(UNIT_TESTS) $(TOOLS)
+test-programs: all dist $(UNIT_TESTS) $(TOOLS)
 
 vpath %.bpf.c tests
 $(UNIT_TESTS:=.o) $(TOOLS:=.o): | $(TEST_SKELETONS)
@@ -27,7 +27,7 @@ $(TOOLS): %: %.o $(ARCHIVE)
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo "$$test"; $$test; done
 
-e2e: all $(TOOLS) $(BUILD)/tests/unit/hardware_test
+e2e: all dist $(TOOLS) $(BUILD)/tests/unit/hardware_test
 	BPFPROF_BUILD=$(BUILD) $(PYTEST) tests/e2e
 
 sanitize: all $(TOOLS)

@@ -47,6 +47,14 @@ def run(*command, status=0, **options):
     return result
 
 
+def make(*arguments, source=ROOT):
+    """As a user with a strict umask would, not as a part of the make that runs the tests."""
+    build = [f"BUILD={os.path.relpath(BUILD, ROOT)}"] if source == ROOT else []
+    environment = {name: value for name, value in os.environ.items()
+                   if name not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
+    run("make", "-C", source, *build, *arguments, env=environment, umask=0o077)
+
+
 def bpfprof(*arguments, **options):
     if arguments and arguments[0] in ("attach", "run"):
         require_root()

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, functions, require_root, run, tool
+from harness import BUILD, ROOT, functions, make, require_root, run, tool
 
 
 def count_programs(build):
@@ -23,8 +23,7 @@ def rebuild(folder, compiler):
         rules.write_text(re.sub(rf"(?<!\S){re.escape(ordinary)}/", f"{folder}/", rules.read_text()))
     for stale in (folder / "bpf").iterdir():
         os.utime(stale, (1, 1))
-    run("make", "-C", ROOT, "-j2", f"BUILD={folder}", f"BPF_CC={tool(compiler)}", "CFLAGS=-O0",
-        env={**os.environ, "MAKEFLAGS": ""})
+    make("-j2", f"BUILD={folder}", f"BPF_CC={tool(compiler)}", "CFLAGS=-O0")
     return folder
 
 

@@ -1,21 +1,15 @@
 """`make install`, the Debian package, and what they bring besides the program."""
 
+import filecmp
 import os
 import re
 import shutil
 
 import pytest
 
-from harness import BUILD, ROOT, bpfprof, require, require_root, run, tool
+from harness import BUILD, ROOT, bpfprof, make, require, require_root, run, tool
 
 COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (ROOT / "user/cli/commands.def").read_text(), re.M)
-ENVIRONMENT = {name: value for name, value in os.environ.items()
-               if name not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
-
-
-def make(*arguments, source=ROOT):
-    build = [f"BUILD={os.path.relpath(BUILD, ROOT)}"] if source == ROOT else []
-    run("make", "-C", source, *build, *arguments, env=ENVIRONMENT, umask=0o077)
 
 
 def files(root):
@@ -66,13 +60,30 @@ def test_uninstall_removes_all_but_an_edited_configuration(tmp_path):
     assert files(root) == {"etc/bpfprof/bpfprof.conf"} and config.read_text() == "# mine"
 
 
-def test_a_clone_installs_and_works_without_its_source(build, tmp_path):
+@pytest.fixture(scope="module")
+def from_a_clone(tmp_path_factory):
+    """A folder with what `make install` and `make dist` gave in a clone, which has since gone."""
     require((ROOT / ".git").exists(), "a git checkout")
-    clone = tmp_path / "clone"
+    folder = tmp_path_factory.mktemp("elsewhere")
+    clone = folder / "clone"
     run(tool("git"), "clone", "--depth=1", ROOT.as_uri(), clone)
-    make("-j2", "install", "CFLAGS=-O0", f"DESTDIR={tmp_path}", source=clone)
+    uncommitted = run("git", "-C", ROOT, "diff", "--binary", "HEAD").stdout
+    run("git", "-C", clone, "apply", "--allow-empty", input=uncommitted)
+    make("-j2", "install", "BUILD=other", f"DESTDIR={folder}", source=clone)
+    make("-j2", "dist", "BUILD=other", source=clone)
+    shutil.move(*clone.glob("other/*.tar.gz"), folder)
     shutil.rmtree(clone)
-    do_the_main_job(tmp_path / "usr/local/bin/bpfprof", build("weights.c"), tmp_path)
+    return folder
+
+
+def test_a_clone_installs_and_works_without_its_source(from_a_clone, build, tmp_path):
+    do_the_main_job(from_a_clone / "usr/local/bin/bpfprof", build("weights.c"), tmp_path)
+
+
+def test_two_builds_give_the_same_archive(from_a_clone):
+    make("dist")
+    (other,) = from_a_clone.glob("*.tar.gz")
+    assert filecmp.cmp(other, BUILD / other.name, shallow=False)
 
 
 def test_the_package_installs_works_and_goes(build, tmp_path):

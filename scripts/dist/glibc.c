@@ -1,0 +1,19 @@
+/*
+ * Even a static glibc loads modules, for name services and character sets. The machine's belong to
+ * another glibc and would crash this one, so it keeps to what it has built in.
+ */
+#include <nss.h>
+#include <stddef.h>
+
+void *refuse_module(const char *name, int mode) __asm__("__wrap___libc_dlopen_mode");
+
+void *refuse_module(const char *name __attribute__((unused)), int mode __attribute__((unused)))
+{
+	return NULL;
+}
+
+/* nsswitch.conf may leave DNS to a module, such as systemd's. */
+__attribute__((constructor)) static void use_built_in_services(void)
+{
+	__nss_configure_lookup("hosts", "files dns");
+}
