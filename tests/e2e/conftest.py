@@ -1,10 +1,15 @@
 import functools
+import os
 
 import pytest
 
 pytest.register_assert_rewrite("harness", "oracle")
 
 from harness import PROGRAMS, bpfprof, puppet, run, tool  # noqa: E402
+
+# No test may talk to a container runtime that it did not start.
+os.environ.update(DOCKER_HOST="unix:///nonexistent/docker.sock",
+                  CONTAINER_RUNTIME_ENDPOINT="unix:///nonexistent/cri.sock")
 
 
 @pytest.fixture(scope="session")

@@ -14,11 +14,13 @@ const struct command attach_command = {
 	.name = "attach",
 	.arguments = "PID...",
 	.summary = "Profile running processes, until Ctrl-C, -d or their exit",
-	.examples = "Name them by pid, --unit, --cgroup or --name. Their descendants come along.\n"
+	.examples = "Name them by pid or by the flags above. Their descendants come along.\n"
+		    "--container, --pod, --namespace and --label narrow one another.\n"
 		    "SIGUSR1 drops the counts so far, as after a warm-up.\n\n"
 		    "Examples:\n"
 		    "  sudo bpfprof attach 1234 -d 3m -o app.bpfprof\n"
 		    "  sudo bpfprof attach --unit nginx -d 3m\n"
+		    "  sudo bpfprof attach --namespace shop --pod web --container server -d 3m\n"
 		    "  sudo bpfprof attach 1234 --exact --only 'Parser::*'\n",
 	.run = run,
 };

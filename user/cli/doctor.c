@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "collect/checkup.h"
+#include "collect/surroundings.h"
 #include "formats/bolt/tool.h"
+#include "service/config.h"
 
 static void print_finding(const struct finding *finding)
 {
@@ -13,6 +15,19 @@ static void print_finding(const struct finding *finding)
 	g_autofree char *text = text_printable(finding->text);
 
 	printf("%-9s%-16s%s\n", verdicts[finding->verdict], finding->subject, text);
+}
+
+/* Takes over the findings. Returns whether none is bad. */
+static bool print_findings(GArray *findings)
+{
+	bool is_fine = true;
+
+	array_for_each(const struct finding, finding, findings) {
+		print_finding(finding);
+		is_fine &= finding->verdict != FINDING_BAD;
+	}
+	g_array_unref(findings);
+	return is_fine;
 }
 
 static void check_bolt(void)
@@ -28,7 +43,6 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 {
 	g_auto(GStrv) operands = command_parse(command, NULL, argv, 0, 0, error);
 	struct utsname system;
-	bool can_capture = true;
 
 	if (!operands)
 		return EXIT_USAGE;
@@ -36,11 +50,10 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 	printf("%s %s on %s, as user %u\n\n", system.sysname, system.release, system.machine,
 	       geteuid());
 
-	g_autoptr(GArray) findings = checkup_run();
-	array_for_each(const struct finding, finding, findings) {
-		print_finding(finding);
-		can_capture &= finding->verdict != FINDING_BAD;
-	}
+	owned(config) config = config_read_optional(NULL, NULL);
+	bool can_capture =
+		print_findings(surroundings_check(config ? config->store : DEFAULT_STORE_PATH));
+	can_capture &= print_findings(checkup_run());
 	check_bolt();
 	printf("\n%s\n", can_capture
 				 ? "Ready to capture."

@@ -8,6 +8,7 @@
 
 #define SCAN_INTERVAL_MS 1000
 #define SCANS_FOR_A_SUCCESSOR 4
+#define SCANS_FOR_A_CONTAINER 30 /* Kubernetes waits 10 s and then 20 s to restart one. */
 #define MOST_LISTINGS 3
 #define MOST_PIDS_SHOWN 8
 
@@ -88,6 +89,9 @@ static gboolean on_scan(void *data)
 	add_descendants(follower, follower->newcomers);
 	follower->empty_scans =
 		recording_processes(follower->recording) ? 0 : follower->empty_scans + 1;
+	if (follower->selection->has_containers && follower->empty_scans == 1)
+		log_info("every process has exited; waiting %d s for a container to take over",
+			 SCANS_FOR_A_CONTAINER);
 	return G_SOURCE_CONTINUE;
 }
 
@@ -166,6 +170,9 @@ void follower_forget(struct follower *follower, pid_t pid)
 
 bool follower_is_done(const struct follower *follower)
 {
+	unsigned patience =
+		follower->selection->has_containers ? SCANS_FOR_A_CONTAINER : SCANS_FOR_A_SUCCESSOR;
+
 	return recording_processes(follower->recording) == 0 &&
-	       (!follower->discovery || follower->empty_scans >= SCANS_FOR_A_SUCCESSOR);
+	       (!follower->discovery || follower->empty_scans >= patience);
 }

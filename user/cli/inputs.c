@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "cli/kept_binaries.h"
 #include "profile/file.h"
 #include "profile/merge.h"
 #include "profile/read_ahead.h"
@@ -278,5 +279,6 @@ struct profile *inputs_read(char *const *paths, const input_options *options, GE
 		saturating_add(reader.sum->losses[LOSS_UNREADABLE_PROFILE], reader.skipped);
 	profile_canonicalize(reader.sum);
 	find_kept_binaries(reader.sum, &reader.options->stored);
+	kept_binaries_find(reader.sum, paths);
 	return reader.sum;
 }

@@ -1,6 +1,9 @@
 #include "cli/selection.h"
 
+#include "base/host.h"
+#include "cli/container_choices.h"
 #include "service/config.h"
+#include "target/containers/catalog.h"
 #include "target/family.h"
 #include "target/launcher.h"
 #include "target/process.h"
@@ -65,14 +68,11 @@ static bool add_given(struct selection *selection, GHashTable *added, char *text
 	return true;
 }
 
-static bool add_matches(struct selection *selection, GHashTable *added, const struct flag *flag,
-			char *value, GError **error)
+/* Takes over the pattern. `words` are those of the command line that it came from. */
+static bool add_matches(struct selection *selection, GHashTable *added,
+			struct process_pattern pattern, const char *words, const char *cure,
+			GError **error)
 {
-	/* An unset variable in a script must not choose the root cgroup. */
-	if (!*g_strstrip(value))
-		return fail_usage(error, "%s is empty; give it a value", flag->name);
-
-	struct process_pattern pattern = flag->to_pattern(value);
 	g_autoptr(GArray) all = process_list();
 	g_autoptr(GHashTable) ours = family_self_and_starters();
 	g_autoptr(GError) refusal = NULL;
@@ -88,9 +88,38 @@ static bool add_matches(struct selection *selection, GHashTable *added, const st
 	}
 	g_array_append_val(selection->patterns, pattern);
 	if (!has_match && refusal)
-		return fail(error, "%s %s: %s", flag->name, value, refusal->message);
-	return has_match ||
-	       fail(error, "no process matches %s %s; %s", flag->name, value, flag->cure);
+		return fail(error, "%s: %s", words, refusal->message);
+	return has_match || fail(error, "no process matches %s; %s", words, cure);
+}
+
+static bool add_flag(struct selection *selection, GHashTable *added, const struct flag *flag,
+		     char *value, GError **error)
+{
+	/* An unset variable in a script must not choose the root cgroup. */
+	if (!*g_strstrip(value))
+		return fail_usage(error, "%s is empty; give it a value", flag->name);
+
+	g_autofree char *words = g_strconcat(flag->name, " ", value, NULL);
+	return add_matches(selection, added, flag->to_pattern(value), words, flag->cure, error);
+}
+
+static bool add_containers(struct selection *selection, GHashTable *added,
+			   const struct session_options *options, GError **error)
+{
+	g_autoptr(GArray) choices = container_choices(options, error);
+
+	if (!choices || (choices->len > 0 && !catalog_open(error)))
+		return false;
+	selection->has_containers = choices->len > 0;
+	array_for_each(const struct container_filter, choice, choices) {
+		g_autofree char *words = container_choice_words(choice);
+
+		if (!add_matches(selection, added,
+				 (struct process_pattern){.containers = filter_copy(choice)}, words,
+				 container_choice_cure(choice), error))
+			return false;
+	}
+	return true;
 }
 
 struct selection *selection_find(const struct session_options *options, GError **error)
@@ -107,6 +136,7 @@ struct selection *selection_find(const struct session_options *options, GError *
 	owned(selection) selection = selection_new();
 	g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
 
+	host_share_cgroup_view();
 	for (char **operand = options->operands; *operand; operand++) {
 		if (!add_given(selection, added, *operand, error))
 			return NULL;
@@ -117,13 +147,16 @@ struct selection *selection_find(const struct session_options *options, GError *
 	}
 	for (const struct flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
 		for (char **value = flag->values; value && *value; value++) {
-			if (!add_matches(selection, added, flag, *value, error))
+			if (!add_flag(selection, added, flag, *value, error))
 				return NULL;
 		}
 	}
+	if (!add_containers(selection, added, options, error))
+		return NULL;
 	if (selection->pids->len > 0)
 		return g_steal_pointer(&selection);
-	fail_usage(error, "too few arguments; give a pid, --unit, --cgroup or --name");
+	fail_usage(error,
+		   "too few arguments; give a pid, --unit, --cgroup, --name, --container or --pod");
 	return NULL;
 }
 

@@ -7,7 +7,9 @@
 struct selection {
 	GArray *pids;	  /* Of pid_t: first those given by number, then those that matched. */
 	unsigned given;	  /* How many were given by number. */
-	GArray *patterns; /* One for each --unit, --cgroup and --name. */
+	GArray *patterns; /* One for each --unit, --cgroup and --name, and each choice of
+			     containers. */
+	bool has_containers;
 };
 
 /* Fails unless each pid and each flag names a process that can be profiled. */

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/kept_binaries.h"
 #include "cli/session_messages.h"
 #include "profile/file.h"
 #include "target/family.h"
@@ -220,6 +221,7 @@ bool session_finish(struct session *session, GError **error)
 {
 	session_wait(session);
 
+	g_autoptr(GPtrArray) images = recording_images(session->recording);
 	owned(profile) profile = session_stop(session);
 	bool is_written = has_nothing(session, profile)
 				  ? fail(error,
@@ -228,6 +230,8 @@ bool session_finish(struct session *session, GError **error)
 					 session->options.path)
 				  : profile_write(profile, session->output, error);
 	g_clear_pointer(&session->capture, capture_free);
+	if (is_written)
+		kept_binaries_write(profile, images, session->options.path);
 	sum_up_stacks(&session->options, profile);
 	if (is_written)
 		sum_up(profile, session->options.path);

@@ -143,6 +143,18 @@ bool session_options_parse(struct session_options *options, const struct command
 		 {"name", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->names,
 		  "The processes with this name or executable; may be repeated", "GLOB"}},
 		{ATTACHERS,
+		 {"container", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->containers,
+		  "The containers with this name, glob or id; may be repeated", "NAME"}},
+		{ATTACHERS,
+		 {"pod", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->pods,
+		  "The pods with this name or of this workload; may be repeated", "NAME"}},
+		{ATTACHERS,
+		 {"namespace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->namespaces,
+		  "The pods in this namespace of Kubernetes; may be repeated", "NAME"}},
+		{ATTACHERS,
+		 {"label", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->labels,
+		  "The pods or containers with these labels, as in app=web", "SELECTOR"}},
+		{ATTACHERS,
 		 {"no-children", 0, 0, G_OPTION_ARG_NONE, &no_children,
 		  "Leave out their descendants, present and future", NULL}},
 		{WRITERS,
@@ -220,5 +232,9 @@ void session_options_clear(struct session_options *options)
 	g_strfreev(options->units);
 	g_strfreev(options->cgroups);
 	g_strfreev(options->names);
+	g_strfreev(options->containers);
+	g_strfreev(options->pods);
+	g_strfreev(options->namespaces);
+	g_strfreev(options->labels);
 	g_free(options->path);
 }

@@ -19,6 +19,7 @@ struct session_options {
 	char *path;
 	GStrv operands;
 	GStrv units, cgroups, names; /* Targets besides the operands. Each may be NULL. */
+	GStrv containers, pods, namespaces, labels;
 };
 
 /* `own` has further options that only this command takes, or is NULL. */

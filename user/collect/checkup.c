@@ -10,17 +10,6 @@
 #include "collect/probes/set.h"
 #include "collect/samples/source.h"
 
-G_GNUC_PRINTF(4, 5)
-static void add(GArray *findings, int verdict, const char *subject, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_array_append_val(findings, ((struct finding){verdict, subject,
-						       g_strdup_vprintf(format, arguments)}));
-	va_end(arguments);
-}
-
 /* A default capture's have loaded by now, so one that fails here only limits the options. */
 static void check_programs(GArray *findings)
 {
@@ -28,9 +17,9 @@ static void check_programs(GArray *findings)
 	unsigned count;
 
 	if (programs_try_all(&count, &error))
-		add(findings, FINDING_GOOD, "BPF", "all %u programs load", count);
+		finding_add(findings, FINDING_GOOD, "BPF", "all %u programs load", count);
 	else
-		add(findings, FINDING_LIMITED, "BPF", "%s", error->message);
+		finding_add(findings, FINDING_LIMITED, "BPF", "%s", error->message);
 }
 
 static void check_samples(GArray *findings)
@@ -39,18 +28,20 @@ static void check_samples(GArray *findings)
 	struct sample_source source;
 
 	sample_source_try_hardware(&source, &error);
-	add(findings, FINDING_GOOD, "samples", "%s; an interrupt takes %s",
-	    source.is_hardware ? source.hardware.name : "look-ahead",
-	    format_duration(cost_of_interrupt()).text);
+	finding_add(findings, FINDING_GOOD, "samples", "%s; an interrupt takes %s",
+		    source.is_hardware ? source.hardware.name : "look-ahead",
+		    format_duration(cost_of_interrupt()).text);
 	if (source.is_hardware)
-		add(findings, FINDING_GOOD, "branch hardware",
-		    "passes its self-test; %u records take %s, and a context switch %s more",
-		    source.traits.depth, format_duration(source.traits.interrupt_ns).text,
-		    format_duration(source.traits.switch_ns).text);
+		finding_add(
+			findings, FINDING_GOOD, "branch hardware",
+			"passes its self-test; %u records take %s, and a context switch %s more",
+			source.traits.depth, format_duration(source.traits.interrupt_ns).text,
+			format_duration(source.traits.switch_ns).text);
 	else
-		add(findings, FINDING_LIMITED, "branch hardware", "%s, since %s",
-		    source.is_offered ? "fails its self-test" : "mispredictions are unknown",
-		    error->message);
+		finding_add(findings, FINDING_LIMITED, "branch hardware", "%s, since %s",
+			    source.is_offered ? "fails its self-test"
+					      : "mispredictions are unknown",
+			    error->message);
 }
 
 static void check_breakpoints(GArray *findings, const struct capture *capture)
@@ -59,10 +50,10 @@ static void check_breakpoints(GArray *findings, const struct capture *capture)
 	owned(trials) trials = trials_new(&capture->commons, &error);
 
 	if (trials)
-		add(findings, FINDING_GOOD, "breakpoints", "they turn samples into counts");
+		finding_add(findings, FINDING_GOOD, "breakpoints", "they turn samples into counts");
 	else
-		add(findings, FINDING_LIMITED, "breakpoints", "%s, so calls are given as shares",
-		    error->message);
+		finding_add(findings, FINDING_LIMITED, "breakpoints",
+			    "%s, so calls are given as shares", error->message);
 }
 
 static void check_probes(GArray *findings, struct capture *capture)
@@ -74,38 +65,34 @@ static void check_probes(GArray *findings, struct capture *capture)
 	owned(probe_set) set = image ? probe_set_new(recording, image, 0, &options, &error) : NULL;
 
 	if (!set || !set->costs.is_measured)
-		add(findings, FINDING_LIMITED, "probes",
-		    "%s; only --probes, --exact and --heap need them",
-		    error ? error->message
-			  : "cannot place one; it takes CONFIG_UPROBE_EVENTS and CAP_SYS_ADMIN");
+		finding_add(findings, FINDING_LIMITED, "probes",
+			    "%s; only --probes, --exact and --heap need them",
+			    error ? error->message
+				  : "cannot place one; it takes CONFIG_UPROBE_EVENTS and "
+				    "CAP_SYS_ADMIN");
 	else if (probe_links_are_multi())
-		add(findings, FINDING_GOOD, "probes",
-		    "uprobe_multi; a hit takes %s, or %s if stepped",
-		    format_duration(set->costs.emulated_ns).text,
-		    format_duration(set->costs.stepped_ns).text);
+		finding_add(findings, FINDING_GOOD, "probes",
+			    "uprobe_multi; a hit takes %s, or %s if stepped",
+			    format_duration(set->costs.emulated_ns).text,
+			    format_duration(set->costs.stepped_ns).text);
 	else
-		add(findings, FINDING_LIMITED, "probes",
-		    "perf uprobes, at most %d and none on cold code; Linux 6.10 lifts both limits",
-		    MAX_PERF_UPROBES);
-}
-
-static void finding_clear(void *finding)
-{
-	g_free(((struct finding *)finding)->text);
+		finding_add(findings, FINDING_LIMITED, "probes",
+			    "perf uprobes, at most %d and none on cold code; Linux 6.10 lifts both "
+			    "limits",
+			    MAX_PERF_UPROBES);
 }
 
 GArray *checkup_run(void)
 {
-	GArray *findings = array_new(struct finding);
+	GArray *findings = findings_new();
 	g_autoptr(GError) error = NULL;
 	owned(capture) capture = capture_new(&(struct capture_options){.overhead = DEFAULT_OVERHEAD,
 								       .source = SOURCE_LOOK_AHEAD,
 								       .no_breakpoints = true},
 					     &error);
 
-	g_array_set_clear_func(findings, finding_clear);
 	if (!capture) {
-		add(findings, FINDING_BAD, "BPF", "%s", error->message);
+		finding_add(findings, FINDING_BAD, "BPF", "%s", error->message);
 		return findings;
 	}
 	check_programs(findings);

@@ -67,6 +67,14 @@ static bool set_unit(const char *value, void *field, GError **error)
 	return true;
 }
 
+static bool set_labels(const char *value, void *field, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	return filter_check_labels(value, &cause) ? set_text(value, field, error)
+						  : fail(error, "%s", cause->message);
+}
+
 static bool set_flag(const char *value, void *field, GError **error)
 {
 	g_autofree char *word = g_ascii_strdown(value, -1);
@@ -158,6 +166,10 @@ static const struct setting {
 	{"target", "unit", set_unit, IN_TARGET(unit)},
 	{"target", "cgroup", set_cgroup, IN_TARGET(cgroup)},
 	{"target", "executable", set_path, IN_TARGET(executable)},
+	{"target", "container", set_text, IN_TARGET(containers.container)},
+	{"target", "pod", set_text, IN_TARGET(containers.pod)},
+	{"target", "namespace", set_text, IN_TARGET(containers.namespace)},
+	{"target", "label", set_labels, IN_TARGET(containers.labels)},
 	{"target", "probes", set_flag, IN_TARGET(probes)},
 	{"target", "module", set_text, IN_TARGET(module)},
 };
@@ -229,7 +241,9 @@ static bool apply(struct parser *parser, const struct setting *setting, unsigned
 
 	if (*set_at)
 		return fail(error, "line %u has set '%s' already; %s", *set_at, setting->key,
-			    parser->target ? "use a glob or another target" : "remove one");
+			    setting->set == set_labels ? "join the two with a comma"
+			    : parser->target	       ? "use a glob or another target"
+						       : "remove one");
 	if (!*value)
 		return fail(error, "'%s' has no value; give one or remove the line", setting->key);
 	if (strchr("\"'", *value))
@@ -281,11 +295,13 @@ static bool check_whole(const struct parser *parser, const char *path, GError **
 	for (unsigned i = 0; i < config->targets->len; i++) {
 		const struct target_config *target = config->targets->pdata[i];
 
-		if (!target->unit && !target->cgroup && !target->executable)
-			return fail(error,
-				    "%s:%u: target '%s' names no process; give it a unit, a cgroup "
-				    "or an executable",
-				    path, target->line, target->name);
+		if (!target->unit && !target->cgroup && !target->executable &&
+		    !filter_is_set(&target->containers))
+			return fail(
+				error,
+				"%s:%u: target '%s' names no process; give it a unit, a cgroup, "
+				"an executable, a container, a pod, a namespace or a label",
+				path, target->line, target->name);
 		if (target->module && !target->probes)
 			return fail(error,
 				    "%s:%u: target '%s' has a module to probe but no probes; add "
@@ -303,6 +319,7 @@ static void free_target(void *data)
 	g_free(target->unit);
 	g_free(target->cgroup);
 	g_free(target->executable);
+	filter_clear(&target->containers);
 	g_free(target->module);
 	g_free(target);
 }
@@ -373,5 +390,6 @@ bool target_equal(const struct target_config *a, const struct target_config *b)
 {
 	return !g_strcmp0(a->name, b->name) && !g_strcmp0(a->unit, b->unit) &&
 	       !g_strcmp0(a->cgroup, b->cgroup) && !g_strcmp0(a->executable, b->executable) &&
-	       !g_strcmp0(a->module, b->module) && a->probes == b->probes;
+	       filter_equal(&a->containers, &b->containers) && !g_strcmp0(a->module, b->module) &&
+	       a->probes == b->probes;
 }

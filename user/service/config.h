@@ -6,15 +6,17 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "service/s3/location.h"
+#include "target/containers/filter.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/bpfprof/bpfprof.conf"
 #define DEFAULT_STORE_PATH "/var/lib/bpfprof"
 #define MAX_TARGETS 256
 
-/* A process belongs to a target if it matches each of the three patterns that is set. */
+/* A process belongs to a target if it matches each pattern that is set. */
 struct target_config {
 	char *name;
 	char *unit, *cgroup, *executable;
+	struct container_filter containers;
 	bool probes;
 	char *module; /* Which files get probes; NULL for the executable. */
 	unsigned line;
@@ -45,7 +47,7 @@ struct config *config_ref(struct config *config);
 void config_unref(struct config *config);
 DEFINE_OWNED(config, config_unref)
 
-/* What the target's windows are filed under: its unit as configured, or else its name. */
+/* Its unit as configured, or else its name. Windows are filed under it, unless of containers. */
 const char *target_label(const struct target_config *target);
 
 bool target_equal(const struct target_config *a, const struct target_config *b);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
+#include "base/host.h"
 #include "base/log.h"
 #include "service/listener.h"
 #include "service/recorder.h"
@@ -141,6 +142,7 @@ static bool serve(struct daemon *daemon, struct config *config, GError **error)
 bool daemon_run(const char *config_path, GError **error)
 {
 	umask(S_IWGRP | S_IRWXO);
+	host_share_cgroup_view();
 
 	owned(config) config = config_read(config_path, error);
 	owned_fd lock = config ? store_claim(config->store, error) : -1;

@@ -7,3 +7,6 @@
 /* As discovery_scan_for(), with a pattern for each target. */
 void discovery_scan(struct discovery *discovery, const struct config *config,
 		    discovery_handler *handle, void *data);
+
+/* What a process that the target has just matched is filed under. NULL if it has gone. */
+char *discovery_label(const struct target_config *target, pid_t pid);

@@ -10,10 +10,11 @@
 #define MAX_SERIES 512
 #define WARNINGS_PER_WINDOW 5
 
-/* The processes of one target that run one build. */
+/* The processes of one target and workload that run one build. */
 struct series {
 	struct recorder *recorder;
 	unsigned target; /* Its index in the configuration. */
+	char *label;	 /* What its windows are filed under. */
 	struct image *executable;
 	struct recording *recording;
 	int64_t last_left_at;
@@ -47,11 +48,12 @@ static void series_free(struct series *series)
 {
 	recording_free(series->recording);
 	image_unref(series->executable);
+	g_free(series->label);
 	g_free(series);
 }
 DEFINE_OWNED(series, series_free)
 
-static struct series *series_new(struct recorder *recorder, unsigned target,
+static struct series *series_new(struct recorder *recorder, unsigned target, const char *label,
 				 struct image *executable)
 {
 	const struct target_config *settings = recorder->config->targets->pdata[target];
@@ -68,6 +70,7 @@ static struct series *series_new(struct recorder *recorder, unsigned target,
 	*series = (struct series){
 		.recorder = recorder,
 		.target = target,
+		.label = g_strdup(label),
 		.executable = image_ref(executable),
 		.recording = recording_new(recorder->capture, &options),
 	};
@@ -88,18 +91,17 @@ static bool add_process(struct series *series, pid_t pid, GError **error)
 	return false;
 }
 
-static bool start_series(struct recorder *recorder, unsigned target, struct image *executable,
-			 pid_t pid, GError **error)
+static bool start_series(struct recorder *recorder, unsigned target, const char *label,
+			 struct image *executable, pid_t pid, GError **error)
 {
 	if (recorder->series->len == MAX_SERIES)
 		return fail(error, "%d programs are being recorded already; narrow the targets",
 			    MAX_SERIES);
 
-	owned(series) series = series_new(recorder, target, executable);
+	owned(series) series = series_new(recorder, target, label, executable);
 	if (!add_process(series, pid, error) || !recording_start(series->recording, error))
 		return false;
-	log_info("%s: recording %s, build %s", target_label(target_of(series)), executable->path,
-		 executable->id);
+	log_info("%s: recording %s, build %s", label, executable->path, executable->id);
 
 	/* Copied now, since an upgrade may overwrite it before the window ends. */
 	recorder->new_builds = recorder->new_builds ?: batch_new(recorder->config);
@@ -110,16 +112,20 @@ static bool start_series(struct recorder *recorder, unsigned target, struct imag
 
 static bool follow(struct recorder *recorder, pid_t pid, unsigned target, GError **error)
 {
+	g_autofree char *label = discovery_label(recorder->config->targets->pdata[target], pid);
 	owned(image) executable = image_of_executable(pid);
 
+	if (!label)
+		return false;
 	if (!executable)
 		return process_check(pid, error) &&
 		       fail(error, "the executable of process %d is no x86-64 program", pid);
 	pointers_for_each(struct series, series, recorder->series) {
-		if (series->target == target && strcmp(series->executable->id, executable->id) == 0)
+		if (series->target == target && strcmp(series->label, label) == 0 &&
+		    strcmp(series->executable->id, executable->id) == 0)
 			return add_process(series, pid, error);
 	}
-	return start_series(recorder, target, executable, pid, error);
+	return start_series(recorder, target, label, executable, pid, error);
 }
 
 static bool on_found(void *data, pid_t pid, unsigned target)
@@ -183,8 +189,7 @@ static bool close_window(struct series *series, bool is_wanted, struct batch *ba
 		if (module && module->symbols->len > 0 && *image->path == '/')
 			batch_add_binary(batch, image, false);
 	}
-	batch_add_window(batch, target_label(target), series->executable->id,
-			 g_steal_pointer(&profile),
+	batch_add_window(batch, series->label, series->executable->id, g_steal_pointer(&profile),
 			 has_processes ? INT64_MAX : series->last_left_at);
 	return goes_on;
 }

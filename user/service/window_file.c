@@ -147,7 +147,8 @@ static bool unit_matches(const char *wanted, const char *unit)
 {
 	g_autofree char *full_name = unit_full_name(wanted);
 
-	return strcmp(wanted, unit) == 0 || fnmatch(wanted, unit, FNM_NOESCAPE) == 0 ||
+	return strcmp(wanted, unit) == 0 ||
+	       fnmatch(wanted, unit, FNM_NOESCAPE | FNM_LEADING_DIR) == 0 ||
 	       fnmatch(full_name, unit, FNM_NOESCAPE) == 0;
 }
 

@@ -108,6 +108,8 @@ void discovery_scan_for(struct discovery *discovery, GArray *patterns, discovery
 		} else {
 			unsigned pattern = patterns_find(patterns, pid);
 
+			if (pattern == PATTERN_UNDECIDED)
+				process->age = 0;
 			/* The handler may already have had it forgotten. */
 			process->is_taken = pattern < patterns->len && handle(data, pid, pattern) &&
 					    process->age > 0;

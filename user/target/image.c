@@ -65,6 +65,14 @@ bool image_has_changed(const struct image *image)
 	return g_strcmp0(key, image->cache_key) != 0;
 }
 
+static bool is_same_file(const char *path, const struct stat *file)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
+	       status.st_ino == file->st_ino;
+}
+
 static struct image *image_of_link(pid_t thread, const char *link, const char *path)
 {
 	/* Pinned before it is looked at, since opening a device could have effects. */
@@ -84,7 +92,13 @@ static struct image *image_of_link(pid_t thread, const char *link, const char *p
 	g_autofree char *name = g_strdup(path);
 	if (status.st_nlink == 0 && g_str_has_suffix(name, DELETED_SUFFIX))
 		name[strlen(name) - strlen(DELETED_SUFFIX)] = '\0';
-	return open_image(open(reopened, O_RDONLY | O_CLOEXEC), key, name, root);
+
+	struct stat top;
+	bool has_other_root = stat(root, &top) == 0 && !is_same_file("/", &top);
+	image = open_image(open(reopened, O_RDONLY | O_CLOEXEC), key, name, root);
+	if (image)
+		image->is_in_container = has_other_root && !is_same_file(name, &status);
+	return image;
 }
 
 struct image *image_of_mapping(pid_t thread, uint64_t start, uint64_t end, const char *path)

@@ -57,7 +57,8 @@ static uint64_t spare_in_group(const char *folder)
 	return spare;
 }
 
-static uint64_t spare_in_mount(const struct cgroup_mount *mount, const char *group)
+static uint64_t spare_in_mount(const char *root, const struct cgroup_mount *mount,
+			       const char *group)
 {
 	g_autofree char *below = g_strdup(path_below(group, mount->root));
 	uint64_t spare = UNLIMITED;
@@ -68,9 +69,30 @@ static uint64_t spare_in_mount(const struct cgroup_mount *mount, const char *gro
 	for (char *end = strchr(below, '\0'); end; end = strrchr(below, '/')) {
 		*end = '\0';
 
-		g_autofree char *folder = g_strconcat(mount->folder, below, NULL);
+		g_autofree char *folder = g_strconcat(root, mount->folder, below, NULL);
 		uint64_t here = spare_in_group(folder);
 		spare = MIN(spare, here);
+	}
+	return spare;
+}
+
+/* By the mounts of the process whose folder in /proc is `viewer`, and whose "/" is at `root`. */
+static uint64_t spare_as_seen_by(const char *viewer, const char *root, GArray *memberships)
+{
+	g_autofree char *mountinfo = read_text(viewer, "mountinfo");
+	g_autoptr(GArray) mounts = cgroup_mounts_parse(mountinfo);
+	uint64_t spare = UNLIMITED;
+
+	array_for_each(const struct cgroup_mount, mount, mounts) {
+		if (!cgroup_mount_shows(mount, CGROUP_V2) && !cgroup_mount_shows(mount, "memory"))
+			continue;
+		array_for_each(const struct cgroup_membership, membership, memberships) {
+			uint64_t here = cgroup_mount_shows(mount, membership->hierarchy)
+						? spare_in_mount(root, mount, membership->path)
+						: UNLIMITED;
+
+			spare = MIN(spare, here);
+		}
 	}
 	return spare;
 }
@@ -79,24 +101,17 @@ uint64_t process_spare_memory_in(const char *proc, pid_t pid)
 {
 	g_autofree char *name = g_strdup_printf("%d/cgroup", pid);
 	g_autofree char *cgroups = read_text(proc, name);
-	g_autofree char *mountinfo = read_text(proc, "self/mountinfo");
 	g_autoptr(GArray) memberships = cgroup_memberships_parse(cgroups);
-	g_autoptr(GArray) mounts = cgroup_mounts_parse(mountinfo);
+	g_autofree char *self = g_build_filename(proc, "self", NULL);
+	g_autofree char *init = g_build_filename(proc, "1", NULL);
+	g_autofree char *init_root = g_build_filename(init, "root", NULL);
 	uint64_t available = read_number(proc, "meminfo", "MemAvailable:", UNLIMITED);
 	uint64_t spare = available < UNLIMITED / KIB ? available * KIB : UNLIMITED;
+	uint64_t by_own_mounts = spare_as_seen_by(self, "", memberships);
+	/* In a container, our own mounts show no group but ours. */
+	uint64_t by_hosts_mounts = spare_as_seen_by(init, init_root, memberships);
 
-	array_for_each(const struct cgroup_mount, mount, mounts) {
-		if (!cgroup_mount_shows(mount, CGROUP_V2) && !cgroup_mount_shows(mount, "memory"))
-			continue;
-		array_for_each(const struct cgroup_membership, membership, memberships) {
-			uint64_t here = cgroup_mount_shows(mount, membership->hierarchy)
-						? spare_in_mount(mount, membership->path)
-						: UNLIMITED;
-
-			spare = MIN(spare, here);
-		}
-	}
-	return spare;
+	return MIN(spare, MIN(by_own_mounts, by_hosts_mounts));
 }
 
 uint64_t process_spare_memory(pid_t pid)

@@ -5,6 +5,7 @@
 #include <systemd/sd-login.h>
 
 #include "target/cgroup.h"
+#include "target/containers/catalog.h"
 #include "target/process.h"
 
 #define USUAL_CGROUP_MOUNT "/sys/fs/cgroup"
@@ -14,6 +15,8 @@ struct process_facts {
 	pid_t pid;
 	char *unit, *executable, *name, *whole_name;
 	GArray *cgroups;
+	const struct container *container;
+	bool has_sought_container, is_undecided;
 };
 
 static void facts_clear(struct process_facts *facts)
@@ -35,6 +38,7 @@ static void pattern_clear(void *data)
 	g_free(pattern->executable);
 	g_free(pattern->name);
 	g_free(pattern->real_executable);
+	filter_clear(&pattern->containers);
 }
 
 GArray *patterns_new(void)
@@ -88,16 +92,43 @@ static bool executable_matches(const char *glob, char **real_glob, const char *p
 	return glob_matches(*real_glob, path, FNM_PATHNAME);
 }
 
-static bool cgroup_matches(const struct process_pattern *pattern, struct process_facts *facts)
+static GArray *cgroups_of(struct process_facts *facts)
 {
-	const char *glob = strcmp(pattern->cgroup, "/") ? pattern->cgroup : "/*";
-
 	if (!facts->cgroups) {
 		g_autofree char *text = process_file(facts->pid, "cgroup");
 
 		facts->cgroups = cgroup_memberships_parse(text);
 	}
-	array_for_each(const struct cgroup_membership, group, facts->cgroups) {
+	return facts->cgroups;
+}
+
+static const struct container *container_of(struct process_facts *facts)
+{
+	if (facts->has_sought_container)
+		return facts->container;
+
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	GArray *cgroups = cgroups_of(facts);
+	array_for_each(const struct cgroup_membership, group, cgroups)
+		g_ptr_array_add(paths, group->path);
+	facts->has_sought_container = true;
+	facts->container = catalog_find(paths, &facts->is_undecided);
+	return facts->container;
+}
+
+const struct container *container_of_process(pid_t pid)
+{
+	__attribute__((cleanup(facts_clear))) struct process_facts facts = {.pid = pid};
+
+	return container_of(&facts);
+}
+
+static bool cgroup_matches(const struct process_pattern *pattern, struct process_facts *facts)
+{
+	const char *glob = strcmp(pattern->cgroup, "/") ? pattern->cgroup : "/*";
+	GArray *cgroups = cgroups_of(facts);
+
+	array_for_each(const struct cgroup_membership, group, cgroups) {
 		if ((!pattern->hierarchies ||
 		     g_strv_contains((void *)pattern->hierarchies, group->hierarchy)) &&
 		    glob_matches(glob, group->path, FNM_PATHNAME | FNM_LEADING_DIR))
@@ -125,7 +156,9 @@ static bool fits(struct process_pattern *pattern, struct process_facts *facts)
 	       (!pattern->name || name_matches(pattern->name, facts)) &&
 	       (!pattern->executable ||
 		executable_matches(pattern->executable, &pattern->real_executable,
-				   fact(&facts->executable, process_executable, pid)));
+				   fact(&facts->executable, process_executable, pid))) &&
+	       (!filter_is_set(&pattern->containers) ||
+		(container_of(facts) && filter_matches(&pattern->containers, facts->container)));
 }
 
 unsigned patterns_find(GArray *patterns, pid_t pid)
@@ -133,10 +166,10 @@ unsigned patterns_find(GArray *patterns, pid_t pid)
 	__attribute__((cleanup(facts_clear))) struct process_facts facts = {.pid = pid};
 	unsigned i = 0;
 
-	while (i < patterns->len &&
+	while (i < patterns->len && !facts.is_undecided &&
 	       !fits(&g_array_index(patterns, struct process_pattern, i), &facts))
 		i++;
-	return i;
+	return facts.is_undecided ? PATTERN_UNDECIDED : i;
 }
 
 bool pattern_matches(struct process_pattern *pattern, pid_t pid)

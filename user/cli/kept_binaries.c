@@ -1,0 +1,129 @@
+#include "cli/kept_binaries.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/output.h"
+#include "base/units.h"
+#include "binary/debug_file.h"
+#include "service/window_file.h"
+#include "target/image.h"
+
+/* Files are named by build id, so all the profiles of a folder share it. */
+#define FOLDER "bpfprof-binaries"
+
+static char *folder_beside(const char *path)
+{
+	g_autofree char *parent = g_path_get_dirname(path);
+
+	return g_build_filename(parent, FOLDER, NULL);
+}
+
+/* Who is likely to export: the user behind sudo, or else the one whose folder this is. */
+static uid_t reader_of(const char *path)
+{
+	g_autofree char *parent = g_path_get_dirname(path);
+	struct stat status;
+	guint64 uid;
+
+	if (g_ascii_string_to_unsigned(g_getenv("SUDO_UID") ?: "", 10, 0, G_MAXINT, &uid, NULL))
+		return uid;
+	return stat(parent, &status) == 0 ? status.st_uid : geteuid();
+}
+
+/* A container's programs are not for everyone, and nobody else may have put the folder there. */
+static int open_folder(const char *path, GError **error)
+{
+	bool is_new = mkdir(path, S_IRWXU) == 0;
+	owned_fd folder =
+		is_new || errno == EEXIST ? open(path, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+	uid_t reader = reader_of(path);
+	struct stat status;
+
+	if (folder < 0 || fstat(folder, &status) != 0) {
+		fail(error, "%m");
+		return -1;
+	}
+	if (status.st_uid != geteuid() && status.st_uid != reader) {
+		fail(error, "it belongs to another user");
+		return -1;
+	}
+	if (is_new && fchown(folder, reader, -1) != 0)
+		log_debug("cannot give away %s: %m", path);
+	return g_steal_fd(&folder);
+}
+
+static bool copy(const struct binary *binary, int folder, const char *name, GError **error)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", folder, name);
+
+	if (access(path, F_OK) == 0)
+		return true;
+
+	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(binary_fd(binary), FALSE, error);
+	owned(output) output = file ? output_open(path, OUTPUT_EXPORT, error) : NULL;
+	return output && output_commit_raw(output, g_mapped_file_get_contents(file),
+					   g_mapped_file_get_length(file), error);
+}
+
+static bool keep(const struct image *image, bool is_main, int folder, GError **error)
+{
+	struct binary *debug_file = is_main ? binary_debug_file(image->binary) : NULL;
+	g_autofree char *debug_name = g_strconcat(image->id, DEBUG_SUFFIX, NULL);
+
+	return copy(image->binary, folder, image->id, error) &&
+	       (!debug_file || copy(debug_file, folder, debug_name, error));
+}
+
+void kept_binaries_write(const struct profile *profile, GPtrArray *images, const char *path)
+{
+	g_autofree char *folder_path = folder_beside(path);
+	g_autoptr(GError) error = NULL;
+	owned_fd folder = -1;
+	struct stat status;
+	unsigned count = 0;
+
+	if (strcmp(path, "-") == 0 || lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return;
+	pointers_for_each(const struct image, image, images) {
+		const struct module *module =
+			g_hash_table_lookup(profile->modules_by_id, image->id);
+
+		if (!image->is_in_container || !module ||
+		    (!module->is_main && module->symbols->len == 0) || image_has_changed(image))
+			continue;
+		if ((folder < 0 && (folder = open_folder(folder_path, &error)) < 0) ||
+		    !keep(image, module->is_main, folder, &error)) {
+			log_warning(
+				"cannot keep a copy of %s in %s: %s; exports will need --binary",
+				image->path, folder_path, error->message);
+			return;
+		}
+		count++;
+	}
+	if (count)
+		log_info("kept %u file%s of the container in %s, for exports", count, plural(count),
+			 folder_path);
+}
+
+void kept_binaries_find(struct profile *profile, char *const *paths)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (; *paths; paths++) {
+		g_autofree char *folder = g_file_test(*paths, G_FILE_TEST_IS_DIR)
+						  ? g_build_filename(*paths, FOLDER, NULL)
+						  : folder_beside(*paths);
+
+		if (!g_hash_table_add(seen, g_strdup(folder)) || access(folder, X_OK) != 0)
+			continue;
+		pointers_for_each(struct module, module, profile->modules) {
+			g_autofree char *path = g_build_filename(folder, module->id, NULL);
+
+			if (!module->copy_path && is_build_id(module->id) &&
+			    g_file_test(path, G_FILE_TEST_IS_REGULAR))
+				module->copy_path = g_string_chunk_insert(profile->strings, path);
+		}
+	}
+}
