@@ -2,10 +2,13 @@
 
 import contextlib
 import json
+import os
 import re
 import signal
+import time
 
-from harness import BPFPROF, TIMEOUT, bpfprof, report, require_root, run, started, tool, wait_until
+from harness import (BPFPROF, TIMEOUT, bpfprof, fake_clock, report, require_root, run, started,
+                     tool, wait_until)
 
 
 def build_id(program):
@@ -29,10 +32,11 @@ class Service:
             f"[metrics]\nfile = {self.metrics_file}\n{target}\n{more}\n")
 
     @contextlib.contextmanager
-    def running(self, status=0):
+    def running(self, status=0, env=None):
         require_root()
         with (open(self.log_file, "w") as log,
-              started(BPFPROF, "daemon", "--config", self.config, stderr=log) as self.process):
+              started(BPFPROF, "daemon", "--config", self.config, stderr=log,
+                      env=os.environ | (env or {})) as self.process):
             self.wait_for_log("profiling")
             yield self
             self.process.terminate()
@@ -66,3 +70,24 @@ class Service:
 
     def report(self, *options):
         return report(f"--store={self.store}", *options)
+
+
+class Clock:
+    """A wall clock for the daemon, which a test sets."""
+
+    def __init__(self, service):
+        self.service, self.file = service, service.folder / "offset"
+        self.env = fake_clock(FAKETIME_TIMESTAMP_FILE=str(self.file), FAKETIME_NO_CACHE="1",
+                              FAKETIME_DONT_FAKE_MONOTONIC="1")
+        self.set(0)
+
+    def set(self, offset):
+        self.offset = offset
+        self.file.with_suffix(".next").write_text(f"{offset:+}\n")
+        self.file.with_suffix(".next").rename(self.file)
+
+    def now(self):
+        return time.time() + self.offset
+
+    def running(self):
+        return self.service.running(env=self.env)

@@ -16,8 +16,8 @@ import pytest
 
 from bench.cache import debian_package
 from harness import (bpfprof, profile_rows, puppet, refusal, report, require, require_root, run,
-                     tool, wait_until)
-from service import Service, build_id
+                     started, tool, wait_until)
+from service import Clock, Service, build_id
 
 
 @pytest.fixture
@@ -255,6 +255,40 @@ def test_a_full_disk_is_reported_and_loses_no_window(service, app, small_disk, f
     assert service.metric("store_errors_total") and not service.metric("store_lost_windows_total")
     assert service.report()["totals"]["captures"] == service.metric("windows_total")
     assert service.list()[0]["has_binary"]
+
+
+def test_every_binary_that_waits_for_room_is_copied(service, build, small_disk):
+    service.store = small_disk / "store"
+    service.configure(window="1h")
+    tiny = build("wait.c", "-Wl,-z,noseparate-code", "-s")
+    content, first_id = tiny.read_bytes(), bytes.fromhex(build_id(tiny))
+    builds = [f"{number:040x}" for number in range(300)]
+    for name in builds:
+        (service.programs / name).write_bytes(content.replace(first_id, bytes.fromhex(name)))
+        (service.programs / name).chmod(0o755)
+    (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free))
+    with contextlib.ExitStack() as programs:
+        for name in builds:
+            programs.enter_context(started(service.programs / name))
+        with service.running():
+            service.wait_for_log("recording", len(builds))
+            programs.close()
+            shutil.rmtree(service.programs)
+            service.reload()
+            service.wait_for_log("is too full", 2)
+            (small_disk / "filler").unlink()
+    assert set(builds) <= {path.name for path in (service.store / "binaries").iterdir()}
+
+
+def test_a_window_that_spans_a_jump_of_the_clock_has_its_true_length(service, app):
+    clock = Clock(service)
+    with puppet(app) as target, clock.running():
+        wait_until(lambda: target.do("burn 50") and service.windows(), "a window")
+        before = service.windows()
+        clock.set(365 * 86400)
+        service.wait_for_log("later than it should be")
+    assert set(before) < set(service.windows()) and service.list()[0]["has_binary"]
+    assert all(int(re.search(r"_(\d+)s_", path.name)[1]) < 600 for path in service.windows())
 
 
 def test_it_reports_readiness_and_feeds_the_watchdog(service, tmp_path, monkeypatch):

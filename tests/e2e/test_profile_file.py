@@ -102,6 +102,51 @@ def test_a_bomb_is_refused(tmp_path, flags):
     assert "limit of 512 MiB" in refusal("report", tmp_path / "bomb")
 
 
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def field(number, *parts):
+    return varint(number << 3 | 2) + varint(sum(map(len, parts))) + b"".join(parts)
+
+
+def many_rows(count):
+    ones = b"\x02" * (count - 1)
+    return field(8, field(1, b"a1")) + field(
+        9, field(1, b"sampled_times"), field(2, field(1, varint(2 << 48), ones)),
+        *[field(3, field(1, b"\x02", ones))] * 2)
+
+
+def many_modules(count):
+    return field(8) * count
+
+
+def many_symbols(count):
+    return field(8, field(1, b"a1"), *symbol_fields(count))
+
+
+def symbol_fields(count):
+    schema = (ROOT / "include" / "profile.proto").read_text()
+    return [field(int(re.search(rf"symbol_{name} = (\d+)", schema)[1]), cell * count)
+            for name, cell in [("addresses", b"\1"), ("sizes", b"\1"), ("flags", b"\0"),
+                               ("text", b"f\0\0")]]
+
+
+@pytest.mark.parametrize("content, count", [
+    (many_rows, 30_000_000), (many_rows, 5_000_000), (many_modules, 5_000_000),
+    (many_symbols, 1_000_000)])
+def test_a_small_file_may_not_expand_without_limit(profile, content, count):
+    profile.write_bytes(synthetic.compress(b"\x08\x01" + content(count)))
+    assert profile.stat().st_size < 20_000
+    assert f"{profile}: it expands as no real one does" in refusal("report", profile)
+
+
+@pytest.mark.parametrize("content", [many_rows, many_symbols])
+def test_a_small_file_may_expand_far(profile, content):
+    profile.write_bytes(synthetic.compress(b"\x08\x01" + content(100_000)))
+    bpfprof("merge", profile, "-o", profile.with_name("sum"))
+
+
 def test_a_later_version_asks_for_a_newer_bpfprof(profile):
     later = synthetic.service()
     later.version = 3

@@ -10,7 +10,7 @@ import pytest
 
 import synthetic
 from harness import DATA, ROOT, bpfprof, refusal, report, wait_until
-from service import Service
+from service import Clock, Service
 
 pytestmark = pytest.mark.format
 
@@ -190,3 +190,54 @@ def test_a_reader_puts_off_merging_and_a_damaged_window_does_not(service):
     tidy(service)
     assert ranges(service) == ["1-3"] and samples(service) == 4
     assert paths[1].with_suffix(".bpfprof.unreadable").exists() and "renamed" in service.log()
+    assert service.report()["losses"]["unreadable_profiles"] == 1
+
+
+def test_files_that_were_set_aside_count_toward_the_size(service):
+    old, new = (add_window(service, number, time.time() - 600 * (3 - number)) for number in (1, 2))
+    old, new = (path.rename(f"{path}.unreadable") for path in (old, new))
+    for path in old, new:
+        path.write_bytes(bytes(600 << 10))
+    add_window(service, 3, time.time())
+    tidy(service, "max-size = 1M")
+    assert not old.exists() and new.exists() and ranges(service) == ["3-3"]
+    assert 600 << 10 < service.metric("store_profile_bytes") < 1 << 20
+
+
+@pytest.mark.parametrize("while_running", [True, False])
+@pytest.mark.parametrize("jump", [365 * DAY, -365 * DAY])
+def test_a_jump_of_the_clock_ages_no_window(service, jump, while_running):
+    for number, age in enumerate([20 * DAY, 600, 0], 1):
+        add_window(service, number, time.time() - age)
+    binary, clock = add_binary(service, "a1", time.time()), Clock(service)
+    service.configure(target="")
+    with clock.running():
+        service.wait_for("store_profiles", 3)
+        clock.set(jump if while_running else 0)
+    for clock_offset in jump, jump, 0:
+        clock.set(clock_offset)
+        with clock.running():
+            pass
+        assert ranges(service) == ["1-1", "2-2", "3-3"] and binary.exists()
+
+    # They still have their true age.
+    service.configure("[store]\nmax-age = 10d", target="")
+    clock.set(jump)
+    with clock.running():
+        pass
+    assert ranges(service) == ["2-2", "3-3"]
+
+
+@pytest.mark.parametrize("jump", [-HOUR, -365 * DAY])
+def test_after_the_clock_is_set_back_the_oldest_still_make_room(service, jump):
+    size = max(add_window(service, number, time.time() - 600 * (2 - number)).stat().st_size
+               for number in (1, 2))
+    clock = Clock(service)
+    service.configure(f"[store]\nmax-size = {2.5 * size / 1024}K", target="")
+    with clock.running():
+        service.wait_for("store_profiles", 2)
+        clock.set(jump)
+        service.reload()
+        service.wait_for_log("earlier than")
+        add_window(service, 3, clock.now())
+    assert sorted(ranges(service)) == ["2-2", "3-3"]

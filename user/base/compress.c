@@ -1,5 +1,6 @@
 #include "base/compress.h"
 
+#include <errno.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -25,6 +26,7 @@ GBytes *compress_bytes(const void *data, size_t size)
 
 static GBytes *refuse_size(size_t limit, GError **error)
 {
+	errno = EFBIG;
 	return fail_null(error, "it unpacks to more than the limit of %zu MiB", limit >> 20);
 }
 
@@ -32,6 +34,7 @@ GBytes *decompress_bytes(const void *data, size_t size, size_t limit, GError **e
 {
 	unsigned long long capacity = ZSTD_getFrameContentSize(data, size);
 
+	errno = EINVAL;
 	if (capacity == ZSTD_CONTENTSIZE_ERROR)
 		return fail_null(error, "it is not zstd data");
 	/* Pages that are never written cost nothing. */

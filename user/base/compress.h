@@ -5,5 +5,8 @@
 
 GBytes *compress_bytes(const void *data, size_t size);
 
-/* Refuses content of more than `limit` bytes, without unpacking it if the frame says its size. */
+/*
+ * Refuses content of more than `limit` bytes, without unpacking it if the frame says its size. Only
+ * then is errno EFBIG.
+ */
 GBytes *decompress_bytes(const void *data, size_t size, size_t limit, GError **error);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include "base/access.h"
 #include "base/compress.h"
 
 struct output {
@@ -31,11 +32,10 @@ static bool write_all(int fd, const char *data, size_t size)
 	return true;
 }
 
-static int create_temporary(const struct output *output, char **name)
+static int create_temporary(const struct output *output, mode_t mode, char **name)
 {
 	*name = g_strdup_printf(".bpfprof-%08x%08x.tmp", g_random_int(), g_random_int());
-	return openat(output->directory, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-		      output->mode);
+	return openat(output->directory, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
 static bool open_destination(struct output *output)
@@ -59,7 +59,7 @@ static bool open_destination(struct output *output)
 	if (output->directory < 0)
 		return false;
 
-	owned_fd trial = create_temporary(output, &trial_name);
+	owned_fd trial = create_temporary(output, 0, &trial_name);
 	return trial >= 0 && unlinkat(output->directory, trial_name, 0) == 0;
 }
 
@@ -98,16 +98,32 @@ struct output *output_open(const char *path, enum output_kind kind, GError **err
 	return g_steal_pointer(&output);
 }
 
+/* An empty file, as from mktemp, only held the name, and a program must run. */
+static bool take_over_access(const struct output *output, int fd, const char *name,
+			     const struct stat *old)
+{
+	struct stat status;
+
+	if (!access_inherit(fd, output->directory, name))
+		return false;
+	return old->st_size > 0 || !(output->mode & S_IXUSR) ||
+	       (fstat(fd, &status) == 0 && fchmod(fd, status.st_mode | S_IXUSR) == 0);
+}
+
 static bool replace_file(const struct output *output, const void *data, size_t size)
 {
 	g_autofree char *name = g_path_get_basename(output->path);
 	g_autofree char *temporary = NULL;
-	owned_fd fd = create_temporary(output, &temporary);
+	struct stat old;
+	bool exists = fstatat(output->directory, name, &old, 0) == 0;
+	/* Whoever opened it while it was not yet private could go on reading it. */
+	owned_fd fd =
+		create_temporary(output, output->mode & (exists ? S_IRWXU : ALLPERMS), &temporary);
 
 	if (fd < 0)
 		return false;
-	if (write_all(fd, data, size) && fsync(fd) == 0 &&
-	    renameat(output->directory, temporary, output->directory, name) == 0)
+	if (write_all(fd, data, size) && (!exists || take_over_access(output, fd, name, &old)) &&
+	    fsync(fd) == 0 && renameat(output->directory, temporary, output->directory, name) == 0)
 		return fsync(output->directory) == 0 || errno == EINVAL;
 
 	int cause = errno;

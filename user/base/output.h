@@ -23,7 +23,10 @@ enum output_kind {
  */
 struct output *output_open(const char *path, enum output_kind kind, GError **error);
 
-/* Writes, syncs and renames, once. A path ending in .zst gets the bytes compressed. */
+/*
+ * Writes, syncs and renames. A file that it replaces passes on its owner and mode. A path ending in
+ * .zst gets the bytes compressed.
+ */
 bool output_commit(struct output *output, const void *data, size_t size, GError **error);
 
 /* The same, for bytes that are compressed already. */

@@ -15,7 +15,7 @@ static inline uint64_t load_word(const uint8_t *bytes)
 }
 
 /* Each varint ends in a byte without the top bit. */
-static size_t count_cells(const struct byte_cursor *column)
+size_t column_length(const struct byte_cursor *column)
 {
 	size_t count = 0, i = 0;
 
@@ -99,11 +99,11 @@ static void sum_up(uint64_t *key, uint64_t *cell, size_t count, size_t stride)
 
 bool columns_unpack(struct table *table, struct byte_cursor *columns, unsigned words)
 {
-	const size_t rows = count_cells(&columns[0]);
+	const size_t rows = column_length(&columns[0]);
 	uint64_t keys[TABLE_MAX_WORDS] = {0};
 
 	for (unsigned word = 1; word < words; word++) {
-		if (count_cells(&columns[word]) != rows)
+		if (column_length(&columns[word]) != rows)
 			return false;
 	}
 	g_array_set_size(table->rows, rows);

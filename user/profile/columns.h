@@ -4,6 +4,8 @@
 #include "base/byte_cursor.h"
 #include "profile/table.h"
 
+size_t column_length(const struct byte_cursor *column);
+
 /*
  * Fills an empty table from packed columns of its first `words`, and the rest with zeros. False
  * unless they are of one length.

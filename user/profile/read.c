@@ -1,26 +1,42 @@
 /* Profiles come from other machines, so nothing in one is believed until it is checked. */
 #include "profile/file.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/compress.h"
 #include "base/input.h"
+#include "base/units.h"
 #include "packed_profile.pb-c.h"
 #include "profile/columns.h"
 
-/* A real message takes under 8 bytes of memory for each of its own; a crafted one, hundreds. */
-#define MEMORY_PER_BYTE 12
-#define MEMORY_FOR_ANY_MESSAGE (1 << 20)
+/*
+ * Real profiles take up to about 40 bytes of memory for each byte of their file; a crafted one,
+ * hundreds of thousands.
+ */
+#define MOST_EXPANSION 200
+#define MEMORY_FOR_ANY_FILE ((size_t)64 << 20)
 #define ALLOCATION_OVERHEAD 16
+
+/* What a symbol or a module takes once a report has laid it out, besides its text. */
+#define MEMORY_PER_SYMBOL 128
+#define MEMORY_PER_MODULE 256
+
+struct allowance {
+	size_t left;
+	bool is_spent;
+};
+
+static bool spend(struct allowance *allowance, size_t size)
+{
+	allowance->is_spent |= size > allowance->left;
+	allowance->left = saturating_subtract(allowance->left, size);
+	return !allowance->is_spent;
+}
 
 static void *allocate_within(void *allowance, size_t size)
 {
-	size_t *left = allowance;
-
-	if (size + ALLOCATION_OVERHEAD > *left)
-		return NULL;
-	*left -= size + ALLOCATION_OVERHEAD;
-	return g_malloc(MAX(size, 1));
+	return spend(allowance, size + ALLOCATION_OVERHEAD) ? g_malloc(MAX(size, 1)) : NULL;
 }
 
 static void release(void *allowance G_GNUC_UNUSED, void *memory)
@@ -219,27 +235,76 @@ static bool decode_message(struct profile *profile, const Pb__PackedProfile *mes
 			       STOP_REASON_COUNT, error);
 }
 
-struct profile *profile_decode(const void *message, size_t size, GError **error)
+static bool spend_on_content(struct allowance *allowance, const Pb__PackedProfile *message)
 {
-	size_t allowance = MEMORY_FOR_ANY_MESSAGE + MEMORY_PER_BYTE * size;
+	for (size_t i = 0; i < message->n_modules; i++) {
+		const Pb__Module *module = message->modules[i];
+
+		spend(allowance, MEMORY_PER_MODULE + module->wasm.len + module->symbol_text.len +
+					 MEMORY_PER_SYMBOL * module->n_symbol_addresses);
+	}
+	for (size_t i = 0; i < message->n_tables; i++) {
+		const Pb__PackedTable *table = message->tables[i];
+		ProtobufCBinaryData cells =
+			table->n_keys ? table->keys[0]->cells : (ProtobufCBinaryData){0};
+		size_t rows = column_length(&(struct byte_cursor){cells.data, .size = cells.len});
+
+		spend(allowance, rows * sizeof(uint64_t) *
+					 MIN(table->n_keys + table->n_values, TABLE_MAX_WORDS));
+	}
+	return !allowance->is_spent;
+}
+
+static size_t memory_limit(size_t file_size)
+{
+	return MEMORY_FOR_ANY_FILE + MOST_EXPANSION * file_size;
+}
+
+static bool too_large(size_t file_size, GError **error)
+{
+	return fail(
+		error,
+		"it expands as no real one does, to over %s; a profile may take %zu MiB of memory "
+		"and %d times its size, and its message has a limit of %zu MiB",
+		format_size(MIN(memory_limit(file_size), PROFILE_SIZE_LIMIT)).text,
+		MEMORY_FOR_ANY_FILE >> 20, MOST_EXPANSION, PROFILE_SIZE_LIMIT >> 20);
+}
+
+static struct profile *decode_file(const void *message, size_t size, size_t file_size,
+				   GError **error)
+{
+	struct allowance allowance = {.left = saturating_subtract(memory_limit(file_size), size)};
 	ProtobufCAllocator allocator = {allocate_within, release, &allowance};
 	Pb__PackedProfile *unpacked = pb__packed_profile__unpack(&allocator, size, message);
 	owned(profile) profile = profile_new();
-	bool decoded = decode_message(profile, unpacked, error);
+	bool fits = unpacked ? spend_on_content(&allowance, unpacked) : !allowance.is_spent;
+	bool decoded =
+		fits ? decode_message(profile, unpacked, error) : too_large(file_size, error);
 
 	pb__packed_profile__free_unpacked(unpacked, &allocator);
 	return decoded ? g_steal_pointer(&profile) : NULL;
 }
 
+struct profile *profile_decode(const void *message, size_t size, GError **error)
+{
+	return decode_file(message, size, size, error);
+}
+
 struct profile *profile_unpack(GBytes *file, const char *name, GError **error)
 {
-	g_autoptr(GBytes) message = decompress_bytes(
-		g_bytes_get_data(file, NULL), g_bytes_get_size(file), PROFILE_SIZE_LIMIT, error);
+	size_t size = g_bytes_get_size(file);
+	g_autoptr(GBytes) message =
+		decompress_bytes(g_bytes_get_data(file, NULL), size,
+				 MIN(memory_limit(size), PROFILE_SIZE_LIMIT), error);
 	struct profile *profile = NULL;
 
-	if (message)
-		profile = profile_decode(g_bytes_get_data(message, NULL), g_bytes_get_size(message),
-					 error);
+	if (message) {
+		profile = decode_file(g_bytes_get_data(message, NULL), g_bytes_get_size(message),
+				      size, error);
+	} else if (errno == EFBIG) {
+		g_clear_error(error);
+		too_large(size, error);
+	}
 	if (!profile)
 		g_prefix_error(error, "cannot read the profile %s: ", name);
 	return profile;

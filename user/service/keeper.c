@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
@@ -12,12 +13,12 @@
 
 #define MAX_QUEUED_BATCHES 64
 #define MAX_WAITING_BYTES (32 << 20)
-#define MAX_WAITING_BINARIES 256
 
 struct unwritten_window {
 	struct window_file window;
-	struct profile *profile; /* Until it is packed into `content`. */
+	struct profile *profile; /* Until it is packed into `content`. With neither, it is lost. */
 	GBytes *content;
+	uint64_t lost_before; /* Windows whose loss it records. */
 };
 
 /* Which copies get room first. */
@@ -36,7 +37,7 @@ struct unwritten_binary {
 
 struct batch {
 	struct config *config;
-	int64_t end;
+	int64_t end, steady_end; /* In seconds, by the wall clock and by CLOCK_BOOTTIME. */
 	GQueue windows;
 	GHashTable *binaries; /* Of struct unwritten_binary, by name. */
 };
@@ -46,10 +47,13 @@ struct keeper {
 	GThreadPool *thread;
 	struct uploader *uploader;
 	int is_stopping;
+	struct batch *late; /* What the queue had no room for, or NULL. */
 
 	/* The thread's own. */
 	struct batch *waiting; /* What is not written yet, under the configuration in force. */
 	size_t waiting_bytes;
+	struct store_clock *clock;
+	GHashTable *lost; /* By series: how many lost windows its next one is to record. */
 	bool is_failing;
 	unsigned oversized;
 	GHashTable *full_files; /* For struct tidy_job. */
@@ -83,6 +87,7 @@ struct batch *batch_new(struct config *config)
 	*batch = (struct batch){
 		.config = config_ref(config),
 		.end = g_get_real_time() / G_USEC_PER_SEC,
+		.steady_end = clock_ns(CLOCK_BOOTTIME) / NS_PER_SECOND,
 		.binaries =
 			g_hash_table_new_full(g_str_hash, g_str_equal, NULL, unwritten_binary_free),
 	};
@@ -103,12 +108,16 @@ void batch_add_window(struct batch *batch, const char *unit, const char *build_i
 {
 	struct unwritten_window *unwritten = g_new0(struct unwritten_window, 1);
 	int64_t end = MIN(last_run, batch->end);
+	/* Not its start time, since which the clock may have jumped. */
+	int64_t start =
+		saturating_subtract(clock_ns(CLOCK_REALTIME), profile->totals[TOTAL_WALL_NS]) /
+		NS_PER_SECOND;
 
 	unwritten->profile = profile;
 	unwritten->window = (struct window_file){
 		.unit = g_strdup(unit),
 		.build_id = g_strdup(build_id),
-		.start = MIN((int64_t)(profile->start_time_ns / NS_PER_SECOND), end),
+		.start = MIN(start, end),
 		.end = end,
 		.is_pending = batch->config->s3.upload,
 	};
@@ -123,11 +132,17 @@ static void add_file(struct batch *batch, const char *name, const struct binary 
 	if (g_hash_table_contains(batch->binaries, name) || fstat(binary_fd(file), &status) != 0)
 		return;
 
+	int fd = fcntl(binary_fd(file), F_DUPFD_CLOEXEC, 0);
+	if (fd < 0) {
+		log_error("cannot hold %s open for its copy: %m", binary_path(file));
+		return;
+	}
+
 	struct unwritten_binary *binary = g_new(struct unwritten_binary, 1);
 	*binary = (struct unwritten_binary){
 		.name = g_strdup(name),
 		.path = g_strdup(binary_path(file)),
-		.fd = fcntl(binary_fd(file), F_DUPFD_CLOEXEC, 0),
+		.fd = fd,
 		.worth = worth,
 		.size = status.st_size,
 	};
@@ -149,40 +164,66 @@ void batch_add_binary(struct batch *batch, const struct image *image, bool is_ma
 
 static void apply_config(struct keeper *keeper, struct config *config)
 {
-	if (!keeper->waiting)
+	if (!keeper->waiting) {
 		keeper->waiting = batch_new(config);
+		keeper->clock = store_clock_open(config->store);
+	}
 	config_unref(keeper->waiting->config);
 	keeper->waiting->config = config_ref(config);
 }
 
-static void take_in(struct keeper *keeper, struct batch *batch)
+static void move_binaries(struct batch *to, struct batch *from)
 {
-	struct batch *waiting = keeper->waiting;
 	struct unwritten_binary *binary;
 	GHashTableIter iterator;
 
-	for (struct unwritten_window *next; (next = g_queue_pop_head(&batch->windows));) {
-		owned(profile) profile = g_steal_pointer(&next->profile);
-		g_autoptr(GError) error = NULL;
-
-		next->content = profile_pack(profile, &error);
-		if (!next->content) {
-			log_error("lost a window of %s: %s", next->window.unit, error->message);
-			metrics_add(keeper->metrics, METRIC_LOST, 1);
-			unwritten_window_free(next);
-			continue;
-		}
-		keeper->waiting_bytes += g_bytes_get_size(next->content);
-		g_queue_push_tail(&waiting->windows, next);
-	}
-	if (g_hash_table_size(waiting->binaries) > MAX_WAITING_BINARIES)
-		g_hash_table_remove_all(waiting->binaries);
-	g_hash_table_iter_init(&iterator, batch->binaries);
+	g_hash_table_iter_init(&iterator, from->binaries);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&binary)) {
 		g_hash_table_iter_steal(&iterator);
-		g_hash_table_replace(waiting->binaries, binary->name, binary);
+		g_hash_table_replace(to->binaries, binary->name, binary);
 	}
-	waiting->end = batch->end;
+}
+
+static void note_loss(struct keeper *keeper, const struct unwritten_window *lost)
+{
+	char *series = window_folder(lost->window.unit, lost->window.build_id);
+	size_t earlier = GPOINTER_TO_SIZE(g_hash_table_lookup(keeper->lost, series));
+
+	g_hash_table_insert(keeper->lost, series,
+			    GSIZE_TO_POINTER(earlier + lost->lost_before + 1));
+	metrics_add(keeper->metrics, METRIC_LOST, 1);
+}
+
+static bool pack(struct keeper *keeper, struct unwritten_window *unwritten)
+{
+	owned(profile) profile = g_steal_pointer(&unwritten->profile);
+	g_autofree char *series = window_folder(unwritten->window.unit, unwritten->window.build_id);
+	g_autoptr(GError) error = NULL;
+
+	if (!profile)
+		return false;
+	unwritten->lost_before = GPOINTER_TO_SIZE(g_hash_table_lookup(keeper->lost, series));
+	g_hash_table_remove(keeper->lost, series);
+	profile->losses[LOSS_UNSTORED_WINDOW] = unwritten->lost_before;
+	unwritten->content = profile_pack(profile, &error);
+	if (!unwritten->content)
+		log_error("lost a window of %s: %s", unwritten->window.unit, error->message);
+	return unwritten->content;
+}
+
+static void take_in(struct keeper *keeper, struct batch *batch)
+{
+	for (struct unwritten_window *next; (next = g_queue_pop_head(&batch->windows));) {
+		if (pack(keeper, next)) {
+			keeper->waiting_bytes += g_bytes_get_size(next->content);
+			g_queue_push_tail(&keeper->waiting->windows, next);
+		} else {
+			note_loss(keeper, next);
+			unwritten_window_free(next);
+		}
+	}
+	move_binaries(keeper->waiting, batch);
+	keeper->waiting->end = batch->end;
 }
 
 static int compare_worth(const void *left, const void *right)
@@ -192,6 +233,14 @@ static int compare_worth(const void *left, const void *right)
 	return compare_numbers(a->worth, b->worth) ?: compare_numbers(a->size, b->size);
 }
 
+/* With no descriptor left, the daemon could not write even when the disk has room again. */
+static rlim_t most_held_files(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur / 2 : RLIM_INFINITY;
+}
+
 /* Those in use get half of the store at most, or they would push out every window. */
 static bool write_binaries(struct keeper *keeper, GError **error)
 {
@@ -199,7 +248,7 @@ static bool write_binaries(struct keeper *keeper, GError **error)
 	g_autoptr(GList) binaries =
 		g_list_sort(g_hash_table_get_values(waiting->binaries), compare_worth);
 	uint64_t room = waiting->config->retention.max_bytes / 2;
-	unsigned oversized = 0;
+	unsigned oversized = 0, held = 0;
 	bool ok = true;
 
 	for (const GList *at = binaries; at; at = at->next) {
@@ -215,7 +264,12 @@ static bool write_binaries(struct keeper *keeper, GError **error)
 			room -= binary->size;
 		} else {
 			ok = false;
-			continue;
+			if (++held <= most_held_files())
+				continue;
+			log_error("gave up the copy of %s, as too many files wait to be copied; "
+				  "raise "
+				  "LimitNOFILE, or free the disk",
+				  binary->path);
 		}
 		g_hash_table_remove(waiting->binaries, binary->name);
 	}
@@ -233,18 +287,19 @@ static bool write_windows(struct keeper *keeper, GError **error)
 	for (struct unwritten_window *next; (next = g_queue_peek_head(windows));) {
 		ok = ok && store_add_window(keeper->waiting->config->store, &next->window,
 					    next->content, error);
-		if (ok)
+		if (ok) {
 			metrics_set(keeper->metrics, METRIC_LAST_WINDOW, next->window.end);
-		else if (keeper->waiting_bytes > MAX_WAITING_BYTES)
+		} else if (keeper->waiting_bytes > MAX_WAITING_BYTES) {
+			note_loss(keeper, next);
 			lost++;
-		else
+		} else {
 			break;
+		}
 		keeper->waiting_bytes -= g_bytes_get_size(next->content);
 		unwritten_window_free(g_queue_pop_head(windows));
 	}
 	if (lost)
 		log_error("lost %u windows that the store had no room for", lost);
-	metrics_add(keeper->metrics, METRIC_LOST, lost);
 	metrics_set(keeper->metrics, METRIC_HELD, windows->length);
 	return ok;
 }
@@ -254,16 +309,23 @@ static bool tidy(struct keeper *keeper, GError **error)
 	const struct unwritten_window *oldest = g_queue_peek_head(&keeper->waiting->windows);
 	int64_t open_since =
 		keeper->waiting->end - keeper->waiting->config->window_ns / NS_PER_SECOND - 1;
+	int64_t waiting_since =
+		oldest ? store_clock_correct(keeper->clock, oldest->window.end).earliest -
+				 (oldest->window.end - oldest->window.start)
+		       : open_since;
 	const struct tidy_job job = {
 		.config = keeper->waiting->config,
+		.clock = keeper->clock,
 		.now = keeper->waiting->end,
-		.keep_binaries_since = oldest ? MIN(oldest->window.start, open_since) : open_since,
+		.keep_binaries_since = MIN(waiting_since, open_since),
 		.cancelled = &keeper->is_stopping,
 		.full_files = keeper->full_files,
 	};
 	struct tidy_result result;
 	bool ok = store_tidy(&job, &result, error);
 
+	if (ok)
+		store_clock_forget(keeper->clock);
 	if (result.dropped_unsent)
 		log_warning("the store's limits dropped %s windows before their upload; raise "
 			    "max-size or max-age",
@@ -284,8 +346,11 @@ static void keep(void *job, void *data)
 	apply_config(keeper, batch->config);
 	take_in(keeper, batch);
 
+	store_clock_see(keeper->clock, batch->end, batch->steady_end,
+			batch->config->retention.max_age_ns / NS_PER_SECOND);
+	store_clock_save(keeper->clock, &error);
 	/* Binaries first, so that a window that survives a crash can be exported. */
-	write_binaries(keeper, &error);
+	write_binaries(keeper, error ? NULL : &error);
 	write_windows(keeper, error ? NULL : &error);
 	tidy(keeper, error ? NULL : &error);
 	if (error) {
@@ -306,33 +371,66 @@ struct keeper *keeper_new(struct metrics *metrics)
 
 	keeper->metrics = metrics;
 	keeper->full_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	keeper->lost = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	keeper->uploader = uploader_new(metrics);
 	keeper->thread = g_thread_pool_new(keep, keeper, 1, TRUE, NULL);
 	return keeper;
 }
 
+/* Puts what the queue had no room for in front of the batch. */
+static void add_late(struct keeper *keeper, struct batch *batch)
+{
+	owned(batch) late = g_steal_pointer(&keeper->late);
+
+	if (!late)
+		return;
+	while (late->windows.length > 0)
+		g_queue_push_head(&batch->windows, g_queue_pop_tail(&late->windows));
+	move_binaries(batch, late);
+}
+
 void keeper_submit(struct keeper *keeper, struct batch *batch)
 {
-	if (g_thread_pool_unprocessed(keeper->thread) < MAX_QUEUED_BATCHES) {
+	bool is_full = g_thread_pool_unprocessed(keeper->thread) >= MAX_QUEUED_BATCHES;
+
+	if (is_full && batch->windows.length > 0)
+		log_error("lost %u windows, because the disk of %s does not keep up; check it",
+			  batch->windows.length, batch->config->store);
+	for (const GList *at = batch->windows.head; at && is_full; at = at->next)
+		g_clear_pointer(&((struct unwritten_window *)at->data)->profile, profile_free);
+	add_late(keeper, batch);
+	if (is_full)
+		keeper->late = batch;
+	else
 		g_thread_pool_push(keeper->thread, batch, NULL);
-		return;
-	}
-	log_error("lost %u windows, because the disk of %s does not keep up; check it",
-		  batch->windows.length, batch->config->store);
-	metrics_add(keeper->metrics, METRIC_LOST, batch->windows.length);
-	batch_free(batch);
+}
+
+static bool check_all_written(const struct batch *waiting, GError **error)
+{
+	unsigned windows = waiting->windows.length, binaries = g_hash_table_size(waiting->binaries);
+
+	return windows + binaries == 0 ||
+	       fail(error,
+		    "lost %u window%s and %u cop%s of binaries that could not be written to %s",
+		    windows, plural(windows), binaries, binaries == 1 ? "y" : "ies",
+		    waiting->config->store);
 }
 
 bool keeper_stop(struct keeper *keeper, GError **error)
 {
 	g_atomic_int_set(&keeper->is_stopping, true);
+	if (keeper->late)
+		g_thread_pool_push(keeper->thread, keeper->late, NULL);
 	g_thread_pool_free(keeper->thread, FALSE, TRUE);
+	/* There is no next window after which to try again. */
+	if (keeper->is_failing)
+		keep(batch_new(keeper->waiting->config), keeper);
 	uploader_stop(keeper->uploader);
 
 	owned(batch) waiting = keeper->waiting;
+	store_clock_cleanup(&keeper->clock);
 	g_hash_table_unref(keeper->full_files);
+	g_hash_table_unref(keeper->lost);
 	g_free(keeper);
-	return !waiting || waiting->windows.length == 0 ||
-	       fail(error, "lost %u windows that could not be written to %s",
-		    waiting->windows.length, waiting->config->store);
+	return !waiting || check_all_written(waiting, error);
 }

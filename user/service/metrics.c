@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/access.h"
 #include "base/units.h"
 
 struct description {
@@ -196,7 +197,7 @@ bool metrics_write(struct metrics *metrics, const char *path, GError **error)
 
 	owned_fd fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd >= 0 && dprintf(fd, "%s", text) >= 0 && fchmod(fd, 0644) == 0 &&
-	    rename(temporary, path) == 0)
+	    access_inherit(fd, AT_FDCWD, path) && rename(temporary, path) == 0)
 		return true;
 	fail(error, "cannot write the metrics to %s: %m; choose another file", path);
 	unlink(temporary);

@@ -1,7 +1,5 @@
 #include "service/retention.h"
 
-#include <stdio.h>
-
 #include "base/input.h"
 #include "base/log.h"
 #include "profile/file.h"
@@ -28,17 +26,18 @@ static int64_t period_of(const struct tidy_job *job, const struct window_file *w
 	const struct retention *retention = &job->config->retention;
 	int64_t day = (window->end + DAY - 1) / DAY * DAY;
 	int64_t hour = (window->end + HOUR - 1) / HOUR * HOUR;
+	int64_t shift = store_clock_correct(job->clock, window->end).latest - window->end;
 
 	/* Uploads are of single windows, so that none is ever sent twice under two names. */
 	if (awaits_upload(job, window))
 		return NOT_YET;
-	if (day <= seconds_ago(job, retention->daily_after_ns))
+	if (day + shift <= seconds_ago(job, retention->daily_after_ns))
 		return day;
-	return hour <= seconds_ago(job, retention->hourly_after_ns) ? hour : NOT_YET;
+	return hour + shift <= seconds_ago(job, retention->hourly_after_ns) ? hour : NOT_YET;
 }
 
-/* A file that is no profile is set aside, lest it hold up merging for ever, and counts as empty. */
-static struct profile *read_window(const struct window_file *window, GError **error)
+/* A file that is no profile counts as a loss, lest it hold up merging for ever. */
+static struct profile *read_window(struct window_file *window, GError **error)
 {
 	g_autoptr(GBytes) content = input_read(window->path, PROFILE_SIZE_LIMIT, error);
 	g_autoptr(GError) cause = NULL;
@@ -49,12 +48,11 @@ static struct profile *read_window(const struct window_file *window, GError **er
 	struct profile *profile = profile_unpack(content, window->path, &cause);
 	if (profile)
 		return profile;
-
-	g_autofree char *aside = g_strconcat(window->path, ".unreadable", NULL);
-	if (rename(window->path, aside) != 0)
-		return fail_null(error, "cannot rename %s: %m", window->path);
-	log_warning("%s; renamed it to %s", cause->message, aside);
-	return profile_new();
+	log_warning("%s", cause->message);
+	window->is_unreadable = true;
+	profile = profile_new();
+	profile->losses[LOSS_UNREADABLE_PROFILE] = 1;
+	return profile;
 }
 
 static bool replace_run(const struct tidy_job *job, struct window_file *const *run, unsigned count,
@@ -75,7 +73,7 @@ static bool replace_run(const struct tidy_job *job, struct window_file *const *r
 	if (!content || !store_write_window(job->config->store, &merged, content, error))
 		return false;
 	for (unsigned i = 0; i < count; i++) {
-		if (!store_remove_window(run[i], error))
+		if (!(run[i]->is_unreadable ? store_set_aside : store_remove_window)(run[i], error))
 			return false;
 	}
 	return true;
@@ -150,55 +148,99 @@ static bool merge_old_windows(const struct tidy_job *job, GError **error)
 	return ok;
 }
 
-/* For each window in turn and then for none, when the earliest of those still left began. */
-static int64_t *earliest_starts(const struct tidy_job *job, const GPtrArray *windows)
-{
-	int64_t *starts = g_new(int64_t, windows->len + 1);
+/* A window, with its dates as the clock is set now. */
+struct dated_window {
+	const struct window_file *file;
+	int64_t end;
+	int64_t needs_binaries_since; /* For it, and all that end later. */
+};
 
-	starts[windows->len] = job->keep_binaries_since;
-	for (unsigned i = windows->len; i-- > 0;)
-		starts[i] = MIN(starts[i + 1], ((struct window_file *)windows->pdata[i])->start);
-	return starts;
+static int compare_ends(const void *left, const void *right)
+{
+	const struct dated_window *a = left, *b = right;
+
+	return compare_numbers(a->end, b->end) ?: compare_numbers(a->file->last, b->file->last);
+}
+
+/* Oldest first. The last has no file, and stands for the windows that are not stored yet. */
+static GArray *date_windows(const struct tidy_job *job, const GPtrArray *windows)
+{
+	GArray *dated = array_new(struct dated_window);
+	int64_t since = job->keep_binaries_since;
+
+	pointers_for_each(const struct window_file, window, windows) {
+		struct moment end = store_clock_correct(job->clock, window->end);
+		int64_t start = end.earliest - (window->end - window->start);
+
+		g_array_append_vals(dated, &(struct dated_window){window, end.latest, start}, 1);
+	}
+	g_array_sort(dated, compare_ends);
+	g_array_append_vals(dated, &(struct dated_window){.needs_binaries_since = since}, 1);
+	for (unsigned i = windows->len; i-- > 0;) {
+		struct dated_window *window = &g_array_index(dated, struct dated_window, i);
+
+		since = window->needs_binaries_since = MIN(window->needs_binaries_since, since);
+	}
+	return dated;
+}
+
+static int compare_uses(const void *left, const void *right)
+{
+	const struct stored_binary *a = left, *b = right;
+
+	return compare_numbers(a->last_used, b->last_used);
+}
+
+/* Least recently used first. */
+static GArray *date_binaries(const struct tidy_job *job)
+{
+	GArray *binaries = store_binaries(job->config->store);
+
+	array_for_each(struct stored_binary, binary, binaries)
+		binary->last_used = store_clock_correct(job->clock, binary->last_used).latest;
+	g_array_sort(binaries, compare_uses);
+	return binaries;
 }
 
 static bool drop_old_windows(const struct tidy_job *job, struct tidy_result *left, GError **error)
 {
 	const struct retention *retention = &job->config->retention;
-	g_autoptr(GPtrArray) windows = store_windows(job->config->store, error);
-	if (!windows)
+	g_autoptr(GPtrArray) files = store_all_files(job->config->store, error);
+	if (!files)
 		return false;
 
-	g_autoptr(GArray) binaries = store_binaries(job->config->store);
-	windows_sort_by_end(windows);
-	g_autofree int64_t *starts = earliest_starts(job, windows);
+	g_autoptr(GArray) windows = date_windows(job, files);
+	g_autoptr(GArray) binaries = date_binaries(job);
+	unsigned next_binary = 0;
 
-	left->files = windows->len;
-	for (unsigned i = 0; i < windows->len; i++)
-		left->profile_bytes += ((struct window_file *)windows->pdata[i])->size;
-	array_for_each(struct stored_binary, binary, binaries)
+	pointers_for_each(const struct window_file, file, files) {
+		left->files += !file->is_unreadable;
+		left->profile_bytes += file->size;
+	}
+	array_for_each(const struct stored_binary, binary, binaries)
 		left->binary_bytes += binary->size;
 
-	for (unsigned i = 0, next_binary = 0;; i++) {
+	array_for_each(const struct dated_window, oldest, windows) {
 		for (; next_binary < binaries->len; next_binary++) {
 			const struct stored_binary *binary =
 				&g_array_index(binaries, struct stored_binary, next_binary);
 
-			if (binary->last_used >= starts[i])
+			if (binary->last_used >= oldest->needs_binaries_since)
 				break;
 			if (unlink(binary->path) == 0)
 				left->binary_bytes -= binary->size;
 		}
-
-		const struct window_file *oldest = i < windows->len ? windows->pdata[i] : NULL;
-		if (!oldest || (oldest->end >= seconds_ago(job, retention->max_age_ns) &&
-				left->profile_bytes + left->binary_bytes <= retention->max_bytes))
-			return true;
-		if (!store_remove_window(oldest, error))
+		if (!oldest->file ||
+		    (oldest->end >= seconds_ago(job, retention->max_age_ns) &&
+		     left->profile_bytes + left->binary_bytes <= retention->max_bytes))
+			break;
+		if (!store_remove_window(oldest->file, error))
 			return false;
-		left->files--;
-		left->profile_bytes -= oldest->size;
-		left->dropped_unsent += awaits_upload(job, oldest);
+		left->files -= !oldest->file->is_unreadable;
+		left->profile_bytes -= oldest->file->size;
+		left->dropped_unsent += awaits_upload(job, oldest->file);
 	}
+	return true;
 }
 
 bool store_tidy(const struct tidy_job *job, struct tidy_result *result, GError **error)

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "service/config.h"
+#include "service/store_clock.h"
 
 struct tidy_job {
 	const struct config *config;
+	const struct store_clock *clock;
 	int64_t now;
 	int64_t keep_binaries_since; /* For windows that are not in the store yet. */
 	const int *cancelled;	     /* Another thread sets it to cut merging short. */

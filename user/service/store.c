@@ -9,12 +9,14 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/log.h"
 #include "base/output.h"
 #include "binary/binary.h"
 
 #define FOLDER_MODE 0750
 #define FILE_MODE 0640
 #define PENDING_SUFFIX ".pending"
+#define UNREADABLE_SUFFIX ".unreadable"
 #define TEMPORARY_PREFIX ".bpfprof-" /* As in base/output.c. */
 #define COPY_CHUNK (16 << 20)
 #define SPARED_SHARE_OF_DISK 0.05
@@ -80,6 +82,19 @@ static void remove_if_left_over(const char *path, const struct stat *status G_GN
 	}
 }
 
+/* The top folder may hold others' things too, such as lost+found, so it is not walked. */
+static void clean_top_folder(const char *store)
+{
+	g_autoptr(GDir) folder = g_dir_open(store, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		g_autofree char *path = g_build_filename(store, name, NULL);
+
+		if (g_str_has_prefix(name, TEMPORARY_PREFIX))
+			unlink(path);
+	}
+}
+
 static bool prepare_folder(const char *store, const char *name, GError **error)
 {
 	g_autofree char *path = g_build_filename(store, name, NULL);
@@ -114,6 +129,7 @@ int store_claim(const char *store, GError **error)
 	if (!visit_files(profiles, remove_if_left_over, NULL, error) ||
 	    !visit_files(binaries, remove_if_left_over, NULL, error))
 		return -1;
+	clean_top_folder(store);
 	return g_steal_fd(&lock);
 }
 
@@ -190,6 +206,35 @@ GPtrArray *store_windows(const char *store, GError **error)
 	return windows_below(profiles, error);
 }
 
+static void add_even_if_unreadable(const char *path, const struct stat *status, void *windows)
+{
+	if (!g_str_has_suffix(path, UNREADABLE_SUFFIX)) {
+		add_if_window(path, status, windows);
+		return;
+	}
+
+	g_autofree char *old_path = g_strndup(path, strlen(path) - strlen(UNREADABLE_SUFFIX));
+	struct window_file *window = window_file_parse(old_path);
+
+	if (!window)
+		return;
+	g_free(window->path);
+	window->path = g_strdup(path);
+	window->size = status->st_size;
+	window->is_unreadable = true;
+	g_ptr_array_add(windows, window);
+}
+
+GPtrArray *store_all_files(const char *store, GError **error)
+{
+	g_autofree char *profiles = g_build_filename(store, "profiles", NULL);
+	g_autoptr(GPtrArray) windows = windows_new();
+
+	return visit_files(profiles, add_even_if_unreadable, windows, error)
+		       ? g_steal_pointer(&windows)
+		       : NULL;
+}
+
 /* NULL if the store gives no binary such a name. */
 static char *build_id_in(const char *name)
 {
@@ -222,7 +267,6 @@ GArray *store_binaries(const char *store)
 
 	g_array_set_clear_func(binaries, stored_binary_done);
 	visit_files(folder, add_if_binary, binaries, NULL);
-	g_array_sort(binaries, compare_leading_keys);
 	return binaries;
 }
 
@@ -296,6 +340,10 @@ bool store_keep_binary(const char *store, const char *name, int fd, uint64_t siz
 	if (ok && has_build_id(temporary, build_id))
 		ok = utimensat(AT_FDCWD, temporary, times, 0) == 0 &&
 		     rename(temporary, path) == 0 && sync_folder(folder);
+	else if (ok)
+		log_warning("build %s was overwritten before it could be copied; to export its "
+			    "windows, name a copy with --binary",
+			    build_id);
 	if (!ok)
 		fail(error, "cannot write %s: %m", path);
 	unlink(temporary);
@@ -363,6 +411,16 @@ bool store_mark_uploaded(const struct window_file *window, GError **error)
 	g_autofree char *marker = marker_path(window->path);
 
 	return remove_file(marker, error);
+}
+
+bool store_set_aside(const struct window_file *window, GError **error)
+{
+	g_autofree char *aside = g_strconcat(window->path, UNREADABLE_SUFFIX, NULL);
+
+	if (rename(window->path, aside) != 0)
+		return fail(error, "cannot rename %s: %m", window->path);
+	log_warning("renamed a window that cannot be read to %s", aside);
+	return true;
 }
 
 bool store_remove_window(const struct window_file *window, GError **error)

@@ -1,8 +1,10 @@
 /*
  * The daemon's folder:
- *   profiles/UNIT/BUILD_ID/NAME.bpfprof           a window (window_file.h)
- *   profiles/UNIT/BUILD_ID/NAME.bpfprof.pending   beside it, until it is uploaded
- *   binaries/BUILD_ID[.debug]                     dated by the end of the last window that needs it
+ *   profiles/UNIT/BUILD_ID/NAME.bpfprof     a window (window_file.h)
+ *     NAME.bpfprof.pending                  beside it, until it is uploaded
+ *     NAME.bpfprof.unreadable               in its place, once it is found to be damaged
+ *   binaries/BUILD_ID[.debug]               dated by the end of the last window that needs it
+ *   clock                                   the wall clock's jumps (store_clock.h)
  * Every file appears whole, by a rename. The functions take the folder's path.
  */
 #pragma once
@@ -20,13 +22,16 @@ int store_try_lock_for_merging(const char *store);
 /* All the windows, sorted. */
 GPtrArray *store_windows(const char *store, GError **error);
 
+/* In no order, with those that were set aside. None is marked as superseded. */
+GPtrArray *store_all_files(const char *store, GError **error);
+
 struct stored_binary {
 	int64_t last_used;
 	uint64_t size;
 	char *path;
 };
 
-/* Of struct stored_binary, least recently used first. */
+/* Of struct stored_binary. */
 GArray *store_binaries(const char *store);
 
 /* NULL unless the store has that build. */
@@ -47,5 +52,6 @@ bool store_add_window(const char *store, struct window_file *window, GBytes *con
 bool store_write_window(const char *store, const struct window_file *window, GBytes *content,
 			GError **error);
 
+bool store_set_aside(const struct window_file *window, GError **error);
 bool store_remove_window(const struct window_file *window, GError **error);
 bool store_mark_uploaded(const struct window_file *window, GError **error);

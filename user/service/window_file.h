@@ -19,6 +19,7 @@ struct window_file {
 	uint64_t size;
 	bool is_pending;    /* It is still to be uploaded. */
 	bool is_superseded; /* It was merged into another file, and then not removed. */
+	bool is_unreadable;
 };
 
 /* NULL unless the path ends in the form above. A tag may follow the range. */

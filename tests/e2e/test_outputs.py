@@ -1,0 +1,78 @@
+"""What every command that writes a file owes its user."""
+
+import os
+import stat
+import struct
+
+import pytest
+
+from harness import BPFPROF, DATA, bpfprof, require, require_root, run, tool
+from service import Service
+
+SAMPLE = DATA / "version-1.bpfprof"
+NOBODY = 65534
+
+
+def access_of(path):
+    status = path.lstat()
+    return stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid
+
+
+def make_private(path, mode=0o600):
+    require_root()
+    path.write_text("old")
+    os.chown(path, NOBODY, NOBODY - 1)
+    path.chmod(mode)
+    return access_of(path)
+
+
+@pytest.mark.parametrize("command", [
+    "run -o {out} -- true", "merge {profile} -o {out}", "report {profile} --html {out}",
+    "export {profile} --format bolt -o {out}", "optimize {profile} -o {out}"])
+def test_a_replaced_file_keeps_its_mode_and_owner(profiled, tmp_path, command):
+    _, profile = profiled("edges", "calls.c", "-Wl,-q")
+    out = tmp_path / "out"
+    before = make_private(out, 0o2750 if "optimize" in command else 0o600)
+    bpfprof(*command.format(out=out, profile=profile).split())
+    assert out.read_bytes() != b"old" and access_of(out) == before
+
+
+def test_the_metrics_file_keeps_its_mode_and_owner(tmp_path):
+    service = Service(tmp_path)
+    service.configure(target="")
+    before = make_private(service.metrics_file)
+    with service.running():
+        assert service.metric("config_ok") == 1 and access_of(service.metrics_file) == before
+
+
+def test_a_replaced_file_keeps_its_acl(profile):
+    make_private(profile)
+    # The owner may write, user 12345 and the mask may read, and the group and others may not.
+    entries = [(1, 6, -1), (2, 4, 12345), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr(profile, "system.posix_acl_access", acl)
+    except OSError:
+        require(False, "a file system with ACLs")
+    bpfprof("merge", SAMPLE, "-o", profile)
+    assert os.getxattr(profile, "system.posix_acl_access") == acl
+
+
+def test_a_group_that_cannot_be_kept_gets_nothing(profile):
+    make_private(profile, 0o660)
+    bpfprof_without_chown = [tool("setpriv"), "--bounding-set=-chown", "--clear-groups", BPFPROF]
+    run(*bpfprof_without_chown, "merge", SAMPLE, "-o", profile)
+    assert access_of(profile)[0] == 0o600
+
+
+def test_a_link_passes_on_no_power(tmp_path, profile):
+    make_private(tmp_path / "other", 0o4770)
+    profile.symlink_to("other")
+    bpfprof("merge", SAMPLE, "-o", profile)
+    assert access_of(profile)[:2] == (0o750, 0) and (tmp_path / "other").read_text() == "old"
+
+
+def test_a_program_that_replaces_an_empty_file_can_run(profiled, tmp_path):
+    (tmp_path / "out").touch(0o600)
+    bpfprof("optimize", profiled("edges", "calls.c", "-Wl,-q")[1], "-o", tmp_path / "out")
+    assert access_of(tmp_path / "out")[0] == 0o700

@@ -1,0 +1,59 @@
+#include "base/access.h"
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include "base/cleanup.h"
+
+#define ACL_ATTRIBUTE "system.posix_acl_access"
+
+/* Without its ACL, the bits that were the ACL's mask would open the file to its whole group. */
+static bool copy_acl(int fd, int old)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", old);
+	g_autofree char *acl = g_malloc(XATTR_SIZE_MAX);
+	ssize_t size = getxattr(path, ACL_ATTRIBUTE, acl, XATTR_SIZE_MAX);
+
+	if (size > 0)
+		return fsetxattr(fd, ACL_ATTRIBUTE, acl, size, 0) == 0;
+	/* The folder may have given it one. */
+	fremovexattr(fd, ACL_ATTRIBUTE);
+	return true;
+}
+
+/* Some file systems, such as FAT, have one mode for all files. */
+static bool set_mode(int fd, mode_t mode)
+{
+	return fchmod(fd, mode) == 0 || errno == EPERM || errno == EOPNOTSUPP;
+}
+
+static bool copy_access(int fd, int old, const struct stat *status)
+{
+	mode_t mode = status->st_mode & ALLPERMS;
+	bool has_group = fchown(fd, -1, status->st_gid) == 0;
+
+	/* Our own group gets only what everybody had. */
+	if (!has_group || !copy_acl(fd, old))
+		mode &= ~(S_ISGID | S_IRWXG) | (mode & S_IRWXO) << 3;
+	if (fchown(fd, status->st_uid, -1) != 0)
+		mode &= ~S_ISUID;
+	return set_mode(fd, mode);
+}
+
+bool access_inherit(int fd, int directory, const char *name)
+{
+	owned_fd old = openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+
+	if (old < 0)
+		return errno == ENOENT;
+	if (fstat(old, &status) != 0)
+		return false;
+	if (!S_ISLNK(status.st_mode))
+		return copy_access(fd, old, &status);
+	/* Anyone can link to a set-id program, or to a file that all may write. */
+	return fstatat(directory, name, &status, 0) != 0 ||
+	       set_mode(fd, status.st_mode & ACCESSPERMS & ~(S_IWGRP | S_IWOTH));
+}
