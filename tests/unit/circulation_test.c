@@ -1,5 +1,5 @@
 /* The solver against trying every flow, on seeded graphs. */
-#include "formats/ctxprof/circulation.h"
+#include "base/circulation.h"
 #include "unit.h"
 
 #define NODES 4
@@ -74,10 +74,14 @@ TEST(no_flow_is_cheaper)
 			circulation_observe(graph, problem.observed_arcs[i],
 					    problem.observations[i]);
 		}
-		circulation_solve(graph);
+
+		bool meets_all = circulation_solve(graph);
 		for (int arc = 0; arc < ARCS; arc++)
 			solved[arc] = circulation_flow(graph, arc);
 		assert_true(cost_of(&problem, solved) <= least_cost(&problem, tried, 0));
+		for (int i = 0; i < OBSERVATIONS; i++)
+			problem.observations[i].weight = 1;
+		assert_true(meets_all == (cost_of(&problem, solved) == 0));
 	}
 }
 

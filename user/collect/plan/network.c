@@ -1,5 +1,6 @@
 #include "collect/plan/network.h"
 
+#include "base/circulation.h"
 #include "binary/references.h"
 
 struct builder {
@@ -163,50 +164,42 @@ void network_free(struct network *network)
 	g_free(network);
 }
 
-/* The arcs of a node that are still open; while there is just one, `combined` is its number. */
-struct open_arcs {
-	uint32_t count, combined;
-};
-
-static void settle(struct arc *arc, int64_t *surplus)
+/* A count may be negative, so it is the flow along one arc less that along the next. */
+static uint32_t add_signed_arc(struct circulation *graph, uint32_t from, uint32_t to)
 {
-	surplus[arc->from] -= arc->count;
-	surplus[arc->to] += arc->count;
+	circulation_add_arc(graph, from, to);
+	return circulation_add_arc(graph, to, from) - 1;
 }
 
-static void toggle(struct open_arcs *open, const struct arc *arc, uint32_t number, int change)
+static void add_known_arc(struct circulation *graph, uint32_t from, uint32_t to, int64_t count)
 {
-	open[arc->from].count += change;
-	open[arc->from].combined ^= number;
-	open[arc->to].count += change;
-	open[arc->to].combined ^= number;
+	uint32_t arc = add_signed_arc(graph, from, to);
+	uint64_t along = MAX(count, 0), against = MAX(-count, 0);
+
+	circulation_observe(graph, arc, (struct observation){along, along, 1});
+	circulation_observe(graph, arc + 1, (struct observation){against, against, 1});
 }
 
-bool network_solve(struct network *network, int64_t *surplus)
+bool network_solve(struct network *network, const int64_t *surplus)
 {
-	struct arc *arcs = (void *)network->arcs->data;
-	g_autofree struct open_arcs *open = g_new0(struct open_arcs, network_nodes(network));
+	owned(circulation) graph = circulation_new(network_nodes(network));
+	uint32_t next = 0;
 
-	for (uint32_t i = 0; i < network->arcs->len; i++) {
-		if (arcs[i].is_measured)
-			settle(&arcs[i], surplus);
+	array_for_each(const struct arc, arc, network->arcs) {
+		if (arc->is_measured)
+			add_known_arc(graph, arc->from, arc->to, arc->count);
 		else
-			toggle(open, &arcs[i], i, 1);
-	}
-	for (uint32_t leaf = 1; leaf < network_nodes(network); leaf++) {
-		for (uint32_t node = leaf; node != OUTSIDE && open[node].count == 1;) {
-			uint32_t number = open[node].combined;
-			struct arc *arc = &arcs[number];
-
-			arc->count = arc->from == node ? surplus[node] : -surplus[node];
-			settle(arc, surplus);
-			toggle(open, arc, number, -1);
-			node = arc->from == node ? arc->to : arc->from;
-		}
+			add_signed_arc(graph, arc->from, arc->to);
 	}
 	for (uint32_t node = 1; node < network_nodes(network); node++) {
-		if (surplus[node] != 0 || open[node].count > 0)
-			return false;
+		if (surplus[node])
+			add_known_arc(graph, OUTSIDE, node, surplus[node]);
+	}
+	if (!circulation_solve(graph))
+		return false;
+	array_for_each(struct arc, arc, network->arcs) {
+		arc->count = circulation_flow(graph, next) - circulation_flow(graph, next + 1);
+		next += 2;
 	}
 	array_for_each(const struct segment, segment, network->segments) {
 		for (uint32_t i = 0; i < segment->arc_count; i++) {

@@ -56,4 +56,4 @@ static inline struct arc *segment_arcs(const struct network *network, const stru
  * Works out the arcs that are not measured, which must form no cycle. `surplus` has, for each node,
  * flow that appeared there from nowhere. False if the counts contradict each other.
  */
-bool network_solve(struct network *network, int64_t *surplus);
+bool network_solve(struct network *network, const int64_t *surplus);

@@ -1,6 +1,6 @@
 #include "formats/ctxprof/ir_fit.h"
 
-#include "formats/ctxprof/circulation.h"
+#include "base/circulation.h"
 
 /* How far each kind of evidence is trusted. */
 #define WEIGHT_OF_ENTRIES 100000000

@@ -3,7 +3,7 @@
  * alone. In each round, one search then finds the cheapest ways from all surpluses at once, and
  * they are all filled. Costs take few different values, so even a vast switch needs few rounds.
  */
-#include "formats/ctxprof/circulation.h"
+#include "base/circulation.h"
 
 #define NONE UINT32_MAX
 
@@ -308,7 +308,20 @@ static void move_surplus(const struct circulation *circulation, struct node *sta
 	}
 }
 
-void circulation_solve(struct circulation *circulation)
+static bool meets_all(const struct circulation *circulation)
+{
+	array_for_each(const struct arc, arc, circulation->arcs) {
+		for (const struct claim *claim = claim_at(circulation, arc->first_claim); claim;
+		     claim = claim_at(circulation, claim->next)) {
+			if (arc->flow < claim->observation.low ||
+			    arc->flow > claim->observation.high)
+				return false;
+		}
+	}
+	return true;
+}
+
+bool circulation_solve(struct circulation *circulation)
 {
 	amount_t room;
 
@@ -324,4 +337,5 @@ void circulation_solve(struct circulation *circulation)
 		for (uint32_t i = 0; i < circulation->node_count; i++)
 			move_surplus(circulation, &circulation->nodes[i]);
 	}
+	return meets_all(circulation);
 }

@@ -29,6 +29,6 @@ void circulation_observe(struct circulation *circulation, uint32_t arc,
 			 struct observation observation);
 void circulation_forget(struct circulation *circulation, uint32_t arc);
 
-/* May be called again after observations have changed. */
-void circulation_solve(struct circulation *circulation);
+/* Returns whether every observation was met. May be called again after they have changed. */
+bool circulation_solve(struct circulation *circulation);
 uint64_t circulation_flow(const struct circulation *circulation, uint32_t arc);
