@@ -9,8 +9,9 @@ import urllib.parse
 import pytest
 
 import synthetic
+from aws import make_certificate
 from bench.seaweed import KEY_ID, SECRET, isolated_environment, write_credentials
-from harness import DATA, bpfprof, fake_clock, refusal, report, run, tool
+from harness import DATA, bpfprof, fake_clock, refusal, report
 
 pytestmark = pytest.mark.format
 PROFILE = (DATA / "version-1.bpfprof").read_bytes()
@@ -189,12 +190,9 @@ def test_usage(server):
 
 
 def test_certificates_are_checked(server, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    run(tool("openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-        "-noenc", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key,
-        "-out", certificate)
+    certificate = make_certificate(tmp_path)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context.load_cert_chain(certificate)
     server.socket = context.wrap_socket(server.socket, server_side=True)
     server.env["AWS_ENDPOINT_URL"] = f"https://127.0.0.1:{server.server_port}"
     server.replies += [page("a.bpfprof"), (200, PROFILE)]

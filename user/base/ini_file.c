@@ -1,6 +1,5 @@
 #include "base/ini_file.h"
 
-#include <ini.h>
 #include <string.h>
 
 #include "base/input.h"
@@ -10,54 +9,73 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0" /* What text from a web page has for spaces. */
 #define SYNTAX_ERROR "expected 'key = value' or '[section]'"
+#define ANY_SECTION "any"
 
 struct reader {
-	char *rest;
-	const char *line_end;
 	unsigned line;
-	bool is_at_heading, has_marked_heading;
+	char *section;
 	ini_visitor *visit;
 	void *data;
-	GError *error;
 };
 
-/* inih tells of a section only along with a key, so each heading is followed by an empty one. */
-static char *next_line(char *buffer, int size, void *data)
+/* A # or ; within a word, as in a path, starts none. */
+static char *without_comment(char *line)
 {
-	struct reader *reader = data;
-
-	if (reader->error)
-		return NULL;
-	reader->has_marked_heading = reader->is_at_heading;
-	reader->is_at_heading = false;
-	if (reader->has_marked_heading) {
-		g_strlcpy(buffer, "=", size);
-		return buffer;
+	for (char *at = line; (at = strpbrk(at, "#;")); at++) {
+		if (at == line || g_ascii_isspace(at[-1]) || (*line == '[' && at[-1] == ']')) {
+			*at = '\0';
+			break;
+		}
 	}
-	if (!reader->rest)
-		return NULL;
-
-	const char *line = g_strstrip(strsep(&reader->rest, reader->line_end));
-	reader->line++;
-	if (g_strlcpy(buffer, line, size) >= (size_t)size)
-		return fail_null(&reader->error, "the line has over %d bytes; shorten it", size);
-	reader->is_at_heading = *line == '[';
-	/* inih would go on after these, and count our added lines when it names them. */
-	if (!strchr("#;", *line) &&
-	    !g_regex_match_simple("^(\\[[^]#;]*\\]\\s*([#;]|$)|[^[=:#;][^=:#;]*[=:])", line,
-				  G_REGEX_RAW, 0))
-		return fail_null(&reader->error, SYNTAX_ERROR);
-	return buffer;
+	return g_strchomp(line);
 }
 
-static int handle(void *data, const char *section, const char *key, const char *value)
+/* GKeyFile gets one line at a time, as it tells neither line numbers nor repeated keys. */
+static GKeyFile *parse(const char *text)
 {
-	struct reader *reader = data;
-	g_autofree char *heading = g_strstrip(g_strdup(section));
-	bool is_heading = reader->has_marked_heading;
+	g_autoptr(GKeyFile) file = g_key_file_new();
 
-	return reader->visit(reader->data, reader->line, heading, is_heading ? NULL : key,
-			     is_heading ? NULL : value, &reader->error);
+	return g_key_file_load_from_data(file, text, -1, G_KEY_FILE_KEEP_TRANSLATIONS, NULL)
+		       ? g_steal_pointer(&file)
+		       : NULL;
+}
+
+static bool read_heading(struct reader *reader, char *line, GError **error)
+{
+	g_autoptr(GKeyFile) file = parse(g_strdelimit(line, "\t", ' '));
+
+	if (!file)
+		return fail(error, SYNTAX_ERROR);
+	g_free(reader->section);
+	reader->section = g_strstrip(g_key_file_get_start_group(file));
+	return reader->visit(reader->data, reader->line, reader->section, NULL, NULL, error);
+}
+
+static bool read_setting(struct reader *reader, char *line, GError **error)
+{
+	char *separator = strpbrk(line, "=:");
+
+	if (separator)
+		*separator = '=';
+
+	g_autofree char *text = g_strconcat("[" ANY_SECTION "]\n", line, NULL);
+	g_autoptr(GKeyFile) file = parse(text);
+	g_auto(GStrv) keys = file ? g_key_file_get_keys(file, ANY_SECTION, NULL, NULL) : NULL;
+	if (!keys || !*keys)
+		return fail(error, SYNTAX_ERROR);
+
+	g_autofree char *value = g_key_file_get_value(file, ANY_SECTION, *keys, NULL);
+	return reader->visit(reader->data, reader->line, reader->section ?: "", *keys, value,
+			     error);
+}
+
+static bool read_line(struct reader *reader, char *line, GError **error)
+{
+	reader->line++;
+	if (strlen(line) > LINE_SIZE_LIMIT)
+		return fail(error, "the line has over %d bytes; shorten it", LINE_SIZE_LIMIT);
+	line = without_comment(g_strchug(line));
+	return !*line || (*line == '[' ? read_heading : read_setting)(reader, line, error);
 }
 
 bool ini_file_read(const char *path, ini_visitor *visit, void *data, GError **error)
@@ -75,23 +93,20 @@ bool ini_file_read(const char *path, ini_visitor *visit, void *data, GError **er
 	/* Overwritten in place, as a replacement would move the rest each time. */
 	for (char *at = text->str; (at = strstr(at, NO_BREAK_SPACE));)
 		memset(at, ' ', strlen(NO_BREAK_SPACE));
+	if (g_str_has_prefix(text->str, BYTE_ORDER_MARK))
+		g_string_erase(text, 0, strlen(BYTE_ORDER_MARK));
 
-	struct reader reader = {
-		.rest = text->str + (g_str_has_prefix(text->str, BYTE_ORDER_MARK)
-					     ? strlen(BYTE_ORDER_MARK)
-					     : 0),
-		.line_end = strchr(text->str, '\n') ? "\n" : "\r",
-		.visit = visit,
-		.data = data,
-	};
-	ini_max_line = LINE_SIZE_LIMIT;
-	ini_inline_comment_prefixes = ";#";
-	if (ini_parse_stream(next_line, &reader, handle, &reader) != 0 && !reader.error)
-		fail(&reader.error, SYNTAX_ERROR);
-	if (!reader.error)
+	struct reader reader = {.visit = visit, .data = data};
+	const char *line_end = strchr(text->str, '\n') ? "\n" : "\r";
+	GError *cause = NULL;
+
+	for (char *rest = text->str; rest && read_line(&reader, strsep(&rest, line_end), &cause);)
+		continue;
+	g_free(reader.section);
+	if (!cause)
 		return true;
 	/* A bad value in a file is no mistake in the command line. */
-	reader.error->code = EXIT_FAILED;
-	g_propagate_prefixed_error(error, reader.error, "%s:%u: ", path, reader.line);
+	cause->code = EXIT_FAILED;
+	g_propagate_prefixed_error(error, cause, "%s:%u: ", path, reader.line);
 	return false;
 }

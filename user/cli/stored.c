@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "service/s3/credentials.h"
+#include "service/s3/keys.h"
 #include "service/store.h"
 
 void stored_options_done(struct stored_options *options)

@@ -19,7 +19,8 @@ struct uploader {
 
 	/* The thread's own. */
 	struct config *config;
-	unsigned failures; /* In a row. */
+	struct bucket *bucket; /* Between rounds, only while it has temporary keys that work. */
+	unsigned failures;     /* In a row. */
 	int64_t pause_us, retry_at_us;
 };
 
@@ -80,16 +81,21 @@ static bool upload_backlog(struct uploader *uploader, GError **error)
 	if (!backlog || backlog->len == 0 || uploader->retry_at_us)
 		return backlog;
 
-	/* This reads the credentials anew, so whoever rotates them need tell nobody. */
-	owned(bucket) bucket = bucket_open(config, config->upload, error);
+	owned(bucket) bucket =
+		g_steal_pointer(&uploader->bucket) ?: bucket_open(config, config->upload, error);
 	/* Each retry starts further on, lest one window that always fails hold up the rest. */
 	unsigned first = uploader->failures;
 
-	for (unsigned i = 0; bucket && i < backlog->len; i++) {
+	if (!bucket)
+		return false;
+	for (unsigned i = 0; i < backlog->len; i++) {
 		if (!upload(uploader, bucket, backlog->pdata[(first + i) % backlog->len], error))
 			return false;
 	}
-	return bucket;
+	/* Lasting keys are read anew each round, so whoever rotates them need tell nobody. */
+	if (s3_has_temporary_keys(bucket->s3))
+		uploader->bucket = g_steal_pointer(&bucket);
+	return true;
 }
 
 /* The pause is partly random, so that a fleet does not come back all at once. */
@@ -115,8 +121,10 @@ static bool wait_for_work(struct uploader *uploader)
 					   : g_async_queue_pop(uploader->news);
 
 	for (; news && news != uploader; news = g_async_queue_try_pop(uploader->news)) {
-		if (news != uploader->config)
+		if (news != uploader->config) {
 			uploader->retry_at_us = uploader->pause_us = 0;
+			g_clear_pointer(&uploader->bucket, bucket_free);
+		}
 		config_cleanup(&uploader->config);
 		uploader->config = news;
 	}
@@ -162,6 +170,7 @@ void uploader_stop(struct uploader *uploader)
 	g_async_queue_push(uploader->news, uploader);
 	g_thread_join(uploader->thread);
 	g_async_queue_unref(uploader->news);
+	bucket_cleanup(&uploader->bucket);
 	config_cleanup(&uploader->config);
 	g_free(uploader);
 }

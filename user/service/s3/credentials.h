@@ -1,28 +1,24 @@
-/* The keys to an S3 server. They come from a file and nowhere else, and no message shows them. */
+/*
+ * Finds the keys to an S3 server, and renews them before they expire. Only what the configuration
+ * or the environment names is asked; docs/fleet.md has the order.
+ */
 #pragma once
 
-#include "base/cleanup.h"
-#include "base/error.h"
-
-/* As with AWS's own tools, an empty environment variable counts as unset. */
-static inline const char *aws_variable(const char *name)
-{
-	const char *value = g_getenv(name);
-
-	return value && *value ? value : NULL;
-}
+#include "service/s3/keys.h"
 
 struct credentials {
-	char *path;
-	char *key_id, *secret;
-	char *token; /* NULL unless the keys are temporary. */
+	char *path; /* The file that the configuration names, or NULL. */
+	char *endpoint, *region;
+
+	struct keys *keys; /* NULL until they are first needed. */
+	char *source;	   /* Of those, for messages: "in FILE" or "from ...". */
+	int64_t renewal_us;
 };
 
-/*
- * Reads a file in the form of ~/.aws/credentials. Without a path, it is the systemd credential
- * "bpfprof-s3", or else AWS_SHARED_CREDENTIALS_FILE, or else ~/.aws/credentials.
- */
-struct credentials *credentials_read(const char *path, GError **error);
-bool credentials_appear_in(const struct credentials *credentials, const char *text);
+struct credentials *credentials_new(const char *path, const char *endpoint, const char *region);
+
+/* Call it before each request. Old keys stay in use while they last, if no new ones can be had. */
+bool credentials_keep_fresh(struct credentials *credentials, const _Atomic int64_t *deadline_us,
+			    GError **error);
+
 void credentials_free(struct credentials *credentials);
-DEFINE_OWNED(credentials, credentials_free)

@@ -6,18 +6,19 @@
 #include "base/log.h"
 #include "profile/file.h"
 #include "service/s3/credentials.h"
+#include "service/s3/deadline.h"
+#include "service/s3/http.h"
 #include "service/s3/retry.h"
+#include "service/s3/signature.h"
 
 #define DEFAULT_REGION "us-east-1"
-#define CONNECT_SECONDS 10L
-#define STALL_SECONDS 30L
 #define PARALLEL_FETCHES 16
 #define POLL_MS 50
 #define DOCUMENT_SIZE_LIMIT ((size_t)16 << 20)
 
 struct s3 {
 	CURLM *transfers; /* Keeps connections open between requests. */
-	char *endpoint, *bucket, *signing;
+	char *endpoint, *bucket, *region;
 	struct credentials *credentials;
 	GPtrArray *requests; /* Those under way, or waiting to be tried again. */
 	int64_t last_success_us;
@@ -26,10 +27,10 @@ struct s3 {
 struct request {
 	struct s3 *s3;
 	CURL *curl;
-	struct curl_slist *headers;
-	char *url; /* In the s3:// form, for messages. */
-	GString *reply;
-	size_t reply_limit;
+	struct unsigned_request plain;
+	struct curl_slist *headers; /* Made for each attempt, with the time and the keys of then. */
+	char *url;		    /* In the s3:// form, for messages. */
+	struct reply reply;
 	bool is_upload;
 	struct retry retry;
 	int64_t start_at_us; /* 0 once it has started. */
@@ -42,8 +43,11 @@ static void request_free(struct request *request)
 	curl_multi_remove_handle(request->s3->transfers, request->curl);
 	curl_easy_cleanup(request->curl);
 	curl_slist_free_all(request->headers);
-	if (request->reply)
-		g_string_free(request->reply, TRUE);
+	if (request->reply.text)
+		g_string_free(request->reply.text, TRUE);
+	g_free(request->plain.address);
+	g_free(request->plain.body_sha256);
+	g_free(request->plain.body_md5);
 	g_free(request->url);
 	g_free(request);
 }
@@ -61,18 +65,14 @@ struct s3 *s3_open(const struct s3_config *config, const char *bucket, GError **
 	if (!s3_check_endpoint(endpoint, error) || !s3_check_region(region, error))
 		return NULL;
 
-	struct credentials *credentials = credentials_read(config->credentials, error);
-	if (!credentials)
-		return NULL;
-
 	struct s3 *s3 = g_new(struct s3, 1);
 	curl_global_init(CURL_GLOBAL_DEFAULT);
 	*s3 = (struct s3){
 		.transfers = curl_multi_init(),
 		.endpoint = g_strndup(endpoint, strlen(endpoint) - g_str_has_suffix(endpoint, "/")),
 		.bucket = g_strdup(bucket),
-		.signing = g_strdup_printf("aws:amz:%s:s3", region),
-		.credentials = credentials,
+		.region = g_strdup(region),
+		.credentials = credentials_new(config->credentials, endpoint, region),
 		.requests = g_ptr_array_new_with_free_func((GDestroyNotify)request_free),
 	};
 	return s3;
@@ -86,101 +86,65 @@ void s3_free(struct s3 *s3)
 	credentials_free(s3->credentials);
 	g_free(s3->endpoint);
 	g_free(s3->bucket);
-	g_free(s3->signing);
+	g_free(s3->region);
 	g_free(s3);
 }
 
-static size_t on_reply(char *data, size_t one G_GNUC_UNUSED, size_t size, void *context)
+bool s3_has_temporary_keys(const struct s3 *s3)
 {
-	struct request *request = context;
-
-	if (request->reply->len + size > request->reply_limit)
-		return 0;
-	g_string_append_len(request->reply, data, size);
-	return size;
+	return s3->credentials->keys && s3->credentials->keys->expiry_us != KEYS_NEVER_EXPIRE;
 }
 
-static void add_header(struct request *request, const char *name, const char *value)
-{
-	g_autofree char *line = g_strconcat(name, ": ", value, NULL);
-
-	request->headers = curl_slist_append(request->headers, line);
-}
-
-/* A bucket with object lock takes no upload without it. */
-static void add_content_md5(struct request *request, const void *body, size_t size)
+static char *md5_in_base64(const void *body, size_t size)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
 	uint8_t digest[16];
 
 	g_checksum_update(checksum, body, size);
 	g_checksum_get_digest(checksum, digest, &(size_t){sizeof(digest)});
-
-	g_autofree char *text = g_base64_encode(digest, sizeof(digest));
-	add_header(request, "Content-MD5", text);
+	return g_base64_encode(digest, sizeof(digest));
 }
 
-/* A PUT if there is content. Redirects are not followed, so only the endpoint sees the keys. */
-static struct request *start_request(struct s3 *s3, const char *key, const char *query,
-				     GBytes *content)
+/* A PUT if there is content. */
+static void start_request(struct s3 *s3, const char *key, const char *query, GBytes *content)
 {
 	struct request *request = g_new(struct request, 1);
 	g_autofree char *path = g_uri_escape_string(query ? "" : key, "/", FALSE);
-	g_autofree char *address =
-		g_strconcat(s3->endpoint, "/", s3->bucket, query ? "?" : "/", query ?: path, NULL);
 	size_t size = 0;
 	const void *body = content ? g_bytes_get_data(content, &size) : NULL;
-	g_autofree char *hash = g_compute_checksum_for_data(G_CHECKSUM_SHA256, body, size);
-	const char *authorities = aws_variable("AWS_CA_BUNDLE");
-	CURL *curl = curl_easy_init();
 
 	*request = (struct request){
 		.s3 = s3,
-		.curl = curl,
+		.plain.method = content ? "PUT" : "GET",
+		.plain.address = g_strconcat(s3->endpoint, "/", s3->bucket, query ? "?" : "/",
+					     query ?: path, NULL),
+		.plain.body_sha256 = g_compute_checksum_for_data(G_CHECKSUM_SHA256, body, size),
+		.plain.body_md5 = content ? md5_in_base64(body, size) : NULL,
 		.url = g_strconcat(S3_SCHEME, s3->bucket, "/", key, NULL),
-		.reply = g_string_new(NULL),
-		.reply_limit = query || content ? DOCUMENT_SIZE_LIMIT : PROFILE_SIZE_LIMIT,
+		.reply.text = g_string_new(NULL),
+		.reply.limit = query || content ? DOCUMENT_SIZE_LIMIT : PROFILE_SIZE_LIMIT,
 		.is_upload = content,
 		.start_at_us = 1,
 	};
-	add_header(request, "x-amz-content-sha256", hash);
-	if (s3->credentials->token)
-		add_header(request, "x-amz-security-token", s3->credentials->token);
+
+	CURL *curl = request->curl = http_new(request->plain.address, &request->reply);
 	if (content) {
-		add_header(request, "Content-Type", "application/octet-stream");
-		add_content_md5(request, body, size);
-		curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT");
+		curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->plain.method);
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, size ? body : "");
 	}
-	if (authorities)
-		curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
-	curl_easy_setopt(curl, CURLOPT_URL, address);
-	curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, request->headers);
-	curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, s3->signing);
-	curl_easy_setopt(curl, CURLOPT_USERNAME, s3->credentials->key_id);
-	curl_easy_setopt(curl, CURLOPT_PASSWORD, s3->credentials->secret);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "bpfprof/" BPFPROF_VERSION);
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_reply);
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, request);
 	curl_easy_setopt(curl, CURLOPT_PRIVATE, request);
 	g_ptr_array_add(s3->requests, request);
-	return request;
 }
 
 /* Of an error document; else "". */
 static char *error_code(const struct request *request)
 {
-	g_autofree char *code = request->status == 200 ? NULL
-						       : s3_parse_error_code(request->reply->str,
-									     request->reply->len);
+	const GString *text = request->reply.text;
+	g_autofree char *code =
+		request->status == 200 ? NULL : s3_parse_error_code(text->str, text->len);
 
-	return g_strdup(code && !credentials_appear_in(request->s3->credentials, code) ? code : "");
+	return g_strdup(code && !keys_appear_in(request->s3->credentials->keys, code) ? code : "");
 }
 
 /* Returns false if the request is to be tried again. Uploads have a slower back-off of their own.
@@ -202,29 +166,44 @@ static bool finish_attempt(struct request *request, CURLcode result)
 	    !(request->start_at_us = retry_plan(&request->retry, fault, s3->last_success_us)))
 		return true;
 	log_status("%s is busy or failing; trying again", s3->endpoint);
-	g_string_truncate(request->reply, 0);
+	g_string_truncate(request->reply.text, 0);
 	return false;
 }
 
-static void start_due_requests(struct s3 *s3)
+static bool start_due_requests(struct s3 *s3, const _Atomic int64_t *deadline_us, GError **error)
 {
 	for (unsigned i = 0; i < s3->requests->len; i++) {
 		struct request *request = s3->requests->pdata[i];
 
-		if (request->start_at_us && request->start_at_us <= g_get_monotonic_time()) {
-			request->start_at_us = 0;
-			curl_multi_add_handle(s3->transfers, request->curl);
-		}
+		if (!request->start_at_us || request->start_at_us > g_get_monotonic_time())
+			continue;
+		if (!credentials_keep_fresh(s3->credentials, deadline_us, error))
+			return false;
+
+		g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+		curl_slist_free_all(request->headers);
+		request->headers =
+			signature_headers(&request->plain, s3->region, s3->credentials->keys, now);
+		curl_easy_setopt(request->curl, CURLOPT_HTTPHEADER, request->headers);
+		request->start_at_us = 0;
+		curl_multi_add_handle(s3->transfers, request->curl);
 	}
+	return true;
 }
 
-/* Hands over the next request to finish. At the deadline, drops them all and returns NULL. */
-static struct request *await_request(struct s3 *s3, const _Atomic int64_t *deadline_us)
+static bool has_time(const struct s3 *s3, const _Atomic int64_t *deadline_us, GError **error)
 {
-	while (!deadline_us || g_get_monotonic_time() < *deadline_us) {
+	return !deadline_has_passed(deadline_us) ||
+	       fail(error, "cannot upload to %s: there is no time left", s3->endpoint);
+}
+
+/* Hands over the next request to finish. Without time or keys, drops them all and fails. */
+static struct request *await_request(struct s3 *s3, const _Atomic int64_t *deadline_us,
+				     GError **error)
+{
+	while (has_time(s3, deadline_us, error) && start_due_requests(s3, deadline_us, error)) {
 		int count;
 
-		start_due_requests(s3);
 		curl_multi_perform(s3->transfers, &count);
 		for (CURLMsg *done; (done = curl_multi_info_read(s3->transfers, &count));) {
 			struct request *request;
@@ -254,8 +233,8 @@ static char *cure_for(const struct request *request, const char *code)
 	if (request->status / 100 == 3 || strcmp(code, "AuthorizationHeaderMalformed") == 0)
 		return g_strdup("; check the endpoint and the region");
 	if (request->status == 401 || request->status == 403 || strstr(code, "Token"))
-		return g_strdup_printf("; check the credentials in %s and what they may do",
-				       request->s3->credentials->path);
+		return g_strdup_printf("; check the credentials %s and what they may do",
+				       request->s3->credentials->source);
 	return g_strdup("");
 }
 
@@ -263,7 +242,7 @@ static bool check_reply(const struct request *request, const char *action, GErro
 {
 	if (request->result == CURLE_WRITE_ERROR)
 		return fail(error, "cannot %s %s: the reply is larger than the limit of %zu MiB",
-			    action, request->url, request->reply_limit >> 20);
+			    action, request->url, request->reply.limit >> 20);
 	if (request->result == CURLE_PEER_FAILED_VERIFICATION)
 		return fail(error,
 			    "cannot %s %s: the certificate of %s is not trusted; check the "
@@ -286,12 +265,10 @@ bool s3_put(struct s3 *s3, const char *key, GBytes *content, const _Atomic int64
 {
 	start_request(s3, key, NULL, content);
 
-	owned(request) request = await_request(s3, deadline_us);
+	owned(request) request = await_request(s3, deadline_us, error);
 	struct curl_header *receipt;
 
-	if (!request)
-		return fail(error, "cannot upload to %s: there is no time left", s3->endpoint);
-	if (!check_reply(request, "upload", error))
+	if (!request || !check_reply(request, "upload", error))
 		return false;
 	/* A web server or a proxy may answer 200 to anything, and the window would be lost. */
 	return curl_easy_header(request->curl, "ETag", 0, CURLH_HEADER, -1, &receipt) ==
@@ -314,17 +291,17 @@ struct s3_page *s3_list(struct s3 *s3, const char *prefix, const char *token, co
 {
 	g_autoptr(GString) query = g_string_new(NULL);
 
-	/* The signature needs these sorted and escaped, which older libcurls leave to us. */
+	/* The signature needs these sorted and escaped. */
 	add_parameter(query, "continuation-token", token);
 	add_parameter(query, "list-type", "2");
 	add_parameter(query, "prefix", prefix);
 	add_parameter(query, "start-after", after);
 	start_request(s3, prefix, query->str, NULL);
 
-	owned(request) request = await_request(s3, NULL);
+	owned(request) request = await_request(s3, NULL, error);
 	if (!request || !check_reply(request, "list", error))
 		return NULL;
-	return s3_parse_page(request->reply->str, request->reply->len)
+	return s3_parse_page(request->reply.text->str, request->reply.text->len)
 		       ?: fail_null(error,
 				    "cannot list %s: the reply is no S3 listing; check that %s is "
 				    "an S3 endpoint",
@@ -340,7 +317,7 @@ static bool hand_over(struct request *request, s3_receiver *receive, void *data,
 	if (!check_reply(request, "fetch", is_oversized ? &cause : error))
 		return is_oversized && receive(data, request->url, NULL, cause, error);
 
-	g_autoptr(GBytes) content = g_string_free_to_bytes(g_steal_pointer(&request->reply));
+	g_autoptr(GBytes) content = g_string_free_to_bytes(g_steal_pointer(&request->reply.text));
 	return receive(data, request->url, content, NULL, error);
 }
 
@@ -351,7 +328,7 @@ bool s3_fetch(struct s3 *s3, const GPtrArray *keys, s3_receiver *receive, void *
 		while (started < keys->len && s3->requests->len < PARALLEL_FETCHES)
 			start_request(s3, keys->pdata[started++], NULL, NULL);
 
-		owned(request) request = await_request(s3, NULL);
+		owned(request) request = await_request(s3, NULL, error);
 		if (!request || !hand_over(request, receive, data, error)) {
 			g_ptr_array_set_size(s3->requests, 0);
 			return false;

@@ -1,4 +1,4 @@
-/* One bucket of an S3-compatible server, addressed by path. libcurl signs the requests. */
+/* One bucket of an S3-compatible server, addressed by path. */
 #pragma once
 
 #include "service/s3/location.h"
@@ -7,12 +7,15 @@
 struct s3;
 
 /*
- * Reads the credentials; sends nothing. What `config` leaves unset comes from AWS_ENDPOINT_URL and
- * AWS_REGION. No server is ever assumed.
+ * Sends nothing yet. What `config` leaves unset comes from AWS_ENDPOINT_URL and AWS_REGION. No
+ * server is ever assumed.
  */
 struct s3 *s3_open(const struct s3_config *config, const char *bucket, GError **error);
 void s3_free(struct s3 *s3);
 DEFINE_OWNED(s3, s3_free)
+
+/* Such keys are renewed as they run out. Others are read once, at the first request. */
+bool s3_has_temporary_keys(const struct s3 *s3);
 
 /* Makes one attempt, until a monotonic time that another thread may bring forward. */
 bool s3_put(struct s3 *s3, const char *key, GBytes *content, const _Atomic int64_t *deadline_us,

@@ -11,7 +11,8 @@ struct document {
 	struct s3_page *page;
 	char *key; /* With `size`, of the object being read. */
 	uint64_t size;
-	char *error_code;
+	const char *wanted; /* A path, whose text becomes `found`. */
+	char *found;
 	bool is_listing, is_truncated;
 };
 
@@ -56,18 +57,19 @@ static void on_end(GMarkupParseContext *context, const char *name, void *data,
 	else if (strcmp(path, "ListBucketResult/NextContinuationToken") == 0 && *text &&
 		 !document->page->next_token)
 		document->page->next_token = g_strdup(text);
-	else if (strcmp(path, "Error/Code") == 0 && !document->error_code)
-		document->error_code = g_strdup(text);
+	else if (strcmp(path, document->wanted) == 0 && !document->found)
+		document->found = g_strdup(text);
 }
 
-static bool parse(const char *xml, size_t size, struct document *document)
+static bool parse(const char *xml, size_t size, const char *wanted, struct document *document)
 {
 	static const GMarkupParser parser = {on_start, on_end, on_text, NULL, NULL};
 	g_autoptr(GMarkupParseContext) context =
 		g_markup_parse_context_new(&parser, G_MARKUP_TREAT_CDATA_AS_TEXT, document, NULL);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	*document = (struct document){.text = text, .page = g_new0(struct s3_page, 1)};
+	*document = (struct document){
+		.text = text, .wanted = wanted, .page = g_new0(struct s3_page, 1)};
 	document->page->keys = g_ptr_array_new_with_free_func(g_free);
 	document->page->sizes = array_new(uint64_t);
 
@@ -80,10 +82,9 @@ static bool parse(const char *xml, size_t size, struct document *document)
 struct s3_page *s3_parse_page(const char *xml, size_t size)
 {
 	struct document document;
-	bool ok = parse(xml, size, &document);
+	bool ok = parse(xml, size, "", &document);
 	owned(s3_page) page = document.page;
 
-	g_free(document.error_code);
 	if (!document.is_truncated)
 		g_clear_pointer(&page->next_token, g_free);
 	/* A page that is cut short and has no sequel would silently lose the rest. */
@@ -92,14 +93,19 @@ struct s3_page *s3_parse_page(const char *xml, size_t size)
 	return g_steal_pointer(&page);
 }
 
-char *s3_parse_error_code(const char *xml, size_t size)
+char *s3_parse_text(const char *xml, size_t size, const char *path)
 {
 	struct document document;
 
-	parse(xml, size, &document);
+	parse(xml, size, path, &document);
 	s3_page_free(document.page);
+	return document.found ? g_strstrip(document.found) : NULL;
+}
 
-	g_autofree char *code = document.error_code;
+char *s3_parse_error_code(const char *xml, size_t size)
+{
+	g_autofree char *code = s3_parse_text(xml, size, "Error/Code");
+
 	if (!code || strlen(code) > LONGEST_ERROR_CODE ||
 	    code[strspn(code, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS)])
 		return NULL;
