@@ -9,7 +9,7 @@ BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PYTHON ?= /usr/bin/python3
 
 LIBRARIES := glib-2.0 libbpf libelf libdw libdebuginfod zlib libzstd libprotobuf-c jansson libcurl \
-	libmicrohttpd libsystemd
+	libmicrohttpd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wpointer-arith -Wnull-dereference
 

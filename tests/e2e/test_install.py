@@ -91,7 +91,7 @@ def test_the_package_installs_works_and_goes(build, tmp_path):
     root, package = tmp_path / "root", tmp_path / "bpfprof.deb"
     make("deb", f"DEB={package}")
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert all(name in depends for name in ("libbpf1", "libcurl", "libzydis", "libsystemd0"))
+    assert all(name in depends for name in ("libbpf1", "libcurl", "libzydis"))
     (root / "var/lib/dpkg").mkdir(parents=True)
     dpkg = ["dpkg", f"--root={root}", f"--log={tmp_path}/log", "--force-script-chrootless",
             "--force-depends"]

@@ -1,8 +1,9 @@
-/* The small parsers of text: durations, shares, /proc/PID/maps and perf map files. */
+/* The small parsers of text: durations, shares, /proc/PID/maps, units and perf map files. */
 #include "base/text.h"
 #include "base/units.h"
 #include "target/mappings.h"
 #include "target/perf_map.h"
+#include "target/unit.h"
 
 #include "unit.h"
 
@@ -45,6 +46,28 @@ TEST(a_perf_map_may_be_untidy_and_its_later_lines_win)
 	assert_string_equal(perf_map_function_at(map, 0x2000)->name, "last");
 }
 
+TEST(a_unit_is_the_first_group_below_the_slices)
+{
+	const char *const cases[][3] = {
+		{"0::/system.slice/a.service\n", "0::/init.scope\n", "a.service"},
+		{"0::/system.slice/system-a.slice/a@b\\x2d.service/child", NULL,
+		 "a@b\\x2d.service"},
+		{"0::/user.slice/user@0.service/app.slice/a.scope", NULL, "user@0.service"},
+		{"0::/system.slice/_cpu.service", NULL, "cpu.service"},
+		{"2:cpu:/b.service\n1:name=systemd:/a.service\n0::/", NULL, "a.service"},
+		{"1:name=systemd:/\n0::/a.service", NULL, "a.service"},
+		{"0::/lxc/1/system.slice/a.service", "0::/lxc/1/init.scope", "a.service"},
+		{"0::/docker/1/a.service", "0::/", "none"},
+		{"0::/system.slice", NULL, "none"},
+		{NULL, NULL, "none"}};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *unit = unit_of_cgroups(cases[i][0], cases[i][1]);
+
+		assert_string_equal(unit ?: "none", cases[i][2]);
+	}
+}
+
 static char *random_text(GRand *random)
 {
 	static const char alphabet[] = "0011f8 \n\n-.%msrxp/e\x1b\xff\xe2\x80\xae";
@@ -84,6 +107,7 @@ int main(void)
 		cmocka_unit_test(durations_as_people_type_them),
 		cmocka_unit_test(a_path_in_maps_keeps_its_spaces),
 		cmocka_unit_test(a_perf_map_may_be_untidy_and_its_later_lines_win),
+		cmocka_unit_test(a_unit_is_the_first_group_below_the_slices),
 		cmocka_unit_test(any_text_gives_a_sound_result),
 	};
 

@@ -2,11 +2,11 @@
 
 #include <glib-unix.h>
 #include <sys/stat.h>
-#include <systemd/sd-daemon.h>
 
 #include "base/host.h"
 #include "base/log.h"
 #include "service/listener.h"
+#include "service/notify.h"
 #include "service/recorder.h"
 #include "service/store.h"
 
@@ -65,7 +65,7 @@ static void announce(const struct daemon *daemon)
 					daemon->config_path);
 
 	log_info("%s", status);
-	sd_notifyf(0, "READY=1\nSTATUS=%s", status);
+	notify_manager("READY=1\nSTATUS=%s", status);
 }
 
 /* On failure nothing has changed. */
@@ -119,23 +119,23 @@ static gboolean on_stop(void *data)
 
 static gboolean on_watchdog(void *data G_GNUC_UNUSED)
 {
-	sd_notify(0, "WATCHDOG=1");
+	notify_manager("WATCHDOG=1");
 	return G_SOURCE_CONTINUE;
 }
 
 static bool serve(struct daemon *daemon, struct config *config, GError **error)
 {
-	uint64_t watchdog_us;
+	uint64_t watchdog_us = notify_watchdog_us();
 
 	if (!apply(daemon, config, error))
 		return false;
 	g_timeout_add_seconds(1, on_scan, daemon);
-	if (sd_watchdog_enabled(0, &watchdog_us) > 0)
+	if (watchdog_us)
 		g_timeout_add(watchdog_us / G_TIME_SPAN_MILLISECOND / PINGS_PER_WATCHDOG,
 			      on_watchdog, daemon);
 	while (!daemon->is_stopping)
 		g_main_context_iteration(NULL, TRUE);
-	sd_notify(0, "STOPPING=1");
+	notify_manager("STOPPING=1");
 	return true;
 }
 

@@ -2,11 +2,11 @@
 
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <systemd/sd-login.h>
 
 #include "target/cgroup.h"
 #include "target/containers/catalog.h"
 #include "target/process.h"
+#include "target/unit.h"
 
 #define USUAL_CGROUP_MOUNT "/sys/fs/cgroup"
 
@@ -47,13 +47,6 @@ GArray *patterns_new(void)
 
 	g_array_set_clear_func(patterns, pattern_clear);
 	return patterns;
-}
-
-static char *read_unit(pid_t pid)
-{
-	char *unit = NULL;
-
-	return sd_pid_get_unit(pid, &unit) >= 0 ? unit : NULL;
 }
 
 static const char *fact(char **known, char *(*read_fact)(pid_t), pid_t pid)
@@ -151,7 +144,7 @@ static bool fits(struct process_pattern *pattern, struct process_facts *facts)
 	pid_t pid = facts->pid;
 
 	return (!pattern->unit ||
-		glob_matches(pattern->unit, fact(&facts->unit, read_unit, pid), 0)) &&
+		glob_matches(pattern->unit, fact(&facts->unit, unit_of_process, pid), 0)) &&
 	       (!pattern->cgroup || cgroup_matches(pattern, facts)) &&
 	       (!pattern->name || name_matches(pattern->name, facts)) &&
 	       (!pattern->executable ||

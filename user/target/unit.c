@@ -8,19 +8,15 @@
 #define SYSTEMD_V1 "name=systemd"
 #define INIT_SCOPE "/init.scope"
 
-/* Under version 1, systemd has a hierarchy of its own. */
-static char *systemd_path(const char *text)
+static char *path_in(const char *hierarchy, const char *text)
 {
 	g_autoptr(GArray) groups = cgroup_memberships_parse(text);
-	const char *path = "";
 
 	array_for_each(const struct cgroup_membership, group, groups) {
-		if (strcmp(group->hierarchy, SYSTEMD_V1) == 0)
+		if (strcmp(group->hierarchy, hierarchy) == 0)
 			return g_strdup(group->path);
-		if (strcmp(group->hierarchy, CGROUP_V2) == 0)
-			path = group->path;
 	}
-	return g_strdup(path);
+	return g_strdup("");
 }
 
 static bool holds_processes(const char *name)
@@ -33,9 +29,9 @@ static bool holds_processes(const char *name)
 		       type);
 }
 
-char *unit_of_cgroups(const char *text, const char *text_of_init)
+static char *unit_in(const char *hierarchy, const char *text, const char *text_of_init)
 {
-	g_autofree char *path = systemd_path(text), *top = systemd_path(text_of_init);
+	g_autofree char *path = path_in(hierarchy, text), *top = path_in(hierarchy, text_of_init);
 
 	/* In a container, systemd's tree starts below the root of the hierarchy. */
 	if (g_str_has_suffix(top, INIT_SCOPE))
@@ -50,6 +46,12 @@ char *unit_of_cgroups(const char *text, const char *text_of_init)
 			return holds_processes(name) ? g_strdup(name) : NULL;
 	}
 	return NULL;
+}
+
+/* Under version 1, systemd has a hierarchy of its own. */
+char *unit_of_cgroups(const char *text, const char *text_of_init)
+{
+	return unit_in(CGROUP_V2, text, text_of_init) ?: unit_in(SYSTEMD_V1, text, text_of_init);
 }
 
 char *unit_of_process(pid_t pid)

@@ -33,7 +33,8 @@ static struct keys *from_web_identity(struct search *search, const struct web_id
 	g_autofree char *address =
 		identity_sts_address(credentials->endpoint, credentials->region, error);
 
-	search->source = g_strconcat("from the web identity", address ? " at " : NULL, address, NULL);
+	search->source =
+		g_strconcat("from the web identity", address ? " at " : NULL, address, NULL);
 	return or_name_source(
 		search,
 		address ? identity_ask_sts(address, identity, search->deadline_us, error) : NULL,
