@@ -9,6 +9,7 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -155,6 +156,11 @@ def fake_clock(**settings):
 
 def exact(count):
     return {"count": count, "quality": "exact"}
+
+
+def estimated(count, **more):
+    """With any range."""
+    return {"count": count, "low": ANY, "high": ANY, "quality": "estimated", **more}
 
 
 def wait_until(condition, what, seconds=60):

@@ -49,8 +49,9 @@ def test_what_got_hotter_and_colder(shifted):
         0.7, "branches", "time")
     assert changes(found) == {"lex": 0.2, "parse": -0.2, "new": 0.1, "gone": -0.1, "same": 0}
     shown = bpfprof("diff", *shifted).stdout
-    assert re.search(r"Overlap: 70\.0%.*Hotter.*\+20\.0% +30\.0% +50\.0% +lex.*new"
-                     r".*Colder.*-20\.0% +50\.0% +30\.0% +parse.*gone", shown, re.DOTALL)
+    assert re.search(r"Overlap: 70\.0%.*Hotter.*"
+                     r"\+20\.0% +30\.0% +29\.2-30\.8% +50\.0% +49\.4-50\.6% +lex.*new.*Colder.*"
+                     r"-20\.0% +50\.0% +\S+ +30\.0% +\S+ +parse.*gone", shown, re.DOTALL)
     assert "same" not in shown and "gone" not in bpfprof("diff", *shifted, "-n", 1).stdout
 
 
@@ -95,6 +96,28 @@ def test_chance_is_no_change(tmp_path):
     assert not any(function["significant"] for function in found["functions"])
     assert 0.9 < found["overlap_if_unchanged"] < 0.95
     assert "few samples" in refusal("diff", *paths, "--min-overlap", "95%")
+
+
+@chosen
+def test_a_change_of_entries_is_real_only_beyond_the_ranges(tmp_path):
+    def capture(name, weight, records):
+        profile = synthetic.Profile(scale=1)
+        main, counted, sampled = map(profile.function, ["main", "counted", "sampled"])
+        profile.time(main, 100_000)
+        profile.probe(counted, 10_000)
+        profile.branch(main + 8, sampled, synthetic.CALL, weight, records)
+        return profile.write(tmp_path / name)
+
+    def judge(weight, records):
+        found = diff(capture("a", 10_000, records), capture("b", weight, records), "--by=entries")
+        for change in found["functions"]:
+            for side in "before", "after":
+                bounds = change[f"{side}_range"]
+                assert bounds["low"] < change[side] < bounds["high"]
+        return [change["significant"] for change in found["functions"]]
+
+    assert judge(20_000, records=3) == [False, False]
+    assert judge(10**6, records=1000) == [True, True]
 
 
 @chosen

@@ -1,7 +1,9 @@
 """The HTML report, as headless Chromium shows it."""
 
 import json
+import re
 import shutil
+from unittest.mock import ANY
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
@@ -46,7 +48,9 @@ class Page:
         return self.each(selector, "e.textContent")
 
     def rows(self, selector):
-        return self.each(selector, "Array.from(e.childNodes, cell => cell.textContent)")
+        """Without the ranges of estimates."""
+        rows = self.each(selector, "Array.from(e.childNodes, cell => cell.textContent)")
+        return [[re.sub(r"^(~\S+) \S+–\S+$", r"\1", cell) for cell in row] for row in rows]
 
     def facts(self):
         return dict(zip(self.texts(".facts dt"), self.texts(".facts strong")))
@@ -128,7 +132,7 @@ def test_table_marks_searches_sorts_and_filters(page):
     page.press("2")
     assert entries().items() >= {
         "main": "1", "never": "0", "late": "≥7", "Parser::lex()": "~190k",
-        "core::fmt::write": "~10k?", "refused": "–"}.items()
+        "refused": "–"}.items()
 
     page.click(".head :nth-child(2) button")
     assert [*entries()][0] == "Parser::lex()"
@@ -162,7 +166,10 @@ def test_callers_and_callees_need_no_binary(page):
     page.open_function("Parser::parse")
     assert page.rows('[aria-label="Callers"] tr') == [["", "~10k", "main"]]
     assert page.rows('[aria-label="Callees"] tr') == [
-        ["", "~190k", "Parser::lex()indirect"], ["", "~10k?", "core::fmt::writeindirect"]]
+        ["", "~190k", "Parser::lex()indirect"], ["", ANY, "core::fmt::writeindirect"]]
+    [shown] = re.findall(r"estimated at (\S+)-(\S+),", bpfprof(
+        "report", page.path.with_suffix(".bpfprof"), "-f", "Parser::parse").stdout)
+    assert page.facts()["Entries"] == "~10k " + "–".join(shown)
     assert "--binary" in page.texts(".code")[0]
 
     page.click('[aria-label="Callers"] a')

@@ -62,10 +62,9 @@ def test_the_terminal_shows_them_together(weights):
 
 def test_sampled_counts_keep_the_odds_and_say_what_they_are(profiled):
     work = functions(profiled("sampled", "weights.c")[1], "--function", "work")["work"]
-    first, second = (edge["count"] for edge in work["code"]["blocks"][0]["edges"])
-    rare, usual = sorted(figure.get("share") or figure["count"] for figure in (first, second))
-    assert rare / (rare + usual) == pytest.approx(0.25, abs=0.02)
-    assert first["quality"] in ("estimated", "share") and first["records"] > 100
+    first, second = work["code"]["blocks"][0]["edges"]
+    assert min(first["share"], second["share"]) == pytest.approx(0.25, abs=0.02)
+    assert first["count"]["quality"] in ("estimated", "share") and first["count"]["records"] > 100
     assert sum(each["time_share"] for each in instructions(work)) == pytest.approx(
         work["time_share"], abs=1e-4)
     assert "no usable debug info" in work["code"]["notes"][-1]
@@ -78,7 +77,8 @@ def test_blocks_that_were_not_counted_in_full_say_so(profiled, weights, tmp_path
                                    ([calls, weights[1]], 1000, "at_least"),
                                    ([f"--weighted=2,{weights[1]}"], 2000, "estimated")]:
         [first, *_] = functions(*inputs, "-f", "work")["work"]["code"]["blocks"]
-        assert first["count"] == {"count": count, "quality": quality}
+        bounds = {"low": count, "high": count} if quality == "estimated" else {}
+        assert first["count"] == {"count": count, "quality": quality, **bounds}
     assert functions(weights[1], "-f", "never")["never"]["code"]["blocks"][0]["count"] == exact(0)
 
 

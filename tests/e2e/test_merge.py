@@ -7,7 +7,8 @@ import random
 import pytest
 
 import synthetic
-from harness import BPFPROF, bpfprof, exact, functions, profile_rows, refusal, report, run, tool
+from harness import (BPFPROF, bpfprof, estimated, exact, functions, profile_rows, refusal, report,
+                     run, tool)
 
 pytestmark = pytest.mark.format
 
@@ -77,7 +78,7 @@ def test_folders_are_searched_for_profiles_alone(tmp_path):
 def test_a_weight_multiplies_counts_and_ends_exactness(tmp_path):
     part = synthetic.service().write(tmp_path / "part")
     found = functions(merged(tmp_path, part, "--weighted", f"2.5,{part}"))
-    assert found[LEX]["entries"] == {"count": 665_000, "quality": "estimated", "records": 200}
+    assert found[LEX]["entries"] == estimated(665_000, records=200)
     assert found[LEX]["entries_per_second"] == functions(part)[LEX]["entries_per_second"]
     assert found["main"]["entries"]["quality"] == "estimated"
     for weight in "0", "-1", "nan", "many":
@@ -98,15 +99,15 @@ def test_a_higher_rate_adds_evidence_but_no_weight(tmp_path):
             for name in ("dense", "sparse")] == [(0.5, 5000)] * 2
 
 
-def test_exact_and_sampled_counts_are_not_summed(tmp_path):
+def test_samples_tell_only_of_the_time_that_probes_did_not_count(tmp_path):
     counted, sampled = synthetic.Profile(), synthetic.Profile(scale=1)
     for profile in counted, sampled:
         main, work = profile.function("main"), profile.function("work")
     counted.probe(work, 1_000_000)
     sampled.branch(main + 8, work, synthetic.CALL, 1000)
     paths = counted.write(tmp_path / "counted"), sampled.write(tmp_path / "sampled")
-    assert functions(merged(tmp_path, *paths))["work"]["entries"] == {
-        "count": 1_000_000, "quality": "at_least"}
+    assert functions(merged(tmp_path, *paths))["work"]["entries"] == estimated(
+        pytest.approx(1_001_000, abs=100), low=1_000_000)
     assert functions(merged(tmp_path, paths[0], paths[0]))["work"]["entries"] == exact(2_000_000)
 
 
@@ -119,8 +120,8 @@ def test_the_time_that_exact_probes_took_stands_for_no_calls(tmp_path):
     counted.probe(work, 10_000)
     sampled.branch(main + 8, work, synthetic.CALL, 1_000_000, records=50)
     paths = counted.write(tmp_path / "counted"), sampled.write(tmp_path / "sampled")
-    assert functions(merged(tmp_path, *paths))["work"]["entries"] == {
-        "count": 1_010_000, "quality": "estimated", "records": 50}
+    assert functions(merged(tmp_path, *paths))["work"]["entries"] == estimated(
+        1_010_000, records=50)
 
 
 def test_counts_saturate(tmp_path):

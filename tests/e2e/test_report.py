@@ -9,7 +9,8 @@ import jsonschema
 import pytest
 
 import synthetic
-from harness import BPFPROF, DATA, ROOT, bpfprof, exact, functions, refusal, report, started
+from harness import (BPFPROF, DATA, ROOT, bpfprof, estimated, exact, functions, refusal, report,
+                     started)
 from pseudo_terminal import on_terminal
 
 pytestmark = pytest.mark.format
@@ -26,7 +27,7 @@ def test_each_figure_says_how_it_was_obtained(service):
     found = functions(service)
     assert found["main"]["entries"] == found["main"]["external_entries"] == exact(1)
     assert found["late"]["entries"] == {"count": 7, "quality": "at_least"}
-    assert found[LEX]["entries"] == {"count": 190_000, "quality": "estimated", "records": 100}
+    assert found[LEX]["entries"] == estimated(190_000, records=100)
     assert found[LEX]["entries_per_second"] == 9500
     assert found["compare"]["external_entries"]["count"] == 40_000
     assert found["refused"]["entries"] == {"count": None, "quality": "not_counted"}
@@ -116,7 +117,7 @@ def test_outside_entries_dominant_targets_lopsided_branches_and_unused_code(serv
         (LEX, 0.95), ("compare", 1)]
     assert [branch["taken_share"] for branch in found["lopsided_branches"]] == [0.99]
     assert found["not_entered"] == {"functions": 1, "exact_functions": 1, "bytes": 0x80}
-    assert re.search(r"Entered from another module\n.*\n +~40k +compare +qsort \[libc", shown)
+    assert re.search(r"Entered from another module\n.*\n +~40k +\S+ +compare +qsort \[libc", shown)
     assert re.search(r"Never entered: 1 function, 128 bytes\n.*\n +128 +never\n\n", shown)
 
 

@@ -2,28 +2,29 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "estimate/estimator.h"
 #include "flow/source.h"
-#include "profile/profile.h"
 
 struct activity {
 	enum flow_source source;
 	const struct counted_function *counted; /* NULL if it had no probe. */
 	uint64_t records;
-	uint64_t entry_weight, external_weight;
+	struct sampled entries, external_entries;
 	bool has_counted_runs;
 	bool has_counted_calls;
 };
 
 /* A row of flow.returns. */
 struct sampled_return {
-	uint64_t to, weight;
+	uint64_t to, records, weight, samples;
 };
 
 struct flow {
 	const struct profile *profile;
 	const struct module *module;
 	struct binary *binary;
-	double scale;
+	const struct estimator *estimator;
+	struct estimator *own_estimator; /* The same, or NULL if that is borrowed. */
 	uint64_t record_count;	     /* The executions that an average branch record stands for. */
 	struct activity *activities; /* Indexed like binary_functions(). */
 	struct table returns;
@@ -41,15 +42,8 @@ const struct function *flow_function_at(const struct flow *flow, location_t loca
 const void *flow_rows(const struct flow *flow, const struct table *table,
 		      const struct function *function, size_t *count);
 
-/* Executions from a sampled weight. Only zero gives zero. */
-uint64_t flow_scaled(const struct flow *flow, uint64_t weight);
-
 /* Whether the function's probe saw so much of the captures that samples can add nothing. */
 bool flow_trusts_probe(const struct flow *flow, const struct function *function);
-
-/* Executions in all of the captures, from what the function's probe counted while in place. */
-uint64_t flow_extrapolated(const struct flow *flow, const struct function *function,
-			   uint64_t count);
 
 static inline uint64_t flow_round(double count)
 {

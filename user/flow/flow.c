@@ -31,32 +31,30 @@ static void note_arrival(struct flow *flow, const struct sampled_branch *branch,
 	bool is_call = kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL;
 
 	if (kind == BRANCH_RETURN) {
-		table_add(&flow->returns, &(struct sampled_return){to, branch->weight});
+		table_add(&flow->returns,
+			  &(struct sampled_return){to, branch->records, branch->weight,
+						   branch->samples});
 		return;
 	}
 	if (to != function->address ||
 	    (!is_call && flow_function_at(flow, branch->from) == function))
 		return;
-	activity->entry_weight = saturating_add(activity->entry_weight, branch->weight);
+
+	struct sampled sampled = sampled_of_branch(estimator_paces(flow->estimator), branch);
+	sampled_add(&activity->entries, &sampled);
 	if (location_module(branch->from) != flow->module->number)
-		activity->external_weight =
-			saturating_add(activity->external_weight, branch->weight);
+		sampled_add(&activity->external_entries, &sampled);
 }
 
 static void note_samples(struct flow *flow)
 {
-	double records = 0, weight = 0;
-
 	table_for_each(const struct sampled_branch, branch, &flow->profile->sampled_branches) {
 		const struct function *function = flow_function_at(flow, branch->to);
 
 		if (function)
 			note_arrival(flow, branch, function);
-		records += branch->records;
-		weight += branch->weight;
 	}
 	table_sort(&flow->returns);
-	flow->record_count = records > 0 ? flow_round(weight / records * flow->scale) : 0;
 }
 
 static void note_rows(const struct flow *flow, const struct function *function)
@@ -85,22 +83,24 @@ static enum flow_source choose_source(const struct flow *flow, const struct acti
 		return FLOW_EXACT;
 	if (activity->records)
 		return FLOW_SAMPLED;
-	if ((counted && counted->entries) || activity->has_counted_calls || activity->entry_weight)
+	if ((counted && counted->entries) || activity->has_counted_calls ||
+	    activity->entries.weight)
 		return FLOW_ENTRIES_ONLY;
 	return FLOW_UNSEEN;
 }
 
-struct flow *flow_new(const struct profile *profile, const struct module *module,
+struct flow *flow_new(const struct estimator *estimator, const struct module *module,
 		      struct binary *binary)
 {
 	GArray *functions = binary_functions(binary);
 	struct flow *flow = g_new(struct flow, 1);
 
 	*flow = (struct flow){
-		.profile = profile,
+		.profile = estimator_profile(estimator),
 		.module = module,
 		.binary = binary,
-		.scale = profile_scale(profile),
+		.estimator = estimator,
+		.record_count = estimate_one_record(estimator),
 		.activities = g_new0(struct activity, functions->len),
 		.functions = g_ptr_array_new(),
 		.decoded = g_hash_table_new(NULL, NULL),
@@ -124,7 +124,14 @@ struct flow *flow_open(const struct profile *profile, const char *module_glob,
 	const struct module *module = module_choose(profile, module_glob, binary_path, error);
 	struct binary *binary = module ? module_open_binary(module, binary_path, error) : NULL;
 
-	return binary ? flow_new(profile, module, binary) : NULL;
+	if (!binary)
+		return NULL;
+
+	struct estimator *estimator = estimator_new(profile);
+	struct flow *flow = flow_new(estimator, module, binary);
+
+	flow->own_estimator = estimator;
+	return flow;
 }
 
 void flow_free(struct flow *flow)
@@ -134,6 +141,7 @@ void flow_free(struct flow *flow)
 	table_done(&flow->returns);
 	g_free(flow->activities);
 	binary_free(flow->binary);
+	estimator_cleanup(&flow->own_estimator);
 	g_free(flow);
 }
 

@@ -1,12 +1,12 @@
 /*
  * A profile laid over one binary: how often each block, edge and call of a function ran. Every
- * figure is in executions, and comes from probes or from samples, never from their sum.
+ * figure is in executions, as the estimator gives them, however unsure they are.
  */
 #pragma once
 
 #include "binary/cfg.h"
+#include "estimate/estimator.h"
 #include "flow/source.h"
-#include "profile/profile.h"
 
 struct flow;
 
@@ -37,16 +37,18 @@ struct function_flow {
 	uint64_t *instruction_counts;
 	uint64_t *block_counts;
 	struct flow_edge *edges;
+	/* What those counts were estimated from. NULL unless the source is FLOW_SAMPLED. */
+	struct sampled *sampled_instructions, *sampled_edges;
 
 	GArray *calls; /* Of struct flow_call, by site and then target. None has a count of zero. */
 	/* The same for sampled jumps inside the function that an unproven graph has no edge for. */
 	GArray *stray_jumps;
 };
 
-/* The profile must be sorted. The flow takes over the binary, and borrows the rest. */
-struct flow *flow_new(const struct profile *profile, const struct module *module,
+/* The flow takes over the binary, and borrows the rest. */
+struct flow *flow_new(const struct estimator *estimator, const struct module *module,
 		      struct binary *binary);
-/* The same, for the module and the file that flow/module.h finds. Both strings may be NULL. */
+/* For a sorted profile, and what flow/module.h finds in it. Both strings may be NULL. */
 struct flow *flow_open(const struct profile *profile, const char *module_glob,
 		       const char *binary_path, GError **error);
 void flow_free(struct flow *flow);

@@ -1,4 +1,5 @@
 /* Turns the rows of a profile that fall in one function into counts on its graph. */
+#include "estimate/overlay.h"
 #include "flow/activity.h"
 #include "flow/flow.h"
 
@@ -8,22 +9,25 @@ struct builder {
 	struct flow *flow;
 	struct function_flow *counts;
 	const struct cfg *cfg;
-	struct tally *tallies; /* One for each instruction, and one more. */
-	struct table calls;    /* Of struct call_row. */
+	const struct paces *paces;
+	struct place *places; /* One for each instruction, and one more. */
+	GArray *calls;	      /* Of struct call_row. */
 	uint64_t dropped_records;
 };
 
-struct tally {
-	/* Of runs that start here and that end here. They are wide enough never to overflow. */
+struct place {
+	/* Of counted runs that start here and that end here. They are too wide to overflow. */
 	unsigned __int128 starting, ending;
-	uint64_t ran_on;   /* How many runs went on into the next instruction. */
-	uint32_t barriers; /* How many instructions before this one never do. */
+	uint32_t barriers; /* How many instructions before this one never go on to the next. */
 };
 
 struct call_row {
 	uint64_t site;
 	location_t target;
-	uint64_t weight, mispredicted_weight, counted;
+	struct tally tally;
+	const struct counted_function *probed; /* The function whose probe counted it, or NULL. */
+	uint64_t mispredicted_weight;
+	uint64_t departures; /* By an exact edge. */
 };
 
 static uint32_t index_at(const struct builder *builder, location_t location)
@@ -73,47 +77,48 @@ static void place_barriers(struct builder *builder)
 		bool runs_on = instruction->transfer == TRANSFER_NONE ||
 			       instruction->transfer == TRANSFER_CONDITIONAL;
 
-		builder->tallies[i + 1].barriers = builder->tallies[i].barriers + !runs_on;
+		builder->places[i + 1].barriers = builder->places[i].barriers + !runs_on;
 	}
 }
 
-static bool add_run(struct builder *builder, location_t start, location_t last, uint64_t amount)
+/* Finds the indexes of a run's first and last instruction. False if it does not fit the code. */
+static bool place_run(const struct builder *builder, location_t start, location_t last,
+		      uint32_t *first_index, uint32_t *last_index)
 {
-	uint32_t first_index = index_at(builder, start), last_index = index_at(builder, last);
-
-	if (last_index == NO_INSTRUCTION || first_index > last_index ||
-	    builder->tallies[first_index].barriers != builder->tallies[last_index].barriers)
-		return false;
-	builder->tallies[first_index].starting += amount;
-	builder->tallies[last_index].ending += amount;
-	return true;
+	*first_index = index_at(builder, start);
+	*last_index = index_at(builder, last);
+	return *last_index != NO_INSTRUCTION && *first_index <= *last_index &&
+	       builder->places[*first_index].barriers == builder->places[*last_index].barriers;
 }
 
-static uint64_t executions(const struct builder *builder, unsigned __int128 sum)
+static uint64_t executions(const struct builder *builder, const struct sampled *sampled)
 {
-	uint64_t amount = MIN(sum, UINT64_MAX);
-
-	return builder->counts->source == FLOW_SAMPLED ? flow_scaled(builder->flow, amount)
-						       : amount;
+	return estimate_count(builder->flow->estimator, sampled, builder->flow->module);
 }
 
-static void sum_runs(struct builder *builder)
+static uint64_t mispredictions(uint64_t count, uint64_t mispredicted_weight, uint64_t weight)
 {
-	struct function_flow *counts = builder->counts;
-	unsigned __int128 running = 0;
+	uint64_t part = saturating_round(count * ratio(mispredicted_weight, weight));
 
-	for (uint32_t i = 0; i < builder->cfg->instructions->len; i++) {
-		running += builder->tallies[i].starting;
-		counts->instruction_counts[i] = executions(builder, running);
-		running -= builder->tallies[i].ending;
-		builder->tallies[i].ran_on = executions(builder, running);
-	}
-	for (uint32_t i = 0; i < builder->cfg->blocks->len; i++)
-		counts->block_counts[i] =
-			counts->instruction_counts[cfg_block(builder->cfg, i)->first_instruction];
+	return mispredicted_weight ? MIN(MAX(part, 1), count) : 0;
 }
 
-static void add_sampled_fall_throughs(struct builder *builder)
+/* A return counts at the pace of the code that it comes back to, as the rest of that code does. */
+static struct sampled returns_to(const struct builder *builder, uint64_t address)
+{
+	size_t count;
+	const struct sampled_return *back =
+		table_range(&builder->flow->returns, address, address + 1, &count);
+	location_t at = location_of(builder, address);
+
+	if (!back)
+		return (struct sampled){0};
+	return sampled_of_run(builder->paces, &(struct sampled_run){at, at, back->records,
+								    back->weight, back->samples});
+}
+
+/* `passing` holds, for each instruction, the runs that went on into the next. */
+static void add_sampled_fall_throughs(struct builder *builder, const struct sampled *passing)
 {
 	for (uint32_t i = 0; i < builder->cfg->edges->len; i++) {
 		const struct edge *edge = cfg_edge(builder->cfg, i);
@@ -121,19 +126,45 @@ static void add_sampled_fall_throughs(struct builder *builder)
 			continue;
 
 		uint32_t from = index_at(builder, location_of(builder, edge->from));
-		size_t count;
 		if (from == NO_INSTRUCTION)
 			continue;
-		if (!instruction_is_call(cfg_instruction(builder->cfg, from))) {
-			builder->counts->edges[i].count = builder->tallies[from].ran_on;
-			continue;
-		}
-
-		const struct sampled_return *back =
-			table_range(&builder->flow->returns, edge->to, edge->to + 1, &count);
-		builder->counts->edges[i].count =
-			back ? flow_scaled(builder->flow, back->weight) : 0;
+		builder->counts->sampled_edges[i] =
+			instruction_is_call(cfg_instruction(builder->cfg, from))
+				? returns_to(builder, edge->to)
+				: passing[from];
 	}
+}
+
+/* Returns the records that do not fit the code. */
+static uint64_t add_sampled_runs(struct builder *builder)
+{
+	struct function_flow *counts = builder->counts;
+	size_t count;
+	const struct sampled_run *runs =
+		rows_of(builder, &builder->flow->profile->sampled_runs, &count);
+	owned(overlay) overlay = overlay_new(builder->cfg->instructions->len);
+	uint64_t misfits = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct sampled sampled = sampled_of_run(builder->paces, &runs[i]);
+		uint32_t first, last;
+
+		if (place_run(builder, runs[i].start, runs[i].last, &first, &last)) {
+			overlay_add(overlay, first, last, &sampled);
+			sampled_add(&counts->sampled_instructions[last], &sampled);
+		} else {
+			add_to(&misfits, runs[i].records);
+		}
+	}
+
+	const struct sampled *passing = overlay_sums(overlay);
+	for (uint32_t i = 0; i < builder->cfg->instructions->len; i++) {
+		sampled_add(&counts->sampled_instructions[i], &passing[i]);
+		counts->instruction_counts[i] =
+			executions(builder, &counts->sampled_instructions[i]);
+	}
+	add_sampled_fall_throughs(builder, passing);
+	return misfits;
 }
 
 static bool leaves_function(const struct builder *builder, const struct instruction *instruction,
@@ -149,14 +180,15 @@ static bool is_indirect(const struct instruction *instruction)
 	       instruction->transfer == TRANSFER_INDIRECT_CALL;
 }
 
-static bool add_stray_jump(struct builder *builder, const struct sampled_branch *branch)
+static bool add_stray_jump(struct builder *builder, const struct sampled_branch *branch,
+			   const struct flow_edge *taken)
 {
 	struct flow_call jump = {
 		.site = location_address(branch->from),
 		.target = branch->to,
 		.callee = builder->counts->function,
-		.count = flow_scaled(builder->flow, branch->weight),
-		.mispredicted = flow_scaled(builder->flow, branch->mispredicted_weight),
+		.count = taken->count,
+		.mispredicted = taken->mispredicted,
 	};
 
 	if (!builder->cfg->unproven || index_at(builder, branch->to) == NO_INSTRUCTION)
@@ -180,56 +212,81 @@ static bool add_sampled_branch(struct builder *builder, const struct sampled_bra
 		return false;
 
 	struct flow_edge *edge = find_edge(builder, branch->from, branch->to, true);
+	struct sampled sampled = sampled_of_branch(builder->paces, branch);
+	uint64_t count = executions(builder, &sampled);
+	struct flow_edge taken = {
+		count, mispredictions(count, branch->mispredicted_weight, branch->weight)};
+
 	if (edge) {
-		edge->count =
-			saturating_add(edge->count, flow_scaled(builder->flow, branch->weight));
-		edge->mispredicted =
-			saturating_add(edge->mispredicted,
-				       flow_scaled(builder->flow, branch->mispredicted_weight));
+		sampled_add(&builder->counts->sampled_edges[edge - builder->counts->edges],
+			    &sampled);
+		add_to(&edge->mispredicted, taken.mispredicted);
 	}
 	if (!leaves_function(builder, instruction, branch->to))
-		return edge || add_stray_jump(builder, branch);
-	table_add(&builder->calls,
-		  &(struct call_row){instruction->address, branch->to, branch->weight,
-				     branch->mispredicted_weight, 0});
+		return edge || add_stray_jump(builder, branch, &taken);
+
+	struct call_row row = {instruction->address, branch->to, .tally.sampled = sampled,
+			       .mispredicted_weight = branch->mispredicted_weight};
+	g_array_append_val(builder->calls, row);
 	return true;
 }
 
 static void add_samples(struct builder *builder)
 {
-	const struct profile *profile = builder->flow->profile;
-	size_t run_count, branch_count;
-	const struct sampled_run *runs = rows_of(builder, &profile->sampled_runs, &run_count);
+	struct function_flow *counts = builder->counts;
+	size_t count;
 	const struct sampled_branch *branches =
-		rows_of(builder, &profile->sampled_branches, &branch_count);
-	uint64_t misfit_runs = 0, misfit_branches = 0;
+		rows_of(builder, &builder->flow->profile->sampled_branches, &count);
 
+	counts->sampled_instructions = g_new0(struct sampled, builder->cfg->instructions->len);
+	counts->sampled_edges = g_new0(struct sampled, builder->cfg->edges->len);
 	place_barriers(builder);
-	for (size_t i = 0; i < run_count; i++) {
-		if (!add_run(builder, runs[i].start, runs[i].last, runs[i].weight))
-			misfit_runs = saturating_add(misfit_runs, runs[i].records);
-	}
-	sum_runs(builder);
-	add_sampled_fall_throughs(builder);
-	for (size_t i = 0; i < branch_count; i++) {
+
+	uint64_t misfit_runs = add_sampled_runs(builder), misfit_branches = 0;
+	for (size_t i = 0; i < count; i++) {
 		if (!add_sampled_branch(builder, &branches[i]))
-			misfit_branches = saturating_add(misfit_branches, branches[i].records);
+			add_to(&misfit_branches, branches[i].records);
+	}
+	for (uint32_t i = 0; i < builder->cfg->edges->len; i++) {
+		struct flow_edge *edge = &counts->edges[i];
+
+		edge->count = executions(builder, &counts->sampled_edges[i]);
+		edge->mispredicted = MIN(edge->mispredicted, edge->count);
 	}
 	/* One record gives both a run and a branch. */
 	builder->dropped_records = MAX(misfit_runs, misfit_branches);
 }
 
-static void add_counted_flow(struct builder *builder)
+static void add_counted_runs(struct builder *builder)
 {
-	const struct profile *profile = builder->flow->profile;
-	size_t run_count, edge_count;
-	const struct counted_run *runs = rows_of(builder, &profile->counted_runs, &run_count);
-	const struct counted_edge *edges = rows_of(builder, &profile->counted_edges, &edge_count);
+	size_t count;
+	const struct counted_run *runs =
+		rows_of(builder, &builder->flow->profile->counted_runs, &count);
+	unsigned __int128 running = 0;
 
-	for (size_t i = 0; i < run_count; i++)
-		builder->dropped_records +=
-			!add_run(builder, runs[i].start, runs[i].last, runs[i].count);
-	sum_runs(builder);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t first, last;
+
+		if (place_run(builder, runs[i].start, runs[i].last, &first, &last)) {
+			builder->places[first].starting += runs[i].count;
+			builder->places[last].ending += runs[i].count;
+		} else {
+			builder->dropped_records++;
+		}
+	}
+	for (uint32_t i = 0; i < builder->cfg->instructions->len; i++) {
+		running += builder->places[i].starting;
+		builder->counts->instruction_counts[i] = MIN(running, UINT64_MAX);
+		running -= builder->places[i].ending;
+	}
+}
+
+static void add_counted_edges(struct builder *builder)
+{
+	size_t edge_count;
+	const struct counted_edge *edges =
+		rows_of(builder, &builder->flow->profile->counted_edges, &edge_count);
+
 	for (size_t i = 0; i < edge_count; i++) {
 		struct flow_edge *edge = find_edge(builder, edges[i].from, edges[i].to, false);
 
@@ -247,8 +304,9 @@ static void add_counted_call(struct builder *builder, const struct counted_call 
 {
 	const struct instruction *instruction =
 		cfg_instruction_at(builder->cfg, location_address(call->site));
-	const struct function *reached = flow_function_at(builder->flow, call->target);
-	struct call_row row = {location_address(call->site), call->target, .counted = call->count};
+	struct call_row row = {location_address(call->site), call->target,
+			       .tally.counted = call->count,
+			       .probed = profile_counted(builder->flow->profile, call->target)};
 
 	if (!instruction || instruction->transfer == TRANSFER_NONE)
 		return;
@@ -258,9 +316,7 @@ static void add_counted_call(struct builder *builder, const struct counted_call 
 	const struct function *named = flow_function_at(builder->flow, row.target);
 	if (row.target != call->target && !(named && named->is_plt_stub))
 		return;
-	if (reached && builder->counts->source != FLOW_EXACT)
-		row.counted = flow_extrapolated(builder->flow, reached, call->count);
-	table_add(&builder->calls, &row);
+	g_array_append_val(builder->calls, row);
 }
 
 /* With exact edges, jumps to other functions are known even if nothing counted them as calls. */
@@ -268,54 +324,77 @@ static void add_counted_departures(struct builder *builder)
 {
 	for (uint32_t i = 0; i < builder->cfg->edges->len; i++) {
 		const struct edge *edge = cfg_edge(builder->cfg, i);
+		struct call_row row = {edge->from, location_of(builder, edge->to),
+				       .departures = builder->counts->edges[i].count};
 
 		if (edge->to_block == NO_BLOCK && edge->kind != EDGE_FALL_THROUGH)
-			table_add(&builder->calls,
-				  &(struct call_row){edge->from, location_of(builder, edge->to),
-						     .weight = builder->counts->edges[i].count});
+			g_array_append_val(builder->calls, row);
 	}
 }
 
-static void choose_calls(struct builder *builder)
+static int compare_call_rows(const void *a, const void *b)
 {
-	bool is_exact = builder->counts->source == FLOW_EXACT;
+	const struct call_row *left = a, *right = b;
 
-	table_sort(&builder->calls);
-	table_for_each(const struct call_row, row, &builder->calls) {
+	return compare_numbers(left->site, right->site)
+		       ?: compare_numbers(left->target, right->target);
+}
+
+/* Sums up the rows from `*next` on that have one site and target. */
+static struct call_row take_call_row(GArray *rows, guint *next)
+{
+	struct call_row sum = g_array_index(rows, struct call_row, *next);
+
+	while (++*next < rows->len) {
+		const struct call_row *row = &g_array_index(rows, struct call_row, *next);
+
+		if (compare_call_rows(&sum, row) != 0)
+			break;
+		tally_add(&sum.tally, &row->tally);
+		add_to(&sum.mispredicted_weight, row->mispredicted_weight);
+		add_to(&sum.departures, row->departures);
+		sum.probed = sum.probed ?: row->probed;
+	}
+	return sum;
+}
+
+static void count_calls(struct builder *builder)
+{
+	const struct flow *flow = builder->flow;
+
+	g_array_sort(builder->calls, compare_call_rows);
+	for (guint next = 0; next < builder->calls->len;) {
+		struct call_row row = take_call_row(builder->calls, &next);
+		struct basis basis = {flow->module, row.probed,
+				      builder->counts->source == FLOW_EXACT ||
+					      probe_has_exact_callers(flow->profile, row.probed)};
+		uint64_t count =
+			row.departures ?: estimate_tally(flow->estimator, &row.tally, &basis).count;
 		struct flow_call call = {
-			.site = row->site,
-			.target = row->target,
-			.callee = flow_function_at(builder->flow, row->target),
-			.count = executions(builder, row->weight),
+			.site = row.site,
+			.target = row.target,
+			.callee = flow_function_at(flow, row.target),
+			.count = count,
+			.mispredicted = mispredictions(count, row.mispredicted_weight,
+						       row.tally.sampled.weight),
 		};
-		bool is_probed = call.callee && flow_trusts_probe(builder->flow, call.callee);
 
-		if (row->counted && (!call.count || (is_probed && !is_exact)))
-			call.count = row->counted;
-		call.mispredicted =
-			MIN(flow_scaled(builder->flow, row->mispredicted_weight), call.count);
-		if (call.count)
+		if (count)
 			g_array_append_val(builder->counts->calls, call);
 	}
 }
 
-static void choose_entries(const struct flow *flow, struct function_flow *counts)
+static void count_entries(const struct flow *flow, struct function_flow *counts)
 {
 	const struct activity *activity = flow_activity(flow, counts->function);
 	const struct counted_function *counted = activity->counted;
+	struct entry_figures figures =
+		estimate_function_entries(flow->estimator, flow->module, counted,
+					  &activity->entries, &activity->external_entries);
 
-	counts->has_exact_entries =
-		counted && counted->exact_entry_captures == flow->module->captures;
-	if (counts->has_exact_entries ||
-	    (counted && counted->entries &&
-	     (flow_trusts_probe(flow, counts->function) || !activity->entry_weight))) {
-		counts->entries = flow_extrapolated(flow, counts->function, counted->entries);
-		counts->external_entries =
-			flow_extrapolated(flow, counts->function, counted->external_entries);
-	} else {
-		counts->entries = flow_scaled(flow, activity->entry_weight);
-		counts->external_entries = flow_scaled(flow, activity->external_weight);
-	}
+	counts->has_exact_entries = figures.all.quality == QUALITY_EXACT;
+	counts->entries = figures.all.count;
+	counts->external_entries = figures.external.count;
 	if (counts->source == FLOW_EXACT && !counted && counts->cfg->blocks->len) {
 		g_autofree uint64_t *arrivals = function_flow_arrivals(counts);
 
@@ -325,20 +404,25 @@ static void choose_entries(const struct flow *flow, struct function_flow *counts
 
 static void fill(struct builder *builder)
 {
+	struct function_flow *counts = builder->counts;
 	size_t count;
 	const struct counted_call *calls =
 		rows_of(builder, &builder->flow->profile->counted_calls, &count);
 
-	if (builder->counts->source == FLOW_SAMPLED)
+	if (counts->source == FLOW_SAMPLED)
 		add_samples(builder);
-	if (builder->counts->source == FLOW_EXACT) {
-		add_counted_flow(builder);
+	if (counts->source == FLOW_EXACT) {
+		add_counted_runs(builder);
+		add_counted_edges(builder);
 		add_counted_departures(builder);
 	}
 	for (size_t i = 0; i < count; i++)
 		add_counted_call(builder, &calls[i]);
-	choose_calls(builder);
-	choose_entries(builder->flow, builder->counts);
+	for (uint32_t i = 0; i < builder->cfg->blocks->len; i++)
+		counts->block_counts[i] =
+			counts->instruction_counts[cfg_block(builder->cfg, i)->first_instruction];
+	count_calls(builder);
+	count_entries(builder->flow, counts);
 }
 
 struct function_flow *function_flow_new(struct flow *flow, const struct function *function)
@@ -346,8 +430,10 @@ struct function_flow *function_flow_new(struct flow *flow, const struct function
 	const struct activity *activity = flow_activity(flow, function);
 	struct cfg *cfg = cfg_build(flow->binary, function);
 	struct function_flow *counts = g_new(struct function_flow, 1);
-	g_autofree struct tally *tallies = g_new0(struct tally, cfg->instructions->len + 1);
-	struct builder builder = {.flow = flow, .counts = counts, .cfg = cfg, .tallies = tallies};
+	g_autofree struct place *places = g_new0(struct place, cfg->instructions->len + 1);
+	g_autoptr(GArray) calls = array_new(struct call_row);
+	struct builder builder = {flow,	  counts,	 cfg, estimator_paces(flow->estimator),
+				  places, .calls = calls};
 
 	*counts = (struct function_flow){
 		.function = function,
@@ -360,9 +446,7 @@ struct function_flow *function_flow_new(struct flow *flow, const struct function
 		.calls = array_new(struct flow_call),
 		.stray_jumps = array_new(struct flow_call),
 	};
-	table_init(&builder.calls, sizeof(struct call_row), 2);
 	fill(&builder);
-	table_done(&builder.calls);
 	if (g_hash_table_add(flow->decoded, (void *)function))
 		flow->dropped_records =
 			saturating_add(flow->dropped_records, builder.dropped_records);
@@ -375,6 +459,8 @@ void function_flow_free(struct function_flow *counts)
 	g_free(counts->instruction_counts);
 	g_free(counts->block_counts);
 	g_free(counts->edges);
+	g_free(counts->sampled_instructions);
+	g_free(counts->sampled_edges);
 	g_array_unref(counts->calls);
 	g_array_unref(counts->stray_jumps);
 	g_free(counts);

@@ -4,6 +4,6 @@
 enum flow_source {
 	FLOW_UNSEEN,	   /* Nothing says that it ran. The counts are zero. */
 	FLOW_ENTRIES_ONLY, /* It ran, but only entries and calls are known. The counts are zero. */
-	FLOW_SAMPLED,	   /* Branch records, scaled by profile_scale(). */
+	FLOW_SAMPLED,	   /* Estimated from branch records. */
 	FLOW_EXACT,
 };

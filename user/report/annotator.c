@@ -53,7 +53,10 @@ void annotator_free(struct annotator *annotator)
 		struct module_code *code = &annotator->codes[number];
 
 		g_clear_pointer(&code->debug_info, debug_info_free);
-		g_clear_pointer(&code->flow, flow_free);
+		if (code->flow)
+			flow_free(code->flow);
+		else
+			binary_cleanup(&code->binary);
 		g_clear_error(&code->fault);
 	}
 	source_files_free(annotator->sources);
@@ -72,15 +75,22 @@ const struct module_code *annotator_code(struct annotator *annotator, const stru
 {
 	struct module_code *code = &annotator->codes[module->number];
 
-	if (code->flow || code->fault)
+	if (code->binary || code->fault)
 		return code;
-
-	struct binary *binary = annotator_open_binary(annotator, module, &code->fault);
-	if (binary) {
-		code->flow = flow_new(annotator->profile, module, binary);
-		code->debug_info = debug_info_open(binary, &code->fault);
-	}
+	code->binary = annotator_open_binary(annotator, module, &code->fault);
+	if (code->binary)
+		code->debug_info = debug_info_open(code->binary, &code->fault);
 	return code;
+}
+
+struct flow *annotator_flow(struct annotator *annotator, const struct estimator *estimator,
+			    const struct module *module)
+{
+	struct module_code *code = &annotator->codes[module->number];
+
+	if (!code->flow && annotator_code(annotator, module)->binary)
+		code->flow = flow_new(estimator, module, code->binary);
+	return code->flow;
 }
 
 const char *annotator_source(struct annotator *annotator, const struct source_frame *frame)

@@ -26,7 +26,7 @@ void report_print_brief(const struct profile *profile, FILE *out)
 	terminal_title(&terminal, "%s", title);
 	print_fact(&terminal, "Kernel", cpu_kernel_text(report));
 	print_fact(&terminal, "Layout", cpu_layout_text(report));
-	print_fact(&terminal, "Scale", summary_missing_scale(profile));
+	print_fact(&terminal, "Scale", summary_missing_scale(report));
 	functions_print_table(report, &terminal);
 	trust_print_losses(profile, &terminal);
 	if (report->graph->ns > 0)

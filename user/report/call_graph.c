@@ -7,6 +7,7 @@ static void add_samples(struct call_graph *graph)
 
 		node->samples = saturating_add(node->samples, time->samples);
 		node->ns = saturating_add(node->ns, time->ns);
+		graph->samples = saturating_add(graph->samples, time->samples);
 		graph->ns = saturating_add(graph->ns, time->ns);
 	}
 	table_for_each(const struct sampled_branch, branch, &graph->profile->sampled_branches) {
@@ -51,27 +52,16 @@ static void add_counted_runs(struct call_graph *graph)
 		call_graph_node_at(graph, run->start)->has_counted_runs |= run->count > 0;
 }
 
-static bool has_exact_callers(const struct node *node)
-{
-	return node->probed &&
-	       covers_all_captures(node->probed->exact_caller_captures, node->module);
-}
-
-static struct basis make_basis(const struct call_graph *graph, const struct node *node,
-			       bool is_exact)
-{
-	return (struct basis){graph->profile, node->module, node->probed, is_exact,
-			      graph->call_weight};
-}
-
 /* A function's exact edges do not name the callees that are outside its module and had no probe. */
 static struct figure figure_of_calls(const struct call_graph *graph, const struct call *call,
 				     const struct tally *tally)
 {
-	bool is_exact = has_exact_callers(call->callee) || node_has_exact_edges(call->caller);
-	struct basis basis = make_basis(graph, call->callee, is_exact && tally->counted > 0);
+	const struct node *callee = call->callee;
+	bool is_exact = probe_has_exact_callers(graph->profile, callee->probed) ||
+			node_has_exact_edges(call->caller);
+	struct basis basis = {callee->module, callee->probed, is_exact && tally->counted > 0};
 
-	return figure_from_tally(tally, &basis);
+	return figure_among(estimate_tally(graph->estimator, tally, &basis), graph->sampled_calls);
 }
 
 struct figure call_figure(const struct call_graph *graph, const struct call *call)
@@ -140,39 +130,26 @@ static void attach_links(struct call_graph *graph)
 	}
 }
 
-static void tally_entries(const struct node *node, struct tally *all, struct tally *external)
+static void count_entries(const struct call_graph *graph, struct node *node)
 {
+	struct sampled all = {0}, external = {0};
+
 	for (uint32_t i = 0; i < node->caller_count; i++) {
 		const struct link *link = node->callers[i];
 
 		for (const struct call *call = link->sites; call < link->sites + link->site_count;
 		     call++) {
 			if (call->is_entry)
-				tally_add(all, &call->tally);
+				sampled_add(&all, &call->tally.sampled);
 			if (call->is_entry && link->caller->module != node->module)
-				tally_add(external, &call->tally);
+				sampled_add(&external, &call->tally.sampled);
 		}
 	}
-	all->counted = node->probed ? node->probed->entries : 0;
-	external->counted = node->probed ? node->probed->external_entries : 0;
-}
 
-static void count_entries(const struct call_graph *graph, struct node *node)
-{
-	struct tally all = {0}, external = {0};
-	struct basis basis =
-		make_basis(graph, node,
-			   node->probed && covers_all_captures(node->probed->exact_entry_captures,
-							       node->module));
-
-	tally_entries(node, &all, &external);
-	node->entries = figure_from_tally(&all, &basis);
-	basis.is_exact = has_exact_callers(node);
-	/* Where samples give the entries, their silence about outside callers is an estimate too.
-	 */
-	node->external_entries = node->entries.records && external.counted == 0
-					 ? figure_from_samples(&external, &basis)
-					 : figure_from_tally(&external, &basis);
+	struct entry_figures figures = estimate_function_entries(graph->estimator, node->module,
+								 node->probed, &all, &external);
+	node->entries = figure_among(figures.all, graph->sampled_calls);
+	node->external_entries = figure_among(figures.external, graph->sampled_calls);
 }
 
 struct call_graph *call_graph_new(const struct profile *profile)
@@ -180,14 +157,16 @@ struct call_graph *call_graph_new(const struct profile *profile)
 	struct call_graph *graph = g_new0(struct call_graph, 1);
 
 	graph->profile = profile;
+	graph->estimator = estimator_new(profile);
 	nodes_init(&graph->nodes, profile);
 	add_samples(graph);
 	add_kernel_samples(graph);
 	add_shares(graph);
 	add_counted_runs(graph);
-	graph->calls = calls_collect(&graph->nodes);
+	graph->calls = calls_collect(&graph->nodes, estimator_paces(graph->estimator));
 	array_for_each(const struct call, call, graph->calls)
-		graph->call_weight = saturating_add(graph->call_weight, call->tally.weight);
+		graph->sampled_calls += estimate_count(graph->estimator, &call->tally.sampled,
+						       call->callee->module);
 	add_links(graph);
 	attach_links(graph);
 	array_for_each(struct node, node, graph->nodes.all) {
@@ -204,6 +183,7 @@ void call_graph_free(struct call_graph *graph)
 	g_array_unref(graph->links);
 	g_free(graph->by_callee);
 	g_free(graph->by_caller);
+	estimator_free(graph->estimator);
 	g_free(graph);
 }
 
@@ -217,6 +197,6 @@ bool node_entry_rate(const struct call_graph *graph, const struct node *node, do
 	/* Wall time is not kept by module, so CPU time says how much of it had this one mapped. */
 	if (node->module->captures < totals[TOTAL_CAPTURES])
 		seconds *= ratio(node->module->cpu_ns, totals[TOTAL_CPU_NS]);
-	*rate = ratio(node->entries.count, seconds);
+	*rate = ratio(figure_number(&node->entries), seconds);
 	return seconds > 0;
 }

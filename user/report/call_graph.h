@@ -13,10 +13,12 @@ struct link {
 
 struct call_graph {
 	const struct profile *profile;
+	struct estimator *estimator;
 	struct nodes nodes;
 	GArray *calls, *links;		      /* By caller and then callee. */
 	uint64_t ns, kernel_ns;		      /* Of all samples in user code, and in the kernel. */
-	uint64_t call_weight;		      /* Of all sampled calls. */
+	uint64_t samples;		      /* In user code. */
+	double sampled_calls;		      /* How many calls all samples stand for. */
 	struct link **by_callee, **by_caller; /* What nodes' callers and callees point into. */
 };
 
@@ -37,6 +39,12 @@ static inline struct node *call_graph_node_at(const struct call_graph *graph, lo
  */
 double call_graph_user_share(const struct call_graph *graph, uint64_t ns);
 double call_graph_kernel_share(const struct call_graph *graph, uint64_t kernel_ns);
+
+/* Whether samples can give counts at all. */
+static inline bool call_graph_is_scaled(const struct call_graph *graph)
+{
+	return paces_are_measured(estimator_paces(graph->estimator));
+}
 
 struct figure call_figure(const struct call_graph *graph, const struct call *call);
 

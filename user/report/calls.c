@@ -36,7 +36,6 @@ static bool sampled_call(const struct nodes *nodes, const struct sampled_branch 
 	if (branch->kind == BRANCH_RETURN)
 		return false;
 	*call = make_call(nodes, branch->from, branch->to, branch->kind);
-	call->tally = (struct tally){.weight = branch->weight, .records = branch->records};
 	return is_call_kind(branch->kind) || (call->is_entry && call->caller != call->callee &&
 					      !is_cold_part_of(call->caller, call->callee));
 }
@@ -118,14 +117,16 @@ static void join_equal_calls(GArray *calls)
 	g_array_set_size(calls, count);
 }
 
-GArray *calls_collect(const struct nodes *nodes)
+GArray *calls_collect(const struct nodes *nodes, const struct paces *paces)
 {
 	GArray *calls = array_new(struct call);
 	struct call call;
 
 	table_for_each(const struct sampled_branch, branch, &nodes->profile->sampled_branches) {
-		if (sampled_call(nodes, branch, &call))
-			g_array_append_val(calls, call);
+		if (!sampled_call(nodes, branch, &call))
+			continue;
+		call.tally.sampled = sampled_of_branch(paces, branch);
+		g_array_append_val(calls, call);
 	}
 	bypass_stubs(calls);
 	table_for_each(const struct counted_call, counted, &nodes->profile->counted_calls) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "estimate/share.h"
 #include "report/cpu_split.h"
 #include "report/listing.h"
 #include "report/section.h"
@@ -78,6 +79,10 @@ json_t *function_json(const struct report *report, struct node *node)
 	json_object_set_new(json, "kind", json_string(kind_name(node)));
 	json_object_set_new(json, "samples", count_json(node->samples));
 	json_object_set_new(json, "time_share", time_share_json(report, node->ns));
+	json_object_set_new(
+		json, "time_share_range",
+		graph->ns ? range_json(share_range(ratio(node->ns, graph->ns), graph->samples))
+			  : json_null());
 	json_object_set_new(json, "kernel_samples", count_json(node->kernel_samples));
 	with_cpu_shares(json, report, node->ns, node->kernel_ns);
 	json_object_set_new(json, "entries", figure_json(&node->entries));
@@ -98,17 +103,22 @@ static void print_figure(const struct terminal *terminal, const char *label,
 {
 	static const char *const phrases[] = {
 		[QUALITY_NOT_COUNTED] = "not counted",
-		[QUALITY_SHARE] = "of all sampled calls",
+		[QUALITY_SHARE] = "of all sampled calls, with no count",
 		[QUALITY_ESTIMATED] = "estimated",
 		[QUALITY_AT_LEAST] = "counted for part of the time",
 		[QUALITY_EXACT] = "exact",
 	};
-	g_autofree char *evidence =
-		g_strdup_printf(" from %s branch record%s", format_count(figure->records).text,
-				plural(figure->records));
+	struct short_text range = range_text(figure);
+	g_autoptr(GString) text =
+		g_string_new(figure_is_unseen(figure) ? "by samples" : phrases[figure->quality]);
 
-	terminal_text(terminal, STYLE_PLAIN, "%-14s%s (%s%s)", label, figure_text(figure).text,
-		      phrases[figure->quality], figure->records ? evidence : "");
+	if (*range.text)
+		g_string_append_printf(text, " at %s", range.text);
+	if (figure->records)
+		g_string_append_printf(text, ", from %s branch record%s",
+				       format_count(figure->records).text, plural(figure->records));
+	terminal_text(terminal, STYLE_PLAIN, "%-14s%s (%s)", label, figure_text(figure).text,
+		      text->str);
 }
 
 static void print_time(const struct report *report, const struct terminal *terminal,
@@ -140,10 +150,9 @@ static void print_facts(const struct report *report, const struct terminal *term
 			      rate_text(&node->entries, rate).text);
 	print_figure(terminal, "From outside", &node->external_entries);
 	if (node->probed && node->entries.quality != QUALITY_EXACT)
-		terminal_text(
-			terminal, STYLE_PLAIN, "%-14s%s entries in %s of the CPU time", "Probe",
-			format_count(node->probed->entries).text,
-			share_text(probed_share(graph->profile, node->module, node->probed)).text);
+		terminal_text(terminal, STYLE_PLAIN, "%-14s%s entries in %s of the CPU time",
+			      "Probe", format_count(node->probed->entries).text,
+			      share_text(probed_share(graph->profile, node->probed)).text);
 	if (*node_note(node))
 		terminal_text(terminal, STYLE_PLAIN, "%-14s%s", "Note", node_note(node));
 }
@@ -153,6 +162,7 @@ static void print_links(const struct report *report, const struct terminal *term
 {
 	const struct column columns[] = {
 		{"Calls", COLUMN_NUMBER},
+		RANGE_COLUMN,
 		{"Sites", COLUMN_EXTRA},
 		{of_callers ? "Caller" : "Callee", COLUMN_NAME},
 		{0},

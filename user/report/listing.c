@@ -5,8 +5,7 @@
 struct builder {
 	struct listing *listing;
 	const struct node *node;
-	struct basis basis;
-	uint64_t *records; /* For each instruction, the sampled runs that covered it. */
+	const struct estimator *estimator;
 };
 
 static enum quality quality_of(const struct listing *listing, const struct node *node)
@@ -14,26 +13,23 @@ static enum quality quality_of(const struct listing *listing, const struct node 
 	const struct call_graph *graph = listing->report->graph;
 
 	if (listing->counts->source == FLOW_SAMPLED)
-		return profile_is_scaled(graph->profile) ? QUALITY_ESTIMATED : QUALITY_SHARE;
-	if (node_has_exact_edges(node))
-		return QUALITY_EXACT;
-	if (listing->counts->source != FLOW_EXACT)
+		return call_graph_is_scaled(graph) ? QUALITY_ESTIMATED : QUALITY_SHARE;
+	if (listing->counts->source != FLOW_EXACT && !node_has_exact_edges(node))
 		return QUALITY_NOT_COUNTED;
-	return graph->profile->totals[TOTAL_WEIGHTED_CAPTURES] ? QUALITY_ESTIMATED
-							       : QUALITY_AT_LEAST;
+	return estimate_counted(graph->estimator, 0, node_has_exact_edges(node)).quality;
 }
 
-static struct figure make_figure(const struct builder *builder, uint64_t count, uint64_t records)
+/* Of one instruction or edge. `sampled` is the flow's array for those, which may be NULL. */
+static struct figure make_figure(const struct builder *builder, uint64_t count,
+				 const struct sampled *sampled, size_t index)
 {
-	if (builder->listing->counts->source != FLOW_SAMPLED)
-		return (struct figure){.quality = builder->listing->quality, .count = count};
+	enum quality quality = builder->listing->quality;
 
-	/* The flow has applied the scale, and a figure applies it again. */
-	struct tally tally = {
-		.weight = saturating_round(count / profile_scale(builder->basis.profile)),
-		.records = records,
-	};
-	return figure_from_samples(&tally, &builder->basis);
+	if (sampled)
+		return estimate_sampled(builder->estimator, &sampled[index], builder->node->module);
+	if (quality == QUALITY_NOT_COUNTED)
+		return (struct figure){.quality = quality};
+	return estimate_counted(builder->estimator, count, quality == QUALITY_EXACT);
 }
 
 static location_t locate(const struct builder *builder, uint64_t address)
@@ -57,28 +53,19 @@ static size_t index_at(const struct listing *listing, location_t location)
 static void count_instructions(struct builder *builder)
 {
 	struct listing *listing = builder->listing;
-	const struct profile *profile = builder->basis.profile;
-	size_t run_count;
-	const struct sampled_run *runs = rows_of(builder, &profile->sampled_runs, &run_count);
+	const struct function_flow *counts = listing->counts;
 
-	for (size_t i = 0; i < run_count; i++) {
-		if (runs[i].last < runs[i].start)
-			continue;
-		builder->records[index_at(listing, runs[i].start)] += runs[i].records;
-		builder->records[index_at(listing, runs[i].last) + 1] -= runs[i].records;
-	}
 	for (uint32_t i = 0; i < listing->cfg->instructions->len; i++) {
-		builder->records[i + 1] += builder->records[i];
 		listing->instructions[i].instruction = cfg_instruction(listing->cfg, i);
-		listing->instructions[i].count = make_figure(
-			builder, listing->counts->instruction_counts[i], builder->records[i]);
+		listing->instructions[i].count = make_figure(builder, counts->instruction_counts[i],
+							     counts->sampled_instructions, i);
 	}
 }
 
 static void time_instructions(struct builder *builder)
 {
 	struct listing *listing = builder->listing;
-	const struct profile *profile = builder->basis.profile;
+	const struct profile *profile = listing->report->profile;
 	size_t count;
 	const struct sampled_time *times = rows_of(builder, &profile->sampled_times, &count);
 
@@ -90,35 +77,41 @@ static void time_instructions(struct builder *builder)
 		       times[i].ns);
 }
 
-static uint64_t edge_records(const struct builder *builder, const struct listed_edge *edge)
+/* Until all are added, an edge's share is an amount: of samples the weight, as no pace skews it. */
+static void add_edge(struct builder *builder, const struct edge *edge, uint64_t count,
+		     const struct sampled *sampled, size_t index)
 {
-	location_t from = locate(builder, edge->from);
-	size_t count;
-	const struct sampled_branch *taken =
-		table_range(&builder->basis.profile->sampled_branches, from, from + 1, &count);
-	uint64_t passing = builder->records[index_at(builder->listing, from)], records = 0;
-	bool falls_through = edge->kind == EDGE_FALL_THROUGH;
-
-	for (size_t i = 0; i < count; i++) {
-		if (falls_through ? taken[i].kind == BRANCH_CONDITIONAL
-				  : taken[i].to == locate(builder, edge->to))
-			records = saturating_add(records, taken[i].records);
-	}
-	return falls_through ? saturating_subtract(passing, records) : records;
-}
-
-static void add_edge(struct builder *builder, uint64_t from, uint64_t to, enum edge_kind kind,
-		     uint64_t count)
-{
-	struct listed_edge edge = {
-		.from = from,
-		.to = to,
-		.to_block = cfg_block_at(builder->listing->cfg, to),
-		.kind = kind,
+	struct listed_edge listed = {
+		.from = edge->from,
+		.to = edge->to,
+		.to_block = cfg_block_at(builder->listing->cfg, edge->to),
+		.kind = edge->kind,
+		.count = make_figure(builder, count, sampled, index),
+		.share = sampled ? sampled[index].weight : count,
 	};
 
-	edge.count = make_figure(builder, count, count ? edge_records(builder, &edge) : 0);
-	g_array_append_val(builder->listing->edges, edge);
+	g_array_append_val(builder->listing->edges, listed);
+}
+
+static void add_stray_jump(struct builder *builder, const struct flow_call *jump)
+{
+	location_t from = locate(builder, jump->site);
+	size_t count;
+	const struct sampled_branch *taken = table_range(
+		&builder->listing->report->profile->sampled_branches, from, from + 1, &count);
+	const struct edge edge = {
+		.from = jump->site, .to = location_address(jump->target), .kind = EDGE_JUMP_TABLE};
+	struct sampled sum = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		if (taken[i].to != jump->target)
+			continue;
+
+		struct sampled part =
+			sampled_of_branch(estimator_paces(builder->estimator), &taken[i]);
+		sampled_add(&sum, &part);
+	}
+	add_edge(builder, &edge, jump->count, &sum, 0);
 }
 
 static int compare_edges(const void *a, const void *b)
@@ -135,25 +128,21 @@ static void count_edges(struct builder *builder)
 	struct listing *listing = builder->listing;
 	g_autofree double *totals = g_new0(double, listing->cfg->instructions->len);
 
-	for (uint32_t i = 0; i < listing->cfg->edges->len; i++) {
-		const struct edge *edge = cfg_edge(listing->cfg, i);
-
-		add_edge(builder, edge->from, edge->to, edge->kind,
-			 listing->counts->edges[i].count);
-	}
+	for (uint32_t i = 0; i < listing->cfg->edges->len; i++)
+		add_edge(builder, cfg_edge(listing->cfg, i), listing->counts->edges[i].count,
+			 listing->counts->sampled_edges, i);
 	array_for_each(const struct flow_call, jump, listing->counts->stray_jumps)
-		add_edge(builder, jump->site, location_address(jump->target), EDGE_JUMP_TABLE,
-			 jump->count);
+		add_stray_jump(builder, jump);
 	g_array_sort(listing->edges, compare_edges);
 	array_for_each(const struct listed_edge, edge, listing->edges) {
 		size_t index = index_at(listing, edge->from);
 
-		totals[index] += edge->count.count;
+		totals[index] += edge->share;
 		if (listing->instructions[index].edge_count++ == 0)
 			listing->instructions[index].edges = edge;
 	}
 	array_for_each(struct listed_edge, edge, listing->edges)
-		edge->share = ratio(edge->count.count, totals[index_at(listing, edge->from)]);
+		edge->share = ratio(edge->share, totals[index_at(listing, edge->from)]);
 }
 
 static int compare_calls(const void *a, const void *b)
@@ -189,32 +178,26 @@ static void count_calls(struct listing *listing, const struct node *node)
 	}
 }
 
-/* Without a scale, calls and blocks are shares of different wholes. Here they get one. */
+/* Calls and blocks that have no count would be shares of different wholes. Here they get one. */
 static void share_out(struct listing *listing)
 {
 	struct listed_instruction *end = listing->instructions + listing->cfg->instructions->len;
 
 	for (struct listed_instruction *listed = listing->instructions; listed < end; listed++)
 		listing->hottest = MAX(listing->hottest, listed->count.count);
-	if (listing->quality != QUALITY_SHARE)
+	if (listing->hottest == 0)
 		return;
 	for (struct listed_instruction *listed = listing->instructions; listed < end; listed++)
-		listed->count.share = MIN(ratio(listed->count.count, listing->hottest), 1);
+		listed->count = figure_among(listed->count, listing->hottest);
 	array_for_each(struct listed_edge, edge, listing->edges)
-		edge->count.share = MIN(ratio(edge->count.count, listing->hottest), 1);
+		edge->count = figure_among(edge->count, listing->hottest);
 	array_for_each(struct listed_call, call, listing->calls)
-		call->count.share = MIN(ratio(call->count.count, listing->hottest), 1);
+		call->count = figure_among(call->count, listing->hottest);
 }
 
 static void fill(struct listing *listing, const struct node *node)
 {
-	g_autofree uint64_t *records = g_new0(uint64_t, listing->cfg->instructions->len + 1);
-	struct builder builder = {
-		.listing = listing,
-		.node = node,
-		.basis = {listing->report->profile, node->module},
-		.records = records,
-	};
+	struct builder builder = {listing, node, listing->report->graph->estimator};
 
 	listing->quality = quality_of(listing, node);
 	count_instructions(&builder);
@@ -232,17 +215,19 @@ struct listing *listing_new(const struct report *report, const struct node *node
 		return fail_null(error, "generated code is not kept in a profile");
 
 	const struct module_code *code = annotator_code(report->annotator, node->module);
-	if (!code->flow)
+	if (!code->binary)
 		return fail_null(error, "%s", code->fault->message);
 
-	struct binary *binary = flow_binary(code->flow);
+	struct binary *binary = code->binary;
 	const struct function *function = binary_function_at(binary, node->symbol->address);
 	if (!function || function->address != node->symbol->address)
 		return fail_null(error,
 				 "%s has no symbol for it; name a file that has with --binary",
 				 binary_path(binary));
 
-	owned(function_flow) counts = function_flow_new(code->flow, function);
+	struct flow *flow =
+		annotator_flow(report->annotator, report->graph->estimator, node->module);
+	owned(function_flow) counts = function_flow_new(flow, function);
 	if (counts->cfg->instructions->len == 0)
 		return fail_null(error, "%s holds no instructions there", binary_path(binary));
 
@@ -271,7 +256,7 @@ void listing_free(struct listing *listing)
 
 char *listing_text(const struct listing *listing, const struct instruction *instruction)
 {
-	struct binary *binary = flow_binary(listing->code->flow);
+	struct binary *binary = listing->code->binary;
 	g_autofree char *text = instruction_text(binary, instruction->address);
 	const struct function *target =
 		instruction->target ? binary_function_at(binary, instruction->target) : NULL;
@@ -291,6 +276,22 @@ size_t listing_frames(const struct listing *listing, uint64_t address,
 	return info ? debug_info_frames(info, address, frames) : 0;
 }
 
+static bool is_share(const struct figure *figure)
+{
+	return figure->quality == QUALITY_SHARE && figure->count > 0;
+}
+
+static bool has_shares(const struct listing *listing)
+{
+	bool found = false;
+
+	for (uint32_t i = 0; i < listing->cfg->instructions->len; i++)
+		found |= is_share(&listing->instructions[i].count);
+	array_for_each(const struct listed_edge, edge, listing->edges)
+		found |= is_share(&edge->count);
+	return found;
+}
+
 GPtrArray *listing_notes(const struct listing *listing)
 {
 	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
@@ -303,6 +304,9 @@ GPtrArray *listing_notes(const struct listing *listing)
 	if (listing->quality == QUALITY_SHARE)
 		g_ptr_array_add(notes, g_strdup("The profile has no scale, so counts are shares "
 						"of the function's hottest instruction."));
+	else if (has_shares(listing))
+		g_ptr_array_add(notes, g_strdup("A count that is too unsure is given as a share of "
+						"the function's hottest instruction."));
 	if (listing->cfg->unproven)
 		g_ptr_array_add(notes, g_strdup_printf("It may have more blocks and edges: %s.",
 						       listing->cfg->unproven));

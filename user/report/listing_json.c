@@ -49,10 +49,11 @@ static json_t *edge_json(const struct listed_edge *edge)
 					    [EDGE_TAKEN] = "taken",
 					    [EDGE_JUMP_TABLE] = "jump_table"};
 
-	return json_pack("{s:o, s:o, s:o?, s:s, s:o}", "from", address_json(edge->from), "to",
+	return json_pack("{s:o, s:o, s:o?, s:s, s:o, s:f}", "from", address_json(edge->from), "to",
 			 address_json(edge->to), "to_block",
 			 edge->to_block == NO_BLOCK ? NULL : count_json(edge->to_block), "kind",
-			 kinds[edge->kind], "count", figure_json(&edge->count));
+			 kinds[edge->kind], "count", figure_json(&edge->count), "share",
+			 edge->share);
 }
 
 static json_t *block_json(const struct listing *listing, const struct block *block)

@@ -20,12 +20,14 @@ static void begin_row(const struct page *page, const struct figure *count,
 {
 	double heat = count ? ratio(count->count, page->listing->hottest) : 0;
 
-	if (!count || count->quality == QUALITY_NOT_COUNTED)
+	if (!count || count->quality == QUALITY_NOT_COUNTED) {
 		grid_add(page->grid, STYLE_PLAIN, "");
-	else if (heat >= 0.1)
-		grid_add(page->grid, heat >= 0.5 ? STYLE_HOT : STYLE_WARM, figure_text(count).text);
-	else
+		grid_add(page->grid, STYLE_PLAIN, "");
+	} else if (heat >= 0.1) {
+		grid_add_styled_figure(page->grid, heat >= 0.5 ? STYLE_HOT : STYLE_WARM, count);
+	} else {
 		grid_add_figure(page->grid, count);
+	}
 	grid_add_time(page->grid, page->listing->report, timed ? timed->ns : 0);
 	grid_add_kernel_time(page->grid, page->listing->report, timed ? timed->kernel_ns : 0);
 	if (address)
@@ -152,9 +154,13 @@ static uint32_t add_fold(const struct page *page, uint32_t first)
 void listing_print(const struct listing *listing, const struct terminal *terminal)
 {
 	const struct column columns[] = {
-		{"Count", COLUMN_NUMBER}, {time_title(listing->report), COLUMN_EXTRA},
-		{"Kernel", COLUMN_EXTRA}, {"Address", COLUMN_EXTRA},
-		{"Code", COLUMN_TEXT},	  {0},
+		{"Count", COLUMN_NUMBER},
+		RANGE_COLUMN,
+		{time_title(listing->report), COLUMN_EXTRA},
+		{"Kernel", COLUMN_EXTRA},
+		{"Address", COLUMN_EXTRA},
+		{"Code", COLUMN_TEXT},
+		{0},
 	};
 	owned(grid) grid = grid_new(columns);
 	struct page page = {.listing = listing, .grid = grid};

@@ -2,9 +2,15 @@
 
 #include <inttypes.h>
 
+void grid_add_styled_figure(struct grid *grid, enum style style, const struct figure *figure)
+{
+	grid_add(grid, style, figure_text(figure).text);
+	grid_add(grid, STYLE_DIM, range_text(figure).text);
+}
+
 void grid_add_figure(struct grid *grid, const struct figure *figure)
 {
-	grid_add(grid, figure->count ? STYLE_PLAIN : STYLE_DIM, figure_text(figure).text);
+	grid_add_styled_figure(grid, figure->count ? STYLE_PLAIN : STYLE_DIM, figure);
 }
 
 const char *time_title(const struct report *report)

@@ -24,8 +24,15 @@ char *node_label(struct node *node);
 /* The title of a column of time in user code. */
 const char *time_title(const struct report *report);
 
-/* These fill the next cell of a grid. */
+/* A figure fills two cells, so this follows each column of figures. */
+#define RANGE_COLUMN                                                                               \
+	{                                                                                          \
+		"Range", COLUMN_EXTRA                                                              \
+	}
 void grid_add_figure(struct grid *grid, const struct figure *figure);
+void grid_add_styled_figure(struct grid *grid, enum style style, const struct figure *figure);
+
+/* These fill the next cell of a grid. */
 /* As shares of the whole that cpu_whole_name() names; empty for no time. */
 void grid_add_time(struct grid *grid, const struct report *report, uint64_t ns);
 void grid_add_kernel_time(struct grid *grid, const struct report *report, uint64_t kernel_ns);

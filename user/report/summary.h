@@ -13,12 +13,12 @@ char *summary_title(const struct profile *profile);
 double summary_overhead(const struct profile *profile);
 
 /* What follows the label "Scale" if samples have none; else NULL. */
-char *summary_missing_scale(const struct profile *profile);
+char *summary_missing_scale(const struct report *report);
 
 /* Labels and their texts, by turns. */
 GPtrArray *summary_facts(const struct report *report);
 
-/* Whether the capture was long enough to optimize with, and why. */
+/* Whether the capture was long enough to optimize with, why, and how sure its counts are. */
 char *trust_verdict(const struct report *report);
 
 /* What the marks on figures mean, for those that occur. */

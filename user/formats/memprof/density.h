@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "estimate/estimator.h"
 
 #define MEMPROF_COLD_BELOW 5
 
 /* For the sum of the heap sites that share a stack. */
-double memprof_density(const struct profile *profile, const struct heap_site *site);
+double memprof_density(const struct estimator *estimator, const struct heap_site *site);

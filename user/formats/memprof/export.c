@@ -16,6 +16,7 @@
 
 struct exporter {
 	const struct export_job *job;
+	const struct estimator *estimator;
 	struct symbolizer *symbolizer;
 	struct memprof_writer *writer;
 	struct memprof_frames *frames;
@@ -58,7 +59,7 @@ static gboolean write_stack(void *stack, void *value, void *data)
 {
 	struct exporter *exporter = data;
 	const struct heap_site *sum = value;
-	double density = memprof_density(exporter->job->profile, sum);
+	double density = memprof_density(exporter->estimator, sum);
 	uint32_t count = MIN(sum->blocks, UINT32_MAX);
 	double kept = ratio(count, sum->blocks); /* clang goes by averages, so those must hold. */
 	const struct memprof_block block = {
@@ -157,7 +158,8 @@ static bool export_heap(const struct export_job *job, bool as_yaml, GString *out
 	g_autoptr(GTree) sums =
 		g_tree_new_full(compare_stacks, NULL, (GDestroyNotify)g_bytes_unref, g_free);
 	g_autoptr(GString) indexed = g_string_new(NULL);
-	struct exporter exporter = {job, symbolizer, writer, frames, .sums = sums};
+	owned(estimator) estimator = estimator_new(job->profile);
+	struct exporter exporter = {job, estimator, symbolizer, writer, frames, .sums = sums};
 
 	if (!symbolizer || !write_indexed(&exporter, as_yaml ? indexed : out, error))
 		return false;

@@ -69,7 +69,7 @@ static uint64_t mapping_id(struct writer *writer, const struct module *module)
 
 	Pprof__Mapping *mapping = new_message(writer, &pprof__mapping__descriptor);
 	const struct module_code *code = symbolizer_code(writer->symbolizer, module->number);
-	struct binary *binary = code->flow ? flow_binary(code->flow) : NULL;
+	struct binary *binary = code->binary;
 
 	mapping->limit = MAX_ADDRESS;
 	if (binary) {

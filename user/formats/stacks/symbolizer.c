@@ -52,7 +52,7 @@ size_t symbolizer_frames(struct symbolizer *symbolizer, location_t location,
 	if (count == 0 || g_str_has_prefix((*frames)->function, "_Z"))
 		return count;
 
-	const struct function *function = binary_function_at(flow_binary(code->flow), address);
+	const struct function *function = binary_function_at(code->binary, address);
 
 	if (function && (!*(*frames)->function || g_str_has_prefix(function->name, "_Z"))) {
 		*frames = memcpy(symbolizer->frames, *frames, count * sizeof(**frames));

@@ -201,11 +201,11 @@ static void name_files(GArray *candidates, const struct engine *engine)
 	}
 }
 
-static void write_file(const struct export_job *job, const struct candidate *candidate,
+static void write_file(const struct estimator *estimator, const struct candidate *candidate,
 		       const struct engine *engine, GHashTable *files)
 {
-	const struct wasm_export export = {job->profile, candidate->module, candidate->file,
-					   engine};
+	const struct wasm_export export = {estimator_profile(estimator), estimator,
+					   candidate->module, candidate->file, engine};
 	struct wasm_tally tally =
 		wasm_write_profile(&export, export_add_file(files, candidate->name));
 
@@ -237,11 +237,13 @@ static bool write_files(const struct export_job *job, GHashTable *files, GError 
 			return false;
 	}
 	name_files(candidates, engine);
+
+	owned(estimator) estimator = estimator_new(job->profile);
 	array_for_each(struct candidate, candidate, candidates) {
 		if (!candidate->is_chosen)
 			continue;
 		if (!candidate->refusal) {
-			write_file(job, candidate, engine, files);
+			write_file(estimator, candidate, engine, files);
 			continue;
 		}
 		if (last_refusal)

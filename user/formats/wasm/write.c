@@ -44,7 +44,11 @@ static void append_signed(GString *out, uint32_t positive)
 
 static uint64_t count_of(const struct writer *writer, const struct sampled_branch *branch)
 {
-	return CLAMP(branch->weight * profile_scale(writer->export->profile), 1, MAX_COUNT);
+	const struct estimator *estimator = writer->export->estimator;
+	struct sampled sampled = sampled_of_branch(estimator_paces(estimator), branch);
+	uint64_t count = estimate_count(estimator, &sampled, writer->export->module);
+
+	return CLAMP(count, 1, MAX_COUNT);
 }
 
 /* 0 for an import too. */

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "profile/profile.h"
+#include "estimate/estimator.h"
 #include "wasm/engine.h"
 #include "wasm/module.h"
 
 struct wasm_export {
 	const struct profile *profile;
+	const struct estimator *estimator;
 	const struct module *module;
 	const struct wasm_module *file;
 	const struct engine *engine; /* That will read it. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "estimate/share.h"
 #include "report/diff/names.h"
 
 /* In standard errors. Thousands of functions are compared, so the usual 2 would cry wolf. */
@@ -82,7 +83,7 @@ static bool escaped_counting(const struct report *report, const struct node *nod
 	       !node_has_flag(node, SYMBOL_COLD_PART);
 }
 
-/* Shares are left as amounts. */
+/* Shares and their ranges are left as amounts. */
 static void add_side(struct comparison *comparison, GHashTable *by_name,
 		     const struct report *report, enum side side)
 {
@@ -90,6 +91,10 @@ static void add_side(struct comparison *comparison, GHashTable *by_name,
 		struct change *change = find_change(comparison, by_name, node);
 
 		change->share[side] += amount(node, comparison->measure);
+		if (comparison->measure == MEASURE_ENTRIES) {
+			change->range[side].low += node->entries.low;
+			change->range[side].high += node->entries.high;
+		}
 		change->samples[side] = saturating_add(change->samples[side], node->samples);
 		change->is_known[side] &= !escaped_counting(report, node);
 		comparison->samples[side] += node->samples;
@@ -124,8 +129,11 @@ static bool share_out(struct comparison *comparison, enum side side, GError **er
 			    side == BEFORE ? "first" : "second", is_sampled ? "sampled " : "",
 			    measure_name(comparison->measure),
 			    is_sampled ? "try --by entries" : "capture a target that is busy");
-	pointers_for_each(struct change, change, comparison->changes)
+	pointers_for_each(struct change, change, comparison->changes) {
 		change->share[side] /= total;
+		change->range[side].low /= total;
+		change->range[side].high /= total;
+	}
 	return true;
 }
 
@@ -140,6 +148,44 @@ static double mean_deviation(double n, double p)
 	return 2 * above *
 	       exp(lgamma(n + 1) - lgamma(above + 1) - lgamma(n - above + 1) + above * log(p) +
 		   (n - above + 1) * log1p(-p));
+}
+
+static double square(double number)
+{
+	return number * number;
+}
+
+/*
+ * Entries have the estimator's ranges, unless none were seen. A share is also as unsure as the rest
+ * of its whole, whose errors partly cancel each other.
+ */
+static void finish_ranges(struct comparison *comparison, enum side side)
+{
+	double all_below = 0, all_above = 0;
+
+	pointers_for_each(const struct change, change, comparison->changes) {
+		all_below += square(change->share[side] - change->range[side].low);
+		all_above += square(change->range[side].high - change->share[side]);
+	}
+	pointers_for_each(struct change, change, comparison->changes) {
+		struct range *range = &change->range[side];
+		double share = change->share[side];
+		double below = sqrt(MAX(all_below - square(share - range->low), 0));
+		double above = sqrt(MAX(all_above - square(range->high - share), 0));
+
+		if (range->high == 0) {
+			*range = share_range(share, comparison->samples[side]);
+			continue;
+		}
+		range->low = MIN(ratio(range->low, 1 + (range->low - share) + above), share);
+		range->high =
+			CLAMP(ratio(range->high, 1 + (range->high - share) - below), share, 1);
+	}
+}
+
+static bool lie_apart(const struct range ranges[SIDES])
+{
+	return ranges[BEFORE].high < ranges[AFTER].low || ranges[AFTER].high < ranges[BEFORE].low;
 }
 
 /*
@@ -160,8 +206,9 @@ static void judge(struct comparison *comparison, struct change *change)
 	double own = (double)change->samples[BEFORE] + change->samples[AFTER];
 
 	change->is_significant =
+		lie_apart(change->range) &&
 		fabs(change_gain(change)) >
-		SIGNIFICANT_DISTANCE * sqrt(common * MAX(1 - common, 0) * share_per_sample);
+			SIGNIFICANT_DISTANCE * sqrt(common * MAX(1 - common, 0) * share_per_sample);
 	comparison->overlap += MIN(change->share[BEFORE], change->share[AFTER]);
 	if (change->is_unnamed && (change->share[BEFORE] == 0 || change->share[AFTER] == 0))
 		comparison->unnamed_share += fabs(change_gain(change)) / 2;
@@ -197,6 +244,8 @@ struct comparison *comparison_new(const struct report *const reports[SIDES], enu
 	if (!share_out(comparison, BEFORE, NULL) || !share_out(comparison, AFTER, NULL))
 		return fail_null(error, "the profiles counted no module in common; capture both "
 					"with the same --module");
+	for (enum side side = 0; side < SIDES; side++)
+		finish_ranges(comparison, side);
 	pointers_for_each(struct change, change, comparison->changes)
 		judge(comparison, change);
 	/* Rounding errors must not make equal profiles fail --min-overlap 100%. */

@@ -19,10 +19,11 @@ enum measure {
 struct change {
 	char *name, *module; /* See report/diff/names.h. */
 	double share[SIDES];
+	struct range range[SIDES]; /* Of each share. */
 	uint64_t samples[SIDES];
 	bool is_known[SIDES]; /* That side sampled or counted it, or does not have it at all. */
 	bool is_unnamed;
-	bool is_significant; /* Chance is unlikely to explain it. */
+	bool is_significant; /* The ranges lie apart, and chance is unlikely to explain that. */
 };
 
 struct comparison {

@@ -84,13 +84,24 @@ static const char *whole_name(const struct comparison *comparison)
 						   : measure_name(comparison->measure);
 }
 
+static void add_range(struct grid *grid, struct range range)
+{
+	if (range.low < range.high)
+		grid_addf(grid, STYLE_DIM, "%.1f-%.1f%%", floor(1000 * range.low) / 10,
+			  ceil(1000 * range.high) / 10);
+	else
+		grid_add(grid, STYLE_DIM, "");
+}
+
 static void add_row(struct grid *grid, const struct change *change)
 {
 	double gain = change_gain(change);
 
 	grid_addf(grid, gain > 0 ? STYLE_HOT : STYLE_COLD, "%+.1f%%", 100 * gain);
-	for (enum side side = 0; side < SIDES; side++)
+	for (enum side side = 0; side < SIDES; side++) {
 		grid_add(grid, STYLE_PLAIN, share_text(change->share[side]).text);
+		add_range(grid, change->range[side]);
+	}
 	if (change->module)
 		grid_addf(grid, STYLE_PLAIN, "%s [%s]", change->name, change->module);
 	else
@@ -103,7 +114,9 @@ static size_t print_changes(const struct diff *diff, const struct terminal *term
 	static const struct column columns[] = {
 		{"Change", COLUMN_NUMBER},
 		{"Before", COLUMN_NUMBER},
+		RANGE_COLUMN,
 		{"After", COLUMN_NUMBER},
+		RANGE_COLUMN,
 		{"Function", COLUMN_NAME},
 		{0},
 	};
@@ -144,7 +157,8 @@ static void print_caveats(const struct diff *diff, const struct terminal *termin
 			      format_count(FEWEST_SAMPLES).text);
 	if (scored->samples[BEFORE] + scored->samples[AFTER] > 0)
 		terminal_text(terminal, STYLE_DIM,
-			      "Changes that chance could explain are not listed.");
+			      "Ranges hold the truth 9 times in 10. Changes within them, or that "
+			      "chance could explain, are not listed.");
 }
 
 static void print_kernel_change(const struct diff *diff, const struct terminal *terminal)
@@ -179,10 +193,12 @@ void diff_print(const struct diff *diff, const struct terminal *terminal)
 
 static json_t *change_json(const struct change *change)
 {
-	return json_pack("{s:o, s:o?, s:f, s:f, s:f, s:b}", "name", text_json(change->name),
-			 "module", change->module ? text_json(change->module) : NULL, "before",
-			 change->share[BEFORE], "after", change->share[AFTER], "change",
-			 change_gain(change), "significant", change->is_significant);
+	return json_pack(
+		"{s:o, s:o?, s:f, s:f, s:o, s:o, s:f, s:b}", "name", text_json(change->name),
+		"module", change->module ? text_json(change->module) : NULL, "before",
+		change->share[BEFORE], "after", change->share[AFTER], "before_range",
+		range_json(change->range[BEFORE]), "after_range", range_json(change->range[AFTER]),
+		"change", change_gain(change), "significant", change->is_significant);
 }
 
 static json_t *kernel_share_json(const struct diff *diff, enum side side)

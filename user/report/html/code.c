@@ -55,7 +55,8 @@ static void add_edge(json_t *edges, const struct listed_edge *edge)
 
 	if (edge->kind != EDGE_JUMP_TABLE || edge->count.count ||
 	    edge->count.quality == QUALITY_NOT_COUNTED)
-		json_array_append_new(edges, json_pack("[I, o]", to, marked_json(&edge->count)));
+		json_array_append_new(
+			edges, json_pack("[I, o, f]", to, marked_json(&edge->count), edge->share));
 }
 
 static json_t *block_json(const struct listing *listing, const struct block *block)

@@ -23,8 +23,11 @@ json_t *printable_json(const char *text)
 
 json_t *marked_json(const struct figure *figure)
 {
-	return json_pack("[s, o, s, o]", figure_text(figure).text, count_json(figure->count),
-			 quality_name(figure->quality), count_json(figure->records));
+	struct short_text range = range_text(figure);
+
+	return json_pack("[s, o, s, o, s*]", figure_text(figure).text, count_json(figure->count),
+			 quality_name(figure->quality), count_json(figure->records),
+			 *range.text ? range.text : NULL);
 }
 
 /* Base64 has no character that markup heeds, so nothing that a target wrote needs escaping. */

@@ -44,15 +44,15 @@ static const char *collect_pages(const struct report *report, struct table *page
 static json_t *map_json(const struct report *report, const struct module *module,
 			const struct code_page *pages, size_t count)
 {
-	const struct flow *flow = annotator_code(report->annotator, module)->flow;
+	struct binary *binary = annotator_code(report->annotator, module)->binary;
 	uint64_t start = location_address(pages[0].start);
 	uint64_t last = location_address(pages[count - 1].start);
 	json_t *list = json_array();
 
-	if (flow) {
+	if (binary) {
 		uint64_t code_start, code_end;
 
-		binary_code_range(flow_binary(flow), &code_start, &code_end);
+		binary_code_range(binary, &code_start, &code_end);
 		start = MIN(start, code_start);
 		last = CLAMP(saturating_subtract(code_end, 1), last, MAX_ADDRESS);
 	}
@@ -63,7 +63,7 @@ static json_t *map_json(const struct report *report, const struct module *module
 				  (double)page->heat));
 	return json_pack("{s:i, s:o, s:o, s:b, s:o}", "module", (int)module->number, "first",
 			 count_json(start >> PAGE_BITS), "last", count_json(last >> PAGE_BITS),
-			 "isWhole", flow != NULL, "pages", list);
+			 "isWhole", binary != NULL, "pages", list);
 }
 
 json_t *maps_part(const struct report *report)

@@ -29,7 +29,7 @@ bool view_press(struct view *view, char key)
 }
 
 static void print_status(const struct view *view, const struct profile *profile,
-			 const struct terminal *terminal)
+			 bool has_only_shares, const struct terminal *terminal)
 {
 	const uint64_t *totals = profile->totals;
 	uint64_t samples = totals[TOTAL_LOOKAHEAD_SAMPLES] + totals[TOTAL_HARDWARE_SAMPLES];
@@ -44,11 +44,11 @@ static void print_status(const struct view *view, const struct profile *profile,
 				       plural(view->probes));
 	terminal_text(terminal, STYLE_DIM, "%sabout %s overhead%s", text->str,
 		      share_text(summary_overhead(profile)).text,
-		      profile_is_scaled(profile) ? "" : "; entries are shares");
+		      has_only_shares ? "; entries are shares" : "");
 }
 
 static void print_header(const struct view *view, const struct profile *profile,
-			 const struct terminal *terminal)
+			 bool has_only_shares, const struct terminal *terminal)
 {
 	const uint64_t *totals = profile->totals;
 	g_autoptr(GDateTime) end =
@@ -60,14 +60,13 @@ static void print_header(const struct view *view, const struct profile *profile,
 		       view->pid, 100 * ratio(totals[TOTAL_CPU_NS], totals[TOTAL_WALL_NS]),
 		       format_duration(totals[TOTAL_WALL_NS]).text,
 		       view->is_paused ? " (paused)" : "");
-	print_status(view, profile, terminal);
+	print_status(view, profile, has_only_shares, terminal);
 	trust_print_losses(profile, terminal);
 }
 
-static void print_page(const struct view *view, const struct profile *profile,
+static void print_page(const struct view *view, const struct report *report,
 		       const struct terminal *terminal)
 {
-	owned(report) report = report_new(profile, &view->options, NULL);
 	long start = ftell(terminal->out);
 
 	if (!report) {
@@ -88,8 +87,11 @@ char *view_text(const struct view *view, const struct profile *profile, struct t
 	if (profile->totals[TOTAL_CAPTURES] == 0) {
 		terminal_title(&terminal, "Waiting for samples of process %d", view->pid);
 	} else {
-		print_header(view, profile, &terminal);
-		print_page(view, profile, &terminal);
+		owned(report) report = report_new(profile, &view->options, NULL);
+
+		print_header(view, profile, report && !call_graph_is_scaled(report->graph),
+			     &terminal);
+		print_page(view, report, &terminal);
 	}
 	fputc('\n', terminal.out);
 	fclose(terminal.out);

@@ -2,6 +2,7 @@
  * Conditional branches that nearly always go one way. A profile shows a branch once it has gone
  * both ways, or in samples once it has been taken. The rest are found if the binary is at hand.
  */
+#include "estimate/overlay.h"
 #include "report/annotator.h"
 #include "report/section.h"
 
@@ -15,16 +16,10 @@ struct branch {
 	double taken_share;
 };
 
-/* Where a sampled run starts or stops covering code. Sums wrap, and their differences are right. */
-struct boundary {
-	location_t at;
-	uint64_t weight, records;
-};
-
 struct search {
 	const struct report *report;
 	GArray *branches;
-	uint64_t total_weight;
+	double sampled_branches; /* How many all samples stand for. */
 	const struct module *module;
 	struct binary *binary; /* That module's, or NULL. */
 };
@@ -36,25 +31,34 @@ static void add_if_lopsided(struct search *search, const struct branch *branch)
 		g_array_append_vals(search->branches, branch, 1);
 }
 
-/* The last boundary at or before an instruction holds the runs that went on past it. */
-static GArray *sum_runs(const struct profile *profile)
+/* Where sampled runs start or end, in order. The same runs pass all code between two of these. */
+static GArray *find_boundaries(const struct profile *profile)
 {
-	GArray *boundaries = array_new(struct boundary);
-	struct boundary sum = {0};
+	GArray *boundaries = array_new(location_t);
 
 	table_for_each(const struct sampled_run, run, &profile->sampled_runs) {
-		struct boundary ends[] = {{run->start, run->weight, run->records},
-					  {run->last, -run->weight, -run->records}};
+		if (run->start < run->last) {
+			g_array_append_val(boundaries, run->start);
+			g_array_append_val(boundaries, run->last);
+		}
+	}
+	array_sort_unique(boundaries);
+	return boundaries;
+}
+
+/* The last boundary at or before an instruction gets the runs that went on past it. */
+static struct overlay *sum_runs(const struct estimator *estimator, GArray *boundaries)
+{
+	struct overlay *overlay = overlay_new(boundaries->len);
+
+	table_for_each(const struct sampled_run, run, &estimator_profile(estimator)->sampled_runs) {
+		struct sampled sampled = sampled_of_run(estimator_paces(estimator), run);
 
 		if (run->start < run->last)
-			g_array_append_vals(boundaries, ends, G_N_ELEMENTS(ends));
+			overlay_add(overlay, array_rank(boundaries, run->start) - 1,
+				    array_rank(boundaries, run->last) - 1, &sampled);
 	}
-	g_array_sort(boundaries, compare_leading_keys);
-	array_for_each(struct boundary, boundary, boundaries) {
-		boundary->weight = sum.weight += boundary->weight;
-		boundary->records = sum.records += boundary->records;
-	}
-	return boundaries;
+	return overlay;
 }
 
 /* Locations are asked for in order, so one binary is open at a time. */
@@ -75,30 +79,33 @@ static bool decode(struct search *search, location_t at, struct instruction *ins
 
 /* `passed` holds the runs that went on past it. */
 static void add_sampled(struct search *search, const struct sampled_branch *taken,
-			const struct boundary *passed)
+			const struct sampled *passed)
 {
+	const struct estimator *estimator = search->report->graph->estimator;
 	struct node *node = call_graph_node_at(search->report->graph, taken->from);
-	struct basis basis = {search->report->profile, node->module,
-			      .total_weight = search->total_weight};
-	struct tally tally = {.weight = taken->weight, .records = taken->records};
 
 	if (!report_includes(search->report, node) || node_has_exact_edges(node))
 		return;
+
+	struct sampled both = sampled_of_branch(estimator_paces(estimator), taken);
 	if (passed)
-		tally_add(&tally, &(struct tally){0, passed->weight, passed->records});
+		sampled_add(&both, passed);
+
+	struct figure executions = estimate_sampled(estimator, &both, node->module);
 	add_if_lopsided(search, &(struct branch){node, location_address(taken->from),
 						 location_address(taken->to),
-						 figure_from_samples(&tally, &basis),
-						 ratio(taken->weight, tally.weight)});
+						 figure_among(executions, search->sampled_branches),
+						 ratio(taken->weight, both.weight)});
 }
 
-static void add_never_taken(struct search *search, const struct boundary *passed, location_t end)
+static void add_never_taken(struct search *search, const struct sampled *passed, location_t start,
+			    location_t end)
 {
 	const struct table *taken = &search->report->profile->sampled_branches;
 	struct instruction instruction;
 	size_t count;
 
-	for (location_t at = passed->at; at < end && decode(search, at, &instruction);
+	for (location_t at = start; at < end && decode(search, at, &instruction);
 	     at += instruction.length) {
 		if (instruction.transfer == TRANSFER_CONDITIONAL &&
 		    !table_range(taken, at, at + 1, &count))
@@ -111,20 +118,28 @@ static void add_never_taken(struct search *search, const struct boundary *passed
 static void search_samples(struct search *search)
 {
 	const struct table *table = &search->report->profile->sampled_branches;
-	g_autoptr(GArray) boundaries = sum_runs(search->report->profile);
-	const struct boundary *first = (void *)boundaries->data;
+	const struct estimator *estimator = search->report->graph->estimator;
+	g_autoptr(GArray) boundaries = find_boundaries(search->report->profile);
+	const location_t *places = (void *)boundaries->data;
+	owned(overlay) overlay = sum_runs(estimator, boundaries);
+	const struct sampled *passed = overlay_sums(overlay);
 
-	table_for_each(const struct sampled_branch, taken, table)
-		search->total_weight = saturating_add(search->total_weight, taken->weight);
+	table_for_each(const struct sampled_branch, taken, table) {
+		struct sampled sampled = sampled_of_branch(estimator_paces(estimator), taken);
+
+		search->sampled_branches += estimate_count(
+			estimator, &sampled,
+			profile_module(search->report->profile, location_module(taken->from)));
+	}
 	table_for_each(const struct sampled_branch, taken, table) {
 		size_t rank = array_rank(boundaries, taken->from);
 
 		if (taken->kind == BRANCH_CONDITIONAL)
-			add_sampled(search, taken, rank ? &first[rank - 1] : NULL);
+			add_sampled(search, taken, rank ? &passed[rank - 1] : NULL);
 	}
 	for (size_t i = 0; i + 1 < boundaries->len; i++) {
-		if (first[i].records >= FEWEST_FIRM_RECORDS)
-			add_never_taken(search, &first[i], first[i + 1].at);
+		if (passed[i].records >= FEWEST_FIRM_RECORDS)
+			add_never_taken(search, &passed[i], places[i], places[i + 1]);
 	}
 }
 
@@ -164,11 +179,11 @@ static void search_counts(struct search *search)
 			total = saturating_add(total, edges[i].count);
 			taken += location_address(edges[i].to) == target ? edges[i].count : 0;
 		}
-		add_if_lopsided(search, &(struct branch){node,
-							 location_address(edge->from),
-							 target,
-							 {.quality = QUALITY_EXACT, .count = total},
-							 ratio(taken, total)});
+		add_if_lopsided(search,
+				&(struct branch){node, location_address(edge->from), target,
+						 estimate_counted(search->report->graph->estimator,
+								  total, true),
+						 ratio(taken, total)});
 	}
 }
 
@@ -192,11 +207,9 @@ static GArray *collect_branches(const struct report *report)
 static void print(const struct report *report, const struct terminal *terminal)
 {
 	static const struct column columns[] = {
-		{"Executions", COLUMN_NUMBER},
-		{"Taken", COLUMN_NUMBER},
-		{"Goes", COLUMN_EXTRA},
-		{"Branch", COLUMN_NAME},
-		{0},
+		{"Executions", COLUMN_NUMBER}, RANGE_COLUMN,
+		{"Taken", COLUMN_NUMBER},      {"Goes", COLUMN_EXTRA},
+		{"Branch", COLUMN_NAME},       {0},
 	};
 	g_autoptr(GArray) branches = collect_branches(report);
 	owned(grid) grid = grid_new(columns);

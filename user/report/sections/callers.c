@@ -31,6 +31,7 @@ static void print(const struct report *report, const struct terminal *terminal)
 {
 	static const struct column columns[] = {
 		{"Calls", COLUMN_NUMBER},
+		RANGE_COLUMN,
 		{"Function, <- its callers, -> its callees", COLUMN_NAME},
 		{0},
 	};

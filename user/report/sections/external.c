@@ -13,10 +13,8 @@ static struct node *top_outside_caller(const struct node *node)
 static void print(const struct report *report, const struct terminal *terminal)
 {
 	static const struct column columns[] = {
-		{"External", COLUMN_NUMBER},
-		{"Function", COLUMN_NAME},
-		{"Most often from", COLUMN_NAME},
-		{0},
+		{"External", COLUMN_NUMBER},	  RANGE_COLUMN, {"Function", COLUMN_NAME},
+		{"Most often from", COLUMN_NAME}, {0},
 	};
 	g_autoptr(GPtrArray) nodes = g_ptr_array_new();
 	owned(grid) grid = grid_new(columns);

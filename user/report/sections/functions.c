@@ -22,8 +22,10 @@ void functions_print_table(const struct report *report, const struct terminal *t
 		{time_title(report), COLUMN_NUMBER},
 		{"Kernel", COLUMN_NUMBER},
 		{"Entries", COLUMN_NUMBER},
+		RANGE_COLUMN,
 		{"Per second", COLUMN_EXTRA},
 		{"External", COLUMN_EXTRA},
+		RANGE_COLUMN,
 		{"Function", COLUMN_NAME},
 		{0},
 	};

@@ -69,8 +69,13 @@ static GArray *collect_sites(const struct report *report)
 static void print(const struct report *report, const struct terminal *terminal)
 {
 	static const struct column columns[] = {
-		{"Calls", COLUMN_NUMBER}, {"Share", COLUMN_NUMBER}, {"Targets", COLUMN_EXTRA},
-		{"Site", COLUMN_NAME},	  {"Target", COLUMN_NAME},  {0},
+		{"Calls", COLUMN_NUMBER},
+		RANGE_COLUMN,
+		{"Share", COLUMN_NUMBER},
+		{"Targets", COLUMN_EXTRA},
+		{"Site", COLUMN_NAME},
+		{"Target", COLUMN_NAME},
+		{0},
 	};
 	g_autoptr(GArray) sites = collect_sites(report);
 	owned(grid) grid = grid_new(columns);

@@ -95,9 +95,11 @@ static char *breakpoints_text(const uint64_t *totals)
 		    : NULL;
 }
 
-char *summary_missing_scale(const struct profile *profile)
+char *summary_missing_scale(const struct report *report)
 {
-	if (profile_is_scaled(profile) || profile->sampled_branches.rows->len == 0)
+	const struct profile *profile = report->profile;
+
+	if (call_graph_is_scaled(report->graph) || profile->sampled_branches.rows->len == 0)
 		return NULL;
 	return g_strdup_printf("none, so samples give shares and not counts: %s",
 			       profile->totals[TOTAL_BREAKPOINT_HITS] ||
@@ -119,7 +121,7 @@ GPtrArray *summary_facts(const struct report *report)
 	add_fact(facts, "Samples", samples_text(totals));
 	add_fact(facts, "Breakpoints", breakpoints_text(totals));
 	add_fact(facts, "Probes", probes_text(totals));
-	add_fact(facts, "Scale", summary_missing_scale(profile));
+	add_fact(facts, "Scale", summary_missing_scale(report));
 	add_fact(facts, "Heap", profile_describe_coverage(profile, TOTAL_HEAP_CPU_NS));
 	add_fact(facts, "Overhead",
 		 g_strdup_printf("about %s of the target's CPU time; bpfprof itself used %s",
@@ -143,6 +145,7 @@ static void print(const struct report *report, const struct terminal *terminal)
 static void add_json(const struct report *report, json_t *root)
 {
 	const struct profile *profile = report->profile;
+	const struct paces *paces = estimator_paces(report->graph->estimator);
 	json_t *commands = json_array();
 
 	for (unsigned i = 0; i < profile->commands->len; i++)
@@ -155,8 +158,8 @@ static void add_json(const struct report *report, json_t *root)
 	json_object_set_new(root, "overhead", json_real(summary_overhead(profile)));
 	json_object_set_new(root, "cpu_shares", cpu_split_json(report));
 	json_object_set_new(root, "scale",
-			    profile_is_scaled(profile) ? json_real(profile_scale(profile))
-						       : json_null());
+			    paces_are_measured(paces) ? json_real(paces_overall(paces).scale)
+						      : json_null());
 }
 
 const struct section summary_section = {print, add_json};

@@ -3,6 +3,42 @@
 #include "report/section.h"
 #include "report/summary.h"
 
+/* The quality of counts is judged by those of this many functions, the most called ones. */
+#define MOST_CALLED 50
+
+struct precision {
+	unsigned functions, counted;
+	double median_ratio; /* Of high over low, among the counted ones; 0 if there are none. */
+};
+
+static int compare_ratios(const void *a, const void *b)
+{
+	return compare_numbers(*(const double *)a, *(const double *)b);
+}
+
+static struct precision measure_precision(const struct report *report)
+{
+	g_autoptr(GPtrArray) nodes = g_ptr_array_copy(report->functions, NULL, NULL);
+	struct precision result = {0};
+	double ratios[MOST_CALLED];
+
+	sort_nodes(nodes, SORT_ENTRIES);
+	pointers_for_each(const struct node, node, nodes) {
+		const struct figure *entries = &node->entries;
+
+		if (result.functions == MOST_CALLED || entries->count == 0)
+			break;
+		result.functions++;
+		if (entries->quality == QUALITY_ESTIMATED || entries->quality == QUALITY_EXACT)
+			ratios[result.counted++] = (double)entries->high / MAX(entries->low, 1);
+	}
+	qsort(ratios, result.counted, sizeof(*ratios), compare_ratios);
+	if (result.counted)
+		result.median_ratio =
+			(ratios[(result.counted - 1) / 2] + ratios[result.counted / 2]) / 2;
+	return result;
+}
+
 /* Of the modules that would be optimized. */
 static struct sufficiency judge(const struct report *report)
 {
@@ -14,7 +50,7 @@ static struct sufficiency judge(const struct report *report)
 	return sufficiency_of_modules(report->profile, chosen);
 }
 
-char *trust_verdict(const struct report *report)
+static char *fitness_text(const struct report *report)
 {
 	struct sufficiency result = judge(report);
 
@@ -44,33 +80,55 @@ char *trust_verdict(const struct report *report)
 			       100 * MOST_RARE_SHARE, advice);
 }
 
+char *trust_verdict(const struct report *report)
+{
+	g_autofree char *fitness = fitness_text(report);
+	struct precision precision = measure_precision(report);
+	GString *text = g_string_new(fitness);
+
+	if (precision.functions == 0 || report->graph->ns == 0 ||
+	    !call_graph_is_scaled(report->graph))
+		return g_string_free(text, FALSE);
+	g_string_append_printf(text, " Of the %u most called function%s, %u %s a count",
+			       precision.functions, plural(precision.functions), precision.counted,
+			       precision.counted == 1 ? "has" : "have");
+	if (precision.counted)
+		g_string_append_printf(text, "; a typical range spans a factor of %.1f",
+				       precision.median_ratio);
+	g_string_append_c(text, '.');
+	return g_string_free(text, FALSE);
+}
+
 char *trust_legend(const struct report *report)
 {
 	static const char *const meanings[] = {
 		[QUALITY_EXACT] = "123 is exact",
 		[QUALITY_AT_LEAST] = ">=123 was counted for part of the time",
 		[QUALITY_ESTIMATED] =
-			"~123 is estimated by time, so too high in and just after slow code",
-		[QUALITY_SHARE] =
-			"1.2% is a share of all sampled calls, for want of a scale; --exact counts",
+			"~123 is estimated, and 9 times in 10 the truth is in its range",
+		[QUALITY_SHARE] = "1.2% is a share of all sampled calls, where a count would be "
+				  "too unsure; --exact counts",
 		[QUALITY_NOT_COUNTED] = "- was not counted, which is not zero",
 	};
-	bool occurs[QUALITY_EXACT + 1] = {0};
+	bool occurs[QUALITY_EXACT + 1] = {0}, has_unseen = false;
 	GString *legend = g_string_new(NULL);
 
 	for (unsigned i = 0; i < report->functions->len; i++) {
 		const struct node *node = report->functions->pdata[i];
 
-		occurs[node->entries.quality] = occurs[node->external_entries.quality] = true;
+		occurs[node->entries.quality] = true;
+		if (figure_is_unseen(&node->external_entries))
+			has_unseen = true;
+		else
+			occurs[node->external_entries.quality] = true;
 	}
 	for (int quality = QUALITY_EXACT; quality >= 0; quality--) {
 		if (occurs[quality])
 			g_string_append_printf(legend, "%s%s", legend->len ? "; " : "",
 					       meanings[quality]);
 	}
-	if (report->profile->sampled_branches.rows->len > 0)
-		g_string_append_printf(legend, "; ? marks under %d branch records",
-				       FEWEST_FIRM_RECORDS);
+	if (has_unseen)
+		g_string_append(legend, "; unseen means in no sample, which is not never");
 	if (report->profile->totals[TOTAL_WEIGHTED_CAPTURES])
 		g_string_append(legend, "; inputs were weighted, so no figure is exact");
 	return g_string_free(legend, FALSE);
@@ -165,10 +223,16 @@ static void add_json(const struct report *report, json_t *root)
 					    [VERDICT_EXACT] = "exact"};
 	const struct profile *profile = report->profile;
 	struct sufficiency result = judge(report);
+	struct precision precision = measure_precision(report);
 
 	json_object_set_new(root, "losses", counters_json(loss_names, profile->losses, LOSS_COUNT));
 	json_object_set_new(root, "stops",
 			    counters_json(stop_names, profile->stops, STOP_REASON_COUNT));
+	json_object_set_new(
+		root, "most_called",
+		json_pack("{s:i, s:i, s:o?}", "functions", precision.functions, "with_count",
+			  precision.counted, "median_range_ratio",
+			  precision.counted ? json_real(precision.median_ratio) : NULL));
 	json_object_set_new(root, "sufficiency",
 			    json_pack("{s:s, s:o, s:f, s:o}", "verdict", names[result.verdict],
 				      "samples", count_json(result.samples), "rare_share",

@@ -1,16 +1,6 @@
 /* What never ran. Only a probe can show that: a function that no sample met may still have run. */
 #include "report/section.h"
 
-/* A probe that was in place for less of the time says too little. */
-#define LEAST_COVERAGE 0.5
-
-static double coverage(const struct report *report, const struct node *node)
-{
-	return node->entries.quality == QUALITY_EXACT
-		       ? 1
-		       : probed_share(report->profile, node->module, node->probed);
-}
-
 static int compare_sizes(const void *a, const void *b)
 {
 	const struct node *left = *(struct node *const *)a, *right = *(struct node *const *)b;
@@ -26,8 +16,8 @@ static GPtrArray *collect_unused(const struct report *report, uint64_t *bytes, s
 	for (unsigned i = 0; i < report->functions->len; i++) {
 		struct node *node = report->functions->pdata[i];
 
-		if (!node->probed || node_ran(node) || node_has_flag(node, SYMBOL_COLD_PART) ||
-		    coverage(report, node) < LEAST_COVERAGE)
+		if (!probe_is_trusted(report->profile, node->probed) || node_ran(node) ||
+		    node_has_flag(node, SYMBOL_COLD_PART))
 			continue;
 		g_ptr_array_add(nodes, node);
 		*bytes = saturating_add(*bytes, node->symbol->size);
@@ -57,7 +47,9 @@ static void print(const struct report *report, const struct terminal *terminal)
 
 		grid_add(grid, STYLE_PLAIN, format_count(node->symbol->size).text);
 		grid_add(grid, STYLE_PLAIN,
-			 exact < nodes->len ? share_text(coverage(report, node)).text : "");
+			 exact < nodes->len
+				 ? share_text(probed_share(report->profile, node->probed)).text
+				 : "");
 		grid_add_node(grid, node);
 	}
 	terminal_heading(terminal, "%s: %s function%s, %s bytes",

@@ -3,7 +3,7 @@ import { graphlib, layout } from "dagre";
 import { svg } from "./dom.js";
 import { hottestSubgraph } from "./subgraph.js";
 import {
-  bareName, counted, figureMeaning, figureText, heat, largest, offsetText,
+  bareName, counted, figureText, figureTitle, heat, largest, offsetText,
 } from "./widgets.js";
 
 const BOX = { width: 150, height: 38 };
@@ -29,7 +29,7 @@ function drawBlock(profile, block, { x, y }, hottest) {
   const offset = block.instructions[0][0];
   return svg(`g.block.${heat(block.count[1], hottest)}`,
     { transform: `translate(${x - BOX.width / 2} ${y - BOX.height / 2})` },
-    svg("title", figureMeaning(block.count)),
+    svg("title", figureTitle(block.count)),
     svg("rect", { ...BOX, rx: 6 }),
     svg("text", { x: 8, y: 15 }, offset ? offsetText(offset) : "entry"),
     svg("text.count", { x: BOX.width - 8, y: 15 }, figureText(block.count)),
@@ -63,7 +63,7 @@ function drawArrow(arrow, { x, y, points }, hottest) {
   const { count, isDetour } = arrow;
   return svg(`g.arrow.${isDetour ? "detour" : count[1] ? "taken" : "idle"}`,
     svg("title", isDetour ? "Through blocks that are not drawn"
-      : `${figureText(count)}: ${figureMeaning(count)}`),
+      : figureTitle(count)),
     svg("path", { d: curve(points), "stroke-width": 1 + 2 * Math.sqrt(count[1] / (hottest || 1)) }),
     shareLabel(arrow) && svg("text", { x, y: y + 4 }, shareLabel(arrow)));
 }

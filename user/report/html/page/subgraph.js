@@ -42,7 +42,7 @@ function listExits(blocks, isWhole) {
   return blocks.map(({ edges }, from) => {
     const total = sum(edges.map(([, count]) => count[1]));
     return edges.filter(([to, count]) => to >= 0 && (isWhole || count[1] > 0 || total === 0))
-      .map(([to, count]) => ({ from, to, count, share: total && count[1] / total }))
+      .map(([to, count, share]) => ({ from, to, count, share }))
       .sort(hotterFirst);
   });
 }

@@ -1,7 +1,7 @@
 /* The parts of the page, as ../*.c write them. All text in them is printable. */
 
 type Quality = "exact" | "at_least" | "estimated" | "share" | "not_counted";
-type Figure = [text: string, count: number, quality: Quality, records: number];
+type Figure = [text: string, count: number, quality: Quality, records: number, range?: string];
 
 interface Module {
   name: string;
@@ -91,7 +91,7 @@ type Instruction = [offset: number, text: string, time: number, kernel: number,
   source: Source | null, calls: [number, Figure][]];
 
 /** `to` is a block, or -1 for a jump out of the function. */
-type Edge = [to: number, count: Figure];
+type Edge = [to: number, count: Figure, share: number];
 
 interface Block {
   count: Figure;

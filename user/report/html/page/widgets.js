@@ -8,7 +8,7 @@ export const MEANINGS = {
   exact: "Exact",
   at_least: "Counted for part of the time",
   estimated: "Estimated",
-  share: "A sampled share, as the profile has no scale",
+  share: "A sampled share, as a count would be too unsure",
   not_counted: "Not counted, which is not zero",
 };
 
@@ -52,14 +52,26 @@ export const largest = (numbers) => numbers.reduce((most, number) => Math.max(mo
 export const figureText = ([text]) => text.replace(">=", "≥").replace(/^-$/, "–");
 
 /** @param {Figure} figure */
-export function figureMeaning([, , quality, records]) {
+export function figureMeaning([, count, quality, records]) {
+  if (quality === "share" && count === 0) return "No sample showed it, which is not zero";
   return MEANINGS[quality] + (records ? `, from ${counted(records, "branch record")}` : "");
 }
+
+/** @param {Figure} figure */
+const rangeText = ([, , , , range]) => (range ? ` ${range.replace("-", "–")}` : "");
+
+/**
+ * For where there is no room for more than its text.
+ * @param {Figure} value
+ */
+export const figureTitle = (value) =>
+  `${figureText(value)}${rangeText(value)}: ${figureMeaning(value)}`;
 
 /** @param {Figure} value */
 export function figure(value) {
   return html(`span.figure.${value[2]}${value[1] ? "" : ".zero"}`,
-    { title: figureMeaning(value) }, figureText(value));
+    { title: figureMeaning(value) }, figureText(value),
+    value[4] && html("small.range", rangeText(value)));
 }
 
 /**
