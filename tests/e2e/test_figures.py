@@ -77,6 +77,15 @@ def test_the_better_of_probe_and_samples_is_taken(app):
     assert retired["high"] > 80_000 and "records" not in retired
 
 
+def test_a_burst_that_retired_a_probe_is_counted_once(profile):
+    made = synthetic.Profile(scale=1)
+    main, start_up = map(made.function, ["main", "start_up"])
+    made.branch(main + 8, start_up, synthetic.CALL, 45_000, records=450)
+    made.probe(start_up, 50_000, exact=False, share=0.01)
+    entries = functions(made.write(profile))["start_up"]["entries"]
+    assert entries["low"] == 50_000 <= entries["count"] < 51_000
+
+
 def test_the_report_and_the_exports_give_the_same_numbers(app, export):
     found = functions(app[1], "--function", "*")
     calls = {callee["name"]: callee["calls"]["count"] for callee in found["caller"]["callees"]}

@@ -208,7 +208,10 @@ static struct figure extrapolate(const struct estimator *estimator, uint64_t cou
 {
 	struct figure missable = one_sighting(estimator, basis);
 	double steady = ratio(counted * (1 - share), share);
-	double rest = MIN(steady, sampled->count + missable.count / 2.0);
+	/* Samples that show no more than a brief probe counted may well be of those very calls. */
+	bool is_same_burst =
+		share < TRUSTED_SHARE && unsampled_ratio(estimator->profile, basis->module) == 0;
+	double rest = MIN(steady, (is_same_burst ? 0 : sampled->count) + missable.count / 2.0);
 	struct range range = {counted, MAX(sampled->high, counted + UNWATCHED_FACTOR * rest) +
 					       missable.high};
 	struct figure figure =

@@ -106,8 +106,7 @@ char *trust_legend(const struct report *report)
 		[QUALITY_AT_LEAST] = ">=123 was counted for part of the time",
 		[QUALITY_ESTIMATED] =
 			"~123 is estimated, and 9 times in 10 the truth is in its range",
-		[QUALITY_SHARE] = "1.2% is a share of all sampled calls, where a count would be "
-				  "too unsure; --exact counts",
+		[QUALITY_SHARE] = "1.2% is a share of all sampled calls, too unsure for a count",
 		[QUALITY_NOT_COUNTED] = "- was not counted, which is not zero",
 	};
 	bool occurs[QUALITY_EXACT + 1] = {0}, has_unseen = false;
