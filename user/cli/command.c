@@ -54,6 +54,49 @@ static GStrv detach_values(const GOptionEntry *options, char **words)
 	return g_strv_builder_end(result);
 }
 
+static bool names_option(const GOptionEntry *options, const char *word, const GOptionEntry *option)
+{
+	if (g_str_has_prefix(word, "--"))
+		return strcspn(word + 2, "=") == strlen(option->long_name) &&
+		       g_str_has_prefix(word + 2, option->long_name);
+	return word[0] == '-' && option->short_name &&
+	       *skip_switches(options, word + 1) == option->short_name;
+}
+
+static bool keeps_one_value(const GOptionEntry *option)
+{
+	return option->arg != G_OPTION_ARG_NONE && option->arg != G_OPTION_ARG_FILENAME_ARRAY &&
+	       option->arg != G_OPTION_ARG_STRING_ARRAY && option->arg != G_OPTION_ARG_CALLBACK;
+}
+
+/* GLib would keep the last value, and drop the others. `words` have their values detached. */
+static bool refuse_repeats(const GOptionEntry *options, char **words, GError **error)
+{
+	g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+
+	for (; options && *words && strcmp(*words, "--") != 0; words++) {
+		const char *word = *words, *equals = strchr(word, '=');
+		const char *value = attached_value(options, word) && words[1] ? *++words
+				    : equals				      ? equals + 1
+									      : NULL;
+
+		for (const GOptionEntry *option = options; value && option->long_name; option++) {
+			if (!keeps_one_value(option) || !names_option(options, word, option))
+				continue;
+
+			const char *earlier = g_hash_table_lookup(values, option);
+			if (earlier && strcmp(earlier, value) != 0)
+				return fail_usage(
+					error,
+					"--%s is given as both '%s' and '%s', but takes one "
+					"value; leave one out",
+					option->long_name, earlier, value);
+			g_hash_table_insert(values, (void *)option, (void *)value);
+		}
+	}
+	return true;
+}
+
 GStrv command_parse(const struct command *command, const GOptionEntry *options, char **argv,
 		    int fewest, int most, GError **error)
 {
@@ -74,6 +117,8 @@ GStrv command_parse(const struct command *command, const GOptionEntry *options, 
 	if (options)
 		g_option_context_add_main_entries(context, options, NULL);
 	g_option_context_add_main_entries(context, rest, NULL);
+	if (!refuse_repeats(options, arguments, error))
+		return NULL;
 	if (!g_option_context_parse_strv(context, &arguments, &cause)) {
 		fail_usage(error, "%s; see '%s --help'", cause->message, program);
 		return NULL;

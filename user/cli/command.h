@@ -18,6 +18,7 @@ struct command {
  * Fills in `options` (which may be NULL), and answers --help by exiting. Returns the other
  * arguments, of which there must be between `fewest` and `most`. Options that take text use
  * G_OPTION_ARG_FILENAME, which passes bytes through whatever the locale.
+ * Only a list or a callback may be given two values.
  */
 GStrv command_parse(const struct command *command, const GOptionEntry *options, char **argv,
 		    int fewest, int most, GError **error);
