@@ -152,11 +152,17 @@ def test_pauses_grow(backlog):
 
 @pytest.mark.parametrize("below, options, entries", [
     ("", ["--unit", "api", "--build-id", "A1", "--since", "2h"], 100 * 10**4),
+    ("", ["--until", "2 hours ago"], 1100),
     ("", ["--unit", "worker@*"], 200 * 10**10),
     ("/api.service/b2/", [], 100 * 10**7),
     ("", ["--build-id", "b", "--sample", "7"], 7 * 10**7)])
 def test_selection(server, backlog, below, options, entries):
     assert total(server, backlog.url + below, *options) == exact(entries)
+
+
+def test_diff_takes_two_builds_of_a_bucket(server, backlog):
+    said = bpfprof("diff", backlog.url, "--unit", "api", "--sample", 3, env=server.environment)
+    assert re.search("before: build a1.*after: build b2", said.stderr, re.DOTALL)
 
 
 def test_list(server, backlog):

@@ -128,7 +128,7 @@ def test_windows_are_chosen_by_unit_build_and_age(service):
 
     store = f"--store={service.store}"
     assert "bpfprof list" in refusal("report", store, "--unit", "web")
-    assert "not a duration" in refusal("report", store, "--since", "yesterday", status=2)
+    assert "not a date" in refusal("report", store, "--since", "lately", status=2)
     assert "from the store" in refusal("report", service.windows()[0], "--unit", "app", status=2)
     assert "no store at" in refusal("list", "--store", service.folder)
 

@@ -1,7 +1,7 @@
 #include "report/diff/diff.h"
 
 #include "cli/command.h"
-#include "cli/inputs.h"
+#include "cli/diff_sides.h"
 
 struct request {
 	input_options inputs;
@@ -13,14 +13,10 @@ struct request {
 
 static void request_done(struct request *request)
 {
+	input_options_done(&request->inputs);
 	g_strfreev(request->modules);
 	g_free(request->measure);
 	g_free(request->min_overlap);
-}
-
-static struct profile *read_side(const struct request *request, char *path, GError **error)
-{
-	return inputs_read((char *[]){path, NULL}, &request->inputs, error);
 }
 
 static void print(const struct request *request, const struct diff *diff)
@@ -48,9 +44,13 @@ static bool compare(const struct request *request, char **paths, GError **error)
 	if (least > 1)
 		return fail_usage(error, "--min-overlap takes at most 100%%");
 
-	owned(profile) first = read_side(request, paths[BEFORE], error);
-	owned(profile) second = first ? read_side(request, paths[AFTER], error) : NULL;
-	owned(report) before = second ? report_new(first, &options, error) : NULL;
+	struct profile *sides[SIDES];
+	if (!diff_sides_read(paths, &request->inputs, sides, error))
+		return false;
+
+	owned(profile) first = sides[BEFORE];
+	owned(profile) second = sides[AFTER];
+	owned(report) before = report_new(first, &options, error);
 	owned(report) after = before ? report_new(second, &options, error) : NULL;
 	owned(diff) diff = after ? diff_new(before, after, measure, error) : NULL;
 
@@ -75,9 +75,12 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 		{"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Print JSON", NULL},
 		{"keep-going", 'k', 0, G_OPTION_ARG_NONE, &request.inputs.keep_going,
 		 "Name and skip a folder's profiles that cannot be read", NULL},
+		{"sample", 0, 0, G_OPTION_ARG_INT, &request.inputs.sample,
+		 "Of a side's profiles in S3, take only N, spread over time", "N"},
+		STORED_OPTIONS(&request.inputs.stored),
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) paths = command_parse(command, options, argv, SIDES, SIDES, error);
+	g_auto(GStrv) paths = command_parse(command, options, argv, 0, ANY_NUMBER, error);
 
 	return paths && compare(&request, paths, error) ? EXIT_OK : EXIT_FAILED;
 }
@@ -86,9 +89,15 @@ const struct command diff_command = {
 	.name = "diff",
 	.arguments = "BEFORE AFTER",
 	.summary = "Show what got hotter or colder, also from one build to another",
-	.examples = "Each side is a profile or a folder of them.\n\n"
-		    "Examples:\n"
-		    "  bpfprof diff monday.bpfprof friday.bpfprof\n"
-		    "  bpfprof diff stored.bpfprof fresh/ --min-overlap 80%\n",
+	.examples =
+		"Each side is a profile or a folder of them. With --unit or --store, or after an\n"
+		"s3://BUCKET/PREFIX, it may be a build id, a day, or a period FROM..UNTIL. "
+		"Without\n"
+		"sides, the unit's last two builds are compared.\n\n"
+		"Examples:\n"
+		"  bpfprof diff monday.bpfprof friday.bpfprof\n"
+		"  bpfprof diff stored.bpfprof fresh/ --min-overlap 80%\n"
+		"  sudo bpfprof diff --unit app\n"
+		"  sudo bpfprof diff --unit app 14d..7d 7d..now\n",
 	.run = run,
 };

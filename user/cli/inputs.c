@@ -188,10 +188,11 @@ static bool read_input(struct reader *reader, const char *path, GError **error)
 	if (is_s3_url(path))
 		return read_bucket(reader, path, error);
 	if (stored_options_select(&reader->options->stored))
-		return fail_usage(error,
-				  "--unit, --build-id and --since choose from the store, not from "
-				  "%s; leave that out, or name a store with --store",
-				  path);
+		return fail_usage(
+			error,
+			"--unit, --build-id, --since and --until choose from the store, not from "
+			"%s; leave that out, or name a store with --store",
+			path);
 	return g_file_test(path, G_FILE_TEST_IS_DIR) ? read_folder(reader, path, error)
 						     : read_file(reader, path, error);
 }

@@ -39,15 +39,6 @@ static GArray *sum_up(const struct stored *stored)
 	return rows;
 }
 
-static void add_time(struct grid *grid, int64_t time)
-{
-	struct short_text shown = {0};
-	struct tm parts;
-
-	strftime(shown.text, sizeof(shown.text), "%F %R", localtime_r(&(time_t){time}, &parts));
-	grid_add(grid, STYLE_PLAIN, shown.text);
-}
-
 static void print_table(GArray *rows)
 {
 	static const struct column columns[] = {
@@ -62,8 +53,8 @@ static void print_table(GArray *rows)
 	array_for_each(const struct row, row, rows) {
 		grid_add(grid, STYLE_BOLD, row->unit);
 		grid_addf(grid, STYLE_PLAIN, "%.*s", SHOWN_ID_DIGITS, row->build_id);
-		add_time(grid, row->start);
-		add_time(grid, row->end);
+		grid_add(grid, STYLE_PLAIN, format_date(row->start).text);
+		grid_add(grid, STYLE_PLAIN, format_date(row->end).text);
 		grid_add(grid, STYLE_PLAIN, format_count(row->windows).text);
 		grid_add(grid, STYLE_PLAIN, format_size(row->bytes).text);
 		grid_add(grid, STYLE_PLAIN, row->has_binary ? "kept" : "missing");

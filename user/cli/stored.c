@@ -11,13 +11,15 @@ void stored_options_done(struct stored_options *options)
 	g_free(options->unit);
 	g_free(options->build_id);
 	g_free(options->since);
+	g_free(options->until);
 	g_free(options->store);
 	g_free(options->config);
 }
 
 bool stored_options_select(const struct stored_options *options)
 {
-	return options->unit || options->build_id || options->since;
+	return options->unit || options->build_id || options->since || options->until ||
+	       options->within.start || options->within.end;
 }
 
 struct config *stored_config(const struct stored_options *options, GError **error)
@@ -31,22 +33,34 @@ struct config *stored_config(const struct stored_options *options, GError **erro
 	return config;
 }
 
+static bool parse_times(const struct stored_options *options, struct selection *selection,
+			GError **error)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	struct period since = {0}, until = {0, INT64_MAX};
+
+	if ((options->since && !parse_date(options->since, now, &since, error)) ||
+	    (options->until && !parse_date(options->until, now, &until, error)))
+		return false;
+	selection->since = MAX(MAX(since.start, options->within.start), 0);
+	until.end = MIN(until.end, options->within.end ?: INT64_MAX);
+	selection->until = until.end == INT64_MAX ? 0 : MAX(until.end, 1);
+	return !selection->until || selection->since < selection->until ||
+	       fail_usage(error,
+			  "the period from %s until %s is empty; give the earlier time first",
+			  format_date(selection->since).text, format_date(selection->until).text);
+}
+
 static bool parse_selection(const struct stored_options *options, struct selection *selection,
 			    GError **error)
 {
 	g_autofree char *id = options->build_id ? g_ascii_strdown(options->build_id, -1) : NULL;
-	uint64_t ns;
 
 	*selection = (struct selection){.unit = options->unit, .build_id = options->build_id};
 	if (id && !is_build_id(id))
 		return fail_usage(error, "'%s' is not a build id; 'bpfprof list' shows them",
 				  options->build_id);
-	if (!options->since)
-		return true;
-	if (!parse_duration(options->since, &ns, error))
-		return false;
-	selection->since = saturating_subtract(clock_ns(CLOCK_REALTIME), ns) / NS_PER_SECOND;
-	return true;
+	return parse_times(options, selection, error);
 }
 
 static bool list_store(struct stored *stored, const struct selection *selection, GError **error)

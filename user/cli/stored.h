@@ -1,11 +1,13 @@
 /* Windows in the daemon's store or in S3, as a command line chooses them. */
 #pragma once
 
+#include "base/dates.h"
 #include "service/bucket.h"
 #include "service/config.h"
 
 struct stored_options {
-	char *unit, *build_id, *since, *store, *config;
+	char *unit, *build_id, *since, *until, *store, *config;
+	struct period within; /* Narrows --since and --until; an end of 0 does not. */
 };
 
 /* Entries for a command's array of GOptionEntry. */
@@ -16,7 +18,9 @@ struct stored_options {
 	{"build-id", 0, 0, G_OPTION_ARG_FILENAME, &(options)->build_id,                            \
 	 "Take its windows of the build whose id starts so", "ID"},                                \
 	{"since", 0, 0, G_OPTION_ARG_FILENAME, &(options)->since,                                  \
-	 "Take its windows that ended within this time, as in 24h", "DURATION"},                   \
+	 "Take its windows that ended since then, as in 24h, monday or 2026-03-01", "WHEN"},       \
+	{"until", 0, 0, G_OPTION_ARG_FILENAME, &(options)->until,                                  \
+	 "Take those that had ended by then; a day counts to its end", "WHEN"},                    \
 	{"store", 0, 0, G_OPTION_ARG_FILENAME, &(options)->store,                                  \
 	 "Where its store is (default: as configured)", "FOLDER"},                                 \
 	{"config", 0, 0, G_OPTION_ARG_FILENAME, &(options)->config,                                \
@@ -25,7 +29,7 @@ struct stored_options {
 
 void stored_options_done(struct stored_options *options);
 
-/* Whether --unit, --build-id or --since was given. */
+/* Whether they choose among the windows. */
 bool stored_options_select(const struct stored_options *options);
 
 /* The configuration, with --store applied. */

@@ -52,7 +52,7 @@ static char *place_to_skip_to(const char *key, const struct selection *selection
 
 	if (!window)
 		return NULL;
-	if (!selection_has_series(selection, window))
+	if (!selection_has_series(selection, window) || selection_ends_before(selection, window))
 		place = g_strconcat(folder, "/" AFTER_ALL_NAMES, NULL);
 	else if (window->end < selection->since)
 		place = g_strconcat(folder, "/", window_stamp(selection->since).text, NULL);
@@ -62,7 +62,7 @@ static char *place_to_skip_to(const char *key, const struct selection *selection
 
 static bool is_narrowed(const struct selection *selection)
 {
-	return selection->unit || selection->build_id || selection->since;
+	return selection->unit || selection->build_id || selection->since || selection->until;
 }
 
 static void add_key(struct listing *listing, const char *key, uint64_t size)

@@ -162,8 +162,8 @@ bool selection_has_series(const struct selection *selection, const struct window
 
 bool selection_has(const struct selection *selection, const struct window_file *window)
 {
-	return window->end > selection->since && !window->is_superseded &&
-	       selection_has_series(selection, window);
+	return window->end > selection->since && !selection_ends_before(selection, window) &&
+	       !window->is_superseded && selection_has_series(selection, window);
 }
 
 bool windows_keep_current_build(GPtrArray *windows)

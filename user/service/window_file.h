@@ -44,12 +44,19 @@ struct short_text window_stamp(int64_t time); /* 20260301T120000Z */
 /* Whether it has the form that binary_id() gives, which is also safe as a file's name. */
 bool is_build_id(const char *text);
 
-/* What --unit, --build-id and --since choose. */
+/* What --unit, --build-id, --since and --until choose. */
 struct selection {
 	const char *unit;     /* A glob, or NULL. */
 	const char *build_id; /* The start of one, or NULL. */
 	int64_t since;	      /* Windows that ended later; 0 for all. */
+	int64_t until;	      /* Windows that ended no later; 0 for all. */
 };
+
+static inline bool selection_ends_before(const struct selection *selection,
+					 const struct window_file *window)
+{
+	return selection->until && selection->until < window->end;
+}
 
 bool selection_has_series(const struct selection *selection, const struct window_file *window);
 bool selection_has(const struct selection *selection, const struct window_file *window);
