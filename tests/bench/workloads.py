@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from bench.cache import cached
+from bench.cache import cached, conda
 from bench.measure import Command, chosen, run
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -65,13 +65,13 @@ def rust_program() -> Path:
         "/usr/bin/rustc", "-O", "--edition=2021", "-o", directory / "ledger", source)) / "ledger"
 
 
-def bitcode(source: Path) -> Path:
+def bitcode(source: Path, clang: str = "clang-22") -> Path:
     """What clang's front end hands to the optimizer at -O2."""
     def make(directory: Path) -> None:
-        run("clang-22", "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", source,
+        run(clang, "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", source,
             "-o", directory / "input.bc")
 
-    return cached(source.stem, [versions("clang-22", "libstb-dev"), source], make) / "input.bc"
+    return cached(source.stem, [versions(clang, "libstb-dev"), source], make) / "input.bc"
 
 
 def llvm() -> Workload:
@@ -85,6 +85,25 @@ def llvm() -> Workload:
                   "-lstdc++", "-lm", "-lz", "-lzstd")
     return Workload("llvm", binary, bitcode(INPUTS / "llvm_training.cpp"),
                     bitcode(INPUTS / "llvm_test.c"))
+
+
+def llvm_release(version: str) -> Workload:
+    """The same program, from the libraries of one of conda-forge's releases of LLVM."""
+    source = PROGRAMS / "llvm_driver.c"
+
+    def make(directory: Path) -> None:
+        prefix = conda(f"llvmdev={version}")
+        libraries = run(prefix / "bin" / "llvm-config", "--link-static", "--ldflags", "--libs",
+                        "passes", "bitreader", "x86codegen").stdout.split()
+        run("clang-22", "-O2", source, f"-I{prefix}/include", "-fuse-ld=lld", *libraries,
+            f"-Wl,--gc-sections,-q,--build-id,-rpath,{prefix}/lib", prefix / "lib/libstdc++.so.6",
+            "-lm", "-lz", "-lzstd", "-o", directory / "llvm-driver")
+
+    # No LLVM reads the bitcode of a later one.
+    return Workload(f"llvm-{version}",
+                    cached(f"llvm-driver-{version}", [source], make) / "llvm-driver",
+                    bitcode(INPUTS / "llvm_training.cpp", "clang-19"),
+                    bitcode(INPUTS / "llvm_test.c", "clang-19"))
 
 
 def sqlite() -> Workload:

@@ -72,6 +72,11 @@ char *text_demangle(const char *symbol)
 	return g_strconcat(name, suffix, NULL);
 }
 
+char *text_bare_name(const char *symbol)
+{
+	return demangle(symbol, DMGL_ANSI);
+}
+
 static char *without_version(const char *symbol)
 {
 	/* This is strict because the names of generated code are free text. */
@@ -104,7 +109,7 @@ bool text_symbol_matches(const char *const *globs, const char *symbol)
 	if (matches_any(globs, symbol))
 		return true;
 
-	g_autofree char *full = text_demangle(symbol), *bare = demangle(symbol, DMGL_ANSI);
+	g_autofree char *full = text_demangle(symbol), *bare = text_bare_name(symbol);
 	g_autofree char *plain = without_version(symbol);
 	return matches_any(globs, full) || matches_any(globs, bare) ||
 	       (strcmp(plain, symbol) != 0 && text_symbol_matches(globs, plain));

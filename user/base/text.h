@@ -12,5 +12,8 @@ char *text_demangle(const char *symbol);
 /* The same without a version, such as @@GLIBC_2.34. */
 char *text_plain_name(const char *symbol);
 
+/* The same as text_demangle(), without the types of parameters. */
+char *text_bare_name(const char *symbol);
+
 /* Whether one of the globs, which end with NULL, fits it: mangled, demangled, or without types. */
 bool text_symbol_matches(const char *const *globs, const char *symbol);

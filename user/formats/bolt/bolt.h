@@ -49,6 +49,9 @@ struct bolt_visitor {
 /* Visits each edge and call, then the entries that no call explains. */
 void bolt_visit(struct flow *flow, const struct bolt_visitor *visitor, GString *out);
 
+/* One line of fdata. */
+void bolt_append_fdata(const struct bolt_branch *branch, GString *out);
+
 /* These two check nothing. */
 void bolt_write_fdata(struct flow *flow, GString *out);
 void bolt_write_pre_aggregated(struct flow *flow, GString *out);

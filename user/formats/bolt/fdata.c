@@ -14,7 +14,7 @@ static void append_place(GString *out, const struct function *function, uint64_t
 	g_string_append_printf(out, " %" PRIx64 " ", address - function->address);
 }
 
-static void append_branch(const struct bolt_branch *branch, GString *out)
+void bolt_append_fdata(const struct bolt_branch *branch, GString *out)
 {
 	if (!bolt_can_name(branch->from_function) && !bolt_can_name(branch->to_function))
 		return;
@@ -26,7 +26,7 @@ static void append_branch(const struct bolt_branch *branch, GString *out)
 
 void bolt_write_fdata(struct flow *flow, GString *out)
 {
-	bolt_visit(flow, &(struct bolt_visitor){.branch = append_branch}, out);
+	bolt_visit(flow, &(struct bolt_visitor){.branch = bolt_append_fdata}, out);
 }
 
 static bool write_fdata(const struct export_job *job, GString *out, GError **error)

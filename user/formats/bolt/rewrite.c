@@ -3,33 +3,34 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "formats/bolt/bolt.h"
+#include "formats/bolt/carry.h"
+#include "formats/bolt/debug_info.h"
+#include "formats/bolt/findings.h"
 #include "formats/bolt/input.h"
+#include "formats/bolt/strippable.h"
+#include "formats/bolt/switches.h"
 
-static const char *const common_flags[] = {"-reorder-functions=cdsort", "-enable-bat",
-					   "-dyno-stats", NULL};
+#define FIRST_WITH_CDSORT 18
+#define MOST_SKIPPED 8
+
+/* With the last two, BOLT says why it passes over a function. */
+static const char *const common_flags[] = {"-enable-bat", "-dyno-stats", "-v=1", "-report-stale",
+					   NULL};
 /* Without counts for blocks, these would take running code for cold. */
 static const char *const block_flags[] = {"-reorder-blocks=ext-tsp", "-split-functions",
 					  "-split-all-cold", "-split-eh", NULL};
 static const char *const debug_flags[] = {"-update-debug-sections", NULL};
 
-struct binary *bolt_open_original(const struct flow *flow, const char *path, GError **error)
+struct binary *bolt_open_original(struct binary *rewritten, const char *path, GError **error)
 {
-	struct binary *profiled = flow_binary(flow);
-	const char *name = binary_path(profiled);
+	const char *name = binary_path(rewritten);
 
-	if (!bolt_has_rewritten(profiled)) {
-		if (path)
-			return fail_null(error, "BOLT did not make %s; leave out --original", name);
-		return bolt_require_rewritable(profiled, error) ? binary_open(name, error) : NULL;
-	}
-	if (!bolt_can_translate(profiled))
-		return fail_null(error,
-				 "BOLT made %s without -enable-bat, so nothing leads back to the "
-				 "original; profile the original instead",
-				 name);
+	if (!bolt_require_translatable(rewritten, error))
+		return NULL;
 
-	g_autofree char *noted = path ? NULL : bolt_noted_input(profiled);
+	g_autofree char *noted = path ? NULL : bolt_noted_input(rewritten);
 	if (!path && !noted)
 		return fail_null(
 			error, "BOLT made %s from a file that has moved; name that with --original",
@@ -39,10 +40,25 @@ struct binary *bolt_open_original(const struct flow *flow, const char *path, GEr
 	if (!original)
 		return NULL;
 	if (bolt_has_rewritten(original) ||
-	    !bolt_ids_are_related(binary_id(original), binary_id(profiled)))
+	    !bolt_ids_are_related(binary_id(original), binary_id(rewritten)))
 		return fail_null(error, "%s was not made from %s; name its source with --original",
 				 name, binary_path(original));
-	return bolt_require_rewritable(original, error) ? g_steal_pointer(&original) : NULL;
+	return g_steal_pointer(&original);
+}
+
+bool bolt_check_job(const struct rewrite_job *job, GError **error)
+{
+	if (job->input != job->original) {
+		if (!bolt_require_symbols(job->original, binary_debug_elf(job->original), error))
+			return false;
+		if (bolt_has_rewritten(job->input))
+			return fail(error,
+				    "BOLT has rewritten %s already; give --for the linker's output",
+				    binary_path(job->input));
+	}
+	return bolt_require_rewritable(job->input,
+				       job->input == job->original ? "--binary" : "--for", error) &&
+	       (flow_functions(job->flow)->len || flow_require_blocks(job->flow, error));
 }
 
 /* BOLT leads addresses back through the table that it left in the profiled file. */
@@ -97,82 +113,173 @@ static void add_flags(GStrvBuilder *builder, const char *const *flags, char *con
 	}
 }
 
-static void choose_flags(GStrvBuilder *builder, const struct flow *flow,
-			 const struct binary *original, char *const *own_flags)
+static GStrv choose_flags(struct bolt_tool *tool, const struct rewrite_job *job, const char *data,
+			  const char *written)
 {
-	add_flags(builder, common_flags, own_flags);
-	if (flow_require_blocks(flow, NULL))
-		add_flags(builder, block_flags, own_flags);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	const char *order = bolt_tool_version(tool) < FIRST_WITH_CDSORT
+				    ? "-reorder-functions=hfsort+"
+				    : "-reorder-functions=cdsort";
+
+	g_strv_builder_add_many(builder, "-data", data, "-o", written, NULL);
+	add_flags(builder, (const char *[]){order, NULL}, job->own_flags);
+	add_flags(builder, common_flags, job->own_flags);
+	if (flow_require_blocks(job->flow, NULL))
+		add_flags(builder, block_flags, job->own_flags);
 	else
 		log_warning("the profile has only entry counts, so only functions are reordered; a "
 			    "capture with the default options gains more");
-	if (bolt_has_debug_info(original))
-		add_flags(builder, debug_flags, own_flags);
-	g_strv_builder_addv(builder, (const char **)own_flags);
+	if (bolt_has_debug_info(job->input))
+		add_flags(builder, debug_flags, job->own_flags);
+	else if (binary_debug_file(job->input))
+		log_warning(
+			"the debug file of %s will not fit the output; optimize first, and split "
+			"the debug info off afterwards",
+			binary_path(job->input));
+	for (char *const *own = job->own_flags; *own; own++) {
+		if (is_overridden("-use-gnu-stack", (char *[]){*own, NULL}))
+			log_info("leaving out %s, which can make the stack executable; the output "
+				 "can be stripped without it",
+				 *own);
+		else
+			g_strv_builder_add(builder, *own);
+	}
+	return g_strv_builder_end(builder);
 }
 
-/* Appends what the groups of `pattern` find in BOLT's output, arranged as `line` says. */
-static void append_finding(GString *out, const char *printed, const char *pattern, const char *line)
+static GString *carry(const struct rewrite_job *job, const GString *fdata, GString *summary,
+		      GError **error)
 {
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
+	struct carried_shares shares;
+	GString *carried = bolt_carry(fdata, flow_require_blocks(job->flow, NULL), job->original,
+				      job->input, &shares, error);
+	g_autofree char *name = text_printable(binary_path(job->input));
 
-	if (!g_regex_match(regex, printed, 0, &match))
-		return;
-
-	g_autofree char *text = g_match_info_expand_references(match, line, NULL);
-	g_string_append_printf(out, "  %s\n", text);
+	if (carried)
+		g_string_append_printf(
+			summary,
+			"%.1f%% of the profile still matches %s, by instructions executed:\n"
+			"  in unchanged functions    %.1f%%\n"
+			"  in changed functions      %.1f%%\n",
+			100 * (shares.unchanged + shares.changed), name, 100 * shares.unchanged,
+			100 * shares.changed);
+	return carried;
 }
 
-static char *summarize(const char *printed)
+/* The input's own path, or that of a copy which BOLT reads rightly. */
+static const char *prepare_input(struct bolt_tool *tool, struct binary *input, GError **error)
 {
-	GString *out = g_string_new("BOLT's estimate, for the work that was profiled:\n");
+	g_autoptr(GArray) repairs = bolt_find_switch_repairs(input);
 
-	append_finding(out, printed, "(\\d+) out of (\\d+) functions in the binary",
-		       "functions with a profile  \\1 of \\2");
-	append_finding(out, printed,
-		       "(\\d+) \\([\\d.]+% of all profiled\\) functions? ha.* invalid",
-		       "of them, unusable         \\1");
-	append_finding(out, printed, "separates (\\d+) hot bytes from (\\d+) cold",
-		       "bytes split off as cold   \\2");
-	append_finding(out, printed, ": taken branches \\(([-+=\\d.%]+)\\)",
-		       "taken branches            \\1");
-	append_finding(out, printed, ": executed instructions \\(([-+=\\d.%]+)\\)",
-		       "executed instructions     \\1");
-	return g_string_free(out, FALSE);
-}
+	if (!repairs->len && !bolt_has_compressed_sections(input))
+		return binary_path(input);
 
-struct rewriting *bolt_rewrite(struct bolt_tool *tool, struct flow *flow, struct binary *original,
-			       char *const *own_flags, GError **error)
-{
-	if (flow_functions(flow)->len == 0 && !flow_require_blocks(flow, error))
+	owned(file_image) copy = bolt_decompress_sections(input, error);
+	if (!copy)
 		return NULL;
+	log_debug("repairing %u entries of jump tables", repairs->len);
+	bolt_repair_switches(copy, repairs);
+	return bolt_tool_store(tool, "input", file_image_finish(copy), error);
+}
 
-	g_autoptr(GString) fdata = make_fdata(tool, flow, error);
-	const char *data = fdata ? bolt_tool_store(tool, "profile.fdata", fdata, error) : NULL;
-	const char *written = bolt_tool_file(tool, "binary");
+static void finish_output(struct bolt_tool *tool, const struct rewrite_job *job,
+			  struct file_image *output)
+{
+	g_autofree char *input = g_canonicalize_filename(binary_path(job->input), NULL);
+
+	if (!bolt_make_strippable(output))
+		log_warning(
+			"%s has no room for BOLT's program headers, so GNU strip would break the "
+			"output; link it with -Wl,-z,separate-code",
+			binary_path(job->input));
+	bolt_renew_build_id(output);
+	bolt_drop_stale_debug_info(output);
+	/* The next round finds the original by this note, and no chance name may stay in it. */
+	bolt_amend_note(output, bolt_tool_file(tool, "input"), input);
+	bolt_amend_note(output, bolt_tool_folder(tool), ".");
+}
+
+/* BOLT 19 dies of a computed goto in position-independent code, and names the function. */
+static char *run_skipping_obstacles(struct bolt_tool *tool, const char *input, char **flags,
+				    GError **error)
+{
+	g_autoptr(GRegex) advice = g_regex_new(
+		"in function (\\S+?)(?:\\(\\*\\d+\\))?\\. Consider adding .* --skip-funcs",
+		G_REGEX_RAW, 0, NULL);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	if (!data)
-		return NULL;
-	g_strv_builder_add_many(builder, "-data", data, "-o", written, NULL);
-	choose_flags(builder, flow, original, own_flags);
+	g_autoptr(GString) printed = g_string_new(NULL);
+	g_auto(GStrv) all = g_strdupv(flags);
 
-	g_auto(GStrv) flags = g_strv_builder_end(builder);
-	g_autofree char *printed =
-		bolt_tool_run(tool, binary_path(original), (const char *const *)flags, error);
-	owned(rewriting) rewriting = g_new0(struct rewriting, 1);
+	for (int skipped = 0;; skipped++) {
+		g_autoptr(GError) cause = NULL;
+		g_autoptr(GMatchInfo) match = NULL;
+		g_autofree char *last =
+			bolt_tool_run(tool, input, (const char *const *)all, &cause);
+
+		if (last)
+			return g_strconcat(printed->str, last, NULL);
+		if (skipped == MOST_SKIPPED || !g_regex_match(advice, cause->message, 0, &match)) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return NULL;
+		}
+
+		g_autofree char *name = g_match_info_fetch(match, 1);
+		g_autofree char *escaped = g_regex_escape_string(name, -1);
+		g_autofree char *flag = g_strconcat("-skip-funcs=", escaped, NULL);
+		log_info("BOLT cannot move %s; running it again without that", name);
+		g_string_append_printf(printed, "%s\n", cause->message);
+		g_strv_builder_addv(builder, (const char **)all);
+		g_strv_builder_add(builder, flag);
+		g_strfreev(all);
+		all = g_strv_builder_end(builder);
+	}
+}
+
+static bool run_bolt(struct bolt_tool *tool, const struct rewrite_job *job, const GString *fdata,
+		     struct rewriting *rewriting, GError **error)
+{
+	const char *data = bolt_tool_store(tool, "profile.fdata", fdata, error);
+	const char *input = data ? prepare_input(tool, job->input, error) : NULL;
+	const char *written = bolt_tool_file(tool, "binary");
+
+	if (!input)
+		return false;
+	unlink(written);
+
+	g_auto(GStrv) flags = choose_flags(tool, job, data, written);
+	g_autofree char *printed = run_skipping_obstacles(tool, input, flags, error);
 	if (!printed)
+		return false;
+
+	owned(binary) output = binary_open(written, NULL);
+	rewriting->image = output ? file_image_read(output, NULL) : NULL;
+	if (!rewriting->image)
+		return fail(error, "llvm-bolt wrote no whole binary; check the flags after --");
+	finish_output(tool, job, rewriting->image);
+	bolt_append_estimate(rewriting->summary, printed);
+	bolt_append_omissions(rewriting->summary, printed, fdata, job->input, output);
+	return true;
+}
+
+struct rewriting *bolt_rewrite(struct bolt_tool *tool, const struct rewrite_job *job,
+			       GError **error)
+{
+	owned(rewriting) rewriting = g_new(struct rewriting, 1);
+
+	*rewriting = (struct rewriting){.summary = g_string_new(NULL)};
+
+	g_autoptr(GString) fdata = make_fdata(tool, job->flow, error);
+	g_autoptr(GString) carried = NULL;
+	if (!fdata || (job->input != job->original &&
+		       !(carried = carry(job, fdata, rewriting->summary, error))))
 		return NULL;
-	if (!g_file_get_contents(written, &rewriting->image, &rewriting->size, NULL))
-		return fail_null(error, "llvm-bolt wrote no binary; check the flags after --");
-	bolt_renew_build_id(rewriting->image, rewriting->size);
-	rewriting->estimate = summarize(printed);
-	return g_steal_pointer(&rewriting);
+	return run_bolt(tool, job, carried ?: fdata, rewriting, error) ? g_steal_pointer(&rewriting)
+								       : NULL;
 }
 
 void rewriting_free(struct rewriting *rewriting)
 {
-	g_free(rewriting->image);
-	g_free(rewriting->estimate);
+	file_image_cleanup(&rewriting->image);
+	g_string_free(rewriting->summary, TRUE);
 	g_free(rewriting);
 }

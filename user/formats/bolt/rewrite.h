@@ -2,22 +2,29 @@
 #pragma once
 
 #include "flow/flow.h"
+#include "formats/bolt/file_image.h"
 #include "formats/bolt/tool.h"
 
-struct rewriting {
-	char *image; /* The new ELF file. */
-	size_t size;
-	char *estimate; /* What BOLT expects of it, as lines for the user. */
+struct rewrite_job {
+	struct flow *flow;
+	/* The profiled file or, if BOLT made that, the one that it was made from. */
+	struct binary *original;
+	struct binary *input;	/* The file to rewrite: the original, or a later build. */
+	char *const *own_flags; /* They end with NULL, and override the chosen ones. */
 };
 
-/*
- * The file to rewrite: the profiled one or, if BOLT made that, the one that it was made from.
- * `path` names the latter; without it, BOLT's note of its command line does.
- */
-struct binary *bolt_open_original(const struct flow *flow, const char *path, GError **error);
+struct rewriting {
+	struct file_image *image; /* The new ELF file. */
+	GString *summary;	  /* Lines for the user. */
+};
 
-/* `own_flags`, which end with NULL, are added to the chosen ones and override them. */
-struct rewriting *bolt_rewrite(struct bolt_tool *tool, struct flow *flow, struct binary *original,
-			       char *const *own_flags, GError **error);
+/* For a file that BOLT made. Without `path`, BOLT's note of its command line gives one. */
+struct binary *bolt_open_original(struct binary *rewritten, const char *path, GError **error);
+
+/* Whether the files have what the job needs. This is quick. */
+bool bolt_check_job(const struct rewrite_job *job, GError **error);
+
+struct rewriting *bolt_rewrite(struct bolt_tool *tool, const struct rewrite_job *job,
+			       GError **error);
 void rewriting_free(struct rewriting *rewriting);
 DEFINE_OWNED(rewriting, rewriting_free)

@@ -2,16 +2,19 @@
 
 #include <glib/gstdio.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "base/log.h"
 
 #define OLDEST_VERSION 16
 #define NEWEST_VERSION 40
+#define VERSION_PREFIX "LLVM version "
 
 struct bolt_tool {
 	char *program;
 	char *folder;
 	GPtrArray *files;
+	int version; /* 0 until it is asked. */
 };
 
 /* Distributions install several versions side by side, each with its number. */
@@ -45,7 +48,7 @@ struct bolt_tool *bolt_tool_new(const char *path, GError **error)
 
 	struct bolt_tool *tool = g_new(struct bolt_tool, 1);
 	*tool = (struct bolt_tool){g_steal_pointer(&program), folder,
-				   g_ptr_array_new_with_free_func(g_free)};
+				   g_ptr_array_new_with_free_func(g_free), 0};
 	return tool;
 }
 
@@ -65,6 +68,27 @@ void bolt_tool_free(struct bolt_tool *tool)
 const char *bolt_tool_path(const struct bolt_tool *tool)
 {
 	return tool->program;
+}
+
+const char *bolt_tool_folder(const struct bolt_tool *tool)
+{
+	return tool->folder;
+}
+
+int bolt_tool_version(struct bolt_tool *tool)
+{
+	char *argv[] = {tool->program, "--version", NULL};
+	g_autofree char *out = NULL;
+	const char *found = NULL;
+
+	if (tool->version)
+		return tool->version;
+	if (g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &out, NULL, NULL,
+			 NULL))
+		found = strstr(out, VERSION_PREFIX);
+	if (found)
+		tool->version = g_ascii_strtoll(found + strlen(VERSION_PREFIX), NULL, 10);
+	return tool->version = tool->version ?: NEWEST_VERSION;
 }
 
 const char *bolt_tool_file(struct bolt_tool *tool, const char *name)
@@ -87,19 +111,41 @@ const char *bolt_tool_store(struct bolt_tool *tool, const char *name, const GStr
 	return path;
 }
 
-/* BOLT's first error, or else its first complaint that is no mere warning. */
-static char *find_complaint(const char *messages)
+/*
+ * BOLT also says ERROR of a function that it merely skips, and goes on. What it dies of comes last,
+ * but for a stack dump or a guess at a mistyped flag. Before a crash, an ERROR is not the cause.
+ */
+static char *find_fatal_line(const char *messages, bool has_crashed)
 {
 	g_auto(GStrv) lines = g_strsplit(messages, "\n", -1);
-	const char *other = NULL;
+	g_autoptr(GRegex) fatal =
+		g_regex_new(has_crashed ? "^LLVM ERROR|Assertion|UNREACHABLE|^terminate called"
+					: "(ERROR|^error)(?!.*(Skipping|Ignoring)\\.?$)|"
+					  "^\\S*(llvm-bolt|perf2bolt)\\S*: (?!Did you mean)",
+			    G_REGEX_RAW, 0, NULL);
+	const char *last = NULL, *other = NULL;
 
 	for (char **line = lines; *line; line++) {
-		if (strstr(*line, "ERROR"))
-			return g_strdup(*line);
-		if (!other && **line && !g_str_has_prefix(*line, "BOLT-"))
+		if (g_regex_match(fatal, *line, 0, NULL))
+			last = *line;
+		else if (!has_crashed && g_ascii_isgraph(**line) &&
+			 !g_str_has_prefix(*line, "BOLT-"))
 			other = *line;
 	}
-	return g_strdup(other);
+	return g_strdup(last ?: other);
+}
+
+static char *describe_death(const char *messages, int status)
+{
+	char *line = find_fatal_line(messages, WIFSIGNALED(status));
+
+	if (line)
+		return line;
+	if (!WIFSIGNALED(status))
+		return g_strdup_printf("it exited with status %d", WEXITSTATUS(status));
+	return g_strdup_printf("it died of signal %d (%s)%s", WTERMSIG(status),
+			       g_strsignal(WTERMSIG(status)),
+			       WTERMSIG(status) == SIGKILL ? ", as when memory runs out" : "");
 }
 
 char *bolt_tool_run(struct bolt_tool *tool, const char *binary, const char *const *flags,
@@ -130,12 +176,12 @@ char *bolt_tool_run(struct bolt_tool *tool, const char *binary, const char *cons
 	g_auto(GStrv) lines = g_strsplit(printed, "\n", -1);
 	for (char **line = lines; *line; line++)
 		log_debug("%s", *line);
-	if (g_spawn_check_wait_status(status, &cause))
+	if (g_spawn_check_wait_status(status, NULL))
 		return g_steal_pointer(&printed);
 
-	g_autofree char *complaint = find_complaint(messages);
+	g_autofree char *complaint = describe_death(messages, status);
 	return fail_null(error, "%s failed: %s; set BPFPROF_DEBUG=1 to see all that it printed",
-			 tool->program, complaint ?: cause->message);
+			 tool->program, complaint);
 }
 
 char *bolt_tool_convert(struct bolt_tool *tool, const char *binary, const char *const *flags,

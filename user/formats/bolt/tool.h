@@ -19,6 +19,10 @@ void bolt_tool_free(struct bolt_tool *tool);
 DEFINE_OWNED(bolt_tool, bolt_tool_free)
 
 const char *bolt_tool_path(const struct bolt_tool *tool);
+const char *bolt_tool_folder(const struct bolt_tool *tool);
+
+/* LLVM's major version. One that does not say is taken for the newest. */
+int bolt_tool_version(struct bolt_tool *tool);
 
 /* The path of a file in the folder. Both results belong to the tool. */
 const char *bolt_tool_file(struct bolt_tool *tool, const char *name);

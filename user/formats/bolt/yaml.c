@@ -9,8 +9,13 @@
 #include "formats/bolt/hashed_yaml.h"
 #include "formats/bolt/tool.h"
 
+/* Older versions reject these keys. Without the first, they number blocks in another order. */
+#define FIRST_WITH_HEADER_KEYS 18
+#define FIRST_WITH_EXTERN_KEY 21
+
 static gboolean wants_hashes, wants_pseudo_probes;
 static char *tool_path;
+static int version; /* Of the BOLT that is to read the file. */
 
 /* A function that the file lists. */
 struct listing {
@@ -164,7 +169,7 @@ static void append_function(GString *out, GHashTable *listings, const struct fun
 	bolt_append_name(out, counts->function, "\"\\");
 	g_string_append_printf(out, "\"\n    fid: %u\n    hash: 0x0\n    exec: %" PRIu64 "\n",
 			       listing->id, bolt_count(counts->entries));
-	if (counts->external_entries)
+	if (counts->external_entries && version >= FIRST_WITH_EXTERN_KEY)
 		g_string_append_printf(out, "    extern: %" PRIu64 "\n",
 				       bolt_count(counts->external_entries));
 	g_string_append_printf(out, "    nblocks: %u\n", has_blocks ? counts->cfg->blocks->len : 0);
@@ -219,11 +224,24 @@ static bool write_yaml(const struct export_job *job, GString *out, GError **erro
 {
 	if (!bolt_require_names(job->flow, error) || !flow_require_blocks(job->flow, error))
 		return false;
-	if (!wants_hashes && !wants_pseudo_probes)
-		return write_own_yaml(job->flow, out, error);
 
-	owned(bolt_tool) tool = bolt_tool_new(tool_path, error);
-	return tool && bolt_write_hashed_yaml(tool, job->flow, wants_pseudo_probes, out, error);
+	if (version < 0)
+		return fail_usage(error, "--bolt-version takes a major version, such as 19");
+
+	bool needs_tool = wants_hashes || wants_pseudo_probes || tool_path ||
+			  (version && version < FIRST_WITH_HEADER_KEYS);
+	owned(bolt_tool) tool = bolt_tool_new(tool_path, needs_tool ? error : NULL);
+	if (needs_tool && !tool)
+		return false;
+	version = version ?: tool ? bolt_tool_version(tool) : FIRST_WITH_EXTERN_KEY;
+	if (!wants_hashes && !wants_pseudo_probes && version >= FIRST_WITH_HEADER_KEYS)
+		return write_own_yaml(job->flow, out, error);
+	if (bolt_tool_version(tool) != version)
+		return fail(error,
+			    "only BOLT %d itself can write this file, and %s is version %d; "
+			    "name another with --bolt",
+			    version, bolt_tool_path(tool), bolt_tool_version(tool));
+	return bolt_write_hashed_yaml(tool, job->flow, wants_pseudo_probes, out, error);
 }
 
 const struct format bolt_yaml_format = {
@@ -236,6 +254,8 @@ const struct format bolt_yaml_format = {
 			{"pseudo-probes", 0, 0, G_OPTION_ARG_NONE, &wants_pseudo_probes,
 			 "Have it add pseudo probes and inline trees too", NULL},
 			BOLT_PATH_OPTION(&tool_path),
+			{"bolt-version", 0, 0, G_OPTION_ARG_INT, &version,
+			 "The BOLT that will read it (default: as that llvm-bolt says)", "N"},
 			BOLT_NO_INFER_OPTION,
 			G_OPTION_ENTRY_NULL,
 		},

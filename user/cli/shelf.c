@@ -1,0 +1,203 @@
+#include "cli/shelf.h"
+
+#include <fts.h>
+#include <sys/stat.h>
+
+#include "binary/sections.h"
+#include "formats/bolt/input.h"
+
+/* As in libz.so.1.2, libpython3.11.so.1.0, librustc_driver-8f6e1c2a.so and server-2.4. */
+#define VERSION "(-[0-9a-f]{8,}|[-.]?[0-9][0-9.]*)?\\.so(\\.[0-9].*)?$|[-_]v?[0-9][0-9.]*$"
+
+struct item {
+	char *path, *id;
+	bool is_named, is_used;
+	bool is_rewritten, has_symbols;
+};
+
+struct shelf {
+	GArray *items;
+};
+
+static void add_file(struct shelf *shelf, struct binary *binary, bool is_named)
+{
+	GElf_Shdr code;
+	struct item item = {.is_named = is_named};
+
+	/* A debug file has the id of its program, but none of the code. */
+	if (section_named(binary_elf(binary), ".text", &code) && code.sh_type == SHT_NOBITS &&
+	    !is_named)
+		return;
+	item.path = g_strdup(binary_path(binary));
+	item.id = g_strdup(binary_id(binary));
+	item.is_rewritten = bolt_has_rewritten(binary);
+	item.has_symbols = section_of_type(binary_elf(binary), SHT_SYMTAB, NULL);
+	g_array_append_val(shelf->items, item);
+}
+
+static int compare_entries(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static bool add_folder(struct shelf *shelf, char *path, GError **error)
+{
+	FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+			     compare_entries);
+
+	if (!walk || access(path, R_OK | X_OK) != 0) {
+		fail(error, "cannot open %s: %m", path);
+		g_clear_pointer(&walk, fts_close);
+		return false;
+	}
+	for (const FTSENT *entry; (entry = fts_read(walk));) {
+		owned(binary) binary = g_file_test(entry->fts_path, G_FILE_TEST_IS_REGULAR)
+					       ? binary_open(entry->fts_path, NULL)
+					       : NULL;
+
+		if (binary)
+			add_file(shelf, binary, false);
+	}
+	fts_close(walk);
+	return true;
+}
+
+static bool add_path(struct shelf *shelf, char *path, GError **error)
+{
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return add_folder(shelf, path, error);
+
+	owned(binary) binary = binary_open(path, error);
+	if (binary)
+		add_file(shelf, binary, true);
+	return binary;
+}
+
+struct shelf *shelf_new(char *const *paths, GError **error)
+{
+	owned(shelf) shelf = g_new(struct shelf, 1);
+
+	shelf->items = array_new(struct item);
+	for (; paths && *paths; paths++) {
+		if (!add_path(shelf, *paths, error))
+			return NULL;
+	}
+	return g_steal_pointer(&shelf);
+}
+
+void shelf_free(struct shelf *shelf)
+{
+	array_for_each(struct item, item, shelf->items) {
+		g_free(item->path);
+		g_free(item->id);
+	}
+	g_array_unref(shelf->items);
+	g_free(shelf);
+}
+
+static char *stem_of(const char *path)
+{
+	static GRegex *version;
+	g_autofree char *name = g_path_get_basename(path);
+
+	version = version ?: g_regex_new(VERSION, G_REGEX_RAW, 0, NULL);
+	return g_regex_replace_literal(version, name, -1, 0, strstr(name, ".so") ? ".so" : "", 0,
+				       NULL);
+}
+
+bool have_same_stem(const char *path, const char *other)
+{
+	g_autofree char *stem = stem_of(path), *other_stem = stem_of(other);
+
+	return g_strcmp0(stem, other_stem) == 0;
+}
+
+static const char *file_name(const char *path)
+{
+	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+/* 0 if the item is not what is sought; else the higher the better. */
+typedef int judge(const struct item *item, const struct module *module);
+
+/* `rival` becomes another build that fits equally well, if there is one. */
+static const char *find(struct shelf *shelf, judge *fit, const struct module *module,
+			const char **rival)
+{
+	struct item *best = NULL;
+	int best_score = 0;
+
+	*rival = NULL;
+	array_for_each(struct item, item, shelf->items) {
+		int score = fit(item, module);
+
+		score = score ? 2 * score + item->has_symbols : 0;
+		if (score > best_score) {
+			best = item;
+			best_score = score;
+			*rival = NULL;
+		} else if (best && score == best_score && strcmp(item->id, best->id) != 0) {
+			*rival = item->path;
+		}
+	}
+	array_for_each(struct item, item, shelf->items)
+		item->is_used |= best && strcmp(item->id, best->id) == 0;
+	return best ? best->path : NULL;
+}
+
+static int fit_as_build(const struct item *item, const struct module *module)
+{
+	return strcmp(item->id, module->id) == 0;
+}
+
+const char *shelf_find_build(struct shelf *shelf, const struct module *module)
+{
+	const char *rival;
+
+	return find(shelf, fit_as_build, module, &rival);
+}
+
+static int fit_as_original(const struct item *item, const struct module *module)
+{
+	if (item->is_rewritten || !bolt_ids_are_related(item->id, module->id))
+		return 0;
+	return 1 + have_same_stem(item->path, module->path);
+}
+
+const char *shelf_find_original(struct shelf *shelf, const struct module *module)
+{
+	/* Only files without build ids can be rivals, and then nothing tells them apart. */
+	const char *rival, *found = find(shelf, fit_as_original, module, &rival);
+
+	return rival ? NULL : found;
+}
+
+static int fit_as_successor(const struct item *item, const struct module *module)
+{
+	if (item->is_rewritten && !item->is_named)
+		return 0;
+	if (strcmp(file_name(item->path), file_name(module->path)) == 0)
+		return 3;
+	if (have_same_stem(item->path, module->path))
+		return 2;
+	return module->is_main && item->is_named && !strstr(file_name(item->path), ".so");
+}
+
+const char *shelf_find_successor(struct shelf *shelf, const struct module *module, GError **error)
+{
+	const char *rival, *found = find(shelf, fit_as_successor, module, &rival);
+
+	if (rival)
+		return fail_null(error, "both %s and %s may be the new %s; give --for only one",
+				 found, rival, file_name(module->path));
+	return found ?: fail_null(error, "--for names no build of %s", file_name(module->path));
+}
+
+const char *shelf_unused(const struct shelf *shelf)
+{
+	array_for_each(const struct item, item, shelf->items) {
+		if (item->is_named && !item->is_used)
+			return item->path;
+	}
+	return NULL;
+}

@@ -1,0 +1,14 @@
+/* Keeping the debug info right while BOLT moves the code that it describes. */
+#pragma once
+
+#include "formats/bolt/file_image.h"
+
+bool bolt_has_debug_info(const struct binary *binary);
+
+/* BOLT updates only sections that are not compressed. */
+bool bolt_has_compressed_sections(const struct binary *binary);
+/* Returns a copy of the file without any. */
+struct file_image *bolt_decompress_sections(const struct binary *binary, GError **error);
+
+/* Debug info outside the sections that BOLT updates tells where the code was. */
+void bolt_drop_stale_debug_info(struct file_image *output);
