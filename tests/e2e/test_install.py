@@ -62,7 +62,7 @@ def test_uninstall_removes_all_but_an_edited_configuration(tmp_path):
 
 @pytest.fixture(scope="module")
 def from_a_clone(tmp_path_factory):
-    """A folder with what `make install` and `make dist` gave in a clone, which has since gone."""
+    """A folder with what `make install deb dist` gave in a clone, which has since gone."""
     require((ROOT / ".git").exists(), "a git checkout")
     folder = tmp_path_factory.mktemp("elsewhere")
     clone = folder / "clone"
@@ -70,7 +70,7 @@ def from_a_clone(tmp_path_factory):
     uncommitted = run("git", "-C", ROOT, "diff", "--binary", "HEAD").stdout
     run("git", "-C", clone, "apply", "--allow-empty", input=uncommitted)
     make("-j2", "install", "BUILD=other", f"DESTDIR={folder}", source=clone)
-    make("-j2", "dist", "BUILD=other", source=clone)
+    make("-j2", "deb", "dist", "BUILD=other", f"DEB={folder}/bpfprof.deb", source=clone)
     shutil.move(*clone.glob("other/*.tar.gz"), folder)
     shutil.rmtree(clone)
     return folder
@@ -86,10 +86,9 @@ def test_two_builds_give_the_same_archive(from_a_clone):
     assert filecmp.cmp(other, BUILD / other.name, shallow=False)
 
 
-def test_the_package_installs_works_and_goes(build, tmp_path):
+def test_the_package_installs_works_and_goes(from_a_clone, build, tmp_path):
     require_root()
-    root, package = tmp_path / "root", tmp_path / "bpfprof.deb"
-    make("deb", f"DEB={package}")
+    root, package = tmp_path / "root", from_a_clone / "bpfprof.deb"
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
     assert all(name in depends for name in ("libbpf1", "libcurl", "libzydis"))
     (root / "var/lib/dpkg").mkdir(parents=True)
