@@ -1,5 +1,5 @@
 /*
- * A trial counts the entries of one function on one CPU, and how long the target ran there
+ * A trial counts the entries of some functions on one CPU, and how long the target ran there
  * meanwhile. Each program returns 1, or the kernel would not count the event toward the limit at
  * which it disarms itself (__perf_event_overflow, in kernel/events/core.c).
  */
@@ -35,33 +35,37 @@ static __always_inline bool expose(struct bpf_perf_event_data *context)
 	return counts;
 }
 
-static __always_inline void log_hit(bool is_twin)
+/* Another process can have code at the same address, and use up the hits. */
+static __always_inline int see_hit(struct bpf_perf_event_data *context, __u32 breakpoint)
 {
+	bool counts = expose(context);
 	__u64 index = trial.hit_count;
 
+	trial.entries[breakpoint]++;
 	barrier_var(index);
-	if (index >= MAX_TRIAL_HITS)
-		return;
-	trial.hits[index] = (struct trial_hit){trial.exposure_ns, is_twin};
-	trial.hit_count++;
-}
-
-/* Another process can have code at the same address, and use up the hits. */
-SEC("perf_event")
-int on_entry(struct bpf_perf_event_data *context)
-{
-	if (expose(context))
-		log_hit(false);
-	trial.is_over |= ++trial.entries == trial.most_entries;
+	if (counts && index < MAX_TRIAL_HITS) {
+		trial.hits[index] = (struct trial_hit){trial.exposure_ns, breakpoint};
+		trial.hit_count++;
+	}
 	return 1;
 }
 
 SEC("perf_event")
-int on_twin(struct bpf_perf_event_data *context)
+int on_first(struct bpf_perf_event_data *context)
 {
-	if (expose(context))
-		log_hit(true);
-	return 1;
+	return see_hit(context, 0);
+}
+
+SEC("perf_event")
+int on_second(struct bpf_perf_event_data *context)
+{
+	return see_hit(context, 1);
+}
+
+SEC("perf_event")
+int on_third(struct bpf_perf_event_data *context)
+{
+	return see_hit(context, 2);
 }
 
 /* It runs in the thread that leaves the CPU. */

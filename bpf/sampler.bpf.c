@@ -3,6 +3,7 @@
  * ticks of processes that are no targets, and counts the time and the branch records of the others.
  */
 #include "code_list.h"
+#include "counters.h"
 #include "cpu_activity.h"
 #include "hardware_records.h"
 #include "hidden_bytes.h"
@@ -14,9 +15,11 @@ const volatile bool wants_stacks, wants_accesses;
 #define LOOKAHEAD_EXTRA_STATE                                                                      \
 	struct readable_ranges readable;                                                           \
 	__u64 access_count;                                                                        \
-	struct access_list accesses;
+	struct access_list accesses;                                                               \
+	struct counter_steps steps;
 #define LOOKAHEAD_ON_ACCESS(la, address, size, is_store)                                           \
 	(wants_accesses ? AT((la)->accesses.addresses, (la)->access_count++) = (address) : 0)
+#define LOOKAHEAD_ON_STORE(la, ...) note_store(&(la)->steps, __VA_ARGS__)
 #define LOOKAHEAD_HIDDEN_BYTE(la, address) recall_hidden_byte((la)->owner, address)
 #define LOOKAHEAD_MAY_READ(la, address) may_read(&(la)->readable, address)
 #include "lookahead/lookahead.h"
@@ -216,6 +219,8 @@ int look_ahead(struct bpf_perf_event_data *context)
 	if (!la)
 		return 0;
 	la->owner = tick.space;
+	la->steps.count = 0;
+	la->steps.started_ns = tick.started_ns;
 	forget_readable_ranges(&la->readable);
 	lookahead_begin(la, &context->regs, thread_pointer());
 	lookahead_read_thread(la);
@@ -231,6 +236,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 	bpf_loop(la->record_count / PREFETCHED_TOGETHER, prefetch_traced_branches, &walk, 0);
 	bpf_loop(la->record_count, count_traced_branch, &walk, 0);
 	count_sample(&walk.batch, context->regs.ip, la->stop, tick.period_ns);
+	read_counters(&la->steps, &walk.batch);
 	counting_end(walk.batch.half);
 	if (wants_accesses)
 		send_accesses(la, &walk.batch);

@@ -21,6 +21,18 @@
 #define DETAIL_UNTRACED (1 << 0)
 #define DETAIL_OF_STACK (1 << 1)
 
+/*
+ * A reading of one of the program's own counters, which has this in place of a kind of branch.
+ * `from` is the instruction that adds to it, and `to` says what the weight is.
+ */
+#define DETAIL_COUNTER DETAIL_KIND_MASK
+
+enum counter_part {
+	COUNTER_FOUND,	/* 1, for a word that has just been taken for a counter. */
+	COUNTER_RISE,	/* From one trace that saw it to the next. */
+	COUNTER_WEIGHT, /* Of the additions in the first of those two. */
+};
+
 struct sampler_settings {
 	__u64 wanted_period_ns;
 	__u64 interrupt_ns;

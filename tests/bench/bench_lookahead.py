@@ -115,25 +115,6 @@ def overlap_figure(workload: Workload) -> Figure:
                   at_least=0.95)
 
 
-def call_rate_figure(workload: Workload) -> Figure:
-    capture = by_bpfprof(workload)
-    truth: Counter[str] = Counter()
-    for (_, _, target, offset), count in read_fdata(instrumented(workload).training_fdata).items():
-        if offset == 0 and "@PLT" not in target and target != "[unknown]":
-            truth[target.partition("/")[0]] += count * capture.rounds
-    ours: Counter[str] = Counter()
-    found = report(capture.profile, "--module", workload.binary.name)
-    if found["scale"] is None:
-        return Figure(f"{workload.name}: functions with a count, as there is no scale", 0,
-                      at_least=TOP_FUNCTIONS)
-    for function in found["functions"]:
-        ours[function["symbol"]] += function["entries"]["count"] or 0
-    errors = [abs(ours[name] / count - 1) for name, count in truth.most_common(TOP_FUNCTIONS)]
-    return Figure(
-        f"{workload.name}: median error in the calls of the top {TOP_FUNCTIONS} functions",
-        statistics.median(errors), "%", at_most=0.15)
-
-
 def main() -> None:
     workloads = [make() for make in WORKLOADS.values()]
     show_stops()
@@ -143,4 +124,4 @@ def main() -> None:
     uprobe_ns = float(run(TOOLS / "empty_uprobe").stdout)
     show("Look-ahead, at the default budget",
          [*(branch_figure(workload, uprobe_ns) for workload in workloads),
-          overlap_figure(sqlite()), *map(call_rate_figure, workloads)])
+          overlap_figure(sqlite())])

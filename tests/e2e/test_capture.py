@@ -149,12 +149,13 @@ def test_doctor(target):
 
 
 def test_breakpoints_turn_samples_into_counts(build, profile):
-    result = bpfprof("run", *FAST, "-o", profile, "--", build("steady.c"), 4000)
+    steady = build("steady.c", "-DLEAVES_PER_STEP=1000")
+    result = bpfprof("run", *FAST, "-o", profile, "--", steady, 4000)
     found = report(profile)
     assert found["totals"]["breakpoint_hits"] > 0 and found["totals"]["probes"] == 0
-    entries = functions(profile)["leaf"]["entries"]
+    entries = functions(profile)["step"]["entries"]
     assert entries["quality"] == "estimated"
-    assert 0.5 < entries["count"] / int(result.stdout) < 2
+    assert entries["low"] / 1.5 < int(result.stdout) / 1000 < entries["high"] * 1.5
 
 
 def test_no_probes_uses_no_breakpoints_either(build, profile):

@@ -112,12 +112,12 @@ def test_the_report_and_the_exports_give_the_same_numbers(app, export):
 
 def test_captures_without_samples_are_made_up_for_alike_and_widen_the_range(app, export, tmp_path):
     unsampled = synthetic.Profile(str(app[0]), "a1b2c3d4")
-    unsampled.main.sampled_ns = 0
+    unsampled.main.cpu_ns, unsampled.main.sampled_ns = unsampled.main.cpu_ns // 4, 0
     both = tmp_path / "both"
     bpfprof("merge", app[1], unsampled.write(tmp_path / "unsampled"), "-o", both)
     alone, merged = (functions(path)["steady"]["entries"] for path in (app[1], both))
-    assert merged["count"] == 2 * alone["count"]
-    assert merged["low"] < 2 * alone["low"] and merged["high"] > 2 * alone["high"]
+    assert merged["count"] == 1.25 * alone["count"]
+    assert merged["low"] < 1.25 * alone["low"] and merged["high"] > 1.25 * alone["high"]
     assert f" 1 steady 0 0 {merged['count']}\n" in export(app[0], both, "bolt").read_text()
 
 

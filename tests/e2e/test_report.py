@@ -53,7 +53,7 @@ def test_one_function_with_its_callers_and_callees(service):
     [parse] = report(service, "--function", "Parser::parse*")["functions"]
     assert [caller["name"] for caller in parse["callers"]] == ["main"]
     assert [(callee["name"], callee["calls"]["count"]) for callee in parse["callees"]] == [
-        (LEX, 190_000), ("core::fmt::write", 10_000)]
+        (LEX, 190_000), ("core::fmt::write", None)]
     assert LEX in bpfprof("report", service, "--function", "_ZN6Parser5parseEPKci").stdout
     assert "nothing*" in refusal("report", service, "--function", "nothing*")
 

@@ -1,6 +1,8 @@
 /* Trials of hardware breakpoints: their limits in the kernel, and the rates that their logs give.
  */
 #include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/units.h"
 #include "collect/breakpoints/rate.h"
@@ -20,11 +22,20 @@ __attribute__((noinline)) static void entered(void)
 	__asm__ volatile("");
 }
 
+__attribute__((noinline)) static void never_entered(void)
+{
+	abort();
+}
+
 /* Nothing ends the trial until the calls are over, as if bpfprof had been stopped. */
 static struct trial_log run_trial(uint64_t longest_ns, unsigned long pause_us)
 {
 	const struct commons commons = {.lent_maps = g_ptr_array_new()};
-	const struct trial_plan plan = {sched_getcpu(), 0, (uintptr_t)entered, 0, 16, longest_ns};
+	const struct trial_plan plan = {.cpu = sched_getcpu(),
+					.addresses = {(uintptr_t)never_entered, (uintptr_t)entered},
+					.count = 2,
+					.most_entries = 16,
+					.longest_ns = longest_ns};
 	cpu_set_t here;
 
 	if (geteuid() != 0 && !g_getenv("CI")) {
@@ -50,7 +61,8 @@ TEST(a_breakpoint_disarms_itself_after_its_hits)
 {
 	const struct trial_log log = run_trial(10 * NS_PER_SECOND, 0);
 
-	assert_int_equal(log.entries, 16);
+	assert_int_equal(log.entries[0], 0);
+	assert_int_equal(log.entries[1], 16);
 	/* This process is no target, so nothing of it is kept. */
 	assert_int_equal(log.hit_count, 0);
 	assert_int_equal(log.exposure_ns, 0);
@@ -58,23 +70,23 @@ TEST(a_breakpoint_disarms_itself_after_its_hits)
 
 TEST(a_breakpoint_disarms_itself_at_its_deadline)
 {
-	assert_int_equal(run_trial(NS_PER_MS, 100000).entries, 0);
+	assert_int_equal(run_trial(NS_PER_MS, 100000).entries[1], 0);
 }
 
 /* Of a function that is entered every `gap_ns`, where a hit costs `hit_ns`. */
 static struct trial_log steady_log(unsigned most_entries, double gap_ns, double hit_ns, bool twins)
 {
-	struct trial_log log = {.most_entries = most_entries, .is_over = true};
+	struct trial_log log = {.most_entries = most_entries, .has_twin = twins, .is_over = true};
 	double now = gap_ns / 2 + hit_ns;
 
-	for (; log.entries < most_entries && now < 4 * NS_PER_MS; now += gap_ns + hit_ns) {
-		log.entries++;
-		log.hits[log.hit_count++] = (struct trial_hit){now, false};
+	for (; log.entries[0] < most_entries && now < 4 * NS_PER_MS; now += gap_ns + hit_ns) {
+		log.entries[0]++;
+		log.hits[log.hit_count++] = (struct trial_hit){now, 0};
 		log.exposure_ns = now;
 		if (twins)
-			log.hits[log.hit_count++] = (struct trial_hit){now += hit_ns, true};
+			log.hits[log.hit_count++] = (struct trial_hit){now += hit_ns, 1};
 	}
-	if (log.entries < most_entries)
+	if (log.entries[0] < most_entries)
 		log.exposure_ns = 4 * NS_PER_MS;
 	return log;
 }
@@ -83,7 +95,7 @@ static struct trial_rate rate_of(struct trial_log log, unsigned branches)
 {
 	const struct disturbance disturbance = disturbance_of(HIT_NS, branches);
 
-	return trial_rate(&log, &disturbance);
+	return trial_rate(&log, 0, &disturbance);
 }
 
 TEST(the_cost_of_hits_is_taken_off)
@@ -116,59 +128,136 @@ TEST(a_target_that_was_elsewhere_gives_no_rate)
 	assert_false(rate_of((struct trial_log){.most_entries = 16, .is_over = true}, 0).is_known);
 }
 
-/* A second of samples, in which the function has 10 records. */
-static void sample(struct scaling *scaling, uint64_t weight)
+TEST(the_hits_of_other_breakpoints_are_taken_off_too)
 {
-	struct callees *callees = scaling_callees(scaling, NULL);
-	const struct sampled_branch call = {1, 0x1000, BRANCH_CALL, 10, weight, 0, 10};
+	const struct disturbance disturbance = disturbance_of(HIT_NS, 0);
+	struct trial_log log = {.most_entries = 16, .is_over = true};
 
-	callees_see_time(callees, NS_PER_SECOND);
-	callees_see_branch(callees, NULL, &call);
-	scaling_settle(scaling, 0);
+	/* In each 50 us of the program's own, breakpoint 0 is hit, and 2 as well every fifth time.
+	 */
+	for (unsigned round = 1; round <= 15; round++) {
+		log.hits[log.hit_count++] = (struct trial_hit){log.exposure_ns += 50e3 + HIT_NS, 0};
+		if (round % 5 == 0)
+			log.hits[log.hit_count++] =
+				(struct trial_hit){log.exposure_ns += HIT_NS, 2};
+	}
+	assert_near(1 / trial_rate(&log, 0, &disturbance).entries_per_ns, 50e3, 0.001);
+	assert_near(1 / trial_rate(&log, 2, &disturbance).entries_per_ns, 250e3, 0.001);
+	log.entries[2] = 16;
+	assert_false(trial_rate(&log, 2, &disturbance).is_known);
 }
 
-TEST(a_scale_needs_samples_that_had_no_say_in_the_choice)
+#define RARE 0x1000
+#define HOT 0x2000
+
+struct bench {
+	struct image *image;
+	struct window *window;
+	struct scaling *scaling;
+	struct callees *callees;
+};
+
+static struct bench bench_new(void)
 {
-	struct scaling *scaling = scaling_new();
-	uint64_t totals[TOTAL_COUNT] = {0};
-	struct candidate candidate;
+	struct bench bench = {image_of_executable(getpid()), window_new(0), scaling_new(), NULL};
 
-	sample(scaling, 50000);
-	assert_false(callees_pick(scaling_callees(scaling, NULL), 1e-3, &candidate));
-	sample(scaling, 50000);
-	assert_false(callees_pick(scaling_callees(scaling, NULL), 1e-6, &candidate));
-	assert_true(callees_pick(scaling_callees(scaling, NULL), 1e-3, &candidate));
-	for (int i = 0; i < 5; i++)
-		callees_add_trial(scaling_callees(scaling, NULL), &candidate, 4e-5, 1000);
-	sample(scaling, 10000);
-	scaling_take(scaling, true, totals);
-	assert_int_equal(totals[TOTAL_SCALE_ENTRIES], 0);
-
-	sample(scaling, 10000);
-	scaling_take(scaling, true, totals);
-	assert_true(totals[TOTAL_SCALE_ENTRIES] >= FEWEST_SCALE_ENTRIES);
-	assert_near((double)totals[TOTAL_SCALE_ENTRIES] / totals[TOTAL_SCALE_WEIGHT], 4, 0.01);
-	scaling_free(scaling);
+	bench.callees = scaling_callees(bench.scaling, bench.image);
+	return bench;
 }
 
-TEST(trials_that_disagree_give_no_scale)
+static void bench_done(struct bench *bench)
 {
-	struct scaling *scaling = scaling_new();
-	uint64_t totals[TOTAL_COUNT] = {0};
+	scaling_free(bench->scaling);
+	window_free(bench->window);
+	image_unref(bench->image);
+}
+
+/* A second of samples, in which each of two functions has that weight. */
+static void sample(const struct bench *bench, uint64_t weight)
+{
+	callees_see_time(bench->callees, NS_PER_SECOND);
+	for (uint64_t address = RARE; address <= HOT; address += HOT - RARE) {
+		const struct sampled_branch call = {1, address, BRANCH_CALL, 10, weight, 0, 10};
+
+		callees_see_branch(bench->callees, bench->image, &call);
+		callees_see_heat(bench->callees, bench->image, address,
+				 address == HOT ? 3500 : 1000);
+	}
+	scaling_settle(bench->scaling, 0, bench->window);
+}
+
+static uint64_t try_hottest(const struct bench *bench, double entries_per_ns)
+{
+	const struct finding finding = {entries_per_ns, entries_per_ns / 2, 1000};
 	struct candidate candidate;
 
-	sample(scaling, 10000);
-	sample(scaling, 10000);
-	assert_true(callees_pick(scaling_callees(scaling, NULL), 1e-3, &candidate));
-	for (int i = 0; i < 100; i++)
-		callees_add_trial(scaling_callees(scaling, NULL), &candidate, i % 10 ? 0 : 4e-4,
-				  1000);
-	for (int i = 0; i < 10; i++)
-		sample(scaling, 10000);
-	scaling_take(scaling, false, totals);
-	/* The error is 30%, so four such captures would do. */
-	assert_near(totals[TOTAL_SCALE_ENTRIES], FEWEST_SCALE_ENTRIES / 4.0, 0.01);
-	scaling_free(scaling);
+	assert_true(callees_pick(bench->callees, PICK_HOTTEST, 1e-3, &candidate));
+	callees_add_trial(bench->callees, &candidate, bench->image, &finding);
+	scaling_add_cost(bench->scaling, 0, 0);
+	return candidate.address;
+}
+
+TEST(a_trial_is_held_against_samples_that_had_no_say_in_the_choice)
+{
+	struct bench bench = bench_new();
+	struct candidate candidate;
+
+	sample(&bench, 50000);
+	assert_false(callees_pick(bench.callees, PICK_STEADY, 1e-3, &candidate));
+	sample(&bench, 50000);
+	assert_false(callees_pick(bench.callees, PICK_STEADY, 1e-6, &candidate));
+	try_hottest(&bench, 4e-5);
+	for (int second = 0; second < 15; second++)
+		sample(&bench, 10000);
+
+	const struct breakpoint_trial *row =
+		(void *)bench.window->profile->breakpoint_trials.rows->data;
+
+	assert_int_equal(location_address(row->function), HOT);
+	assert_int_equal(row->trials, 1);
+	assert_int_equal(row->samples, 150);
+	assert_near((double)row->entries / row->weight, 4, 0.02);
+	assert_near(row->least_entries, row->entries / 2, 0.02);
+	assert_near(row->entries_squared, row->entries * row->entries, 0.02);
+	bench_done(&bench);
+}
+
+TEST(the_hottest_functions_take_turns)
+{
+	struct bench bench = bench_new();
+
+	sample(&bench, 10000);
+	sample(&bench, 10000);
+	for (int turn = 0; turn < 3; turn++)
+		assert_int_equal(try_hottest(&bench, 4e-5), HOT);
+	assert_int_equal(try_hottest(&bench, 4e-5), RARE);
+	bench_done(&bench);
+}
+
+static bool wants_more_trials(unsigned idle_trials_in_ten, uint64_t counters, uint64_t readings)
+{
+	struct bench bench = bench_new();
+
+	sample(&bench, 10000);
+	sample(&bench, 10000);
+	for (unsigned i = 0; i < 100; i++)
+		try_hottest(&bench, i % 10 < idle_trials_in_ten ? 0 : 4e-5);
+	sample(&bench, 10000);
+	scaling_see_reading(bench.scaling,
+			    &(struct counter_reading){.counters = counters, .readings = readings});
+
+	bool is_young = scaling_is_young(bench.scaling);
+
+	bench_done(&bench);
+	return is_young;
+}
+
+TEST(trials_slow_down_once_they_agree_or_counters_give_the_pace)
+{
+	assert_false(wants_more_trials(0, 0, 0));
+	assert_true(wants_more_trials(9, 0, 0));
+	assert_false(wants_more_trials(9, 2, 100));
+	assert_true(wants_more_trials(9, 50, 100));
 }
 
 int main(void)
@@ -180,8 +269,10 @@ int main(void)
 		cmocka_unit_test(a_twin_shows_what_hits_cost_this_time),
 		cmocka_unit_test(a_large_program_loses_time_to_cold_predictors),
 		cmocka_unit_test(a_target_that_was_elsewhere_gives_no_rate),
-		cmocka_unit_test(a_scale_needs_samples_that_had_no_say_in_the_choice),
-		cmocka_unit_test(trials_that_disagree_give_no_scale),
+		cmocka_unit_test(the_hits_of_other_breakpoints_are_taken_off_too),
+		cmocka_unit_test(a_trial_is_held_against_samples_that_had_no_say_in_the_choice),
+		cmocka_unit_test(the_hottest_functions_take_turns),
+		cmocka_unit_test(trials_slow_down_once_they_agree_or_counters_give_the_pace),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

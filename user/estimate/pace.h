@@ -11,6 +11,13 @@ struct pace {
 	double doubt; /* The standard deviation of the scale's natural logarithm. */
 };
 
+/* How to read one row of samples. */
+struct sighting {
+	struct pace pace;
+	double samples; /* Its share of the independent samples behind all rows that lead where it
+			   does. */
+};
+
 struct paces;
 
 /* The profile must be sorted, and outlive the result. */
@@ -19,6 +26,9 @@ void paces_free(struct paces *paces);
 DEFINE_OWNED(paces, paces_free)
 
 struct pace paces_at(const struct paces *paces, location_t location);
+
+struct sighting paces_of_branch(const struct paces *paces, const struct sampled_branch *branch);
+struct sighting paces_of_run(const struct paces *paces, const struct sampled_run *run);
 
 /* That of the program as a whole, for weights that belong to no one place. */
 struct pace paces_overall(const struct paces *paces);

@@ -4,26 +4,28 @@
 
 /* Nine tenths of a normal distribution lie within this many standard deviations. */
 #define DEVIATIONS 1.645
-#define WIDEST_USEFUL_RATIO 10
 
-static struct sampled sampled_of(struct pace pace, uint64_t weight, uint64_t records,
-				 uint64_t samples)
+/* Samples differ in how often they show an event, which adds to the variance of their sum. */
+#define UNEVENNESS 1.5
+
+#define WIDEST_USEFUL_RATIO 6
+
+static struct sampled sampled_of(struct sighting sighting, uint64_t weight, uint64_t records)
 {
-	double count = weight * pace.scale;
+	double count = weight * sighting.pace.scale;
 
-	return (struct sampled){weight, records, count, count * pace.doubt,
-				count * count / MAX(samples ?: sqrt(records), 1)};
+	return (struct sampled){weight, records, count, count * sighting.pace.doubt,
+				UNEVENNESS * count * count / sighting.samples};
 }
 
 struct sampled sampled_of_branch(const struct paces *paces, const struct sampled_branch *branch)
 {
-	return sampled_of(paces_at(paces, branch->from), branch->weight, branch->records,
-			  branch->samples);
+	return sampled_of(paces_of_branch(paces, branch), branch->weight, branch->records);
 }
 
 struct sampled sampled_of_run(const struct paces *paces, const struct sampled_run *run)
 {
-	return sampled_of(paces_at(paces, run->last), run->weight, run->records, run->samples);
+	return sampled_of(paces_of_run(paces, run), run->weight, run->records);
 }
 
 void sampled_add(struct sampled *sum, const struct sampled *part)
@@ -33,6 +35,18 @@ void sampled_add(struct sampled *sum, const struct sampled *part)
 	sum->count += part->count;
 	sum->doubt += part->doubt;
 	sum->variance += part->variance;
+}
+
+struct sampled sampled_at(const struct paces *paces, const struct sampled *runs, location_t at)
+{
+	if (runs->count <= 0)
+		return *runs;
+
+	const struct pace pace = paces_at(paces, at);
+	double count = runs->weight * pace.scale;
+
+	return (struct sampled){runs->weight, runs->records, count, count * pace.doubt,
+				runs->variance * pow(count / runs->count, 2)};
 }
 
 static struct range range_around(const struct sampled *sum, double doubt)

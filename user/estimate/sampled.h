@@ -20,6 +20,9 @@ struct sampled sampled_of_branch(const struct paces *paces, const struct sampled
 struct sampled sampled_of_run(const struct paces *paces, const struct sampled_run *run);
 void sampled_add(struct sampled *sum, const struct sampled *part);
 
+/* A sum of the runs that cover an instruction, at that instruction's pace and not their ends'. */
+struct sampled sampled_at(const struct paces *paces, const struct sampled *runs, location_t at);
+
 /* The sum must have a record. */
 struct range sampled_range(const struct sampled *sum);
 

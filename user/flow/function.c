@@ -131,7 +131,8 @@ static void add_sampled_fall_throughs(struct builder *builder, const struct samp
 		builder->counts->sampled_edges[i] =
 			instruction_is_call(cfg_instruction(builder->cfg, from))
 				? returns_to(builder, edge->to)
-				: passing[from];
+				: sampled_at(builder->paces, &passing[from],
+					     location_of(builder, edge->from));
 	}
 }
 
@@ -159,9 +160,13 @@ static uint64_t add_sampled_runs(struct builder *builder)
 
 	const struct sampled *passing = overlay_sums(overlay);
 	for (uint32_t i = 0; i < builder->cfg->instructions->len; i++) {
-		sampled_add(&counts->sampled_instructions[i], &passing[i]);
-		counts->instruction_counts[i] =
-			executions(builder, &counts->sampled_instructions[i]);
+		struct sampled *sampled = &counts->sampled_instructions[i];
+
+		sampled_add(sampled, &passing[i]);
+		*sampled =
+			sampled_at(builder->paces, sampled,
+				   location_of(builder, cfg_instruction(builder->cfg, i)->address));
+		counts->instruction_counts[i] = executions(builder, sampled);
 	}
 	add_sampled_fall_throughs(builder, passing);
 	return misfits;

@@ -59,6 +59,37 @@ struct sampled_time {
 	uint64_t samples, ns;
 };
 
+/* Of the samples that stopped a thread there, those whose traces ended before their full length. */
+struct short_traces {
+	location_t at;
+	uint64_t at_system_calls, otherwise;
+};
+
+/*
+ * The counters that an instruction adds one to. A reading is the rise of one of them between two
+ * traces that saw it, and the weight of the additions in the first.
+ */
+struct counter_reading {
+	location_t at;
+	uint64_t counters, readings;
+	uint64_t rise, weight;
+};
+
+/* A counter that lived for fewer readings was seen by luck, and so rose less than they suggest. */
+#define FEWEST_READINGS_EACH 8
+
+/*
+ * Trials of a hardware breakpoint on a function. Each adds the rate that it found times a nominal
+ * span of time, and the weight that later samples gave the function in as much time.
+ */
+struct breakpoint_trial {
+	location_t function;
+	uint64_t trials;
+	uint64_t entries, entries_squared;
+	uint64_t least_entries; /* Had its hits cost the least that they may have. */
+	uint64_t weight, samples;
+};
+
 /* A function that had a probe. One without a row was not counted, which is not zero. */
 struct counted_function {
 	location_t function;

@@ -164,19 +164,6 @@ bool profile_has_uneven_edges(const struct profile *profile, const struct module
 	return uneven > with_edges / 2;
 }
 
-bool profile_is_scaled(const struct profile *profile)
-{
-	return profile->totals[TOTAL_SCALE_ENTRIES] >= FEWEST_SCALE_ENTRIES &&
-	       profile->totals[TOTAL_SCALE_WEIGHT] > 0;
-}
-
-double profile_scale(const struct profile *profile)
-{
-	if (!profile_is_scaled(profile))
-		return 1;
-	return (double)profile->totals[TOTAL_SCALE_ENTRIES] / profile->totals[TOTAL_SCALE_WEIGHT];
-}
-
 uint64_t profile_cost_ns(const struct profile *profile)
 {
 	/* The cost of interrupts is a part of that of sampling. */

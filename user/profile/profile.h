@@ -11,9 +11,6 @@
 
 #define MAX_COMMANDS 256
 
-/* Fewer counted entries than this would make the scale a guess. */
-#define FEWEST_SCALE_ENTRIES 1000
-
 enum total {
 #define TOTAL(constant, name) TOTAL_##constant,
 #include "profile/totals.def"
@@ -115,12 +112,6 @@ const struct counted_function *profile_counted(const struct profile *profile, lo
 
 /* Whether most of its counted edges come from fewer captures than its counted calls do. */
 bool profile_has_uneven_edges(const struct profile *profile, const struct module *module);
-
-/* Whether breakpoints or probes counted enough calls of sampled functions to measure the scale. */
-bool profile_is_scaled(const struct profile *profile);
-
-/* Executions for each unit of sampled weight; 1 if it was not measured. */
-double profile_scale(const struct profile *profile);
 
 /* The CPU time that being profiled took from the target. */
 uint64_t profile_cost_ns(const struct profile *profile);

@@ -26,6 +26,20 @@ static void weigh_sampled(struct profile *profile, double weight)
 		weigh(&time->ns, weight);
 }
 
+static void weigh_paces(struct profile *profile, double weight)
+{
+	table_for_each(struct counter_reading, reading, &profile->counter_readings) {
+		weigh(&reading->rise, weight);
+		weigh(&reading->weight, weight);
+	}
+	table_for_each(struct breakpoint_trial, trial, &profile->breakpoint_trials) {
+		weigh(&trial->entries, weight);
+		weigh(&trial->entries_squared, weight * weight);
+		weigh(&trial->least_entries, weight);
+		weigh(&trial->weight, weight);
+	}
+}
+
 static void weigh_counted(struct profile *profile, double weight)
 {
 	table_for_each(struct counted_function, function, &profile->counted_functions) {
@@ -97,6 +111,7 @@ void profile_weigh(struct profile *profile, double weight)
 		weigh(&module->sampled_ns, weight);
 	}
 	weigh_sampled(profile, weight);
+	weigh_paces(profile, weight);
 	weigh_counted(profile, weight);
 	weigh_contexts(profile, weight);
 }

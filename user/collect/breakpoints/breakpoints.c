@@ -1,6 +1,6 @@
 /*
- * A trial counts the entries of a function that samples have seen, for a moment. Its rate against
- * the function's sampled weight says how many executions a unit of weight stands for.
+ * A trial counts the entries of functions that samples have seen, for a moment. A function's rate
+ * against its sampled weight says how many executions a unit of weight stands for.
  */
 #include "collect/breakpoints/breakpoints.h"
 
@@ -15,9 +15,12 @@
 
 #define ENTRIES_PER_TRIAL 16
 #define ENTRIES_WITH_TWIN 32
-#define TRIAL_MS 4
+#define SHORTEST_TRIAL_MS 4
+#define LONGEST_TRIAL_MS 16
+#define GAPS_PER_TRIAL 12
 #define LATEST_SAMPLE_NS (200 * NS_PER_MS)
 #define SWITCH_NS 200
+#define FEWEST_HOT_SAMPLES 3
 
 /* A trial takes some of bpfprof's own time too, so they slow down once there are many. */
 #define LATE_TRIAL_INTERVAL_NS (2 * NS_PER_SECOND)
@@ -27,15 +30,22 @@
 
 /* All functions have the same say, except that a rarer one than this has less, for its few samples.
  */
-#define FULL_SAY_HITS 4
+#define FULL_SAY_HITS 16
+
+/* A function that has a breakpoint. */
+struct watch {
+	struct candidate candidate;
+	struct image *image;
+	double gap_ns; /* As samples predict it. */
+};
 
 struct running_trial {
 	unsigned timer; /* 0 if there is none. */
 	struct recording *recording;
 	const struct image *executable;
-	struct candidate candidate;
 	struct disturbance disturbance;
-	double gap_ns; /* As samples predict it. */
+	struct watch watches[MAX_BREAKPOINTS];
+	unsigned watch_count;
 };
 
 struct breakpoints {
@@ -45,6 +55,7 @@ struct breakpoints {
 	GHashTable *scalings; /* By recording. */
 	struct running_trial running;
 	uint64_t last_trial_ns;
+	unsigned turn;
 	uint64_t sampled_ns, sampling_cost_ns; /* At the last drain. */
 };
 
@@ -68,9 +79,9 @@ static void *breakpoints_new(struct commons *commons, struct recording *recordin
 	};
 	if (cause) {
 		account_set_need(breakpoints->account, NEED_NOTHING);
-		log_warning(
-			"%s, so calls are given as shares and not as counts; --exact counts them",
-			cause->message);
+		log_warning("%s, so calls are given as shares unless the program keeps counters of "
+			    "its own; --exact counts them",
+			    cause->message);
 	}
 	return breakpoints;
 }
@@ -99,32 +110,53 @@ static struct callees *callees_of(struct breakpoints *breakpoints, const struct 
 	return scaling_callees(scaling_of(breakpoints, member->recording), member->executable);
 }
 
+static void add_finding(struct callees *callees, const struct running_trial *trial,
+			const struct trial_log *log, unsigned index)
+{
+	const struct watch *watch = &trial->watches[index];
+	const struct trial_rate rate = trial_rate(log, index, &trial->disturbance);
+	const struct finding finding = {
+		rate.entries_per_ns,
+		rate.least_entries_per_ns,
+		MIN(watch->gap_ns, FULL_SAY_HITS * trial->disturbance.hit_ns),
+	};
+
+	log_debug("trial at %#" G_GINT64_MODIFIER
+		  "x: %u entries in %llu ns; a gap of %.0f ns, and %.0f predicted",
+		  watch->candidate.address, log->entries[index], log->exposure_ns,
+		  1 / rate.entries_per_ns, watch->gap_ns);
+	if (!rate.is_known)
+		return;
+	/* A calm function may have a fit, but one that was known to be fast is beyond measuring. */
+	if (rate.is_too_fast && log->has_twin)
+		callees_rule_out(callees, &watch->candidate);
+	else
+		callees_add_trial(callees, &watch->candidate, watch->image, &finding);
+}
+
+static void release_watches(struct running_trial *trial)
+{
+	while (trial->watch_count > 0)
+		image_unref(trial->watches[--trial->watch_count].image);
+}
+
 static void end_trial(struct breakpoints *breakpoints)
 {
 	struct running_trial *trial = &breakpoints->running;
 	const struct trial_log *log = trial_end(breakpoints->trials);
-	const struct trial_rate rate = trial_rate(log, &trial->disturbance);
 	struct scaling *scaling = scaling_of(breakpoints, trial->recording);
-	struct callees *callees = scaling_callees(scaling, trial->executable);
-	uint64_t cost_ns = log->hit_count * (rate.hit_ns + trial->disturbance.cold_ns / 2) +
-			   log->switches * SWITCH_NS + TRIAL_INTERRUPTS * cost_of_interrupt();
+	double hit_ns = trial_rate(log, 0, &trial->disturbance).hit_ns;
+	unsigned interrupts =
+		TRIAL_INTERRUPTS + BREAKPOINT_INTERRUPTS * (trial->watch_count + log->has_twin);
+	uint64_t cost_ns = log->hit_count * (hit_ns + trial->disturbance.cold_ns / 2) +
+			   log->switches * SWITCH_NS + interrupts * cost_of_interrupt();
 
 	g_clear_handle_id(&trial->timer, g_source_remove);
 	account_pay(breakpoints->account, cost_ns);
 	scaling_add_cost(scaling, log->hit_count, cost_ns);
-	log_debug("trial at %#" G_GINT64_MODIFIER
-		  "x: %u hits in %llu ns; a gap of %.0f ns, and %.0f "
-		  "predicted",
-		  trial->candidate.address, log->hit_count, log->exposure_ns,
-		  1 / rate.entries_per_ns, trial->gap_ns);
-	if (!rate.is_known)
-		return;
-	/* A calm function may have a fit, but one that was known to be fast is beyond measuring. */
-	if (rate.is_too_fast && needs_twin(&trial->disturbance, trial->gap_ns))
-		callees_rule_out(callees, &trial->candidate);
-	else
-		callees_add_trial(callees, &trial->candidate, rate.entries_per_ns,
-				  MIN(trial->gap_ns, FULL_SAY_HITS * trial->disturbance.hit_ns));
+	for (unsigned i = 0; i < trial->watch_count; i++)
+		add_finding(scaling_callees(scaling, trial->executable), trial, log, i);
+	release_watches(trial);
 }
 
 static gboolean on_trial_over(void *self)
@@ -150,6 +182,7 @@ static struct member *find_busy_member(const struct commons *commons, struct tri
 	struct member *member = commons_member(commons, latest.space);
 
 	plan->layout = latest.layout;
+	plan->sampling_cost_ns = latest.cost_ns;
 	if (!member || member->has_exited || member->recording->is_finishing ||
 	    !spaces_share_program(latest.space, history_latest_space(member->history)) ||
 	    clock_ns(CLOCK_MONOTONIC) - latest.sampled_at_ns > LATEST_SAMPLE_NS)
@@ -165,58 +198,97 @@ static bool has_debugger(const struct member *member)
 	return tracer && tracer != getpid();
 }
 
-static bool aim(const struct member *member, const struct running_trial *trial,
-		struct trial_plan *plan)
+static bool has_address(const struct trial_plan *plan, uint64_t address)
 {
-	const struct mapping *mapping = member_mapping_of(member, trial->candidate.image);
+	for (unsigned i = 0; i < plan->count; i++) {
+		if (plan->addresses[i] == address)
+			return true;
+	}
+	return false;
+}
+
+/* Adds a function whose entries are at least `least_gap_ns` apart, if one turns up. */
+static void add_watch(struct breakpoints *breakpoints, const struct member *member, enum pick pick,
+		      double least_gap_ns, struct trial_plan *plan)
+{
+	struct running_trial *trial = &breakpoints->running;
+	double scale = scaling_estimate(scaling_of(breakpoints, member->recording));
+	struct candidate candidate;
 	struct instruction first;
 
+	if (!callees_pick(callees_of(breakpoints, member), pick, 1 / (scale * least_gap_ns),
+			  &candidate))
+		return;
+
+	const struct mapping *mapping = member_mapping_of(member, candidate.image);
+	double gap_ns = 1 / (scale * candidate.weight_per_ns);
+	bool wants_twin = needs_twin(&trial->disturbance, gap_ns);
+
 	if (!mapping || !mapping->image->binary ||
-	    !instruction_decode(mapping->image->binary, trial->candidate.address, &first))
-		return false;
-	plan->address = trial->candidate.address + mapping->bias;
-	if (!needs_twin(&trial->disturbance, trial->gap_ns))
-		return true;
-	plan->twin_address = plan->address + first.length;
-	plan->most_entries = ENTRIES_WITH_TWIN;
-	return first.transfer == TRANSFER_NONE && !first.is_system_call;
+	    has_address(plan, candidate.address + mapping->bias) ||
+	    !instruction_decode(mapping->image->binary, candidate.address, &first) ||
+	    (wants_twin &&
+	     (plan->count || first.transfer != TRANSFER_NONE || first.is_system_call)))
+		return;
+	trial->watches[trial->watch_count++] =
+		(struct watch){candidate, image_ref(mapping->image), gap_ns};
+	plan->addresses[plan->count++] = candidate.address + mapping->bias;
+	plan->longest_ns =
+		CLAMP(GAPS_PER_TRIAL * gap_ns, plan->longest_ns, LONGEST_TRIAL_MS * NS_PER_MS);
+	if (wants_twin) {
+		plan->addresses[plan->count++] = plan->addresses[0] + first.length;
+		plan->has_twin = true;
+		plan->most_entries = ENTRIES_WITH_TWIN;
+	}
+}
+
+/*
+ * People read the hottest functions first, so those get the first breakpoint every other time. The
+ * others go to rare functions, whose hits disturb the program least and so give the best pace.
+ */
+static void choose_watches(struct breakpoints *breakpoints, const struct member *member,
+			   struct trial_plan *plan)
+{
+	const struct disturbance *disturbance = &breakpoints->running.disturbance;
+
+	add_watch(breakpoints, member, breakpoints->turn++ % 2 ? PICK_HOTTEST : PICK_STEADY,
+		  GAP_MARGIN * shortest_gap_ns(disturbance), plan);
+	for (unsigned i = plan->count; !plan->has_twin && i < MAX_BREAKPOINTS; i++)
+		add_watch(breakpoints, member, PICK_ANY,
+			  GAP_MARGIN * (disturbance->hit_ns + disturbance->cold_ns), plan);
 }
 
 static void begin_trial(struct breakpoints *breakpoints)
 {
 	struct running_trial *trial = &breakpoints->running;
 	struct trial_plan plan = {.most_entries = ENTRIES_PER_TRIAL,
-				  .longest_ns = TRIAL_MS * NS_PER_MS};
+				  .longest_ns = SHORTEST_TRIAL_MS * NS_PER_MS};
 	struct member *member = find_busy_member(breakpoints->commons, &plan);
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	if (!member)
 		return;
 
-	const struct scaling *scaling = scaling_of(breakpoints, member->recording);
-	const struct callees *callees = callees_of(breakpoints, member);
-	double scale = scaling_estimate(scaling);
+	bool is_young = scaling_is_young(scaling_of(breakpoints, member->recording));
 
+	account_set_need(breakpoints->account, NEED_LITTLE);
+	if (!is_young && now_ns - breakpoints->last_trial_ns < LATE_TRIAL_INTERVAL_NS)
+		return;
 	*trial = (struct running_trial){
 		.recording = member->recording,
 		.executable = member->executable,
 		.disturbance = disturbance_of(trials_hit_ns(breakpoints->trials),
-					      callees_footprint(callees)),
+					      callees_footprint(callees_of(breakpoints, member))),
 	};
-	account_set_need(breakpoints->account, NEED_LITTLE);
-	if ((!scaling_is_young(scaling) &&
-	     now_ns - breakpoints->last_trial_ns < LATE_TRIAL_INTERVAL_NS) ||
-	    !callees_pick(callees, 1 / (scale * GAP_MARGIN * shortest_gap_ns(&trial->disturbance)),
-			  &trial->candidate))
-		return;
-	trial->gap_ns = 1 / (scale * trial->candidate.weight_per_ns);
-	if (scaling_is_young(scaling))
+	choose_watches(breakpoints, member, &plan);
+	if (is_young && plan.count)
 		account_set_need(breakpoints->account, NEED_MUCH);
-	if (!aim(member, trial, &plan) || has_debugger(member) ||
-	    !trial_begin(breakpoints->trials, &plan))
+	if (!plan.count || has_debugger(member) || !trial_begin(breakpoints->trials, &plan)) {
+		release_watches(trial);
 		return;
+	}
 	breakpoints->last_trial_ns = now_ns;
-	trial->timer = g_timeout_add(TRIAL_MS + 1, on_trial_over, breakpoints);
+	trial->timer = g_timeout_add(plan.longest_ns / NS_PER_MS + 2, on_trial_over, breakpoints);
 }
 
 static void tick(void *self)
@@ -241,7 +313,7 @@ static void drain(void *self)
 	breakpoints->sampling_cost_ns = budget_sampling_cost_ns(budget);
 	pointers_for_each(struct recording, recording, breakpoints->commons->recordings)
 		scaling_settle(scaling_of(breakpoints, recording),
-			       MIN(cost_share, HIGHEST_OVERHEAD));
+			       MIN(cost_share, HIGHEST_OVERHEAD), recording->window);
 }
 
 static void stop(void *self, struct recording *recording)
@@ -254,8 +326,7 @@ static void stop(void *self, struct recording *recording)
 
 static void take(void *self, struct recording *recording)
 {
-	scaling_take(scaling_of(self, recording), !recording->is_finishing,
-		     recording->window->profile->totals);
+	scaling_take_costs(scaling_of(self, recording), recording->window->profile->totals);
 }
 
 static void add_progress(void *self, struct recording *recording,
@@ -278,7 +349,22 @@ static void see_time(void *self, const struct member *member, uint64_t ns)
 static void see_branch(void *self, const struct member *member, const struct image *target,
 		       const struct sampled_branch *branch)
 {
-	callees_see_branch(callees_of(self, member), target, branch);
+	struct callees *callees = callees_of(self, member);
+	/* A hot function's branches are in many samples, and the rest are not worth looking up. */
+	const struct function *function =
+		branch->samples >= FEWEST_HOT_SAMPLES
+			? binary_function_at(target->binary, location_address(branch->to))
+			: NULL;
+
+	callees_see_branch(callees, target, branch);
+	if (function)
+		callees_see_heat(callees, target, function->address, branch->weight);
+}
+
+static void see_reading(void *self, const struct member *member,
+			const struct counter_reading *reading)
+{
+	scaling_see_reading(scaling_of(self, member->recording), reading);
 }
 
 const struct collector_ops breakpoints_collector = {
@@ -294,4 +380,5 @@ const struct collector_ops breakpoints_collector = {
 	.forget_recording = forget_recording,
 	.see_time = see_time,
 	.see_branch = see_branch,
+	.see_reading = see_reading,
 };

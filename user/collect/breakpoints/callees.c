@@ -1,5 +1,7 @@
 #include "collect/breakpoints/callees.h"
 
+#include <math.h>
+
 #include "base/units.h"
 
 /* For so much CPU time a trial is held against samples, and what samples said fades to a half. */
@@ -11,18 +13,24 @@
 /* A function that one drain alone has shown may have run only then, as at the start. */
 #define FEWEST_DRAINS 2
 
+/* A trial finds a fraction of an entry in its say, and a profile holds whole numbers. */
+#define SAYS_IN_A_ROW 100000
+
 struct callee {
 	uint64_t image, address;
-	uint64_t past_weight;
-	uint64_t weight, records; /* Since the last drain. */
+	uint64_t past_weight, past_heat;
+	uint64_t weight, samples; /* Since the last drain. */
 	uint64_t drains;	  /* That have shown it. */
+	uint64_t trials;
 	uint64_t is_ruled_out;
 };
 
 struct open_trial {
-	uint64_t image, address;
-	double entries_per_ns, weight_per_ns, ns;
-	double left_ns; /* Of its horizon. */
+	struct image *image;
+	uint64_t address;
+	struct finding finding;
+	double weight_per_ns;
+	double settled_share; /* Of its horizon. */
 };
 
 struct callees {
@@ -33,12 +41,18 @@ struct callees {
 	unsigned branches, footprint;
 };
 
+static void release_trial(void *trial)
+{
+	image_unref(((struct open_trial *)trial)->image);
+}
+
 struct callees *callees_new(void)
 {
 	struct callees *callees = g_new0(struct callees, 1);
 
 	table_init(&callees->rows, sizeof(struct callee), 2);
 	callees->trials = array_new(struct open_trial);
+	g_array_set_clear_func(callees->trials, release_trial);
 	return callees;
 }
 
@@ -68,7 +82,7 @@ void callees_see_branch(struct callees *callees, const struct image *target,
 	const struct callee callee = {.image = (uintptr_t)target,
 				      .address = location_address(branch->to),
 				      .weight = branch->weight,
-				      .records = branch->records};
+				      .samples = branch->samples};
 
 	callees->branches++;
 	if (branch->kind == BRANCH_CALL || branch->kind == BRANCH_INDIRECT_CALL ||
@@ -76,41 +90,83 @@ void callees_see_branch(struct callees *callees, const struct image *target,
 		table_add(&callees->rows, &callee);
 }
 
+void callees_see_heat(struct callees *callees, const struct image *image, uint64_t function,
+		      uint64_t weight)
+{
+	struct callee *callee = find(callees, (uintptr_t)image, function);
+
+	if (callee)
+		callee->past_heat += weight;
+}
+
 unsigned callees_footprint(const struct callees *callees)
 {
 	return callees->footprint;
 }
 
-bool callees_pick(const struct callees *callees, double most_weight_per_ns,
+static struct candidate candidate_of(const struct callees *callees, const struct callee *callee)
+{
+	return (struct candidate){(void *)callee->image, callee->address,
+				  callee->past_weight / MAX(callees->past_ns, 1)};
+}
+
+static bool is_eligible(const struct callees *callees, const struct callee *callee, enum pick pick,
+			double most_weight_per_ns)
+{
+	return callee->past_weight && (pick == PICK_ANY || callee->drains >= FEWEST_DRAINS) &&
+	       !callee->is_ruled_out &&
+	       candidate_of(callees, callee).weight_per_ns <= most_weight_per_ns;
+}
+
+static const struct callee *pick_hottest(const struct callees *callees, double most_weight_per_ns)
+{
+	const struct callee *best = NULL;
+	double best_claim = -1;
+
+	table_for_each(const struct callee, callee, &callees->rows) {
+		double claim = callee->past_heat / (1.0 + callee->trials);
+
+		if (claim > best_claim &&
+		    is_eligible(callees, callee, PICK_HOTTEST, most_weight_per_ns)) {
+			best = callee;
+			best_claim = claim;
+		}
+	}
+	return best;
+}
+
+bool callees_pick(const struct callees *callees, enum pick pick, double most_weight_per_ns,
 		  struct candidate *candidate)
 {
 	GArray *rows = callees->rows.rows;
 
 	for (int attempt = 0; attempt < PICK_ATTEMPTS && rows->len > 0; attempt++) {
 		const struct callee *callee =
-			&g_array_index(rows, struct callee, g_random_int_range(0, rows->len));
+			pick == PICK_HOTTEST ? pick_hottest(callees, most_weight_per_ns)
+					     : &g_array_index(rows, struct callee,
+							      g_random_int_range(0, rows->len));
 
-		*candidate = (struct candidate){(void *)callee->image, callee->address,
-						callee->past_weight / MAX(callees->past_ns, 1)};
-		if (callee->past_weight && callee->drains >= FEWEST_DRAINS &&
-		    !callee->is_ruled_out && candidate->weight_per_ns <= most_weight_per_ns)
+		if (!callee)
+			break;
+		*candidate = candidate_of(callees, callee);
+		if (is_eligible(callees, callee, pick, most_weight_per_ns))
 			return true;
 	}
 	return false;
 }
 
 void callees_add_trial(struct callees *callees, const struct candidate *candidate,
-		       double entries_per_ns, double ns)
+		       struct image *image, const struct finding *finding)
 {
-	const struct open_trial trial = {(uintptr_t)candidate->image,
-					 candidate->address,
-					 entries_per_ns,
-					 candidate->weight_per_ns,
-					 ns,
-					 HORIZON_NS};
+	struct callee *callee = find(callees, (uintptr_t)image, candidate->address);
 
-	if (find(callees, trial.image, trial.address))
-		g_array_append_val(callees->trials, trial);
+	if (!callee)
+		return;
+
+	const struct open_trial trial = {image_ref(image), candidate->address, *finding,
+					 candidate->weight_per_ns, 0};
+	callee->trials++;
+	g_array_append_val(callees->trials, trial);
 }
 
 void callees_rule_out(struct callees *callees, const struct candidate *candidate)
@@ -123,8 +179,8 @@ void callees_rule_out(struct callees *callees, const struct candidate *candidate
 
 static void add_to_scatter(struct scatter *scatter, const struct open_trial *trial)
 {
-	double found = trial->entries_per_ns * trial->ns;
-	double predicted = trial->weight_per_ns * trial->ns;
+	double found = trial->finding.entries_per_ns * trial->finding.say_ns;
+	double predicted = trial->weight_per_ns * trial->finding.say_ns;
 
 	scatter->found += found;
 	scatter->predicted += predicted;
@@ -133,23 +189,28 @@ static void add_to_scatter(struct scatter *scatter, const struct open_trial *tri
 	scatter->predicted_squared += predicted * predicted;
 }
 
+/* Each drain adds its share of the trial, so the parts add up to the whole, squares too. */
 static void settle_trial(struct callees *callees, struct open_trial *trial, double cost_share,
-			 struct evidence *sum)
+			 struct window *window)
 {
-	struct callee *callee = find(callees, trial->image, trial->address);
-	double covered_ns = MIN(callees->ns, trial->left_ns);
-	double ns = trial->ns * covered_ns / HORIZON_NS;
+	struct callee *callee = find(callees, (uintptr_t)trial->image, trial->address);
+	double before = trial->settled_share, after = MIN(before + callees->ns / HORIZON_NS, 1);
+	double ns = trial->finding.say_ns * SAYS_IN_A_ROW, share = after - before;
+	double entries = trial->finding.entries_per_ns * ns;
+	const struct breakpoint_trial row = {
+		.function = location_make(window_module(window, trial->image), trial->address),
+		.trials = before == 0,
+		.entries = round(share * entries),
+		.entries_squared = round(share * (before + after) * entries * entries),
+		.least_entries = round(share * trial->finding.least_entries_per_ns * ns),
+		.weight = round(share * ns * callee->weight / (callees->ns * (1 - cost_share))),
+		.samples = callee->samples,
+	};
 
-	if (!callee->is_ruled_out) {
-		if (trial->left_ns == HORIZON_NS)
-			add_to_scatter(&sum->scatter, trial);
-		sum->trials += trial->left_ns == HORIZON_NS && trial->entries_per_ns > 0;
-		sum->entries += ns * trial->entries_per_ns;
-		sum->weight += ns * callee->weight / (callees->ns * (1 - cost_share));
-		sum->records += callee->records;
-		callee->records = 0;
-	}
-	trial->left_ns -= covered_ns;
+	trial->settled_share = after;
+	callee->samples = 0;
+	if (!callee->is_ruled_out && row.function)
+		table_add(&window->profile->breakpoint_trials, &row);
 }
 
 /* A function with an open trial keeps its row. */
@@ -163,13 +224,14 @@ static void forget_faded(struct callees *callees)
 			table_add(&rows, callee);
 	}
 	array_for_each(const struct open_trial, trial, callees->trials)
-		table_add(&rows,
-			  &(struct callee){.image = trial->image, .address = trial->address});
+		table_add(&rows, &(struct callee){.image = (uintptr_t)trial->image,
+						  .address = trial->address});
 	table_done(&callees->rows);
 	callees->rows = rows;
 }
 
-bool callees_settle(struct callees *callees, double cost_share, struct evidence *sum)
+bool callees_settle(struct callees *callees, double cost_share, struct window *window,
+		    struct scatter *scatter)
 {
 	double kept = MIN(HORIZON_NS / (HORIZON_NS + callees->ns), MOST_KEPT);
 	unsigned faded = 0;
@@ -177,14 +239,17 @@ bool callees_settle(struct callees *callees, double cost_share, struct evidence 
 	for (unsigned i = callees->trials->len; callees->ns > 0 && i-- > 0;) {
 		struct open_trial *trial = &g_array_index(callees->trials, struct open_trial, i);
 
-		settle_trial(callees, trial, cost_share, sum);
-		if (trial->left_ns <= 0)
+		if (trial->settled_share == 0)
+			add_to_scatter(scatter, trial);
+		settle_trial(callees, trial, cost_share, window);
+		if (trial->settled_share >= 1)
 			g_array_remove_index_fast(callees->trials, i);
 	}
 	table_for_each(struct callee, callee, &callees->rows) {
 		callee->past_weight = callee->past_weight * kept + callee->weight;
+		callee->past_heat = callee->past_heat * kept;
 		callee->drains += callee->weight > 0;
-		callee->weight = callee->records = 0;
+		callee->weight = callee->samples = 0;
 		faded += callee->past_weight == 0;
 	}
 	if (faded > callees->rows.rows->len / 2)

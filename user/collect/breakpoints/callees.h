@@ -4,23 +4,22 @@
 #include "collect/core/recording.h"
 
 struct candidate {
-	const struct image *image; /* Only ever compared, as it may have been unloaded. */
+	const struct image *image; /* It may have been unloaded, until a mapping shows otherwise. */
 	uint64_t address;
 	double weight_per_ns; /* Of CPU time, lately. */
 };
 
-/* Sums over trials of what each found, and of the weight that had predicted it. */
+/* Sums over trials of the entries that each found, and of the weight that had predicted them. */
 struct scatter {
 	double found, predicted;
 	double found_squared, products, predicted_squared;
 };
 
-/* Counted entries, and the sampled weight that stood for as much time. */
-struct evidence {
-	double entries, weight;
-	uint64_t records; /* Behind that weight. */
-	unsigned trials;  /* That met an entry. */
-	struct scatter scatter;
+/* What a trial found of one function. */
+struct finding {
+	double entries_per_ns;
+	double least_entries_per_ns; /* Had its hits cost the least that they may have. */
+	double say_ns;		     /* It counts for as much as this span of CPU time. */
 };
 
 struct callees;
@@ -32,22 +31,34 @@ void callees_see_time(struct callees *callees, uint64_t ns);
 void callees_see_branch(struct callees *callees, const struct image *target,
 			const struct sampled_branch *branch);
 
+/* A function has run for a time in proportion to this weight. */
+void callees_see_heat(struct callees *callees, const struct image *image, uint64_t function,
+		      uint64_t weight);
+
 /* The most different branches that one drain has shown. */
 unsigned callees_footprint(const struct callees *callees);
 
-/* One at random among those called lately, with at most that weight. False if none turns up. */
-bool callees_pick(const struct callees *callees, double most_weight_per_ns,
+enum pick {
+	PICK_HOTTEST, /* By time. Each trial lowers a function's claim, so the hottest take turns.
+		       */
+	PICK_STEADY,  /* At random, among those that more than one drain has shown. */
+	PICK_ANY,
+};
+
+/* One that was called lately, with at most that weight. False if none turns up. */
+bool callees_pick(const struct callees *callees, enum pick pick, double most_weight_per_ns,
 		  struct candidate *candidate);
 
-/* The trial's say in the scale is that of `ns` of CPU time. */
+/* Keeps a reference to the image, which must be the candidate's. */
 void callees_add_trial(struct callees *callees, const struct candidate *candidate,
-		       double entries_per_ns, double ns);
+		       struct image *image, const struct finding *finding);
 
 /* It is picked no more, and its trials count no further. */
 void callees_rule_out(struct callees *callees, const struct candidate *candidate);
 
 /*
  * After a drain: holds the trials against its samples, which had no say in choosing them, and took
- * `cost_share` of the time. False once the program has long been idle.
+ * `cost_share` of the time. Adds both to the window. False once the program has long been idle.
  */
-bool callees_settle(struct callees *callees, double cost_share, struct evidence *sum);
+bool callees_settle(struct callees *callees, double cost_share, struct window *window,
+		    struct scatter *scatter);

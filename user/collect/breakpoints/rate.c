@@ -14,6 +14,9 @@
 #define COLD_ENTRIES 2
 #define ARMING_HITS 3
 
+/* Traps differ in length, so the real ones may have been this share of the one that was timed. */
+#define LEAST_TRAP_SHARE 0.92
+
 #define LEAST_EXPOSURE_NS 100000
 
 struct disturbance disturbance_of(double hit_ns, unsigned branches)
@@ -37,13 +40,18 @@ static double gap_before(const struct trial_log *log, unsigned hit)
 	return log->hits[hit].exposure_ns - (hit ? log->hits[hit - 1].exposure_ns : 0);
 }
 
-/* The index of the first hit after the cold entries. */
-static unsigned first_warm_hit(const struct trial_log *log)
+static bool is_twin(const struct trial_log *log, unsigned hit)
+{
+	return log->has_twin && log->hits[hit].breakpoint == 1;
+}
+
+/* The index of the first hit after the breakpoint's cold entries. */
+static unsigned first_warm_hit(const struct trial_log *log, unsigned breakpoint)
 {
 	unsigned index = 0;
 
 	for (unsigned entries = 0; index < log->hit_count && entries < COLD_ENTRIES; index++)
-		entries += !log->hits[index].is_twin;
+		entries += log->hits[index].breakpoint == breakpoint;
 	return index;
 }
 
@@ -51,13 +59,13 @@ static unsigned first_warm_hit(const struct trial_log *log)
  * Between an entry and its twin the target runs one instruction, so that gap is all trap. Without
  * twins, all that is known is that no gap is shorter than a trap.
  */
-static double trap_ns(const struct trial_log *log, double usual_ns)
+static double trap_ns(const struct trial_log *log, unsigned first_warm, double usual_ns)
 {
 	double twins = 0, twin_ns = 0, least_ns = usual_ns;
 
-	for (unsigned i = first_warm_hit(log); i < log->hit_count; i++) {
+	for (unsigned i = first_warm; i < log->hit_count; i++) {
 		least_ns = MIN(least_ns, gap_before(log, i));
-		if (log->hits[i].is_twin && !log->hits[i - 1].is_twin) {
+		if (is_twin(log, i) && !is_twin(log, i - 1)) {
 			twins++;
 			twin_ns += gap_before(log, i);
 		}
@@ -73,20 +81,23 @@ static double undisturbed(double gap_ns, const struct disturbance *disturbance)
 	return own_ns * fabs(own_ns) / MAX(fabs(own_ns) + disturbance->cold_ns, 1);
 }
 
-struct trial_rate trial_rate(const struct trial_log *log, const struct disturbance *usual)
+static struct trial_rate rate_under(const struct trial_log *log, unsigned breakpoint,
+				    struct disturbance disturbance)
 {
-	const struct disturbance disturbance = {trap_ns(log, usual->hit_ns), usual->cold_ns};
-	unsigned first_warm = first_warm_hit(log), entries = 0;
+	unsigned first_warm = first_warm_hit(log, breakpoint), entries = 0;
 	double cold_ns = 0, ns = 0;
 
-	for (unsigned i = 0; i < log->hit_count; i++) {
-		if (log->hits[i].is_twin)
+	for (unsigned i = 0; i < log->hit_count && entries < log->most_entries; i++) {
+		if (is_twin(log, i))
 			continue;
-		entries++;
+		entries += log->hits[i].breakpoint == breakpoint;
 		*(i < first_warm ? &cold_ns : &ns) += undisturbed(gap_before(log, i), &disturbance);
 	}
 
-	struct trial_rate rate = {.is_known = log->is_over && log->exposure_ns >= LEAST_EXPOSURE_NS,
+	bool was_used_up =
+		entries < log->most_entries && log->entries[breakpoint] >= log->most_entries;
+	struct trial_rate rate = {.is_known = log->is_over &&
+					      log->exposure_ns >= LEAST_EXPOSURE_NS && !was_used_up,
 				  .hit_ns = disturbance.hit_ns};
 	if (entries < log->most_entries) {
 		uint64_t last_ns = log->hit_count ? log->hits[log->hit_count - 1].exposure_ns : 0;
@@ -102,5 +113,18 @@ struct trial_rate trial_rate(const struct trial_log *log, const struct disturban
 	rate.is_too_fast = ns < entries * shortest_gap_ns(&disturbance);
 	rate.entries_per_ns =
 		rate.is_too_fast ? 1 / shortest_gap_ns(&disturbance) : entries / MAX(ns, 1);
+	return rate;
+}
+
+struct trial_rate trial_rate(const struct trial_log *log, unsigned breakpoint,
+			     const struct disturbance *usual)
+{
+	double hit_ns = trap_ns(log, first_warm_hit(log, breakpoint), usual->hit_ns);
+	struct trial_rate rate =
+		rate_under(log, breakpoint, (struct disturbance){hit_ns, usual->cold_ns});
+	const struct trial_rate least =
+		rate_under(log, breakpoint, (struct disturbance){LEAST_TRAP_SHARE * hit_ns, 0});
+
+	rate.least_entries_per_ns = MIN(least.entries_per_ns, rate.entries_per_ns);
 	return rate;
 }

@@ -1,5 +1,5 @@
 /*
- * From the log of a trial to how often the function would have been entered without it. A hit costs
+ * From the log of a trial to how often a function would have been entered without it. A hit costs
  * its trap, and in a VM also the target's predictors and TLB, so that it runs slowly for a while.
  */
 #pragma once
@@ -22,10 +22,12 @@ double shortest_gap_ns(const struct disturbance *disturbance);
 bool needs_twin(const struct disturbance *disturbance, double gap_ns);
 
 struct trial_rate {
-	bool is_known;	       /* False if the target hardly ran on that CPU. */
-	bool is_too_fast;      /* Then the rate is only the highest that can be timed. */
-	double entries_per_ns; /* Of undisturbed CPU time. */
-	double hit_ns;	       /* What a trap cost in this trial. */
+	bool is_known;	  /* False if the target hardly ran on that CPU, or others took the hits. */
+	bool is_too_fast; /* Then the rate is only the highest that can be timed. */
+	double entries_per_ns;	     /* Of undisturbed CPU time. */
+	double least_entries_per_ns; /* Had its hits cost the least that they may have. */
+	double hit_ns;		     /* What a trap cost in this trial. */
 };
 
-struct trial_rate trial_rate(const struct trial_log *log, const struct disturbance *usual);
+struct trial_rate trial_rate(const struct trial_log *log, unsigned breakpoint,
+			     const struct disturbance *usual);

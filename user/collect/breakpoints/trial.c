@@ -16,9 +16,8 @@
 enum trial_event {
 	DEADLINE,
 	SWITCHES,
-	ENTRY,
-	TWIN,
-	TRIAL_EVENTS
+	FIRST_BREAKPOINT,
+	TRIAL_EVENTS = FIRST_BREAKPOINT + MAX_BREAKPOINTS
 };
 
 struct trials {
@@ -76,7 +75,7 @@ struct trials *trials_new(const struct commons *commons, GError **error)
 {
 	owned(trials) trials = g_new(struct trials, 1);
 
-	*trials = (struct trials){breakpoints_bpf__open(), {-1, -1, -1, -1}, 0};
+	*trials = (struct trials){breakpoints_bpf__open(), {[0 ... TRIAL_EVENTS - 1] = -1}, 0};
 	if (trials->bpf)
 		commons_lend_maps(commons, trials->bpf->obj);
 	if (!trials->bpf || breakpoints_bpf__load(trials->bpf) != 0) {
@@ -115,22 +114,33 @@ static bool arm(const struct trials *trials, enum trial_event which, unsigned mo
 	return ioctl(trials->events[which], PERF_EVENT_IOC_REFRESH, most_hits) == 0;
 }
 
+static bool add_breakpoints(struct trials *trials, const struct trial_plan *plan)
+{
+	const struct breakpoints_bpf *bpf = trials->bpf;
+	const struct bpf_program *programs[MAX_BREAKPOINTS] = {
+		bpf->progs.on_first, bpf->progs.on_second, bpf->progs.on_third};
+
+	for (unsigned i = 0; i < MIN(plan->count, MAX_BREAKPOINTS); i++) {
+		if (!add_event(trials, FIRST_BREAKPOINT + i, breakpoint_at(plan->addresses[i]),
+			       plan->cpu, programs[i]) ||
+		    !arm(trials, FIRST_BREAKPOINT + i, plan->most_entries))
+			return false;
+	}
+	return true;
+}
+
 bool trial_begin(struct trials *trials, const struct trial_plan *plan)
 {
 	struct breakpoints_bpf *bpf = trials->bpf;
-	int cpu = plan->cpu;
 
-	bpf->bss->trial =
-		(struct trial_log){.layout = plan->layout, .most_entries = plan->most_entries};
-	if (add_event(trials, DEADLINE, event_of_timer(plan->longest_ns), cpu,
+	bpf->bss->trial = (struct trial_log){.layout = plan->layout,
+					     .most_entries = plan->most_entries,
+					     .has_twin = plan->has_twin,
+					     .sampling_cost_ns = plan->sampling_cost_ns};
+	if (add_event(trials, DEADLINE, event_of_timer(plan->longest_ns), plan->cpu,
 		      bpf->progs.on_deadline) &&
-	    add_event(trials, SWITCHES, each_switch, cpu, bpf->progs.on_switch) &&
-	    add_event(trials, ENTRY, breakpoint_at(plan->address), cpu, bpf->progs.on_entry) &&
-	    arm(trials, ENTRY, plan->most_entries) &&
-	    (!plan->twin_address ||
-	     (add_event(trials, TWIN, breakpoint_at(plan->twin_address), cpu, bpf->progs.on_twin) &&
-	      arm(trials, TWIN, plan->most_entries))) &&
-	    arm(trials, DEADLINE, 1))
+	    add_event(trials, SWITCHES, each_switch, plan->cpu, bpf->progs.on_switch) &&
+	    add_breakpoints(trials, plan) && arm(trials, DEADLINE, 1))
 		return true;
 	trial_end(trials);
 	return false;

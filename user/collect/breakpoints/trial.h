@@ -1,7 +1,7 @@
 /*
- * One hardware breakpoint, armed on one CPU for a few hits or milliseconds. Nothing in the target
- * is written, and the kernel disarms it at either limit with no help from us. A breakpoint bound to
- * a thread would cost that thread time at each context switch, and miss those that start later.
+ * Hardware breakpoints, armed on one CPU for a few hits or milliseconds. Nothing in the target
+ * is written, and the kernel disarms each at either limit with no help from us. A breakpoint bound
+ * to a thread would cost that thread time at each context switch, and miss those that start later.
  */
 #pragma once
 
@@ -12,15 +12,19 @@
 
 struct trial_plan {
 	int cpu;
-	uint64_t layout; /* See struct tracked_process. */
-	uint64_t address;
-	uint64_t twin_address; /* Of the instruction after that, or 0 for no second breakpoint. */
-	unsigned most_entries;
+	uint64_t layout;	   /* See struct tracked_process. */
+	uint64_t sampling_cost_ns; /* Of that CPU so far; see struct cpu_activity. */
+	uint64_t addresses[MAX_BREAKPOINTS];
+	unsigned count;
+	bool has_twin;	       /* See struct trial_log. */
+	unsigned most_entries; /* Of each. */
 	uint64_t longest_ns;
 };
 
-/* What arming and closing one costs its CPU, in timer interrupts. */
-#define TRIAL_INTERRUPTS 6
+/* What arming and closing costs the CPU, in timer interrupts: for a trial, and for each breakpoint.
+ */
+#define TRIAL_INTERRUPTS 3
+#define BREAKPOINT_INTERRUPTS 3
 
 struct trials;
 
@@ -32,7 +36,7 @@ DEFINE_OWNED(trials, trials_free)
 /* What the trap of a hit cost bpfprof itself. */
 double trials_hit_ns(const struct trials *trials);
 
-/* One at a time. False if the CPU has no debug register to spare, or has gone offline. */
+/* One at a time. False if the CPU has too few debug registers to spare, or has gone offline. */
 bool trial_begin(struct trials *trials, const struct trial_plan *plan);
 
 /* Gives back the registers. The log holds until the next trial begins. */

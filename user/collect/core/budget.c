@@ -25,7 +25,7 @@ static const struct terms {
 	double shares[NEED_MUCH + 1];
 	double first_credit_ms, most_credit_ms, reserve_ms, most_debt_ms;
 } all_terms[SPENDER_COUNT] = {
-	[SPENDER_BREAKPOINTS] = {{0, 0.04, 0.10}, 3, 3, 0, 0},
+	[SPENDER_BREAKPOINTS] = {{0, 0.03, 0.20}, 3, 5, 0, 0},
 	[SPENDER_PROBES] = {{0, 0.03, 0.12}, 2.5, 10, 1, 3},
 	[SPENDER_HEAP] = {{0, 0.45, 0.45}, 0, 100, 0, 10},
 };

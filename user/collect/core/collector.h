@@ -50,6 +50,8 @@ struct collector_ops {
 	void (*see_time)(void *self, const struct member *member, uint64_t ns);
 	void (*see_branch)(void *self, const struct member *member, const struct image *target,
 			   const struct sampled_branch *branch);
+	void (*see_reading)(void *self, const struct member *member,
+			    const struct counter_reading *reading);
 	void (*see_stack)(void *self, struct member *member, const struct stack_event *event);
 
 	/* Sets *counts if it counts calls of the function by context. NULL is any of the file's. */

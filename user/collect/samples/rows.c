@@ -32,6 +32,17 @@ static uint64_t sampled_ns_of(const struct draining *draining, const struct reco
 	return GPOINTER_TO_SIZE(g_hash_table_lookup(draining->sampled_ns, recording));
 }
 
+static void add_short_traces(struct profile *profile, const struct sampled_time *time,
+			     uint64_t stop)
+{
+	if (stop == STOP_SYSTEM_CALL)
+		table_add(&profile->short_traces,
+			  &(struct short_traces){time->at, time->samples, 0});
+	else if (stop != STOP_LENGTH)
+		table_add(&profile->short_traces,
+			  &(struct short_traces){time->at, 0, time->samples});
+}
+
 static void add_sample(struct draining *draining, struct member *member,
 		       const struct count_slot *slot)
 {
@@ -56,6 +67,7 @@ static void add_sample(struct draining *draining, struct member *member,
 	if (!(slot->key.detail & DETAIL_UNTRACED)) {
 		profile->totals[TOTAL_LOOKAHEAD_SAMPLES] += slot->count;
 		profile->stops[MIN(stop, STOP_REASON_COUNT - 1)] += slot->count;
+		add_short_traces(profile, &time, stop);
 	}
 }
 
@@ -100,6 +112,28 @@ static void add_record(const struct member *member, const struct count_slot *slo
 				&branch);
 }
 
+static void add_reading(const struct member *member, const struct count_slot *slot)
+{
+	struct window *window = member->recording->window;
+	struct counter_reading row = {
+		.at = window_locate(window, member_find(member, slot->key.space, slot->key.from),
+				    slot->key.from),
+	};
+
+	if (slot->key.to == COUNTER_FOUND) {
+		row.counters = slot->count;
+	} else if (slot->key.to == COUNTER_WEIGHT) {
+		row.weight = slot->weight;
+	} else {
+		row.rise = slot->weight;
+		row.readings = slot->count;
+	}
+	if (!row.at)
+		return;
+	table_add(&window->profile->counter_readings, &row);
+	collectors_call(member->recording->collectors, see_reading, member, &row);
+}
+
 static void add_slot(const struct count_slot *slot, void *data)
 {
 	struct draining *draining = data;
@@ -107,7 +141,9 @@ static void add_slot(const struct count_slot *slot, void *data)
 
 	if (!member)
 		return;
-	if (!(slot->key.detail & DETAIL_SAMPLE))
+	if (slot->key.detail == DETAIL_COUNTER)
+		add_reading(member, slot);
+	else if (!(slot->key.detail & DETAIL_SAMPLE))
 		add_record(member, slot);
 	else if (slot->key.detail & DETAIL_OF_STACK)
 		member->recording->window->profile->totals[TOTAL_HARDWARE_SAMPLES] += slot->count;

@@ -88,8 +88,10 @@ static void add_sampled(struct search *search, const struct sampled_branch *take
 		return;
 
 	struct sampled both = sampled_of_branch(estimator_paces(estimator), taken);
-	if (passed)
+	if (passed) {
 		sampled_add(&both, passed);
+		both = sampled_at(estimator_paces(estimator), &both, taken->from);
+	}
 
 	struct figure executions = estimate_sampled(estimator, &both, node->module);
 	add_if_lopsided(search, &(struct branch){node, location_address(taken->from),

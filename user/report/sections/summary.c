@@ -101,11 +101,11 @@ char *summary_missing_scale(const struct report *report)
 
 	if (call_graph_is_scaled(report->graph) || profile->sampled_branches.rows->len == 0)
 		return NULL;
-	return g_strdup_printf("none, so samples give shares and not counts: %s",
-			       profile->totals[TOTAL_BREAKPOINT_HITS] ||
-					       profile->totals[TOTAL_PROBE_HITS]
-				       ? "too few sampled calls were also counted"
-				       : "no breakpoint or probe counted a call");
+	return g_strdup_printf(
+		"none, so samples give shares and not counts: %s",
+		profile->totals[TOTAL_BREAKPOINT_HITS] || profile->totals[TOTAL_PROBE_HITS]
+			? "too few sampled calls were also counted"
+			: "no breakpoint, probe or counter of the program's counted a call");
 }
 
 GPtrArray *summary_facts(const struct report *report)

@@ -1,0 +1,26 @@
+/*
+ * The places where a profile has measured the pace: the program's own counters, and the functions
+ * that had breakpoints. Each is held against the balanced weight there.
+ */
+#pragma once
+
+#include "estimate/balance.h"
+
+struct gauge {
+	uint32_t point; /* NO_POINT for one that stands for many places. */
+	double scale;
+	double noise;	 /* The doubt of the scale at its own place, */
+	double spread;	 /* and what is added to it anywhere else. */
+	bool is_in_pool; /* Another gauge stands for it too. */
+};
+
+/* Of struct gauge. */
+GArray *gauges_read(const struct profile *profile, const struct paths *paths,
+		    const struct balance *balance);
+
+/* What they say together of the whole program, with its doubt in `noise`. False if nothing. */
+bool gauges_combine(GArray *gauges, struct gauge *overall);
+
+/* Of struct anchor: the gauges that are sure enough to overrule `scale`, and the calls to them. */
+GArray *gauges_anchor(GArray *gauges, double scale, const struct profile *profile,
+		      const struct paths *paths);
