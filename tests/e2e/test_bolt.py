@@ -101,9 +101,10 @@ def test_inference_adds_one_path_through_what_ran(tmp_path, profile, export, fir
         "-o", "app", cwd=tmp_path)
     made = synthetic.Profile(path=str(tmp_path / "app"), identity="a1b2c3d4")
     start = made.function("_start", 0x10000, 12)
-    made.add("sampled_runs", start + first, start + last, 1, 1000)
+    made.add("sampled_runs", start + first, start + last, 100, 1000)
     if first == 0:
-        made.branch(start + 2, start + 6, synthetic.CONDITIONAL, 1000, records=1)
+        made.branch(start + 2, start + 6, synthetic.CONDITIONAL, 1000)
+        made.time(start, 1000)
     made.write(profile)
 
     def branches(*options):

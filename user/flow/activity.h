@@ -3,6 +3,7 @@
 
 #include "binary/binary.h"
 #include "estimate/estimator.h"
+#include "estimate/sufficiency.h"
 #include "flow/source.h"
 
 struct activity {
@@ -27,6 +28,7 @@ struct flow {
 	struct estimator *own_estimator; /* The same, or NULL if that is borrowed. */
 	uint64_t record_count;	     /* The executions that an average branch record stands for. */
 	struct activity *activities; /* Indexed like binary_functions(). */
+	struct sufficiency sufficiency;
 	struct table returns;
 	GPtrArray *functions;
 	GHashTable *decoded; /* Functions whose dropped records are counted already. */
@@ -44,8 +46,3 @@ const void *flow_rows(const struct flow *flow, const struct table *table,
 
 /* Whether the function's probe saw so much of the captures that samples can add nothing. */
 bool flow_trusts_probe(const struct flow *flow, const struct function *function);
-
-static inline uint64_t flow_round(double count)
-{
-	return count < 0x1p64 - 0x1p12 ? (uint64_t)(count + 0.5) : UINT64_MAX;
-}

@@ -1,5 +1,6 @@
 #include "flow/flow.h"
 
+#include "base/log.h"
 #include "flow/activity.h"
 #include "flow/module.h"
 
@@ -101,6 +102,7 @@ struct flow *flow_new(const struct estimator *estimator, const struct module *mo
 		.binary = binary,
 		.estimator = estimator,
 		.record_count = estimate_one_record(estimator),
+		.sufficiency = sufficiency_of_module(estimator_profile(estimator), module),
 		.activities = g_new0(struct activity, functions->len),
 		.functions = g_ptr_array_new(),
 		.decoded = g_hash_table_new(NULL, NULL),
@@ -207,6 +209,16 @@ bool flow_require_blocks(const struct flow *flow, GError **error)
 		    "the profile has only entry counts for %s, and no branches; capture for longer "
 		    "with the default options, or with --exact=edges",
 		    flow->module->path);
+}
+
+void flow_warn_if_too_short(const struct flow *flow)
+{
+	if (flow->sufficiency.verdict != VERDICT_TOO_SHORT)
+		return;
+
+	g_autofree char *advice = sufficiency_advice(&flow->sufficiency);
+	log_warning("the profile is too short to tell which code of %s is cold. %s",
+		    flow->module->path, advice);
 }
 
 uint64_t flow_dropped_records(const struct flow *flow)

@@ -74,6 +74,9 @@ bool flow_has_exact_blocks(const struct flow *flow, const struct function *funct
  */
 bool flow_require_blocks(const struct flow *flow, GError **error);
 
+/* Says how much longer to capture, if samples may have missed warm code. */
+void flow_warn_if_too_short(const struct flow *flow);
+
 /* Works for any function of the binary. Free each before taking the next, to keep memory low. */
 struct function_flow *function_flow_new(struct flow *flow, const struct function *function);
 void function_flow_free(struct function_flow *counts);

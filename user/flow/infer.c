@@ -1,69 +1,41 @@
 /*
- * Two passes over the graph. The first leads flow from the entry to each block that is known to
- * have run. The second leads it on to the exits and, if asked, gives a trickle to the unseen edges
- * that probably ran too.
+ * A trace starts and ends anywhere, so the solver first extends what was seen to whole calls. Then
+ * the edges that no sample took get the little that may be expected of them.
  */
 #include "flow/infer.h"
 
+#include <math.h>
+
+#include "base/circulation.h"
 #include "flow/activity.h"
 #include "flow/odds.h"
 
-/* An edge is taken to have run if the chance of that is at least this. */
-#define LEAST_CHANCE 0.02
-/* The chance that a block which ran ever took the likeliest of several ways out. */
-#define CHANCE_OF_LIKELIEST 0.8
-/* This many records of a branch, all going another way, halve the chance of an edge. */
-#define HALVING_RECORDS 3
+/* What the solver pays for each execution. An unlikely way out adds its bits of surprise. */
+#define COST_OF_UNSEEN_EDGE 2
+#define COST_OF_SIDE_ENTRY 1000
+#define COST_OF_ENDLESS_LOOP 10000
+#define COST_OF_LOSING_SAMPLES 1000000
+#define COST_OF_DENYING_PROBE 1000000000000
+
 /* Beside samples, the odds count as this share of one record. */
 #define WEIGHT_OF_ODDS 0.5
-
-/* A call is taken to have been made if the chance that its block ran is at least this. */
-#define CHANCE_OF_CALL 0.3
-
-#define NO_EDGE UINT32_MAX
-
-struct node {
-	double count, inflow, outflow;
-	double chance;	    /* That it ever ran. */
-	double best_supply; /* What the likeliest edge that leads forward to it would bring, */
-	uint32_t best_edge; /* and that edge. */
-	bool is_reached;    /* One such edge has flow. */
-};
+/*
+ * The records expected of an unseen way out of a block that ran, before its odds. Instrumentation
+ * on LLVM shows that this does not depend on how often the block was seen.
+ */
+#define UNSEEN_RECORDS 0.15
+/* An unseen edge or call probably ran if this many records are expected of it. */
+#define LIKELY_RECORDS 0.003
+#define LOWEST_FLOOR 4
 
 struct inference {
+	const struct flow *flow;
 	struct function_flow *counts;
 	const struct cfg *cfg;
 	const struct block_order *order;
-	struct node *nodes;
-	double *flows; /* For each edge, as are the odds. */
 	const double *odds;
-	double record; /* The executions that a branch record stands for. */
-	enum unseen_edges unseen;
+	uint64_t record; /* The executions that a branch record stands for. */
 };
-
-static void add_flow(const struct inference *inference, uint32_t index, double amount)
-{
-	const struct edge *edge = cfg_edge(inference->cfg, index);
-
-	if (amount <= 0)
-		return;
-	inference->flows[index] += amount;
-	inference->nodes[edge->from_block].outflow += amount;
-	if (edge->to_block != NO_BLOCK) {
-		inference->nodes[edge->to_block].inflow += amount;
-		inference->nodes[edge->to_block].is_reached |= !closes_loop(inference->order, edge);
-	}
-}
-
-/* The block that an edge leads forward to, or NULL. */
-static struct node *node_ahead(const struct inference *inference, uint32_t index)
-{
-	const struct edge *edge = cfg_edge(inference->cfg, index);
-
-	return edge->to_block == NO_BLOCK || closes_loop(inference->order, edge)
-		       ? NULL
-		       : &inference->nodes[edge->to_block];
-}
 
 /* A trace can start inside a block, and a probe can count a call in one that no trace reached. */
 static void count_known_blocks(struct function_flow *counts)
@@ -88,142 +60,157 @@ static void count_known_blocks(struct function_flow *counts)
 	}
 }
 
-static void take_measurements(const struct inference *inference)
+/* It carries at least what was seen, and `cost` is for each execution beyond that. */
+static uint32_t add_arc(struct circulation *graph, uint32_t from, uint32_t to, uint64_t seen,
+			int64_t cost)
 {
-	const struct function_flow *counts = inference->counts;
+	uint32_t arc = circulation_add_arc(graph, from, to);
 
-	for (uint32_t i = 0; i < inference->cfg->blocks->len; i++)
-		inference->nodes[i] =
-			(struct node){.count = counts->block_counts[i], .best_edge = NO_EDGE};
-	for (uint32_t i = 0; i < inference->cfg->edges->len; i++)
-		add_flow(inference, i, counts->edges[i].count);
-	inference->nodes[0].inflow += MAX(counts->entries, 1);
+	if (seen)
+		circulation_observe(graph, arc,
+				    (struct observation){seen, UNBOUNDED, COST_OF_LOSING_SAMPLES});
+	if (cost)
+		circulation_observe(graph, arc, (struct observation){0, seen, cost});
+	return arc;
 }
 
 /* An edge's claim on more flow, to be compared with those of the other ways out of its block. */
-static double claim_of(const struct inference *inference, uint32_t index)
+static double claim_of(const struct inference *inference, uint32_t edge)
 {
-	return inference->counts->edges[index].count +
-	       WEIGHT_OF_ODDS * inference->record * inference->odds[index];
+	return inference->counts->edges[edge].count +
+	       WEIGHT_OF_ODDS * inference->record * inference->odds[edge];
 }
 
-static void find_likeliest_paths(const struct inference *inference)
+static void add_ways_out(const struct inference *inference, struct circulation *graph,
+			 uint32_t index)
 {
-	for (uint32_t rank = 0; rank < inference->cfg->blocks->len; rank++) {
-		uint32_t index = inference->order->blocks[rank];
-		const struct node *node = &inference->nodes[index];
-		double supply = MAX(MAX(node->count, node->inflow), node->best_supply);
-		double claims = node->outflow + WEIGHT_OF_ODDS * inference->record;
+	const struct block *block = cfg_block(inference->cfg, index);
+	double best = 0;
 
-		for_each_edge_of(i, cfg_block(inference->cfg, index)) {
-			struct node *next = node_ahead(inference, i);
-			double share = supply * claim_of(inference, i) / claims;
+	for_each_edge_of(i, block)
+		best = MAX(best, claim_of(inference, i));
+	for_each_edge_of(i, block) {
+		const struct edge *edge = cfg_edge(inference->cfg, i);
+		uint64_t seen = inference->counts->edges[i].count;
+		uint32_t to = edge->to_block == NO_BLOCK
+				      ? 2 * inference->cfg->blocks->len
+				      : 2 * edge->to_block + closes_loop(inference->order, edge);
 
-			if (next && share > next->best_supply) {
-				next->best_supply = share;
-				next->best_edge = i;
-			}
+		add_arc(graph, 2 * index + 1, to, seen,
+			ceil(log2(best / claim_of(inference, i))) +
+				(seen ? 0 : COST_OF_UNSEEN_EDGE));
+	}
+}
+
+/* Flow that went to a cold part comes back in the middle, as flow comes to the part itself. */
+static int64_t cost_of_side_entry(const struct function_flow *counts)
+{
+	array_for_each(const struct flow_call, call, counts->calls) {
+		if (call->callee && call->callee->is_cold_part)
+			return 0;
+	}
+	return counts->function->is_cold_part ? 0 : COST_OF_SIDE_ENTRY;
+}
+
+/*
+ * The edges are the arcs of their own numbers. Block N is the next arc, from node 2N to 2N + 1. An
+ * edge that closes a loop joins behind that arc, so that going round cannot pass for arriving.
+ */
+static struct circulation *build_graph(const struct inference *inference)
+{
+	const struct function_flow *counts = inference->counts;
+	uint32_t blocks = inference->cfg->blocks->len, outside = 2 * blocks;
+	struct circulation *graph = circulation_new(outside + 1);
+	int64_t side_entry_cost = cost_of_side_entry(counts);
+	g_autofree uint64_t *rounds = g_new0(uint64_t, blocks);
+	g_autofree bool *loops = g_new0(bool, blocks);
+
+	for (uint32_t i = 0; i < blocks; i++)
+		add_ways_out(inference, graph, i);
+	for (uint32_t i = 0; i < inference->cfg->edges->len; i++) {
+		const struct edge *edge = cfg_edge(inference->cfg, i);
+
+		if (closes_loop(inference->order, edge)) {
+			rounds[edge->to_block] =
+				saturating_add(rounds[edge->to_block], counts->edges[i].count);
+			loops[edge->from_block] = true;
 		}
 	}
+	for (uint32_t i = 0; i < blocks; i++)
+		add_arc(graph, 2 * i, 2 * i + 1,
+			MAX(saturating_subtract(counts->block_counts[i], rounds[i]),
+			    MIN(rounds[i], inference->record)),
+			0);
+
+	uint32_t entry = add_arc(graph, outside, 0,
+				 MAX(counts->entries, !counts->function->is_cold_part), 0);
+	if (counts->entries && flow_trusts_probe(inference->flow, counts->function))
+		circulation_observe(
+			graph, entry,
+			(struct observation){0, counts->entries, COST_OF_DENYING_PROBE});
+	for (uint32_t i = 0; i < blocks; i++) {
+		const struct block *block = cfg_block(inference->cfg, i);
+
+		if (i > 0 && (block->is_entry || block->is_landing_pad || !block->is_reached))
+			add_arc(graph, outside, 2 * i, 0, side_entry_cost);
+		if (!block->edge_count || loops[i])
+			add_arc(graph, 2 * i + 1, outside, 0, loops[i] ? COST_OF_ENDLESS_LOOP : 0);
+	}
+	return graph;
 }
 
-static void reach_known_blocks(const struct inference *inference)
+static void raise_to(uint64_t *count, uint64_t least)
 {
-	double most = MIN(inference->record, inference->counts->entries ?: inference->record);
-
-	find_likeliest_paths(inference);
-	for (uint32_t rank = inference->cfg->blocks->len; rank-- > 0;) {
-		const struct node *node = &inference->nodes[inference->order->blocks[rank]];
-		double count = MAX(node->count, node->outflow);
-
-		if (!node->is_reached && node->best_edge != NO_EDGE)
-			add_flow(inference, node->best_edge, MIN(count, most));
-	}
+	*count = MAX(*count, least);
 }
 
-/* Sets the chance of each way out of a block that ran: 0 for those that are to stay cold. */
-static void weigh_ways_out(const struct inference *inference, uint32_t index, double *chances)
+static void conserve_flow(const struct inference *inference)
 {
-	const struct block *block = cfg_block(inference->cfg, index);
-	const struct node *node = &inference->nodes[index];
-	double sampled = 0, best = 0;
-	bool leads_on = false;
+	struct function_flow *counts = inference->counts;
+	uint32_t edges = inference->cfg->edges->len, blocks = inference->cfg->blocks->len;
+	owned(circulation) graph = build_graph(inference);
 
-	for_each_edge_of(i, block) {
-		sampled += inference->counts->edges[i].count;
-		best = MAX(best, inference->odds[i]);
-		leads_on |= inference->flows[i] > 0 &&
-			    !closes_loop(inference->order, cfg_edge(inference->cfg, i));
+	circulation_solve(graph);
+	for (uint32_t i = 0; i < blocks; i++) {
+		uint64_t leaving = 0;
+
+		for_each_edge_of(edge, cfg_block(inference->cfg, i)) {
+			raise_to(&counts->edges[edge].count, circulation_flow(graph, edge));
+			leaving = saturating_add(leaving, circulation_flow(graph, edge));
+		}
+		raise_to(&counts->block_counts[i],
+			 MAX(leaving, circulation_flow(graph, edges + i)));
 	}
-
-	double likeliest = node->chance;
-	if (block->edge_count > 1)
-		likeliest *=
-			CHANCE_OF_LIKELIEST / (1 + sampled / inference->record / HALVING_RECORDS);
-	for_each_edge_of(i, block) {
-		double chance = inference->flows[i] > 0 ? 1 : likeliest * inference->odds[i] / best;
-		bool is_wanted = inference->flows[i] > 0 ||
-				 (inference->unseen == UNSEEN_IF_LIKELY && chance >= LEAST_CHANCE);
-		bool is_needed = !leads_on && inference->odds[i] == best;
-
-		leads_on |=
-			is_needed && !closes_loop(inference->order, cfg_edge(inference->cfg, i));
-		chances[i] = is_wanted || is_needed ? MAX(chance, G_MINFLOAT) : 0;
-	}
+	if (!counts->entries && !counts->function->is_cold_part)
+		counts->entries = circulation_flow(graph, edges + blocks);
 }
 
-/* All that has not left the block moves on, since what goes round a loop comes out of it too. */
-static void lead_flow_on(const struct inference *inference, uint32_t index, const double *chances)
+/* Leaves at zero the edges of which less than `least` is expected, unless flow would end there. */
+static void guess_unseen_edges(const struct inference *inference, double least)
 {
-	const struct block *block = cfg_block(inference->cfg, index);
-	const struct node *node = &inference->nodes[index];
-	double surplus = MAX(node->count - node->outflow, 0), claims = 0, onward_claims = 0;
-	double trickle = WEIGHT_OF_ODDS * MIN(node->count, inference->record);
-
-	for_each_edge_of(i, block) {
-		double claim = chances[i] > 0 ? claim_of(inference, i) : 0;
-
-		claims += claim;
-		if (!closes_loop(inference->order, cfg_edge(inference->cfg, i)))
-			onward_claims += claim;
-	}
-	for_each_edge_of(i, block) {
-		bool is_onward = !closes_loop(inference->order, cfg_edge(inference->cfg, i));
-		struct node *next = node_ahead(inference, i);
-		if (chances[i] <= 0)
-			continue;
-
-		double amount =
-			surplus * claim_of(inference, i) / (is_onward ? onward_claims : claims);
-		if (inference->flows[i] <= 0)
-			amount = MAX(MAX(amount, trickle * inference->odds[i]), G_MINFLOAT);
-		add_flow(inference, i, amount);
-		if (next)
-			next->chance += chances[i];
-	}
-}
-
-static void reach_exits(const struct inference *inference)
-{
-	g_autofree double *chances = g_new0(double, inference->cfg->edges->len);
+	struct function_flow *counts = inference->counts;
+	g_autofree uint64_t *guessed = g_new0(uint64_t, inference->cfg->blocks->len);
 
 	for (uint32_t rank = 0; rank < inference->cfg->blocks->len; rank++) {
 		uint32_t index = inference->order->blocks[rank];
-		struct node *node = &inference->nodes[index];
+		const struct block *block = cfg_block(inference->cfg, index);
+		uint64_t known = counts->block_counts[index];
+		double supply =
+			known ? UNSEEN_RECORDS * MIN(known, inference->record) : guessed[index];
 
-		node->chance = index == 0 || node->count > 0 ? 1 : MIN(node->chance, 1);
-		node->count = MAX(node->count, MAX(node->inflow, node->outflow));
-		if (node->count <= 0)
-			continue;
-		weigh_ways_out(inference, index, chances);
-		lead_flow_on(inference, index, chances);
+		raise_to(&counts->block_counts[index], guessed[index]);
+		for_each_edge_of(i, block) {
+			uint32_t to = cfg_edge(inference->cfg, i)->to_block;
+			double expected = supply * inference->odds[i];
+			bool leads_on = !known && inference->odds[i] * block->edge_count >= 1;
+
+			if (counts->edges[i].count || !supply || (expected < least && !leads_on))
+				continue;
+			counts->edges[i].count = MAX(saturating_round(expected), 1);
+			if (to != NO_BLOCK)
+				guessed[to] = saturating_add(guessed[to], counts->edges[i].count);
+		}
 	}
-}
-
-static void raise_count(uint64_t *count, double inferred)
-{
-	if (inferred > 0)
-		*count = MAX(*count, MAX(flow_round(inferred), 1));
 }
 
 static int compare_calls(const void *a, const void *b)
@@ -253,15 +240,16 @@ static void add_departures(const struct flow *flow, const struct function_flow *
 	}
 }
 
-static void add_likely_calls(const struct flow *flow, const struct inference *inference,
-			     uint32_t index, GArray *likely)
+static void add_likely_calls(const struct inference *inference, uint32_t index, GArray *likely)
 {
+	const struct flow *flow = inference->flow;
 	const struct block *block = cfg_block(inference->cfg, index);
-	const struct node *node = &inference->nodes[index];
+	uint64_t count = MIN(inference->counts->block_counts[index],
+			     ceil(WEIGHT_OF_ODDS * inference->record));
 
-	for (uint32_t i = 0;
-	     node->count > 0 && node->chance >= CHANCE_OF_CALL && i < block->instruction_count;
-	     i++) {
+	if (count < LIKELY_RECORDS * inference->record)
+		return;
+	for (uint32_t i = 0; i < block->instruction_count; i++) {
 		const struct instruction *instruction =
 			cfg_instruction(inference->cfg, block->first_instruction + i);
 		if (instruction->transfer != TRANSFER_CALL)
@@ -269,14 +257,23 @@ static void add_likely_calls(const struct flow *flow, const struct inference *in
 
 		struct flow_call call = {instruction->address,
 					 location_make(flow->module->number, instruction->target),
-					 binary_function_at(flow->binary, instruction->target), 0,
-					 0};
-		raise_count(&call.count, MIN(node->count, WEIGHT_OF_ODDS * inference->record));
+					 binary_function_at(flow->binary, instruction->target),
+					 count, 0};
 		if (call.callee && call.callee->address == instruction->target &&
 		    !flow_trusts_probe(flow, call.callee) &&
 		    !g_array_binary_search(inference->counts->calls, &call, compare_calls, NULL))
 			g_array_append_val(likely, call);
 	}
+}
+
+/* A probe sees every call, so it can show a function that ran less often than a record says. */
+static uint64_t record_in(const struct flow *flow, const struct function_flow *counts)
+{
+	uint64_t record = MAX(flow->record_count, 1);
+
+	return counts->entries && flow_activity(flow, counts->function)->counted
+		       ? MIN(counts->entries, record)
+		       : record;
 }
 
 void function_flow_infer(const struct flow *flow, struct function_flow *counts,
@@ -290,26 +287,49 @@ void function_flow_infer(const struct flow *flow, struct function_flow *counts,
 
 	owned(block_order) order = block_order_new(cfg);
 	g_autofree double *odds = odds_of_edges(flow, counts, order);
-	g_autofree double *flows = g_new0(double, cfg->edges->len);
-	g_autofree struct node *nodes = g_new0(struct node, cfg->blocks->len);
-	struct inference inference = {
-		counts, cfg, order, nodes, flows, odds, MAX(flow->record_count, 1), unseen};
-
-	take_measurements(&inference);
-	reach_known_blocks(&inference);
-	/* What the entry block sends on and no edge brings back has come from callers. */
-	if (!counts->entries && !counts->function->is_cold_part)
-		raise_count(&counts->entries, MAX(nodes[0].outflow - nodes[0].inflow, 1));
-	reach_exits(&inference);
-	for (uint32_t i = 0; i < cfg->blocks->len; i++)
-		raise_count(&counts->block_counts[i], nodes[i].count);
-	for (uint32_t i = 0; i < cfg->edges->len; i++)
-		raise_count(&counts->edges[i].count, flows[i]);
-
+	struct inference inference = {flow, counts, cfg, order, odds, record_in(flow, counts)};
 	g_autoptr(GArray) likely = array_new(struct flow_call);
+
+	conserve_flow(&inference);
+	if (flow->sufficiency.verdict == VERDICT_TOO_SHORT)
+		guess_unseen_edges(&inference, 0);
+	else if (unseen == UNSEEN_IF_LIKELY)
+		guess_unseen_edges(&inference, LIKELY_RECORDS * inference.record);
 	for (uint32_t i = 0; i < cfg->blocks->len; i++)
-		add_likely_calls(flow, &inference, i, likely);
+		add_likely_calls(&inference, i, likely);
 	add_departures(flow, counts, likely);
 	g_array_append_vals(counts->calls, likely->data, likely->len);
 	g_array_sort(counts->calls, compare_calls);
+}
+
+uint64_t flow_floor(const struct flow *flow)
+{
+	return flow->sufficiency.verdict == VERDICT_TOO_SHORT
+		       ? MAX(flow->record_count / FLOORS_IN_A_RECORD, LOWEST_FLOOR)
+		       : 0;
+}
+
+void function_flow_raise_to_floor(const struct flow *flow, struct function_flow *counts)
+{
+	const struct cfg *cfg = counts->cfg;
+	uint64_t least = flow_floor(flow);
+
+	if (!least || flow_has_exact_blocks(flow, counts->function) || !cfg->blocks->len)
+		return;
+	count_known_blocks(counts);
+
+	owned(block_order) order = block_order_new(cfg);
+	g_autofree double *odds = odds_of_edges(flow, counts, order);
+
+	for (uint32_t i = 0; i < cfg->edges->len; i++)
+		raise_to(&counts->edges[i].count, least);
+	conserve_flow(&(struct inference){flow, counts, cfg, order, odds, record_in(flow, counts)});
+	for (uint32_t index = 0; index < cfg->blocks->len; index++) {
+		const struct block *block = cfg_block(cfg, index);
+
+		raise_to(&counts->block_counts[index], least);
+		for (uint32_t i = 0; i < block->instruction_count; i++)
+			counts->instruction_counts[block->first_instruction + i] =
+				counts->block_counts[index];
+	}
 }

@@ -7,13 +7,26 @@
 
 #include "flow/flow.h"
 
-/* Which edges get a count though no sample took them. docs/performance.md compares the two. */
+/*
+ * Which edges get a count though no sample took them. If the profile is too short to tell cold code
+ * from unseen code, all do. docs/performance.md compares the ways.
+ */
 enum unseen_edges {
-	UNSEEN_IF_NEEDED, /* To lead flow to and from the code that ran. This keeps a layout dense.
-			   */
+	UNSEEN_IF_NEEDED, /* To lead flow to and from what ran. This keeps a layout dense. */
 	UNSEEN_IF_LIKELY, /* Also those that probably ran. This gives a compiler better odds. */
 };
 
 /* Only ever raises counts, and leaves exact ones alone. */
 void function_flow_infer(const struct flow *flow, struct function_flow *counts,
 			 enum unseen_edges unseen);
+
+#define FLOORS_IN_A_RECORD 16
+
+/*
+ * To a compiler, a count that is merely small is cold too. This is what to give it for unseen code:
+ * well below what one record stands for, and zero unless the profile is too short.
+ */
+uint64_t flow_floor(const struct flow *flow);
+
+/* Raises every count to that, with flow conserved, so that no compiler evens it away. */
+void function_flow_raise_to_floor(const struct flow *flow, struct function_flow *counts);

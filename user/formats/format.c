@@ -70,6 +70,8 @@ bool format_export(const struct format *format, const struct export_job *job, co
 {
 	if (!(format->write ? export_file : export_directory)(format, job, path, error))
 		return false;
+	if (job->flow)
+		flow_warn_if_too_short(job->flow);
 	if (format->explain_use)
 		format->explain_use(job, path);
 	return true;

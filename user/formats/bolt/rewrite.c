@@ -81,6 +81,7 @@ static GString *translate(struct bolt_tool *tool, struct flow *flow, GError **er
 
 static GString *make_fdata(struct bolt_tool *tool, struct flow *flow, GError **error)
 {
+	flow_warn_if_too_short(flow);
 	if (bolt_has_rewritten(flow_binary(flow)))
 		return translate(tool, flow, error);
 

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "binary/dwarf/debug_info.h"
 #include "binary/dwarf/discriminator.h"
+#include "flow/infer.h"
 #include "formats/llvm_names.h"
 #include "formats/samples/checks.h"
 
@@ -153,6 +154,8 @@ static const char *callee_name(struct builder *builder, const struct flow_call *
 static void add_function(struct builder *builder, const struct function *function)
 {
 	owned(function_flow) counts = function_flow_new(builder->flow, function);
+	function_flow_raise_to_floor(builder->flow, counts);
+
 	GArray *instructions = counts->cfg->instructions;
 	struct position position;
 
@@ -227,5 +230,8 @@ struct sample_tree *sample_tree_build(struct flow *flow, enum sample_dialect dia
 			add_function(&builder, function);
 	}
 	add_idle_cold_parts(&builder);
+	/* A compiler would take an unseen inlined call as proof that the function is cold anywhere.
+	 */
+	sample_tree_outline(tree, flow_floor(flow) * FLOORS_IN_A_RECORD / 2);
 	return check_outcome(&builder, error) ? g_steal_pointer(&tree) : NULL;
 }

@@ -2,8 +2,13 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "flow/infer.h"
 #include "formats/format.h"
 #include "formats/samples/build.h"
+
+/* Twice the share of all counts that LLVM takes for cold, and the highest line that it reads. */
+#define BALLAST_SHARE 2e-6
+#define LAST_LINE 0xffff
 
 /* The format has no escapes, and reads spaces, and some first characters, as its own syntax. */
 static void write_name(GString *out, const char *name)
@@ -51,6 +56,19 @@ static void write_body(GString *out, int depth, const struct sample_function *fu
 	}
 }
 
+/*
+ * To LLVM the lowest counts of a profile are cold, however high they are. So a function that no
+ * program has takes that place, below the floor that unseen code was given.
+ */
+static void write_ballast(GString *out, uint64_t count, double total)
+{
+	unsigned lines = MIN(BALLAST_SHARE * total / count + 1, LAST_LINE);
+
+	g_string_append_printf(out, "bpfprof.ballast:%" PRIu64 ":0\n", count);
+	for (unsigned line = 1; line <= lines; line++)
+		g_string_append_printf(out, " %u: %" PRIu64 "\n", line, count);
+}
+
 static bool write_llvm_sample(const struct export_job *job, GString *out, GError **error)
 {
 	owned(sample_tree) tree = sample_tree_build(job->flow, SAMPLES_FOR_LLVM, error);
@@ -59,6 +77,7 @@ static bool write_llvm_sample(const struct export_job *job, GString *out, GError
 		return false;
 
 	g_autoptr(GList) functions = sample_tree_ranking(tree);
+	double total = 0;
 
 	for (GList *item = functions; item; item = item->next) {
 		const struct sample_function *function = item->data;
@@ -67,7 +86,10 @@ static bool write_llvm_sample(const struct export_job *job, GString *out, GError
 		g_string_append_printf(out, ":%" PRIu64 ":%" PRIu64 "\n", function->total,
 				       function->entries);
 		write_body(out, 1, function);
+		total += function->total;
 	}
+	if (flow_floor(job->flow))
+		write_ballast(out, flow_floor(job->flow) / 2, total);
 	return true;
 }
 

@@ -57,6 +57,9 @@ struct sample_line *sample_function_line(struct sample_function *function,
 					 struct sample_place place);
 void sample_line_add_target(struct sample_line *line, const char *name, uint64_t count);
 
+/* Makes a plain line of each inlined call that has only counts below `least`. */
+void sample_tree_outline(struct sample_tree *tree, uint64_t least);
+
 /* The functions by falling total and the targets by falling count, then by name. */
 GList *sample_tree_ranking(const struct sample_tree *tree);
 GList *sample_line_ranking(const struct sample_line *line);
