@@ -20,7 +20,7 @@ def figures(name: str, folder: Path) -> list[Figure]:
             verdicts.append(judge(main_functions(profile), truth))
 
     def mean(field: str) -> float:
-        return statistics.mean(getattr(verdict, field) for verdict in verdicts)
+        return statistics.fmean(getattr(verdict, field) for verdict in verdicts)
 
     return [
         Figure(f"{name}: of the {TOP_FUNCTIONS} most called, with a count", mean("counted"),

@@ -35,6 +35,7 @@ struct reader {
 	const struct paths *paths;
 	const struct balance *balance;
 	GArray *gauges;
+	const struct breakpoint_trial *trials, *trials_end;
 };
 
 static void add_gauge(const struct reader *reader, uint32_t point, double scale, double noise,
@@ -121,18 +122,19 @@ static void read_trials_at_one_place(const struct reader *reader,
 /* One trial of a rare function says next to nothing, so all of them make one gauge. */
 static void pool_trials(const struct reader *reader)
 {
-	const struct table *table = &reader->profile->breakpoint_trials;
 	struct trial_sums sums = {0};
 	double between = 0, doubt = 0, says = 0;
 
-	table_for_each(const struct breakpoint_trial, trial, table)
+	for (const struct breakpoint_trial *trial = reader->trials; trial < reader->trials_end;
+	     trial++)
 		add_trials(&sums, trial, factor_at(reader, trial->function));
 	if (sums.trials < FEWEST_TRIALS || sums.entries <= 0 || sums.weight <= 0)
 		return;
 
 	double scale = sums.entries / sums.weight;
 
-	table_for_each(const struct breakpoint_trial, trial, table) {
+	for (const struct breakpoint_trial *trial = reader->trials; trial < reader->trials_end;
+	     trial++) {
 		uint32_t point = paths_find(reader->paths, trial->function);
 		double weight = trial->weight * factor_at(reader, trial->function);
 
@@ -148,7 +150,7 @@ static void pool_trials(const struct reader *reader)
 	g_array_append_val(reader->gauges, pool);
 }
 
-static void read_old_scale(const struct reader *reader)
+static void read_old_scale(const struct reader *reader, uint32_t module)
 {
 	const uint64_t *totals = reader->profile->totals;
 
@@ -157,21 +159,30 @@ static void read_old_scale(const struct reader *reader)
 
 	const struct gauge gauge = {
 		NO_POINT, (double)totals[TOTAL_SCALE_ENTRIES] / totals[TOTAL_SCALE_WEIGHT],
-		OLD_SCALE_NOISE, 0, false};
+		OLD_SCALE_NOISE, module ? OLD_SCALE_NOISE : 0, false};
 	g_array_append_val(reader->gauges, gauge);
 }
 
 GArray *gauges_read(const struct profile *profile, const struct paths *paths,
-		    const struct balance *balance)
+		    const struct balance *balance, uint32_t module)
 {
-	const struct reader reader = {profile, paths, balance, array_new(struct gauge)};
+	location_t start = location_make(module, 0),
+		   end = module ? start + MAX_ADDRESS : UINT64_MAX;
+	size_t reading_count, trial_count;
+	const struct counter_reading *readings =
+		table_range(&profile->counter_readings, start, end, &reading_count);
+	const struct breakpoint_trial *trials =
+		table_range(&profile->breakpoint_trials, start, end, &trial_count);
+	const struct reader reader = {profile, paths,
+				      balance, array_new(struct gauge),
+				      trials,  trials ? trials + trial_count : NULL};
 
-	table_for_each(const struct counter_reading, reading, &profile->counter_readings)
-		read_counter(&reader, reading);
-	table_for_each(const struct breakpoint_trial, trial, &profile->breakpoint_trials)
-		read_trials_at_one_place(&reader, trial);
+	for (size_t i = 0; i < reading_count; i++)
+		read_counter(&reader, &readings[i]);
+	for (size_t i = 0; i < trial_count; i++)
+		read_trials_at_one_place(&reader, &trials[i]);
 	pool_trials(&reader);
-	read_old_scale(&reader);
+	read_old_scale(&reader, module);
 	return reader.gauges;
 }
 
@@ -282,7 +293,7 @@ static void claim(const struct anchoring *anchoring, const struct gauge *gauge, 
 	}
 }
 
-GArray *gauges_anchor(GArray *gauges, double scale, const struct profile *profile,
+GArray *gauges_anchor(GArray *gauges, const double *scales, const struct profile *profile,
 		      const struct paths *paths)
 {
 	g_autoptr(GArray) calls = list_calls(paths);
@@ -298,7 +309,8 @@ GArray *gauges_anchor(GArray *gauges, double scale, const struct profile *profil
 		if (claims[i].precision == 0)
 			continue;
 
-		double factor = exp(claims[i].sum / claims[i].precision) / scale;
+		double factor = exp(claims[i].sum / claims[i].precision) /
+				scales[location_module(paths_point(paths, i)->at)];
 		const struct anchor anchor = {
 			i, CLAMP(factor, 1 / LARGEST_ANCHOR_FACTOR, LARGEST_ANCHOR_FACTOR),
 			MAX(1 / sqrt(claims[i].precision), COUNTER_NOISE)};

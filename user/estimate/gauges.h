@@ -14,13 +14,16 @@ struct gauge {
 	bool is_in_pool; /* Another gauge stands for it too. */
 };
 
-/* Of struct gauge. */
+/* Of struct gauge: those of the module with that number, or of all for 0. */
 GArray *gauges_read(const struct profile *profile, const struct paths *paths,
-		    const struct balance *balance);
+		    const struct balance *balance, uint32_t module);
 
 /* What they say together of the whole program, with its doubt in `noise`. False if nothing. */
 bool gauges_combine(GArray *gauges, struct gauge *overall);
 
-/* Of struct anchor: the gauges that are sure enough to overrule `scale`, and the calls to them. */
-GArray *gauges_anchor(GArray *gauges, double scale, const struct profile *profile,
+/*
+ * Of struct anchor: the gauges that are sure enough to overrule their modules' scales, and the
+ * calls to them. `scales` is indexed by module number.
+ */
+GArray *gauges_anchor(GArray *gauges, const double *scales, const struct profile *profile,
 		      const struct paths *paths);

@@ -7,10 +7,15 @@
 /* Programs run from a thousandth of an instruction in a nanosecond to twenty. */
 #define UNMEASURED_DOUBT 2
 
+/* Of the samples. A smaller program, such as a health check, leaves the others' pace alone. */
+#define LEAST_PROGRAM_SHARE 0.02
+
 struct paces {
 	struct paths *paths;
 	struct correction *corrections; /* For each point. */
-	struct pace common;		/* Of code about which nothing else is known. */
+	/* By module number: of code about which nothing else is known. 0 has that of all modules.
+	 */
+	double *scales, *doubts;
 	struct pace overall;
 	bool are_measured;
 };
@@ -21,9 +26,11 @@ static struct pace pace_of(const struct paces *paces, uint32_t point, uint32_t d
 	const struct correction *correction = &paces->corrections[point];
 	double rarity = MIN(correction->rarity, rarity_of(paces->paths, destination));
 
-	return (struct pace){paces->common.scale * correction->factor,
+	uint32_t module = location_module(paths_point(paces->paths, point)->at);
+
+	return (struct pace){paces->scales[module] * correction->factor,
 			     hypot(correction->doubt + rarity,
-				   (1 - correction->anchored) * paces->common.doubt)};
+				   (1 - correction->anchored) * paces->doubts[module])};
 }
 
 /* The mean over all that ran, by its weight. */
@@ -39,7 +46,60 @@ static struct pace mean_pace(const struct paces *paces)
 		count += part * pace.scale;
 		doubt += part * pace.scale * pace.doubt;
 	}
-	return weight > 0 ? (struct pace){count / weight, doubt / count} : paces->common;
+	return weight > 0 ? (struct pace){count / weight, doubt / count}
+			  : (struct pace){paces->scales[0], paces->doubts[0]};
+}
+
+static uint64_t samples_in(const struct profile *profile, const struct module *module)
+{
+	location_t start = location_make(module->number, 0);
+	size_t count;
+	const struct sampled_time *times =
+		table_range(&profile->sampled_times, start, start + MAX_ADDRESS, &count);
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < count; i++)
+		add_to(&samples, times[i].samples);
+	return samples;
+}
+
+/* Builds of one program have one file name, and are taken to run alike. */
+static bool has_several_programs(const struct profile *profile, const struct paths *paths)
+{
+	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	pointers_for_each(const struct module, module, profile->modules) {
+		if (module->is_main &&
+		    samples_in(profile, module) > LEAST_PROGRAM_SHARE * paths->samples)
+			g_hash_table_add(names, g_path_get_basename(module->path));
+	}
+	return g_hash_table_size(names) > 1;
+}
+
+/* One program's pace says little of another's, so among several each module needs its own gauges.
+ */
+static void find_scales(struct paces *paces, GArray *gauges, const struct profile *profile,
+			const struct balance *balance)
+{
+	bool are_apart = has_several_programs(profile, paces->paths);
+	struct gauge all;
+
+	paces->are_measured = gauges_combine(gauges, &all);
+	if (!paces->are_measured)
+		all = (struct gauge){.scale = 1, .noise = UNMEASURED_DOUBT};
+	for (uint32_t module = 0; module <= profile->modules->len; module++) {
+		struct gauge own = all;
+
+		if (module && are_apart) {
+			g_autoptr(GArray) its_gauges =
+				gauges_read(profile, paces->paths, balance, module);
+
+			if (!gauges_combine(its_gauges, &own))
+				own = (struct gauge){.scale = all.scale, .noise = UNMEASURED_DOUBT};
+		}
+		paces->scales[module] = own.scale;
+		paces->doubts[module] = own.noise;
+	}
 }
 
 struct paces *paces_new(const struct profile *profile)
@@ -47,20 +107,19 @@ struct paces *paces_new(const struct profile *profile)
 	struct paces *paces = g_new(struct paces, 1);
 	struct paths *paths = paths_new(profile);
 	owned(balance) balance = balance_new(paths);
-	g_autoptr(GArray) gauges = gauges_read(profile, paths, balance);
-	struct gauge common;
-	bool has_common = gauges_combine(gauges, &common);
+	g_autoptr(GArray) gauges = gauges_read(profile, paths, balance, 0);
 
 	*paces = (struct paces){
 		.paths = paths,
 		.corrections = g_new(struct correction, paths->points->len),
-		.common = has_common ? (struct pace){common.scale, common.noise}
-				     : (struct pace){1, UNMEASURED_DOUBT},
+		.scales = g_new(double, profile->modules->len + 1),
+		.doubts = g_new(double, profile->modules->len + 1),
 	};
+	find_scales(paces, gauges, profile, balance);
 
-	g_autoptr(GArray) anchors = gauges_anchor(gauges, paces->common.scale, profile, paths);
+	g_autoptr(GArray) anchors = gauges_anchor(gauges, paces->scales, profile, paths);
 
-	paces->are_measured = has_common || anchors->len > 0;
+	paces->are_measured |= anchors->len > 0;
 	balance_anchor(balance, anchors);
 	for (uint32_t i = 0; i < paths->points->len; i++)
 		paces->corrections[i] = balance_at(balance, i);
@@ -72,6 +131,8 @@ void paces_free(struct paces *paces)
 {
 	paths_free(paces->paths);
 	g_free(paces->corrections);
+	g_free(paces->scales);
+	g_free(paces->doubts);
 	g_free(paces);
 }
 

@@ -79,8 +79,8 @@ struct counter_reading {
 #define FEWEST_READINGS_EACH 8
 
 /*
- * Trials of a hardware breakpoint on a function. Each adds the rate that it found times a nominal
- * span of time, and the weight that later samples gave the function in as much time.
+ * Trials of a hardware breakpoint on a function. Each adds the rate that it found times the span of
+ * CPU time that it stands for, and the weight that later samples gave the function in as much time.
  */
 struct breakpoint_trial {
 	location_t function;

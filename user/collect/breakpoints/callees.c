@@ -1,6 +1,6 @@
 #include "collect/breakpoints/callees.h"
 
-#include <math.h>
+#include <float.h>
 
 #include "base/units.h"
 
@@ -13,8 +13,8 @@
 /* A function that one drain alone has shown may have run only then, as at the start. */
 #define FEWEST_DRAINS 2
 
-/* A trial finds a fraction of an entry in its say, and a profile holds whole numbers. */
-#define SAYS_IN_A_ROW 100000
+/* A profile holds whole numbers, so a row's span of time is this many times the real one. */
+#define ROW_PRECISION 8
 
 struct callee {
 	uint64_t image, address;
@@ -31,6 +31,7 @@ struct open_trial {
 	struct finding finding;
 	double weight_per_ns;
 	double settled_share; /* Of its horizon. */
+	double settled_entries;
 };
 
 struct callees {
@@ -163,8 +164,8 @@ void callees_add_trial(struct callees *callees, const struct candidate *candidat
 	if (!callee)
 		return;
 
-	const struct open_trial trial = {image_ref(image), candidate->address, *finding,
-					 candidate->weight_per_ns, 0};
+	const struct open_trial trial = {
+		image_ref(image), candidate->address, *finding, candidate->weight_per_ns, 0, 0};
 	callee->trials++;
 	g_array_append_val(callees->trials, trial);
 }
@@ -189,28 +190,59 @@ static void add_to_scatter(struct scatter *scatter, const struct open_trial *tri
 	scatter->predicted_squared += predicted * predicted;
 }
 
-/* Each drain adds its share of the trial, so the parts add up to the whole, squares too. */
-static void settle_trial(struct callees *callees, struct open_trial *trial, double cost_share,
-			 struct window *window)
+/* How much of its horizon the samples of this drain take up. */
+static double share_of(const struct callees *callees, const struct open_trial *trial)
+{
+	return MIN(callees->ns / HORIZON_NS, 1 - trial->settled_share);
+}
+
+static uint64_t whole(double number)
+{
+	return number < 0x1p63 ? (uint64_t)(number + 0.5) : UINT64_MAX;
+}
+
+/* The trial stands for `ns` of this drain's CPU time. */
+static void settle_trial(struct callees *callees, struct open_trial *trial, double ns,
+			 double cost_share, struct window *window)
 {
 	struct callee *callee = find(callees, (uintptr_t)trial->image, trial->address);
-	double before = trial->settled_share, after = MIN(before + callees->ns / HORIZON_NS, 1);
-	double ns = trial->finding.say_ns * SAYS_IN_A_ROW, share = after - before;
 	double entries = trial->finding.entries_per_ns * ns;
 	const struct breakpoint_trial row = {
 		.function = location_make(window_module(window, trial->image), trial->address),
-		.trials = before == 0,
-		.entries = round(share * entries),
-		.entries_squared = round(share * (before + after) * entries * entries),
-		.least_entries = round(share * trial->finding.least_entries_per_ns * ns),
-		.weight = round(share * ns * callee->weight / (callees->ns * (1 - cost_share))),
+		.trials = trial->settled_share == 0,
+		.entries = whole(entries),
+		/* The parts of one trial add up to the square of their sum. */
+		.entries_squared = whole(entries * (2 * trial->settled_entries + entries)),
+		.least_entries = whole(trial->finding.least_entries_per_ns * ns),
+		.weight = whole(ns * callee->weight / (callees->ns * (1 - cost_share))),
 		.samples = callee->samples,
 	};
 
-	trial->settled_share = after;
+	trial->settled_share += share_of(callees, trial);
+	trial->settled_entries += entries;
 	callee->samples = 0;
 	if (!callee->is_ruled_out && row.function)
 		table_add(&window->profile->breakpoint_trials, &row);
+}
+
+/* The open trials share out the drain's time, so in a merge each capture counts for its length. */
+static void settle_trials(struct callees *callees, double cost_share, struct window *window,
+			  struct scatter *scatter)
+{
+	double all_says = 0;
+
+	array_for_each(const struct open_trial, trial, callees->trials)
+		all_says += trial->finding.say_ns * share_of(callees, trial);
+	for (unsigned i = callees->trials->len; all_says > 0 && i-- > 0;) {
+		struct open_trial *trial = &g_array_index(callees->trials, struct open_trial, i);
+		double say = trial->finding.say_ns * share_of(callees, trial) / all_says;
+
+		if (trial->settled_share == 0)
+			add_to_scatter(scatter, trial);
+		settle_trial(callees, trial, ROW_PRECISION * say * callees->ns, cost_share, window);
+		if (trial->settled_share > 1 - FLT_EPSILON)
+			g_array_remove_index_fast(callees->trials, i);
+	}
 }
 
 /* A function with an open trial keeps its row. */
@@ -236,15 +268,7 @@ bool callees_settle(struct callees *callees, double cost_share, struct window *w
 	double kept = MIN(HORIZON_NS / (HORIZON_NS + callees->ns), MOST_KEPT);
 	unsigned faded = 0;
 
-	for (unsigned i = callees->trials->len; callees->ns > 0 && i-- > 0;) {
-		struct open_trial *trial = &g_array_index(callees->trials, struct open_trial, i);
-
-		if (trial->settled_share == 0)
-			add_to_scatter(scatter, trial);
-		settle_trial(callees, trial, cost_share, window);
-		if (trial->settled_share >= 1)
-			g_array_remove_index_fast(callees->trials, i);
-	}
+	settle_trials(callees, cost_share, window, scatter);
 	table_for_each(struct callee, callee, &callees->rows) {
 		callee->past_weight = callee->past_weight * kept + callee->weight;
 		callee->past_heat = callee->past_heat * kept;

@@ -19,7 +19,7 @@ struct scatter {
 struct finding {
 	double entries_per_ns;
 	double least_entries_per_ns; /* Had its hits cost the least that they may have. */
-	double say_ns;		     /* It counts for as much as this span of CPU time. */
+	double say_ns;		     /* How much it counts for, beside other trials. */
 };
 
 struct callees;
