@@ -4,7 +4,6 @@ units. The calls in one unit come from BOLT's instrumentation, or for a server f
 """
 
 import contextlib
-import json
 import math
 import signal
 import statistics
@@ -17,13 +16,13 @@ from pathlib import Path
 from typing import Any, ContextManager
 
 from bench import servers
-from bench.cache import cached
 from bench.captures import attached, report, wait_until_capturing
-from bench.measure import BPFPROF, Command, chosen, running
+from bench.measure import BPFPROF, Command, chosen, running, scratch
 from bench.rewriting import instrumented, read_fdata
-from bench.workloads import Workload, llvm, sqlite, versions
+from bench.workloads import Workload, llvm, sqlite
 
-EXACT_SECONDS = 20
+WARMING_SECONDS = 3
+EXACT_SECONDS = 10
 TOP_FUNCTIONS = 50
 
 
@@ -113,10 +112,9 @@ def driver(workload: Workload) -> Iterator[Subject]:
 
 
 @contextlib.contextmanager
-def served(name: str, package: str, start: Callable[[], ContextManager[servers.Server]],
-           ) -> Iterator[Subject]:
+def served(start: Callable[[], ContextManager[servers.Server]]) -> Iterator[Subject]:
     """With one connection, so that a request takes the same calls however fast the server is."""
-    with start() as server, running(server.load(1)) as generator:
+    with start() as server, running(server.load(1)) as generator, scratch() as folder:
         def load(seconds: float) -> None:
             generator.send_signal(signal.SIGCONT)
             time.sleep(seconds)
@@ -127,29 +125,23 @@ def served(name: str, package: str, start: Callable[[], ContextManager[servers.S
             load(seconds)
             return server.requests() - before
 
-        def count_exactly(directory: Path) -> None:
-            profile, before = directory / "profile", server.requests()
-            with attached([BPFPROF, "attach", server.pid, "--exact", "-o", profile]) as profiler:
-                wait_until_capturing(profiler)
-                load(EXACT_SECONDS)
-            requests = server.requests() - before
-            calls: Counter[str] = Counter()
-            for function in main_functions(profile):
-                if function["entries"]["quality"] in ("exact", "at_least"):
-                    calls[function["symbol"]] += function["entries"]["count"]
-            (directory / "calls").write_text(json.dumps(
-                {symbol: count / requests for symbol, count in calls.items()}))
-
-        work(3)
-        directory = cached(f"{name}-calls", [versions(package), Path(servers.__file__)],
-                           count_exactly)
-        yield Subject(server.pid, work, json.loads((directory / "calls").read_text()))
+        load(WARMING_SECONDS)
+        before = server.requests()
+        with attached([BPFPROF, "attach", server.pid, "--exact", "-o", folder / "exact"]) as exact:
+            wait_until_capturing(exact)
+            load(EXACT_SECONDS)
+        requests = server.requests() - before
+        calls: Counter[str] = Counter()
+        for function in main_functions(folder / "exact"):
+            if function["entries"]["quality"] in ("exact", "at_least"):
+                calls[function["symbol"]] += function["entries"]["count"]
+        yield Subject(server.pid, work, {name: count / requests for name, count in calls.items()})
 
 
 SUBJECTS: dict[str, Callable[[], ContextManager[Subject]]] = chosen("BENCH_TARGETS", {
     "llvm": lambda: driver(llvm()),
     "sqlite": lambda: driver(sqlite()),
-    "sql-server": lambda: served("sql-server", "libsqlite3-dev", servers.sql_server),
-    "redis": lambda: served("redis", "redis-tools", servers.redis),
-    "postgres": lambda: served("postgres", "postgresql-client-15", servers.postgres),
+    "sql-server": lambda: served(servers.sql_server),
+    "redis": lambda: served(servers.redis),
+    "postgres": lambda: served(servers.postgres),
 })

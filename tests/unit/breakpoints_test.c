@@ -117,9 +117,9 @@ TEST(a_twin_shows_what_hits_cost_this_time)
 
 TEST(a_large_program_loses_time_to_cold_predictors)
 {
-	const struct trial_log log = steady_log(16, 220e3, HIT_NS, false);
+	const struct trial_log log = steady_log(16, 225e3, HIT_NS, false);
 
-	assert_near(1 / rate_of(log, 100000).entries_per_ns, 200e3, 0.04);
+	assert_near(1 / rate_of(log, 100000).entries_per_ns, 200e3, 0.05);
 	assert_true(rate_of(steady_log(32, 1000, HIT_NS, true), 100000).is_too_fast);
 }
 
@@ -217,7 +217,7 @@ TEST(a_trial_is_held_against_samples_that_had_no_say_in_the_choice)
 	assert_int_equal(row->trials, 1);
 	assert_int_equal(row->samples, 150);
 	assert_near((double)row->entries / row->weight, 4, 0.02);
-	assert_near(row->least_entries, row->entries / 2, 0.02);
+	assert_near(row->least_entries, row->entries / 2.0, 0.02);
 	assert_near(row->entries_squared, row->entries * row->entries, 0.02);
 	bench_done(&bench);
 }

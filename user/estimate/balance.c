@@ -335,6 +335,6 @@ struct correction balance_at(const struct balance *balance, uint32_t point)
 				 CORRECTION_DOUBT * log(factor));
 
 	anchored = MIN(anchored, 1);
-	return (struct correction){factor, hypot(doubt, (1 - anchored) * unsettled), rarity,
+	return (struct correction){factor, hypot(doubt, (1 - anchored / 2) * unsettled), rarity,
 				   anchored};
 }

@@ -10,7 +10,7 @@
 
 /* What hits cost is known only roughly, the more so the more of a trial's time they took. */
 #define TRIAL_NOISE 0.08
-#define COLD_CORRECTION_DOUBT 0.4
+#define COLD_CORRECTION_DOUBT 0.45
 #define FEWEST_TRIALS 3
 #define FEWEST_TRIALS_AT_ONE_PLACE 8
 
@@ -38,14 +38,35 @@ struct reader {
 	const struct breakpoint_trial *trials, *trials_end;
 };
 
+/* Counters of one function share its errors, so only the first has a say in the mean. */
+static bool repeats_function(const struct reader *reader, uint32_t point)
+{
+	const struct symbol *symbol =
+		profile_symbol_at(reader->profile, paths_point(reader->paths, point)->at);
+	const GArray *gauges = reader->gauges;
+
+	return symbol && gauges->len > 0 &&
+	       symbol == profile_symbol_at(
+				 reader->profile,
+				 paths_point(
+					 reader->paths,
+					 g_array_index(gauges, struct gauge, gauges->len - 1).point)
+					 ->at);
+}
+
 static void add_gauge(const struct reader *reader, uint32_t point, double scale, double noise,
 		      bool is_in_pool)
 {
 	const struct correction correction = balance_at(reader->balance, point);
+	double chance = 1 / sqrt(paths_point(reader->paths, point)->samples);
 	const struct gauge gauge = {
-		point, scale / correction.factor, noise,
-		hypot(correction.doubt, 1 / sqrt(paths_point(reader->paths, point)->samples)),
-		is_in_pool || scale > HIGHEST_PACE};
+		.point = point,
+		.scale = scale / correction.factor,
+		.noise = noise,
+		.spread = hypot(correction.doubt + correction.rarity, chance),
+		.is_left_out =
+			is_in_pool || scale > HIGHEST_PACE || repeats_function(reader, point),
+	};
 
 	g_array_append_val(reader->gauges, gauge);
 }
@@ -199,7 +220,7 @@ static struct gauge mean_around(GArray *gauges, const struct gauge *last)
 	unsigned count = 0;
 
 	array_for_each(const struct gauge, gauge, gauges) {
-		if (gauge->is_in_pool)
+		if (gauge->is_left_out)
 			continue;
 
 		double distance = last ? log(gauge->scale / last->scale) : 0;

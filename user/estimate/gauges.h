@@ -9,9 +9,10 @@
 struct gauge {
 	uint32_t point; /* NO_POINT for one that stands for many places. */
 	double scale;
-	double noise;	 /* The doubt of the scale at its own place, */
-	double spread;	 /* and what is added to it anywhere else. */
-	bool is_in_pool; /* Another gauge stands for it too. */
+	double noise;	  /* The doubt of the scale at its own place, */
+	double spread;	  /* and what is added to it anywhere else. */
+	bool is_left_out; /* Of the mean: another stands for it too, or it holds only at its place.
+			   */
 };
 
 /* Of struct gauge: those of the module with that number, or of all for 0. */

@@ -8,6 +8,10 @@
 /* Samples differ in how often they show an event, which adds to the variance of their sum. */
 #define UNEVENNESS 1.5
 
+/* Among few samples, one may have shown most of the events, and the variance is then too low. */
+#define SKEW 6
+#define MOST_SKEWED 0.25
+
 #define WIDEST_USEFUL_RATIO 6
 
 static struct sampled sampled_of(struct sighting sighting, uint64_t weight, uint64_t records)
@@ -52,7 +56,9 @@ struct sampled sampled_at(const struct paces *paces, const struct sampled *runs,
 static struct range range_around(const struct sampled *sum, double doubt)
 {
 	double count = MAX(sum->count, G_MINFLOAT);
-	double factor = exp(DEVIATIONS * hypot(doubt, sqrt(sum->variance)) / count);
+	double chance = sum->variance / count / count;
+	double factor = exp(DEVIATIONS * sqrt(pow(doubt / count, 2) +
+					      chance * (1 + SKEW * MIN(chance, MOST_SKEWED))));
 
 	return (struct range){sum->count / factor, sum->count * factor};
 }

@@ -4,7 +4,7 @@
 
 /* Fitted to SQLite, LLVM and CPython against their instrumented counts, on an AMD VM. */
 #define COLD_NS_PER_BRANCH 20
-#define MOST_COLD_HITS 2
+#define MOST_COLD_HITS 2.5
 
 /* As shares of a hit: what a twin can resolve, and the gaps below which one is worth its cost. */
 #define RESOLUTION 0.02
