@@ -2,6 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef RELEASE
+#define RELEASE 1
+#endif
+
 unsigned long handle(unsigned long request);
 
 volatile unsigned long errors;

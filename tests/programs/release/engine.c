@@ -1,6 +1,10 @@
 /* A library whose hot code changes with each RELEASE. One request in 4 is heavy, in all of them. */
 #define APART __attribute__((noinline))
 
+#ifndef RELEASE
+#define RELEASE 1
+#endif
+
 #if RELEASE >= 2
 #define scramble mix
 #endif

@@ -89,14 +89,12 @@ static void read_block(const struct carrier *carrier, struct graph_counts *count
 	for_each_edge_of(i, block)
 		g_hash_table_insert(edges_by_target, (void *)&cfg_edge(cfg, i)->to,
 				    &counts->edges[i]);
-	for_each_branch(branch, carrier, by_target, block->address, block->address + 1)
-	{
+	for_each_branch(branch, carrier, by_target, block->address, block->address + 1) {
 		add_to(&in, branch->count);
 		if (!is_inner(cfg, branch))
 			add_to(&counts->arrivals[index], branch->count);
 	}
-	for_each_branch(branch, carrier, by_source, block->address, block->end)
-	{
+	for_each_branch(branch, carrier, by_source, block->address, block->end) {
 		const struct instruction *source = cfg_instruction_at(cfg, branch->from);
 		uint64_t *edge = g_hash_table_lookup(edges_by_target, &branch->to);
 
@@ -187,8 +185,7 @@ static void write_targets(const struct job *job, const struct instruction *old,
 {
 	const struct bolt_branch *branch;
 
-	for_each_branch(branch, job->carrier, by_source, old->address, old->address + 1)
-	{
+	for_each_branch(branch, job->carrier, by_source, old->address, old->address + 1) {
 		const struct function *callee =
 			function_partner(job->carrier->functions, OLD, branch->to_function);
 

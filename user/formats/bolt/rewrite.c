@@ -256,6 +256,11 @@ static bool run_bolt(struct bolt_tool *tool, const struct rewrite_job *job, cons
 	rewriting->image = output ? file_image_read(output, NULL) : NULL;
 	if (!rewriting->image)
 		return fail(error, "llvm-bolt wrote no whole binary; check the flags after --");
+	if (strstr(printed, "processing split DWARF"))
+		log_warning(
+			"BOLT wrote a new NAME.dwo.dwo beside each .dwo file, and gets them wrong "
+			"if they are compressed or in GCC's DWARF 5; if so, build without "
+			"-gsplit-dwarf, and split the debug info off afterwards");
 	finish_output(tool, job, rewriting->image);
 	bolt_append_estimate(rewriting->summary, printed);
 	bolt_append_omissions(rewriting->summary, printed, fdata, job->input, output);

@@ -55,15 +55,18 @@ static void read_symbols(const struct search *search)
 	g_array_sort(search->cold_ends, compare_leading_keys);
 }
 
-#define for_each_named(item, array, key)                                                           \
-	for (const struct named *item = array_find(array, key); item && item->address == (key);    \
-	     item = (char *)item == (array)->data ? NULL : item - 1)
+/* Goes from what array_find() gave through the others at that address, and then gives NULL. */
+static const struct named *next_there(GArray *array, const struct named *item)
+{
+	return (const char *)item > array->data && item[-1].address == item->address ? item - 1
+										     : NULL;
+}
 
 static bool is_part_of(const struct search *search, const struct named *part,
 		       const struct function *whole)
 {
-	for_each_named(name, search->starts, whole->address)
-	{
+	for (const struct named *name = array_find(search->starts, whole->address); name;
+	     name = next_there(search->starts, name)) {
 		if (g_str_has_prefix(part->name, name->name) &&
 		    g_str_has_prefix(part->name + strlen(name->name), COLD_SUFFIX))
 			return true;
@@ -75,13 +78,13 @@ static bool is_past_cold_part(const struct search *search, const struct function
 			      uint64_t target)
 {
 	/* The cold part of a namesake from another file may end where this one's starts. */
-	for_each_named(next, search->starts, target)
-	{
+	for (const struct named *next = array_find(search->starts, target); next;
+	     next = next_there(search->starts, next)) {
 		if (next->size && is_part_of(search, next, whole))
 			return false;
 	}
-	for_each_named(part, search->cold_ends, target)
-	{
+	for (const struct named *part = array_find(search->cold_ends, target); part;
+	     part = next_there(search->cold_ends, part)) {
 		if (is_part_of(search, part, whole))
 			return !function_covers(whole, target);
 	}
