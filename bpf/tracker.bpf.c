@@ -8,16 +8,22 @@
 
 #define SIGNAL_GROUP_EXIT 0x4
 
-/* Set by user space. The last is for the next process that it names. */
+/* Set by user space. The last two are for the next process that it names. */
 bool ends_at_exec;
 bool is_prompt; /* It wants to hear of each fork, exec and exit at once. */
 bool keeps_children_out;
+__u32 named_family;
 
 __u32 last_serial;
 __u32 own_namespace_level;
-__u64 missed_processes;
+__u64 missed_processes[MAX_FAMILIES];
 
-static __always_inline __u64 track(struct task_struct *task, bool is_named)
+static __always_inline void note_missed(const struct tracked_process *process)
+{
+	atomic_add(missed_processes[process->family & (MAX_FAMILIES - 1)], 1);
+}
+
+static __always_inline __u64 track(struct task_struct *task, bool is_named, __u32 family)
 {
 	__u32 global_pid = BPF_CORE_READ(task, tgid);
 	struct tracked_process process;
@@ -25,6 +31,7 @@ static __always_inline __u64 track(struct task_struct *task, bool is_named)
 	__builtin_memset(&process, 0, sizeof(process));
 	process.space = (__u64)(atomic_add(last_serial, 1) + 1) << SPACE_SERIAL_SHIFT;
 	note_memory(&process, BPF_CORE_READ(task, mm));
+	process.family = family;
 	process.was_named = is_named;
 	process.keeps_children_out = is_named && keeps_children_out;
 	return bpf_map_update_elem(&processes, &global_pid, &process, BPF_NOEXIST) ? 0
@@ -42,7 +49,7 @@ int follow_task(struct bpf_iter__task *context)
 		return 0;
 	own_namespace_level = bpf_get_current_task_btf()->thread_pid->level;
 	result.global_pid = task->tgid;
-	result.space = track(task, true);
+	result.space = track(task, true, named_family);
 	bpf_seq_write(context->meta->seq, &result, sizeof(result));
 	return 0;
 }
@@ -75,10 +82,10 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	notice.fork.pid = pid_in_own_namespace(child);
 	notice.fork.global_pid = BPF_CORE_READ(child, tgid);
 	notice.fork.shares_memory = BPF_CORE_READ(child, mm) == bpf_get_current_task_btf()->mm;
-	notice.space = track(child, false);
+	notice.space = track(child, false, parent->family);
 	if (!notice.space || !send_record(&notice, sizeof(notice), is_prompt)) {
 		bpf_map_delete_elem(&processes, &notice.fork.global_pid);
-		atomic_add(missed_processes, 1);
+		note_missed(parent);
 	}
 	return 0;
 }
@@ -97,7 +104,7 @@ static __always_inline void stop_following(const struct tracked_process *process
 	if (task->pid != task->tgid)
 		notice.exit.cpu_ns += task->group_leader->se.sum_exec_runtime;
 	if (!send_record(&notice, sizeof(notice), is_prompt || process->was_named))
-		atomic_add(missed_processes, 1);
+		note_missed(process);
 	bpf_map_delete_elem(&processes, &global_pid);
 }
 

@@ -5,6 +5,7 @@
 #include "fixed_types.h"
 
 #define MAX_TRACKED_PROCESSES 16384
+#define MAX_FAMILIES 1024 /* A power of two. */
 
 /*
  * Counts are keyed by address and by space: a process, the program that it runs, and a generation
@@ -37,6 +38,7 @@ struct tracked_process {
 	__u64 code_pages;
 	__u64 memory;	 /* Its mm_struct. Within exec and exit a thread has another. */
 	__u64 layout;	 /* The same in processes that have their code at the same addresses. */
+	__u32 family; /* Its recording's, which its children inherit. */
 	bool needs_scan; /* It has mapped code that user space has not been told of. */
 	bool was_named;	 /* By user space, rather than born to a followed process. */
 	bool keeps_children_out;

@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "oracle")
 
-from harness import PROGRAMS, bpfprof, puppet, run, tool  # noqa: E402
+from harness import PROGRAMS, bpfprof, puppet, require, require_root, run, tool  # noqa: E402
 
 # No test may talk to a container runtime that it did not start.
 os.environ.update(DOCKER_HOST="unix:///nonexistent/docker.sock",
@@ -71,3 +71,14 @@ def export(tmp_path):
         return paths[0]
 
     return write
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    require_root()
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    require(run("mount", "-t", "tmpfs", "-o", "size=8m", "none", disk, status=None).returncode == 0,
+            "the right to mount")
+    yield disk
+    run("umount", disk)

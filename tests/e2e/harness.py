@@ -90,7 +90,7 @@ def started(*command, **options):
 
 
 @contextlib.contextmanager
-def attached(pid, profile, *options, stop=signal.SIGINT, prefix=(), **popen_options):
+def attached(pid, profile, *options, stop=signal.SIGINT, prefix=(), status=0, **popen_options):
     """A capture that is counting, and that has written `profile` when the block is left."""
     require_root()
     with started(*prefix, BPFPROF, "attach", pid, "-o", profile, *options,
@@ -104,7 +104,8 @@ def attached(pid, profile, *options, stop=signal.SIGINT, prefix=(), **popen_opti
         if stop:
             capture.send_signal(stop)
         capture.messages += capture.communicate(timeout=TIMEOUT)[1]
-        assert capture.returncode == (-stop if stop == signal.SIGKILL else 0), capture.messages
+        assert capture.returncode == (-stop if stop == signal.SIGKILL else status), (
+            capture.messages)
 
 
 class Puppet:

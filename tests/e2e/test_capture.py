@@ -15,7 +15,8 @@ from oracle import Rows
 FAST = ("--overhead", "20%")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT,
+                                  signal.SIGXCPU])
 def test_a_signal_still_writes_the_profile(target, profile, stop):
     target.do("call 5")
     with attached(target.pid, profile, "--exact", stop=stop):

@@ -183,6 +183,18 @@ def test_a_cgroup_takes_what_is_below_it_and_nothing_else(service, app, cgroup):
     assert "hot" in names and "rare" not in names
 
 
+def test_a_missed_child_is_a_loss_of_its_own_target_alone(service, app, build):
+    other = shutil.copy(build("puppet.c", "-O1"), service.folder / "other")
+    service.configure(f"[target other]\nexecutable = {other}", window="1h")
+    with puppet(app) as forker, puppet(other), service.running():
+        service.process.send_signal(signal.SIGSTOP)
+        forker.do("fork-often 13000")
+        service.process.send_signal(signal.SIGCONT)
+        service.reload()
+    assert service.report("--unit", "app")["losses"]["missed_processes"] > 0
+    assert not service.report("--unit", "other")["losses"].get("missed_processes")
+
+
 def test_a_target_without_a_process_is_named(service, app):
     service.configure(f"[target typo]\nexecutable = {service.folder}/bun/app")
     with puppet(app), service.running():
@@ -227,17 +239,6 @@ def test_sigkill_leaves_whole_files_and_a_store_that_goes_on(service, app):
     assert not half_written.exists() and len(service.windows()) > len(written)
     assert all(path.read_bytes() == content for path, content in written.items())
     assert service.report()["totals"]["captures"] == len(service.windows())
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    require_root()
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    require(run("mount", "-t", "tmpfs", "-o", "size=8m", "none", disk, status=None).returncode == 0,
-            "the right to mount")
-    yield disk
-    run("umount", disk)
 
 
 @pytest.mark.parametrize("free_bytes", [0, 300_000])

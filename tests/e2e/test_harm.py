@@ -128,6 +128,7 @@ def test_probes_make_way_for_a_debugger_that_comes_later(target, build, profile)
             wait_until(lambda: not has_probe(target, build("puppet.c")), "the probes to go")
         target.do("call 100")
     assert functions(profile)["counted"]["entries"] == {"count": 5, "quality": "at_least"}
+    assert report(profile)["losses"]["probe_gaps"] == 1
 
 
 def has_probe(target, program):

@@ -115,6 +115,7 @@ def test_attach_stops_early_once_a_block_outlives_its_burst(target, build, profi
     assert found["allocate"]["blocks"] == pytest.approx(256 * found["leak"]["blocks"], abs=256)
     assert found["allocate"]["live_blocks"] == 0
     assert report(profile)["totals"]["allocator_probe_cost_ns"] < 0.1e9
+    assert report(profile)["losses"]["heap_gaps"] == 1
 
 
 def test_the_heap_is_recorded_anew_after_a_warm_up(target, build, profile):

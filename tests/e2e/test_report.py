@@ -74,6 +74,14 @@ def test_losses_are_shown(profile):
     assert report(profile)["losses"]["branch_map_full"] == 1234
 
 
+def test_nothing_was_lost_only_if_every_function_was_counted(profile):
+    whole = synthetic.Profile()
+    whole.time(whole.function("main"), 10)
+    assert "Nothing was lost" in bpfprof("report", whole.write(profile)).stdout
+    shown = bpfprof("report", synthetic.service().write(profile)).stdout
+    assert "Nothing was lost" not in shown and "Lost: 1 functions that could not be counted" in shown
+
+
 @pytest.mark.parametrize("samples, records, verdict", [
     (2000, 100, "enough"), (50, 100, "too_short"), (2000, 2, "too_short")])
 def test_whether_the_capture_was_long_enough(profile, samples, records, verdict):

@@ -55,51 +55,57 @@ void log_never_wait(bool never)
 	write_waiting();
 }
 
+void log_flush(void)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+
+	write_waiting();
+}
+
 void log_status_clear(void)
 {
 	put("", false);
 }
 
 G_GNUC_PRINTF(4, 0)
-static void emit(int priority, const char *prefix, const char *suffix, const char *format,
-		 va_list args)
+static void emit(int priority, const char *prefix, bool is_status, const char *format, va_list args)
 {
 	g_autofree char *message = g_strdup_vprintf(format, args);
 	g_autofree char *printable = text_printable(message);
 	g_autofree char *line = g_log_writer_is_journald(STDERR_FILENO)
 					? g_strdup_printf("<%d>%s\n", priority, printable)
-					: g_strconcat(prefix, printable, suffix, NULL);
+					: g_strconcat(prefix, printable, is_status ? WRAP_ON : "\n", NULL);
 
-	put(line, *suffix != '\n');
+	put(line, is_status);
 }
 
-#define EMIT(priority, prefix, suffix, format)                                                     \
+#define EMIT(priority, prefix, is_status, format)                                                  \
 	do {                                                                                       \
 		va_list args;                                                                      \
 		va_start(args, format);                                                            \
-		emit(priority, prefix, suffix, format, args);                                      \
+		emit(priority, prefix, is_status, format, args);                                   \
 		va_end(args);                                                                      \
 	} while (0)
 
 void log_info(const char *format, ...)
 {
-	EMIT(LOG_INFO, "", "\n", format);
+	EMIT(LOG_INFO, "", false, format);
 }
 
 void log_warning(const char *format, ...)
 {
-	EMIT(LOG_WARNING, "bpfprof: warning: ", "\n", format);
+	EMIT(LOG_WARNING, "bpfprof: warning: ", false, format);
 }
 
 void log_error(const char *format, ...)
 {
-	EMIT(LOG_ERR, "bpfprof: ", "\n", format);
+	EMIT(LOG_ERR, "bpfprof: ", false, format);
 }
 
 void log_debug(const char *format, ...)
 {
 	if (g_getenv("BPFPROF_DEBUG"))
-		EMIT(LOG_DEBUG, "bpfprof: debug: ", "\n", format);
+		EMIT(LOG_DEBUG, "bpfprof: debug: ", false, format);
 }
 
 void log_status(const char *format, ...)
@@ -110,5 +116,5 @@ void log_status(const char *format, ...)
 	if (!isatty(STDERR_FILENO) || (foreground > 0 && foreground != getpgrp()) ||
 	    !terminal_is_ready())
 		return;
-	EMIT(LOG_INFO, WRAP_OFF, WRAP_ON, format);
+	EMIT(LOG_INFO, WRAP_OFF, true, format);
 }

@@ -17,6 +17,9 @@ void log_status_clear(void);
 
 /*
  * While this is set, messages that a stopped terminal or a full pipe cannot take are kept, up to
- * 1 MiB. Each call writes what it can of those.
+ * 1 MiB.
  */
 void log_never_wait(bool never);
+
+/* Writes what it can of the messages that were kept. */
+void log_flush(void);

@@ -150,6 +150,11 @@ bool output_commit(struct output *output, const void *data, size_t size, GError 
 				 error);
 }
 
+bool output_is_stream(const struct output *output)
+{
+	return output->in_place >= 0;
+}
+
 void output_free(struct output *output)
 {
 	close_fd(&output->directory);

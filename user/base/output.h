@@ -32,5 +32,8 @@ bool output_commit(struct output *output, const void *data, size_t size, GError 
 /* The same, for bytes that are compressed already. */
 bool output_commit_raw(struct output *output, const void *data, size_t size, GError **error);
 
+/* Whether it is written in place, and so only once. */
+bool output_is_stream(const struct output *output);
+
 void output_free(struct output *output);
 DEFINE_OWNED(output, output_free)

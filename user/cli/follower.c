@@ -42,8 +42,10 @@ static bool add_or_warn(const struct follower *follower, pid_t pid)
 
 	if (add(follower, pid, &error))
 		return true;
-	if (process_live_thread(pid))
+	if (process_live_thread(pid)) {
 		log_warning("%s", error->message);
+		recording_miss_process(follower->recording);
+	}
 	return false;
 }
 

@@ -4,13 +4,16 @@
 #include "base/units.h"
 #include "cli/kept_binaries.h"
 #include "cli/session_messages.h"
-#include "profile/file.h"
 #include "target/family.h"
 #include "target/launcher.h"
 #include "target/process.h"
 #include "wasm/watcher.h"
 
 #define STATUS_INTERVAL_MS 250
+
+/* Intervals double. The longest leaves time to write, so that a crash costs under 30 s. */
+#define FIRST_CHECKPOINT_MS 5000
+#define LONGEST_CHECKPOINT_MS 25000
 
 /* Top writes no profile, and has the terminal to itself. */
 static bool is_live(const struct session *session)
@@ -23,18 +26,59 @@ static void on_end(int signal, bool is_from_terminal, void *data)
 	struct session *session = data;
 
 	session->is_over = true;
-	/* What comes from the terminal reaches the command by itself. */
-	if (session->launch && !session->launch->has_exited && !is_from_terminal)
+	/* What comes from the terminal reaches the command by itself, and our limits are our own. */
+	if (session->launch && !session->launch->has_exited && !is_from_terminal && signal != SIGXCPU)
 		kill(session->launch->pid, signal);
+}
+
+/* What a mistyped --only or --module gives. It must not replace a profile. */
+static bool has_nothing(const struct session *session, const struct profile *profile)
+{
+	const struct recording_options *options = &session->options.recording;
+
+	pointers_for_each(const struct module, module, profile->modules) {
+		if (module->symbols->len > 0)
+			return false;
+	}
+	return session->options.capture.exact && (options->only || options->modules);
+}
+
+static gboolean on_checkpoint(void *data);
+
+static void plan_checkpoint(struct session *session, unsigned ms)
+{
+	g_clear_handle_id(&session->checkpoint_timer, g_source_remove);
+	session->checkpoint_ms = MIN(ms, LONGEST_CHECKPOINT_MS);
+	if (session->output)
+		session->checkpoint_timer =
+			g_timeout_add(session->checkpoint_ms, on_checkpoint, session);
+}
+
+static gboolean on_checkpoint(void *data)
+{
+	struct session *session = data;
+
+	session->checkpoint_timer = 0;
+	if (!session->recording)
+		return G_SOURCE_REMOVE;
+	plan_checkpoint(session, 2 * session->checkpoint_ms);
+	if (!session_output_wants_checkpoint(session->output))
+		return G_SOURCE_REMOVE;
+
+	owned(profile) profile = recording_peek(session->recording);
+	if (!has_nothing(session, profile))
+		session_output_checkpoint(session->output, g_steal_pointer(&profile));
+	return G_SOURCE_REMOVE;
 }
 
 static void on_restart(void *data)
 {
-	const struct session *session = data;
+	struct session *session = data;
 
 	if (!session->recording)
 		return;
 	profile_free(recording_take(session->recording));
+	plan_checkpoint(session, FIRST_CHECKPOINT_MS);
 	log_info("dropped the counts so far");
 }
 
@@ -82,7 +126,7 @@ void session_free(struct session *session)
 	g_clear_pointer(&session->capture, capture_free);
 	g_clear_pointer(&session->selection, selection_free);
 	g_clear_pointer(&session->launch, launch_free);
-	g_clear_pointer(&session->output, output_free);
+	g_clear_pointer(&session->output, session_output_free);
 	g_clear_pointer(&session->signals, signals_free);
 	session_options_clear(&session->options);
 	g_free(session);
@@ -168,7 +212,7 @@ bool session_start(struct session *session, GError **error)
 	options->recording.on_leave = on_leave;
 	options->recording.data = session;
 	if ((!is_live(session) &&
-	     !(session->output = output_open(options->path, OUTPUT_PROFILE, error))) ||
+	     !(session->output = session_output_open(options->path, error))) ||
 	    !(session->capture = capture_new(&options->capture, error)))
 		return false;
 	session->recording = recording_new(session->capture, &options->recording);
@@ -177,23 +221,12 @@ bool session_start(struct session *session, GError **error)
 					 session->launch || options->recording.no_children, error);
 	if (!session->follower || !recording_start(session->recording, error))
 		return false;
+	plan_checkpoint(session, FIRST_CHECKPOINT_MS);
 	if (session->options.duration_ns)
 		g_timeout_add(session->options.duration_ns / NS_PER_MS, on_time_up, session);
 	if (isatty(STDERR_FILENO) && !is_live(session))
 		g_timeout_add(STATUS_INTERVAL_MS, show_status, session);
 	return true;
-}
-
-/* What a mistyped --only or --module gives. It must not replace a profile. */
-static bool has_nothing(const struct session *session, const struct profile *profile)
-{
-	const struct recording_options *options = &session->options.recording;
-
-	pointers_for_each(const struct module, module, profile->modules) {
-		if (module->symbols->len > 0)
-			return false;
-	}
-	return session->options.capture.exact && (options->only || options->modules);
 }
 
 void session_wait(struct session *session)
@@ -228,7 +261,7 @@ bool session_finish(struct session *session, GError **error)
 					 "no function was chosen, so %s was not written; check "
 					 "--only and --module",
 					 session->options.path)
-				  : profile_write(profile, session->output, error);
+				  : session_output_finish(session->output, profile, error);
 	g_clear_pointer(&session->capture, capture_free);
 	if (is_written)
 		kept_binaries_write(profile, images, session->options.path);

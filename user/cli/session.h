@@ -1,21 +1,22 @@
 /* The life of a capture under attach, run or top: from its start to the written profile. */
 #pragma once
 
-#include "base/output.h"
 #include "cli/follower.h"
 #include "cli/session_options.h"
+#include "cli/session_output.h"
 #include "cli/session_signals.h"
 #include "target/launch.h"
 
 struct session {
 	struct session_options options;
 	struct signals *signals;
-	struct output *output;
+	struct session_output *output;
 	struct capture *capture;
 	struct recording *recording;
 	struct selection *selection;
 	struct follower *follower;
 	struct launch *launch; /* Only for run. */
+	unsigned checkpoint_timer, checkpoint_ms;
 	bool is_over;
 };
 

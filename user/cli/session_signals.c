@@ -50,10 +50,18 @@ static gboolean on_readable(int fd, GIOCondition condition G_GNUC_UNUSED, void *
 	return G_SOURCE_CONTINUE;
 }
 
+/* A signal that is held back arrives even if it is ignored. */
+static bool is_under_nohup(void)
+{
+	struct sigaction action;
+
+	return sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 struct signals *signals_new(const struct signal_handlers *handlers, void *data, GError **error)
 {
-	static const int numbers[] = {SIGINT,  SIGTERM, SIGHUP,	 SIGUSR1,
-				      SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU};
+	static const int numbers[] = {SIGINT,  SIGTERM, SIGQUIT, SIGUSR2, SIGALRM, SIGXCPU,
+				      SIGPWR,  SIGUSR1, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU};
 	owned(signals) signals = g_new0(struct signals, 1);
 	sigset_t handled, held;
 
@@ -62,9 +70,12 @@ struct signals *signals_new(const struct signal_handlers *handlers, void *data, 
 	sigemptyset(&handled);
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
 		sigaddset(&handled, numbers[i]);
-	/* A reader of our messages that goes away must not cost the profile. */
+	if (!is_under_nohup())
+		sigaddset(&handled, SIGHUP);
+	/* Neither a reader of our messages that goes away nor a limit on files may cost the profile. */
 	held = handled;
 	sigaddset(&held, SIGPIPE);
+	sigaddset(&held, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &held, &signals->inherited_mask);
 	signals->fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (signals->fd < 0)

@@ -71,6 +71,19 @@ bool capture_follows(struct capture *capture, pid_t pid)
 	return commons_living(&capture->commons, pid);
 }
 
+static uint32_t unused_family(const GPtrArray *recordings)
+{
+	bool is_used[MAX_FAMILIES] = {0};
+	uint32_t family = 0;
+
+	g_assert(recordings->len < MAX_FAMILIES);
+	pointers_for_each(const struct recording, recording, recordings)
+		is_used[recording->family] = true;
+	while (is_used[family])
+		family++;
+	return family;
+}
+
 struct recording *recording_new(struct capture *capture, const struct recording_options *options)
 {
 	struct recording *recording = g_new(struct recording, 1);
@@ -78,10 +91,12 @@ struct recording *recording_new(struct capture *capture, const struct recording_
 	*recording = (struct recording){
 		.commons = &capture->commons,
 		.options = *options,
+		.family = unused_family(capture->commons.recordings),
 		.window = window_new(0),
 		.collectors = array_new(struct collector),
 		.members = g_ptr_array_new_with_free_func((GDestroyNotify)member_free),
 	};
+	tracker_take_missed(capture->commons.tracker, recording->family);
 	recording->options.modules = g_strdupv(options->modules);
 	recording->options.only = g_strdupv(options->only);
 	recording->options.roots = g_strdupv(options->roots);
@@ -175,6 +190,15 @@ static void open_window(struct recording *recording)
 	}
 }
 
+static struct profile *complete_window(struct recording *recording, struct window *window,
+				       const struct window *next)
+{
+	struct profile *profile = window_close(window, next, !recording->commons->options.exact);
+
+	collectors_call(recording->collectors, complete, profile);
+	return profile;
+}
+
 static struct profile *close_window(struct recording *recording)
 {
 	struct window *window = recording->window;
@@ -185,11 +209,30 @@ static struct profile *close_window(struct recording *recording)
 	loop_drain(capture_of(recording));
 	collectors_call(recording->collectors, take, recording);
 	open_window(recording);
+	return complete_window(recording, window, recording->window);
+}
 
-	struct profile *profile =
-		window_close(window, recording->window, !recording->commons->options.exact);
-	collectors_call(recording->collectors, complete, profile);
+struct profile *recording_peek(struct recording *recording)
+{
+	struct window *open = recording->window;
+	struct window *next = window_new(read_clocks(recording));
+
+	loop_drain(capture_of(recording));
+	recording->window = window_copy(open);
+	recording->window->profile->losses[LOSS_UNFINISHED_CAPTURE] = 1;
+	collectors_call(recording->collectors, peek, recording);
+
+	struct window *copy = recording->window;
+	recording->window = open;
+
+	struct profile *profile = complete_window(recording, copy, next);
+	window_free(next);
 	return profile;
+}
+
+void recording_miss_process(struct recording *recording)
+{
+	recording->window->profile->losses[LOSS_MISSED_PROCESS]++;
 }
 
 struct profile *recording_take(struct recording *recording)

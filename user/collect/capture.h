@@ -53,6 +53,12 @@ void recording_withdraw_probes(struct recording *recording);
 /* Closes the window and opens the next. The profile is sorted. */
 struct profile *recording_take(struct recording *recording);
 
+/* What the open window holds so far. It stays open, and its processes notice nothing. */
+struct profile *recording_peek(struct recording *recording);
+
+/* Notes that a process that belongs to it could not be added. */
+void recording_miss_process(struct recording *recording);
+
 /* The last window. */
 struct profile *recording_finish(struct recording *recording);
 

@@ -18,10 +18,10 @@
 
 static void catch_up(struct capture *capture)
 {
-	uint64_t missed = tracker_take_missed(capture->commons.tracker);
-
 	tracker_poll(capture->commons.tracker);
 	pointers_for_each(struct recording, recording, capture->commons.recordings) {
+		uint64_t missed = tracker_take_missed(capture->commons.tracker, recording->family);
+
 		recording->window->profile->losses[LOSS_MISSED_PROCESS] += missed;
 		if (missed)
 			members_find_exited(recording);
@@ -115,7 +115,7 @@ static gboolean on_tick(void *data)
 	struct capture *capture = data;
 	unsigned exited_members = 0;
 
-	log_never_wait(true);
+	log_flush();
 	catch_up(capture);
 	pointers_for_each(struct recording, recording, capture->commons.recordings) {
 		exited_members += recording->members->len - recording->live_members;

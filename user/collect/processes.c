@@ -56,7 +56,7 @@ struct member *member_follow(struct recording *recording, pid_t pid, GError **er
 	bool has_uprobes = recording->options.probes || options->exact || options->heap_interval;
 	struct followed_task task;
 
-	if (!tracker_follow(recording->commons->tracker, pid,
+	if (!tracker_follow(recording->commons->tracker, pid, recording->family,
 			    !recording->options.no_children || has_uprobes, &task, error))
 		return NULL;
 

@@ -139,6 +139,22 @@ bool profile_merge(struct profile *sum, const struct profile *part, GError **err
 	return true;
 }
 
+struct profile *profile_copy(const struct profile *profile)
+{
+	struct profile *copy = profile_new();
+
+	merge_header(copy, profile);
+	pointers_for_each(const struct module, module, profile->modules)
+		merge_module(copy, module);
+	for (size_t i = 0; i < table_kind_count; i++) {
+		const GArray *rows = profile_table(profile, &table_kinds[i])->rows;
+
+		g_array_append_vals(profile_table(copy, &table_kinds[i])->rows, rows->data,
+				    rows->len);
+	}
+	return copy;
+}
+
 static int compare_module_ids(const void *a, const void *b)
 {
 	const struct module *const *left = a, *const *right = b;

@@ -24,3 +24,5 @@ void profile_canonicalize(struct profile *profile);
  * more. Numbers of records, samples and captures stay, since a weight adds no evidence.
  */
 void profile_weigh(struct profile *profile, double weight);
+
+struct profile *profile_copy(const struct profile *profile);

@@ -1,5 +1,6 @@
 #include "profile/table.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define SMALLEST_INDEX 64
@@ -153,9 +154,42 @@ static int compare_rows(const void *a, const void *b, void *table)
 	return table_compare_keys(table, a, b);
 }
 
+static size_t count_rows_in_order(const struct table *table)
+{
+	size_t count = MIN(table->rows->len, 1);
+
+	while (count < table->rows->len &&
+	       table_compare_keys(table, table_row(table, count - 1), table_row(table, count)) <= 0)
+		count++;
+	return count;
+}
+
+/* Sorts the rows from `head` on, and merges them in from the back. */
+static void sort_tail(struct table *table, size_t head)
+{
+	const size_t row_size = table->words * sizeof(uint64_t);
+	size_t tail = table->rows->len - head;
+	g_autofree uint64_t *rows = g_memdup2(table_row(table, head), tail * row_size);
+
+	qsort_r(rows, tail, row_size, compare_rows, table);
+	for (; tail > 0; tail--) {
+		const uint64_t *last = rows + (tail - 1) * table->words;
+		size_t end = head;
+
+		while (head > 0 && table_compare_keys(table, table_row(table, head - 1), last) > 0)
+			head--;
+		memmove(table_row(table, head + tail), table_row(table, head), (end - head) * row_size);
+		memcpy(table_row(table, head + tail - 1), last, row_size);
+	}
+}
+
+/* Most tables were sorted before, and have gained few rows since. */
 void table_sort(struct table *table)
 {
-	g_array_sort_with_data(table->rows, compare_rows, table);
+	size_t head = count_rows_in_order(table);
+
+	if (head < table->rows->len)
+		sort_tail(table, head);
 	g_clear_pointer(&table->index, g_free);
 	table->index_size = 0;
 	table->sorted = table->rows->len;

@@ -165,7 +165,8 @@ void wasm_watcher_take(struct wasm_watcher *watcher, struct profile *profile)
 			  &(struct wasm_load){.v8_major = watcher->refused.major,
 					      .v8_minor = watcher->refused.minor,
 					      .copies = 1});
-	else if (profile->wasm_loads.rows->len == 0)
-		log_warning("no WebAssembly module was seen; capture while node has one loaded");
+	profile->losses[LOSS_WASM_PROCESS] += watcher->refused.major != 0;
+	pointers_for_each(const struct space, space, watcher->spaces)
+		profile->losses[LOSS_WASM_PROCESS] += space->is_full;
 	profile_sort(profile);
 }

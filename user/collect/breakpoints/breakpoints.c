@@ -329,6 +329,11 @@ static void take(void *self, struct recording *recording)
 	scaling_take_costs(scaling_of(self, recording), recording->window->profile->totals);
 }
 
+static void peek(void *self, struct recording *recording)
+{
+	scaling_peek_costs(scaling_of(self, recording), recording->window->profile->totals);
+}
+
 static void add_progress(void *self, struct recording *recording,
 			 struct recording_progress *progress)
 {
@@ -376,6 +381,7 @@ const struct collector_ops breakpoints_collector = {
 	.drain = drain,
 	.stop = stop,
 	.take = take,
+	.peek = peek,
 	.add_progress = add_progress,
 	.forget_recording = forget_recording,
 	.see_time = see_time,

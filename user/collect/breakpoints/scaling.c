@@ -112,3 +112,10 @@ void scaling_take_costs(struct scaling *scaling, uint64_t *totals)
 	totals[TOTAL_BREAKPOINT_COST_NS] += scaling->cost_ns;
 	scaling->hits = scaling->cost_ns = 0;
 }
+
+void scaling_peek_costs(const struct scaling *scaling, uint64_t *totals)
+{
+	struct scaling copy = *scaling;
+
+	scaling_take_costs(&copy, totals);
+}

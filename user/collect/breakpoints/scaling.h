@@ -26,4 +26,5 @@ uint64_t scaling_cost_ns(const struct scaling *scaling);
 /* After a drain, in which samples took `cost_share` of the time. Adds the trials to the window. */
 void scaling_settle(struct scaling *scaling, double cost_share, struct window *window);
 
+void scaling_peek_costs(const struct scaling *scaling, uint64_t *totals);
 void scaling_take_costs(struct scaling *scaling, uint64_t *totals);

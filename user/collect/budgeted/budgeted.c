@@ -133,6 +133,14 @@ static void take(void *self, struct recording *recording)
 	prober_take(&budgeted->prober);
 }
 
+static void peek(void *self, struct recording *recording)
+{
+	struct budgeted *budgeted = self;
+
+	schedule_peek(budgeted->schedule, recording->window->profile);
+	prober_peek(&budgeted->prober);
+}
+
 static void add_progress(void *self, struct recording *recording G_GNUC_UNUSED,
 			 struct recording_progress *progress)
 {
@@ -200,6 +208,7 @@ const struct collector_ops budgeted_collector = {
 	.resume = resume,
 	.stop = stop,
 	.take = take,
+	.peek = peek,
 	.add_progress = add_progress,
 	.see_fork = see_fork,
 	.see_mappings = see_mappings,

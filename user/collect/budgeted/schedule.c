@@ -205,9 +205,14 @@ void schedule_tick(struct schedule *schedule)
 		planted += plant_shard(schedule, surveys->pdata[schedule->turn++ % surveys->len]);
 }
 
+void schedule_peek(const struct schedule *schedule, struct profile *profile)
+{
+	profile->totals[TOTAL_PROBE_COST_NS] += schedule->planting_cost_ns;
+}
+
 void schedule_take(struct schedule *schedule, struct profile *profile)
 {
 	schedule_check_fuse(schedule);
-	profile->totals[TOTAL_PROBE_COST_NS] += schedule->planting_cost_ns;
+	schedule_peek(schedule, profile);
 	schedule->planting_cost_ns = 0;
 }

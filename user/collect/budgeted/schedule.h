@@ -26,3 +26,4 @@ void schedule_see_hits(struct schedule *schedule, struct probe_set *set, uint32_
 void schedule_tick(struct schedule *schedule);
 
 void schedule_take(struct schedule *schedule, struct profile *profile);
+void schedule_peek(const struct schedule *schedule, struct profile *profile);

@@ -31,7 +31,12 @@ struct collector_ops {
 	void (*stop)(void *self, struct recording *recording);
 	void (*pause)(void *self, struct recording *recording);
 	void (*take)(void *self, struct recording *recording);
-	/* The window's profile, now sorted and with its totals. */
+	/*
+	 * For a checkpoint, after a drain: adds what take() would to the recording's window, which
+	 * is a copy for the moment. Counting goes on, and the next take() must find all as it was.
+	 */
+	void (*peek)(void *self, struct recording *recording);
+	/* The profile of the window or of its copy, now sorted and with its totals. */
 	void (*complete)(void *self, struct profile *profile);
 	void (*add_progress)(void *self, struct recording *recording,
 			     struct recording_progress *progress);

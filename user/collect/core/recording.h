@@ -22,6 +22,7 @@ struct commons {
 struct recording {
 	struct commons *commons;
 	struct recording_options options;
+	uint32_t family; /* By which the tracker tells its losses from those of others. */
 	struct window *window;
 	GArray *collectors; /* Of struct collector: the shared ones, and its own once started. */
 	GPtrArray *members; /* Those that have exited stay until their counts are drained. */
@@ -65,6 +66,11 @@ void member_set_clock(struct member *member, uint64_t cpu_ns);
 
 /* The space that it is in now; 0 once it has exited, when its pid may be another process's. */
 uint64_t member_space(const struct member *member);
+
+static inline void member_lose(const struct member *member, enum loss loss)
+{
+	member->recording->window->profile->losses[loss]++;
+}
 
 /* Whether it waits for us at each fork and exec, and so runs no code that we have not seen. */
 bool member_is_held(const struct member *member);

@@ -1,6 +1,7 @@
 #include "collect/core/window.h"
 
 #include "base/units.h"
+#include "profile/merge.h"
 #include "target/launcher.h"
 #include "target/perf_map.h"
 
@@ -30,6 +31,25 @@ void window_free(struct window *window)
 	g_ptr_array_unref(window->images);
 	g_hash_table_unref(window->notes);
 	g_free(window);
+}
+
+static void copy_note(void *function, void *note, void *copy)
+{
+	window_add_note(copy, GPOINTER_TO_SIZE(function), note);
+}
+
+struct window *window_copy(struct window *window)
+{
+	struct window *copy = window_new(window->cpu_at_start);
+
+	profile_sort(window->profile);
+	profile_free(copy->profile);
+	copy->profile = profile_copy(window->profile);
+	copy->started_ns = window->started_ns;
+	pointers_for_each(struct image, image, window->images)
+		g_ptr_array_add(copy->images, image_ref(image));
+	g_hash_table_foreach(window->notes, copy_note, copy);
+	return copy;
 }
 
 uint32_t window_module(struct window *window, struct image *image)

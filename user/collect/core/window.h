@@ -17,6 +17,9 @@ struct window {
 struct window *window_new(uint64_t cpu_ns);
 void window_free(struct window *window);
 
+/* Sorts its tables, which leaves little to sort the next time. */
+struct window *window_copy(struct window *window);
+
 /* Takes the window to have begun only now. */
 void window_restart(struct window *window, uint64_t cpu_ns);
 

@@ -145,6 +145,15 @@ static void take(void *self, struct recording *recording)
 		exact_contexts_take(exact->prober.set_options.contexts);
 }
 
+static void peek(void *self, struct recording *recording G_GNUC_UNUSED)
+{
+	struct prober *prober = prober_of(self);
+
+	prober_peek(prober);
+	if (prober->set_options.contexts)
+		exact_contexts_peek(prober->set_options.contexts);
+}
+
 static void add_progress(void *self, struct recording *recording G_GNUC_UNUSED,
 			 struct recording_progress *progress)
 {
@@ -210,6 +219,7 @@ const struct collector_ops exact_collector = {
 	.stop = stop,
 	.pause = pause_counting,
 	.take = take,
+	.peek = peek,
 	.add_progress = add_progress,
 	.see_fork = see_fork,
 	.see_exec = see_exec,

@@ -69,7 +69,7 @@ void allocator_probes_free(struct allocator_probes *probes)
 	g_free(probes);
 }
 
-static struct allocator *allocator_of(struct allocator_probes *probes, struct image *image)
+static struct allocator *allocator_of(struct allocator_probes *probes, const struct member *member, struct image *image)
 {
 	struct allocator *allocator = g_hash_table_lookup(probes->allocators, image);
 
@@ -83,6 +83,7 @@ static struct allocator *allocator_of(struct allocator_probes *probes, struct im
 	if (probes->site_count + sites->len > MAX_ALLOCATOR_SITES) {
 		log_warning("the allocator in %s is not recorded: all together may have %d probes",
 			    image->path, MAX_ALLOCATOR_SITES);
+		member_lose(member, LOSS_HEAP_GAP);
 		return allocator;
 	}
 
@@ -153,7 +154,7 @@ static void probe_mapping(struct allocator_probes *probes, struct member *member
 			  const struct mapping *mapping)
 {
 	struct image *image = mapping->image;
-	struct allocator *allocator = allocator_of(probes, image);
+	struct allocator *allocator = allocator_of(probes, member, image);
 	bool is_linked = g_hash_table_lookup(links, image);
 	g_autoptr(GError) error = NULL;
 	struct probe_link *link = NULL;
@@ -175,9 +176,11 @@ static void probe_mapping(struct allocator_probes *probes, struct member *member
 		link = link_allocator(probes, allocator, member, image, &error);
 	}
 	g_hash_table_insert(links, image, link);
-	if (error && member_space(member))
-		log_warning("the allocator in %s is not recorded for process %d: %s", image->path,
-			    member->pid, error->message);
+	if (!error || !member_space(member))
+		return;
+	log_warning("the allocator in %s is not recorded for process %d: %s", image->path,
+		    member->pid, error->message);
+	member_lose(member, LOSS_HEAP_GAP);
 }
 
 static bool is_file(const struct mapping *mapping)
@@ -194,7 +197,7 @@ static bool check_safety(struct allocator_probes *probes, const struct member *m
 	array_for_each(const struct mapping, mapping, history_latest(member->history)) {
 		if (!is_file(mapping) || g_hash_table_contains(links, mapping->image))
 			continue;
-		copied_bytes += allocator_of(probes, mapping->image)->copied_bytes;
+		copied_bytes += allocator_of(probes, member, mapping->image)->copied_bytes;
 		g_ptr_array_add(unprobed, mapping->image);
 	}
 	if (copied_bytes == 0 || check_probes_are_safe(member, copied_bytes, error))

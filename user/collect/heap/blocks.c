@@ -107,10 +107,15 @@ void blocks_drop(struct blocks *blocks, struct member *member)
 	g_hash_table_remove(blocks->trees, member);
 }
 
-void blocks_end(struct blocks *blocks, struct member *member, uint64_t end_ns)
+void blocks_peek(const struct blocks *blocks, const struct member *member, uint64_t end_ns)
 {
 	for (GTreeNode *node = first_block(blocks, member); node; node = g_tree_node_next(node))
 		add_rows(member, g_tree_node_key(node), end_ns, NULL);
+}
+
+void blocks_end(struct blocks *blocks, struct member *member, uint64_t end_ns)
+{
+	blocks_peek(blocks, member, end_ns);
 	blocks_drop(blocks, member);
 }
 

@@ -17,6 +17,9 @@ void blocks_see_event(struct blocks *blocks, struct member *member,
 /* Counts all the process's blocks as live at that monotonic time, and forgets them. */
 void blocks_end(struct blocks *blocks, struct member *member, uint64_t end_ns);
 
+/* Adds the same rows, but goes on watching the blocks. */
+void blocks_peek(const struct blocks *blocks, const struct member *member, uint64_t end_ns);
+
 /* Forgets them uncounted. */
 void blocks_drop(struct blocks *blocks, struct member *member);
 

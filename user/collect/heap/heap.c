@@ -231,7 +231,6 @@ static void *heap_new(struct commons *commons, struct recording *recording, GErr
 	if (!plant(heap, error))
 		return NULL;
 	begin_sampling(heap);
-	heap->unsampled_cpu_ns = 0;
 	return g_steal_pointer(&heap);
 }
 
@@ -306,14 +305,29 @@ static void stop(void *self, struct recording *recording G_GNUC_UNUSED)
 	}
 }
 
+static void peek(void *self, struct recording *recording)
+{
+	struct heap *heap = self;
+
+	pointers_for_each(const struct member, member, recording->members)
+		blocks_peek(heap->blocks, member, member->exited_ns ?: clock_ns(CLOCK_MONOTONIC));
+	count_unsampled_time(heap);
+	recording->window->profile->losses[LOSS_HEAP_GAP] += heap->has_stopped;
+}
+
+static void resume(void *self, struct recording *recording G_GNUC_UNUSED)
+{
+	((struct heap *)self)->unsampled_cpu_ns = 0;
+}
+
 static void take(void *self, struct recording *recording)
 {
 	struct heap *heap = self;
 
+	peek(heap, recording);
 	pointers_for_each(struct member, member, recording->members)
-		blocks_end(heap->blocks, member, member->exited_ns ?: clock_ns(CLOCK_MONOTONIC));
+		blocks_drop(heap->blocks, member);
 	blocks_forget_places(heap->blocks);
-	count_unsampled_time(heap);
 	/* The blocks that it lost track of are in the window that ends here. */
 	if (heap->has_stopped && heap->account && !recording->is_finishing) {
 		heap->has_stopped = false;
@@ -332,7 +346,6 @@ static void complete(void *self, struct profile *profile)
 		MAX(saturating_subtract(totals[TOTAL_CPU_NS], heap->unsampled_cpu_ns),
 		    MIN(totals[TOTAL_ALLOCATOR_COST_NS], totals[TOTAL_CPU_NS]));
 	totals[TOTAL_SAMPLED_HEAP_CAPTURES] = heap->recording->commons->options.heap_interval > 1;
-	heap->unsampled_cpu_ns = 0;
 }
 
 static void add_progress(void *self G_GNUC_UNUSED, struct recording *recording,
@@ -346,9 +359,10 @@ static void see_mappings(void *self, struct member *member)
 	struct heap *heap = self;
 	g_autoptr(GError) error = NULL;
 
-	if (heap->has_probes && !allocator_probes_add(heap->probes, member, &error))
-		log_warning("the heap of process %d is not recorded: %s", member->pid,
-			    error->message);
+	if (!heap->has_probes || allocator_probes_add(heap->probes, member, &error))
+		return;
+	log_warning("the heap of process %d is not recorded: %s", member->pid, error->message);
+	member_lose(member, LOSS_HEAP_GAP);
 }
 
 static void see_fork(void *self, struct member *parent G_GNUC_UNUSED, struct member *child,
@@ -384,8 +398,10 @@ const struct collector_ops heap_collector = {
 	.tick = tick,
 	.drain = drain,
 	.withdraw = withdraw,
+	.resume = resume,
 	.stop = stop,
 	.take = take,
+	.peek = peek,
 	.complete = complete,
 	.add_progress = add_progress,
 	.see_fork = see_fork,

@@ -100,10 +100,11 @@ void tracker_offer_maps(const struct tracker *tracker, GPtrArray *maps)
 	g_ptr_array_add(maps, tracker->bpf->maps.cpu_activities);
 }
 
-bool tracker_follow(struct tracker *tracker, pid_t pid, bool with_children,
+bool tracker_follow(struct tracker *tracker, pid_t pid, uint32_t family, bool with_children,
 		    struct followed_task *task, GError **error)
 {
 	tracker->bpf->bss->keeps_children_out = !with_children;
+	tracker->bpf->bss->named_family = family;
 
 	ssize_t size =
 		kernel_iterate(tracker->bpf->progs.follow_task,
@@ -158,7 +159,7 @@ const volatile struct cpu_activity *tracker_cpu_activities(const struct tracker 
 	return g_bytes_get_data(tracker->cpu_activities, NULL);
 }
 
-uint64_t tracker_take_missed(struct tracker *tracker)
+uint64_t tracker_take_missed(struct tracker *tracker, uint32_t family)
 {
-	return __atomic_exchange_n(&tracker->bpf->bss->missed_processes, 0, __ATOMIC_RELAXED);
+	return __atomic_exchange_n(&tracker->bpf->bss->missed_processes[family], 0, __ATOMIC_RELAXED);
 }

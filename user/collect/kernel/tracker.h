@@ -20,7 +20,7 @@ void tracker_free(struct tracker *tracker);
 void tracker_offer_maps(const struct tracker *tracker, GPtrArray *maps);
 
 /* With `with_children`, those that it starts from now on are followed too. */
-bool tracker_follow(struct tracker *tracker, pid_t pid, bool with_children,
+bool tracker_follow(struct tracker *tracker, pid_t pid, uint32_t family, bool with_children,
 		    struct followed_task *task, GError **error);
 void tracker_forget(struct tracker *tracker, uint32_t global_pid);
 
@@ -43,4 +43,4 @@ const volatile struct cpu_activity *tracker_cpu_activities(const struct tracker 
 void tracker_poll(struct tracker *tracker);
 
 /* How many children could not be followed since the last call. */
-uint64_t tracker_take_missed(struct tracker *tracker);
+uint64_t tracker_take_missed(struct tracker *tracker, uint32_t family);

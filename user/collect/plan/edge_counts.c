@@ -3,10 +3,14 @@
 
 #include "collect/plan/edges.h"
 
+/* Each thread that is in a function as its sites are read can put its counts out by one. */
+#define THREADS_IN_FLIGHT 16
+
 struct counter {
 	const struct solution *solution;
 	struct network *network;
 	int64_t *surplus;
+	uint64_t later_hits;
 	const char *failure;
 };
 
@@ -99,6 +103,7 @@ static void measure(struct counter *counter, const struct segment *segment)
 	for (uint32_t i = 0; i < measured; i++)
 		arcs[i].is_measured = true;
 	arcs->count = result->hits;
+	counter->later_hits += result->later_hits;
 	add_loose_ends(counter, segment, place);
 	if (measured == 1)
 		return;
@@ -223,15 +228,19 @@ struct network *planned_network(const struct plan *plan, const struct planned_fu
 const char *count_arcs(const struct solution *solution, struct network *network)
 {
 	g_autofree int64_t *surplus = g_new0(int64_t, network_nodes(network));
-	struct counter counter = {solution, network, surplus, NULL};
+	struct counter counter = {.solution = solution, .network = network, .surplus = surplus};
 
 	array_for_each(struct arc, arc, network->arcs)
 		arc->count = 0;
 	array_for_each(const struct segment, segment, network->segments)
 		measure(&counter, segment);
-	if (!counter.failure && !network_solve(network, surplus))
-		return "its counts do not add up, as when a signal handler does not return";
-	return counter.failure;
+	if (counter.failure || (!counter.later_hits && network_solve(network, surplus, 0)))
+		return counter.failure;
+	/* A hit is on the way into its segment and on a way out. */
+	if (solution->results->is_in_flight &&
+	    network_solve(network, surplus, 2 * counter.later_hits + THREADS_IN_FLIGHT))
+		return NULL;
+	return "its counts do not add up, as when a signal handler does not return";
 }
 
 bool solve_edges(const struct solution *solution, struct planned_function *planned)

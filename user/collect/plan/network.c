@@ -180,7 +180,23 @@ static void add_known_arc(struct circulation *graph, uint32_t from, uint32_t to,
 	circulation_observe(graph, arc + 1, (struct observation){against, against, 1});
 }
 
-bool network_solve(struct network *network, const int64_t *surplus)
+static bool is_plausible(const struct network *network, int64_t doubt)
+{
+	array_for_each(const struct segment, segment, network->segments) {
+		for (uint32_t i = 0; i < segment->arc_count; i++) {
+			const struct arc *arc = &segment_arcs(network, segment)[i];
+
+			/* Only a call's way out can be negative: it returns more often than it is
+			 * made. */
+			if (arc->count < -doubt &&
+			    (i == 0 || arc->target || !may_not_return(segment->last)))
+				return false;
+		}
+	}
+	return true;
+}
+
+bool network_solve(struct network *network, const int64_t *surplus, int64_t doubt)
 {
 	owned(circulation) graph = circulation_new(network_nodes(network));
 	uint32_t next = 0;
@@ -195,22 +211,22 @@ bool network_solve(struct network *network, const int64_t *surplus)
 		if (surplus[node])
 			add_known_arc(graph, OUTSIDE, node, surplus[node]);
 	}
-	if (!circulation_solve(graph))
+	if (!circulation_solve(graph) && !doubt)
 		return false;
 	array_for_each(struct arc, arc, network->arcs) {
-		arc->count = circulation_flow(graph, next) - circulation_flow(graph, next + 1);
+		int64_t flow = circulation_flow(graph, next) - circulation_flow(graph, next + 1);
+
+		if (!arc->is_measured)
+			arc->count = flow;
+		else if (ABS(flow - arc->count) > doubt)
+			return false;
 		next += 2;
 	}
-	array_for_each(const struct segment, segment, network->segments) {
-		for (uint32_t i = 0; i < segment->arc_count; i++) {
-			const struct arc *arc = &segment_arcs(network, segment)[i];
-
-			/* Only a call's way out can be negative: it returns more often than it is
-			 * made. */
-			if (arc->count < 0 &&
-			    (i == 0 || arc->target || !may_not_return(segment->last)))
-				return false;
-		}
+	if (!is_plausible(network, doubt))
+		return false;
+	array_for_each(struct arc, arc, network->arcs) {
+		if (doubt)
+			arc->count = MAX(arc->count - (arc->is_measured ? 0 : doubt), 0);
 	}
 	return true;
 }

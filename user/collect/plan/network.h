@@ -54,6 +54,8 @@ static inline struct arc *segment_arcs(const struct network *network, const stru
 
 /*
  * Works out the arcs that are not measured, which must form no cycle. `surplus` has, for each node,
- * flow that appeared there from nowhere. False if the counts contradict each other.
+ * flow that appeared there from nowhere. False if the counts contradict each other. Where the
+ * measured ones may be out by `doubt` in all, they may do so by that much, and the rest are lower
+ * bounds.
  */
-bool network_solve(struct network *network, const int64_t *surplus);
+bool network_solve(struct network *network, const int64_t *surplus, int64_t doubt);

@@ -34,6 +34,7 @@ static inline void tallies_init(struct table *table)
 struct site_result {
 	uint64_t hits, taken;
 	uint64_t starts; /* Hits with which counting caught a thread in full flight. */
+	uint64_t later_hits; /* Those that came while the other sites were being read. */
 	uint64_t probed_ns;
 	bool was_placed; /* False if it was never tried, or the kernel refused it. */
 	bool is_whole;	 /* It was in place for all of the capture. */
@@ -46,6 +47,7 @@ struct plan_results {
 	/* The binary of a module that holds callers, or NULL. */
 	struct binary *(*binary_of)(uint32_t module, void *data);
 	void *data;
+	bool is_in_flight; /* Counting goes on, so the sites need not add up. */
 };
 
 /* A tally of the hits in one calling context of a function. */

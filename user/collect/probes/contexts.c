@@ -103,7 +103,7 @@ uint64_t exact_contexts_id(struct exact_contexts *contexts, uint64_t hash)
 					       in_window(contexts, known->function));
 }
 
-void exact_contexts_take(struct exact_contexts *contexts)
+void exact_contexts_peek(struct exact_contexts *contexts)
 {
 	struct profile *profile = contexts->recording->window->profile;
 
@@ -114,5 +114,12 @@ void exact_contexts_take(struct exact_contexts *contexts)
 							  row->definition.entries});
 	}
 	table_for_each(struct defined_context, row, &contexts->definitions)
-		row->definition.entries = row->definition.id = 0;
+		row->definition.id = 0;
+}
+
+void exact_contexts_take(struct exact_contexts *contexts)
+{
+	exact_contexts_peek(contexts);
+	table_for_each(struct defined_context, row, &contexts->definitions)
+		row->definition.entries = 0;
 }

@@ -21,3 +21,4 @@ uint64_t exact_contexts_id(struct exact_contexts *contexts, uint64_t hash);
 
 /* Adds the entries to the open window, and starts afresh for the next. */
 void exact_contexts_take(struct exact_contexts *contexts);
+void exact_contexts_peek(struct exact_contexts *contexts);

@@ -262,12 +262,27 @@ void prober_drain(struct prober *prober)
 		probe_set_drain(set);
 }
 
+static void add_results(struct prober *prober, void (*add)(struct probe_set *set))
+{
+	struct profile *profile = prober->recording->window->profile;
+
+	pointers_for_each(struct probe_set, set, prober->sets)
+		add(set);
+	pointers_for_each(struct probe_set, set, prober->sets)
+		plan_add_other_calls(set->plan, profile);
+	/* The files that were chosen, and got no set. */
+	profile->losses[LOSS_PROBE_GAP] +=
+		g_hash_table_size(prober->sets_by_image) - prober->sets->len;
+}
+
 void prober_take(struct prober *prober)
 {
-	pointers_for_each(struct probe_set, set, prober->sets)
-		probe_set_take(set);
-	pointers_for_each(struct probe_set, set, prober->sets)
-		plan_add_other_calls(set->plan, prober->recording->window->profile);
+	add_results(prober, probe_set_take);
+}
+
+void prober_peek(struct prober *prober)
+{
+	add_results(prober, probe_set_peek);
 }
 
 void prober_add_progress(const struct prober *prober, struct recording_progress *progress)

@@ -47,5 +47,6 @@ void prober_drain(struct prober *prober);
 
 /* After a drain: adds the counts to the open window. */
 void prober_take(struct prober *prober);
+void prober_peek(struct prober *prober);
 
 void prober_add_progress(const struct prober *prober, struct recording_progress *progress);

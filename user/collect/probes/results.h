@@ -5,3 +5,6 @@
 
 /* After probe_set_drain(): from the tallies to the open window. */
 void probe_set_take(struct probe_set *set);
+
+/* The same while they go on counting, as lower bounds. It forgets nothing. */
+void probe_set_peek(struct probe_set *set);

@@ -2,8 +2,13 @@
 
 #include <math.h>
 
+#include "base/units.h"
 #include "binary/instruction.h"
 #include "collect/core/collector.h"
+
+/* Samples must fall short of the CPU time by more than both of these to make a loss. */
+#define UNSAMPLED_SHARE 0.2
+#define UNSAMPLED_DEVIATIONS 5
 
 struct draining {
 	struct commons *commons;
@@ -64,6 +69,8 @@ static void add_sample(struct draining *draining, struct member *member,
 		return;
 	}
 	table_add(&profile->sampled_times, &time);
+	if (!location_module(time.at))
+		profile->losses[LOSS_UNMAPPED_SAMPLE] += slot->count;
 	if (!(slot->key.detail & DETAIL_UNTRACED)) {
 		profile->totals[TOTAL_LOOKAHEAD_SAMPLES] += slot->count;
 		profile->stops[MIN(stop, STOP_REASON_COUNT - 1)] += slot->count;
@@ -195,4 +202,16 @@ void samples_add_kernel_time(struct profile *profile)
 		return;
 	totals[TOTAL_KERNEL_SAMPLED_CPU_NS] = totals[TOTAL_CPU_NS];
 	totals[TOTAL_KERNEL_NS] = totals[TOTAL_CPU_NS] * (kernel_ns / all_ns);
+}
+
+void samples_note_unsampled_time(struct profile *profile, uint64_t period_ns)
+{
+	double cpu_ns = profile->totals[TOTAL_CPU_NS];
+	double missing_ns =
+		cpu_ns - sum_ns(&profile->sampled_times) - sum_ns(&profile->kernel_times);
+	/* A target that runs in short spells meets ticks as if by chance. */
+	double deviation_ns = sqrt(cpu_ns * period_ns);
+
+	if (missing_ns > MAX(UNSAMPLED_SHARE * cpu_ns, UNSAMPLED_DEVIATIONS * deviation_ns))
+		profile->losses[LOSS_UNSAMPLED_MS] = missing_ns / NS_PER_MS;
 }

@@ -11,3 +11,6 @@ void samples_drain(struct commons *commons, struct drain *drain,
 
 /* For a closed window: the kernel's part of its CPU time. */
 void samples_add_kernel_time(struct profile *profile);
+
+/* For a closed window: counts the CPU time that has clearly gone unsampled, for whatever reason. */
+void samples_note_unsampled_time(struct profile *profile, uint64_t period_ns);

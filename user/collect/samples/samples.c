@@ -207,9 +207,12 @@ static void drain(void *self)
 	sampler->at_drain = now;
 }
 
-static void complete(void *self G_GNUC_UNUSED, struct profile *profile)
+static void complete(void *self, struct profile *profile)
 {
+	const struct sampler *sampler = self;
+
 	samples_add_kernel_time(profile);
+	samples_note_unsampled_time(profile, sampler->bpf->bss->settings.wanted_period_ns);
 }
 
 static void add_progress(void *self, struct recording *recording,

@@ -81,6 +81,7 @@ static uint32_t upload_table(const struct layouts *layouts, uint32_t table,
 			log_warning("stacks will end in %s: all files together may have %d million "
 				    "unwinding rules",
 				    image->path, MAX_UNWIND_PAGES * ROWS_PER_PAGE / 1000000);
+			recording->window->profile->losses[LOSS_UNWINDING_LIMIT]++;
 			break;
 		}
 	}
@@ -128,6 +129,7 @@ static unsigned fill_ranges(struct layouts *layouts, const struct member *member
 			log_warning("process %d has over %d ranges of code; stacks will end in the "
 				    "rest",
 				    member->pid, MAX_CODE_RANGES);
+			member_lose(member, LOSS_UNWINDING_LIMIT);
 			layouts->has_warned_of_ranges = true;
 		}
 	}

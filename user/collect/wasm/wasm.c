@@ -1,5 +1,6 @@
 #include "collect/wasm/wasm.h"
 
+#include "base/log.h"
 #include "base/units.h"
 #include "collect/core/scan.h"
 #include "wasm/watcher.h"
@@ -72,7 +73,11 @@ static void update(void *self, struct recording *recording G_GNUC_UNUSED)
 
 static void complete(void *self, struct profile *profile)
 {
-	wasm_watcher_take(((struct wasm *)self)->watcher, profile);
+	const struct wasm *wasm = self;
+
+	wasm_watcher_take(wasm->watcher, profile);
+	if (wasm->recording->is_finishing && profile->wasm_loads.rows->len == 0)
+		log_warning("no WebAssembly module was seen; capture while node has one loaded");
 }
 
 const struct collector_ops wasm_collector = {

@@ -196,10 +196,20 @@ static void print_notes(const struct report *report, const struct terminal *term
 	grid_print(grid, terminal);
 }
 
+size_t trust_uncounted_functions(const struct report *report)
+{
+	size_t count = 0;
+
+	pointers_for_each(const struct node, node, report->functions)
+		count += node->symbol && *node->symbol->note;
+	return count;
+}
+
 static void print(const struct report *report, const struct terminal *terminal)
 {
 	g_autofree char *verdict = trust_verdict(report);
 	g_autofree char *legend = trust_legend(report);
+	size_t uncounted = trust_uncounted_functions(report);
 	bool has_losses = false;
 
 	for (size_t i = 0; i < LOSS_COUNT; i++)
@@ -207,7 +217,10 @@ static void print(const struct report *report, const struct terminal *terminal)
 	terminal_heading(terminal, "How far to trust this");
 	terminal_text(terminal, STYLE_PLAIN, "%s", verdict);
 	trust_print_losses(report->profile, terminal);
-	if (!has_losses)
+	if (uncounted)
+		terminal_text(terminal, STYLE_WARM, "Lost: %s %s.", format_count(uncounted).text,
+			      UNCOUNTED_FUNCTIONS);
+	else if (!has_losses)
 		terminal_text(terminal, STYLE_PLAIN, "Nothing was lost.");
 	terminal_text(terminal, STYLE_DIM, "%s", legend);
 	print_stops(report->profile, terminal);

@@ -1,0 +1,22 @@
+/*
+ * Where a capture's profile goes: to its output path, or to a spare file while that cannot be
+ * written, as on a full disk.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+struct session_output;
+
+/* Checks that the path can be written, and changes nothing there. */
+struct session_output *session_output_open(const char *path, GError **error);
+void session_output_free(struct session_output *output);
+
+/* False while the last one is being written, and for a stream, which takes one profile only. */
+bool session_output_wants_checkpoint(const struct session_output *output);
+
+/* Takes over the profile, and writes it in a thread, since a slow disk must not stall the capture. */
+void session_output_checkpoint(struct session_output *output, struct profile *profile);
+
+/* If only the spare file could be written, this fails and names it. */
+bool session_output_finish(struct session_output *output, struct profile *profile, GError **error);
