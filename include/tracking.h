@@ -38,7 +38,7 @@ struct tracked_process {
 	__u64 code_pages;
 	__u64 memory;	 /* Its mm_struct. Within exec and exit a thread has another. */
 	__u64 layout;	 /* The same in processes that have their code at the same addresses. */
-	__u32 family; /* Its recording's, which its children inherit. */
+	__u32 family;	 /* Its recording's, which its children inherit. */
 	bool needs_scan; /* It has mapped code that user space has not been told of. */
 	bool was_named;	 /* By user space, rather than born to a followed process. */
 	bool keeps_children_out;

@@ -44,13 +44,14 @@ def captures(build, tmp_path_factory):
                                                 checkpoint=folder / f"{kind}.checkpoint")
             stack.enter_context(attached(pid, folder / kind, *options, stop=stop))
 
-        host = stack.enter_context(started(node, PROGRAMS / "wasm" / "host.js", folder / "wasm"))
+        host = stack.enter_context(started(node, PROGRAMS / "wasm" / "host.js", "--argument=9",
+                                           folder / "wasm"))
         while "sum " not in host.stdout.readline():
             assert host.poll() is None
         capture("wasm", host.pid, "--wasm", stop=signal.SIGKILL)
         targets = {}
         for kind, (options, work) in KINDS.items():
-            targets[kind] = stack.enter_context(puppet(build("puppet.c", name=kind)))
+            targets[kind] = stack.enter_context(puppet(build("puppet.c")))
             capture(kind, targets[kind].pid, *options)
             targets[kind].do(work)
             found[kind].since = time.time_ns()
@@ -90,7 +91,7 @@ def test_exact_counts_are_lower_bounds_in_it_and_stay_exact(captures, build):
     assert functions(checkpoint)["counted"]["entries"] == {"count": 100, "quality": "at_least"}
     assert functions(final)["counted"]["entries"] == exact(200)
     for profile, calls in (checkpoint, 100), (final, 200):
-        rows = Rows(profile, build("puppet.c", name="exact"))
+        rows = Rows(profile, build("puppet.c"))
         chains = rows.named_contexts()
         assert sum(count for context, count in rows.tables["context_entries"]
                    if chains[context][-2:] == ("counted", "helper")) == 2 * calls

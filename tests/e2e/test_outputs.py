@@ -1,12 +1,14 @@
 """What every command that writes a file owes its user."""
 
 import os
+import re
 import stat
 import struct
 
 import pytest
 
-from harness import BPFPROF, DATA, bpfprof, require, require_root, run, tool
+from harness import BPFPROF, DATA, ROOT, bpfprof, require, require_root, run, tool
+from pseudo_terminal import on_terminal
 from service import Service
 
 SAMPLE = DATA / "version-1.bpfprof"
@@ -76,3 +78,38 @@ def test_a_program_that_replaces_an_empty_file_can_run(profiled, tmp_path):
     (tmp_path / "out").touch(0o600)
     bpfprof("optimize", profiled("edges", "calls.c", "-Wl,-q")[1], "-o", tmp_path / "out")
     assert access_of(tmp_path / "out")[0] == 0o700
+
+
+@pytest.fixture(scope="module")
+def hostile(build, tmp_path_factory):
+    """A profile of all that a capture can hold, whose names and paths have terminal commands."""
+    folder = tmp_path_factory.mktemp("hostile")
+    program = folder / "app\x1b[2J"
+    content = build("weights.c", "-g", "-Wl,-q").read_bytes()
+    assert content.count(b"work\0") >= 2
+    program.write_bytes(content.replace(b"work\0", b"\x1b\x07\xc2\x9b\0"))
+    program.chmod(0o755)
+    bpfprof("run", "--exact=edges", "--contexts", "--heap", "--heap-interval", "1",
+            "-o", folder / "profile", "--", program)
+    return folder / "profile"
+
+
+def test_no_export_holds_a_command_for_a_terminal(hostile, tmp_path):
+    schema = (ROOT / "user" / "formats" / "formats.def").read_text()
+    spelled_out = set()
+    for name in re.findall(r"^FORMAT\((\w+)\)", schema, re.MULTILINE):
+        out = tmp_path / name
+        result = bpfprof("export", hostile, "--format", name.replace("_", "-"), "-o", out,
+                         status=None)
+        assert "no format" not in result.stderr
+        files = [path.read_bytes() for path in [out, *out.glob("*")] if path.is_file()]
+        for content in *files, result.stdout.encode(), result.stderr.encode():
+            assert b"\0" in content or not re.search(b"[\x1b\x07]|\xc2\x9b", content), name
+            if re.search(rb"\\(u00|x)1[bB]", content):
+                spelled_out.add(name)
+    assert {"bolt", "bolt_yaml", "llvm_sample", "folded"} <= spelled_out
+
+
+def test_a_binary_export_is_kept_off_the_terminal(hostile):
+    with on_terminal("export", hostile, "--format", "gcc-afdo", "-o", "-") as terminal:
+        assert terminal.finish() == 2 and "is not text" in terminal.text()

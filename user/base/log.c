@@ -72,9 +72,10 @@ static void emit(int priority, const char *prefix, bool is_status, const char *f
 {
 	g_autofree char *message = g_strdup_vprintf(format, args);
 	g_autofree char *printable = text_printable(message);
-	g_autofree char *line = g_log_writer_is_journald(STDERR_FILENO)
-					? g_strdup_printf("<%d>%s\n", priority, printable)
-					: g_strconcat(prefix, printable, is_status ? WRAP_ON : "\n", NULL);
+	g_autofree char *line =
+		g_log_writer_is_journald(STDERR_FILENO)
+			? g_strdup_printf("<%d>%s\n", priority, printable)
+			: g_strconcat(prefix, printable, is_status ? WRAP_ON : "\n", NULL);
 
 	put(line, is_status);
 }

@@ -155,6 +155,11 @@ bool output_is_stream(const struct output *output)
 	return output->in_place >= 0;
 }
 
+bool output_is_terminal(const struct output *output)
+{
+	return output_is_stream(output) && isatty(output->in_place);
+}
+
 void output_free(struct output *output)
 {
 	close_fd(&output->directory);

@@ -35,5 +35,7 @@ bool output_commit_raw(struct output *output, const void *data, size_t size, GEr
 /* Whether it is written in place, and so only once. */
 bool output_is_stream(const struct output *output);
 
+bool output_is_terminal(const struct output *output);
+
 void output_free(struct output *output);
 DEFINE_OWNED(output, output_free)

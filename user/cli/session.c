@@ -26,8 +26,10 @@ static void on_end(int signal, bool is_from_terminal, void *data)
 	struct session *session = data;
 
 	session->is_over = true;
-	/* What comes from the terminal reaches the command by itself, and our limits are our own. */
-	if (session->launch && !session->launch->has_exited && !is_from_terminal && signal != SIGXCPU)
+	/* What comes from the terminal reaches the command by itself, and our limits are our own.
+	 */
+	if (session->launch && !session->launch->has_exited && !is_from_terminal &&
+	    signal != SIGXCPU)
 		kill(session->launch->pid, signal);
 }
 
@@ -211,8 +213,7 @@ bool session_start(struct session *session, GError **error)
 	options->path = options->path ?: default_path(selection_leader(session->selection));
 	options->recording.on_leave = on_leave;
 	options->recording.data = session;
-	if ((!is_live(session) &&
-	     !(session->output = session_output_open(options->path, error))) ||
+	if ((!is_live(session) && !(session->output = session_output_open(options->path, error))) ||
 	    !(session->capture = capture_new(&options->capture, error)))
 		return false;
 	session->recording = recording_new(session->capture, &options->recording);

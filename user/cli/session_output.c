@@ -69,7 +69,8 @@ static bool write_spare(struct session_output *output, GBytes *content)
 		if (!folders[i] || !*folders[i])
 			continue;
 
-		g_autofree char *path = g_build_filename(folders[i], "rescued-XXXXXX.bpfprof", NULL);
+		g_autofree char *path =
+			g_build_filename(folders[i], "rescued-XXXXXX.bpfprof", NULL);
 		owned_fd fd = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, 0600);
 
 		if (fd >= 0 && write_to(path, content)) {

@@ -60,8 +60,8 @@ static bool is_under_nohup(void)
 
 struct signals *signals_new(const struct signal_handlers *handlers, void *data, GError **error)
 {
-	static const int numbers[] = {SIGINT,  SIGTERM, SIGQUIT, SIGUSR2, SIGALRM, SIGXCPU,
-				      SIGPWR,  SIGUSR1, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU};
+	static const int numbers[] = {SIGINT, SIGTERM, SIGQUIT, SIGUSR2, SIGALRM, SIGXCPU,
+				      SIGPWR, SIGUSR1, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU};
 	owned(signals) signals = g_new0(struct signals, 1);
 	sigset_t handled, held;
 
@@ -72,7 +72,8 @@ struct signals *signals_new(const struct signal_handlers *handlers, void *data, 
 		sigaddset(&handled, numbers[i]);
 	if (!is_under_nohup())
 		sigaddset(&handled, SIGHUP);
-	/* Neither a reader of our messages that goes away nor a limit on files may cost the profile. */
+	/* Neither a reader of our messages that goes away nor a limit on files may cost the
+	 * profile. */
 	held = handled;
 	sigaddset(&held, SIGPIPE);
 	sigaddset(&held, SIGXFSZ);

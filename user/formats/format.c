@@ -25,6 +25,55 @@ GString *export_add_file(GHashTable *files, const char *name)
 	return content;
 }
 
+/* The last two ranges change the direction of writing. */
+static bool is_command(gunichar character)
+{
+	return (g_unichar_iscntrl(character) && character != '\n' && character != '\t') ||
+	       (character >= 0x202a && character <= 0x202e) ||
+	       (character >= 0x2066 && character <= 0x2069);
+}
+
+/*
+ * Names come from the target, and anyone may show an export on a terminal. All other bytes stay as
+ * they are, or optimizers would not find the names. JSON and YAML know this form of escape.
+ */
+static void spell_out_commands(GString *text)
+{
+	g_autoptr(GString) safe = g_string_new(NULL);
+	const char *end = text->str + text->len, *copied = text->str;
+
+	for (const char *at = text->str; at < end;) {
+		if (g_ascii_isprint(*at)) {
+			at++;
+			continue;
+		}
+
+		gunichar character = g_utf8_get_char_validated(at, end - at);
+		bool is_valid = g_unichar_validate(character);
+		const char *next = is_valid ? g_utf8_next_char(at) : at + 1;
+
+		character = is_valid ? character : (uint8_t)*at;
+		if (is_command(character)) {
+			g_string_append_len(safe, copied, at - copied);
+			g_string_append_printf(safe, "\\u%04x", character);
+			copied = next;
+		}
+		at = next;
+	}
+	g_string_erase(text, 0, copied - text->str);
+	g_string_prepend_len(text, safe->str, safe->len);
+}
+
+/* No name holds a zero byte, and the header of each binary format does. */
+static bool make_harmless(GString *content, const struct output *output, GError **error)
+{
+	if (!memchr(content->str, 0, content->len))
+		spell_out_commands(content);
+	else if (output_is_terminal(output))
+		return fail_usage(error, "this format is not text; give -o a file, or pipe it");
+	return true;
+}
+
 static bool export_file(const struct format *format, const struct export_job *job, const char *path,
 			GError **error)
 {
@@ -33,6 +82,7 @@ static bool export_file(const struct format *format, const struct export_job *jo
 
 	return output && format->write(job, content, error) &&
 	       (!job->flow || flow_require_fit(job->flow, error)) &&
+	       make_harmless(content, output, error) &&
 	       output_commit(output, content->str, content->len, error);
 }
 
@@ -57,8 +107,10 @@ static bool export_directory(const struct format *format, const struct export_jo
 	while (g_hash_table_iter_next(&iterator, &name, &value)) {
 		g_autofree char *file = g_build_filename(path, name, NULL);
 		owned(output) output = output_open(file, OUTPUT_EXPORT, error);
-		const GString *content = value;
+		GString *content = value;
 
+		if (g_str_has_suffix(name, ".txt"))
+			spell_out_commands(content);
 		if (!output || !output_commit(output, content->str, content->len, error))
 			return false;
 	}

@@ -178,7 +178,8 @@ static void sort_tail(struct table *table, size_t head)
 
 		while (head > 0 && table_compare_keys(table, table_row(table, head - 1), last) > 0)
 			head--;
-		memmove(table_row(table, head + tail), table_row(table, head), (end - head) * row_size);
+		memmove(table_row(table, head + tail), table_row(table, head),
+			(end - head) * row_size);
 		memcpy(table_row(table, head + tail - 1), last, row_size);
 	}
 }

@@ -69,7 +69,8 @@ void allocator_probes_free(struct allocator_probes *probes)
 	g_free(probes);
 }
 
-static struct allocator *allocator_of(struct allocator_probes *probes, const struct member *member, struct image *image)
+static struct allocator *allocator_of(struct allocator_probes *probes, const struct member *member,
+				      struct image *image)
 {
 	struct allocator *allocator = g_hash_table_lookup(probes->allocators, image);
 

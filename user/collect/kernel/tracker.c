@@ -161,5 +161,6 @@ const volatile struct cpu_activity *tracker_cpu_activities(const struct tracker 
 
 uint64_t tracker_take_missed(struct tracker *tracker, uint32_t family)
 {
-	return __atomic_exchange_n(&tracker->bpf->bss->missed_processes[family], 0, __ATOMIC_RELAXED);
+	return __atomic_exchange_n(&tracker->bpf->bss->missed_processes[family], 0,
+				   __ATOMIC_RELAXED);
 }

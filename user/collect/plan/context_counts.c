@@ -53,7 +53,8 @@ static void solve_context(struct splitter *splitter, struct network *network,
 		add_tally(&tallies, tally, tally->hits);
 		add_tally(&endings, tally, tally->endings);
 	}
-	solution->results = &(struct plan_results){.sites = splitter->sites, .tallies = &tallies, .endings = &endings};
+	solution->results = &(struct plan_results){
+		.sites = splitter->sites, .tallies = &tallies, .endings = &endings};
 
 	g_autoptr(GArray) runs = count_arcs(solution, network)
 					 ? array_new(struct counted_run)

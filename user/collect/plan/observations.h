@@ -33,7 +33,7 @@ static inline void tallies_init(struct table *table)
 /* What became of one site. Its tallies add up to less than its hits if some were lost. */
 struct site_result {
 	uint64_t hits, taken;
-	uint64_t starts; /* Hits with which counting caught a thread in full flight. */
+	uint64_t starts;     /* Hits with which counting caught a thread in full flight. */
 	uint64_t later_hits; /* Those that came while the other sites were being read. */
 	uint64_t probed_ns;
 	bool was_placed; /* False if it was never tried, or the kernel refused it. */

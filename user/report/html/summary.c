@@ -82,12 +82,11 @@ json_t *summary_part(const struct report *report)
 		json_array_append_new(losses, json_pack("[s, I]", UNCOUNTED_FUNCTIONS, uncounted));
 	pointers_for_each(const struct node, node, report->functions)
 		json_array_append_new(listed, json_integer(node_number(report, node)));
-	return json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:b, s:o}", "title",
-			 printable_json(title), "facts", facts_json(report), "verdict",
-			 verdict_json(report), "advice", advice, "legend", legend, "losses",
-			 losses, "stops",
-			 described_counts(stop_descriptions, profile->stops, STOP_REASON_COUNT),
-			 "modules", modules_json(profile), "text", terminal_report(report),
-			 "listed", listed, "hasContexts", profile->contexts.rows->len > 0, "cpu",
-			 cpu_split_json(report));
+	return json_pack(
+		"{s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:b, s:o}", "title",
+		printable_json(title), "facts", facts_json(report), "verdict", verdict_json(report),
+		"advice", advice, "legend", legend, "losses", losses, "stops",
+		described_counts(stop_descriptions, profile->stops, STOP_REASON_COUNT), "modules",
+		modules_json(profile), "text", terminal_report(report), "listed", listed,
+		"hasContexts", profile->contexts.rows->len > 0, "cpu", cpu_split_json(report));
 }
