@@ -4,15 +4,13 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#define COMPRESSION_LEVEL 3
-
-GBytes *compress_bytes(const void *data, size_t size)
+GBytes *compress_bytes(const void *data, size_t size, enum compression compression)
 {
 	ZSTD_CCtx *context = ZSTD_createCCtx();
 	size_t capacity = ZSTD_compressBound(size);
 	void *frame = g_malloc(capacity);
 
-	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, compression);
 	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
 	size_t length = ZSTD_compress2(context, frame, capacity, data, size);
 

@@ -3,7 +3,13 @@
 
 #include "base/error.h"
 
-GBytes *compress_bytes(const void *data, size_t size);
+/* zstd's levels. */
+enum compression {
+	COMPRESS_QUICKLY = -5,
+	COMPRESS_WELL = 3,
+};
+
+GBytes *compress_bytes(const void *data, size_t size, enum compression compression);
 
 /*
  * Refuses content of more than `limit` bytes, without unpacking it if the frame says its size. Only

@@ -145,7 +145,7 @@ bool output_commit(struct output *output, const void *data, size_t size, GError 
 	if (!g_str_has_suffix(output->path, ".zst"))
 		return output_commit_raw(output, data, size, error);
 
-	g_autoptr(GBytes) frame = compress_bytes(data, size);
+	g_autoptr(GBytes) frame = compress_bytes(data, size, COMPRESS_WELL);
 	return output_commit_raw(output, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame),
 				 error);
 }

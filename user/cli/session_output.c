@@ -84,9 +84,9 @@ static bool write_spare(struct session_output *output, GBytes *content)
 	return false;
 }
 
-static bool save(struct session_output *output, struct profile *profile, GError **error)
+static bool save(struct session_output *output, struct profile *profile, enum compression compression, GError **error)
 {
-	g_autoptr(GBytes) content = profile_pack(profile, error);
+	g_autoptr(GBytes) content = profile_pack(profile, compression, error);
 	g_autoptr(GError) cause = NULL;
 
 	if (!content)
@@ -107,7 +107,7 @@ static void *write_checkpoint(void *data)
 	struct session_output *output = data;
 	g_autoptr(GError) error = NULL;
 
-	if (!save(output, output->checkpoint, &error) && !output->has_warned)
+	if (!save(output, output->checkpoint, COMPRESS_QUICKLY, &error) && !output->has_warned)
 		log_warning("%s", error->message);
 	output->has_warned = error;
 	g_clear_pointer(&output->checkpoint, profile_free);
@@ -133,5 +133,5 @@ void session_output_checkpoint(struct session_output *output, struct profile *pr
 bool session_output_finish(struct session_output *output, struct profile *profile, GError **error)
 {
 	wait_for_writer(output);
-	return save(output, profile, error);
+	return save(output, profile, COMPRESS_WELL, error);
 }

@@ -5,6 +5,7 @@
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 #define GATHER_TOP_BITS UINT64_C(0x0002040810204081)
 #define BLOCK_SIZE 64
+#define LONGEST_VARINT 10
 
 static inline uint64_t load_word(const uint8_t *bytes)
 {
@@ -129,4 +130,45 @@ bool columns_unpack(struct table *table, struct byte_cursor *columns, unsigned w
 	}
 	table->sorted = rows;
 	return true;
+}
+
+/* Reads every `stride`th word, and returns the end. `key` is NULL for a column of values. */
+static uint8_t *pack_cells(uint8_t *byte, const uint64_t *cell, size_t count, size_t stride,
+			   uint64_t *key)
+{
+	uint64_t base = key ? *key : 0;
+
+	for (; count > 0; count--, cell += stride) {
+		uint64_t difference = *cell - base;
+		uint64_t zigzag = difference << 1 ^ -(difference >> 63);
+
+		base = key ? *cell : 0;
+		for (; zigzag >= 0x80; zigzag >>= 7)
+			*byte++ = zigzag | 0x80;
+		*byte++ = zigzag;
+	}
+	if (key)
+		*key = base;
+	return byte;
+}
+
+void columns_pack(const struct table *table, struct packed_column *columns)
+{
+	const size_t rows = table->rows->len;
+	uint64_t keys[TABLE_MAX_WORDS] = {0};
+
+	/* Pages that are never written cost nothing. */
+	for (unsigned word = 0; word < table->words; word++)
+		columns[word] = (struct packed_column){g_malloc_n(rows, LONGEST_VARINT), 0};
+	for (size_t row = 0; row < rows; row += ROWS_IN_CACHE) {
+		for (unsigned word = 0; word < table->words; word++) {
+			struct packed_column *column = &columns[word];
+			uint8_t *end = pack_cells(column->bytes + column->size,
+						  table_row(table, row) + word,
+						  MIN(rows - row, ROWS_IN_CACHE), table->words,
+						  word < table->key_words ? &keys[word] : NULL);
+
+			column->size = end - column->bytes;
+		}
+	}
 }

@@ -1,4 +1,4 @@
-/* From a table's columns, as a file holds them, to its rows. */
+/* From a table's columns, as a file holds them, to its rows and back. */
 #pragma once
 
 #include "base/byte_cursor.h"
@@ -11,3 +11,11 @@ size_t column_length(const struct byte_cursor *column);
  * unless they are of one length.
  */
 bool columns_unpack(struct table *table, struct byte_cursor *columns, unsigned words);
+
+struct packed_column {
+	uint8_t *bytes; /* Freed with g_free(). */
+	size_t size;
+};
+
+/* Fills in one for each word of a sorted table. */
+void columns_pack(const struct table *table, struct packed_column *columns);

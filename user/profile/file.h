@@ -1,6 +1,7 @@
 /* The .bpfprof file: include/profile.proto in one checksummed zstd frame. */
 #pragma once
 
+#include "base/compress.h"
 #include "base/output.h"
 #include "profile/profile.h"
 
@@ -17,7 +18,7 @@ struct profile *profile_decode(const void *message, size_t size, GError **error)
 GBytes *profile_encode(struct profile *profile);
 
 /* To and from the bytes of a file; `name` is for messages. */
-GBytes *profile_pack(struct profile *profile, GError **error);
+GBytes *profile_pack(struct profile *profile, enum compression compression, GError **error);
 struct profile *profile_unpack(GBytes *file, const char *name, GError **error);
 
 /* Whether reading failed only because a later release wrote the profile. */

@@ -11,7 +11,7 @@
 #include "profile/columns.h"
 
 /*
- * Real profiles take up to about 40 bytes of memory for each byte of their file; a crafted one,
+ * Real profiles take about 15 bytes of memory for each byte of their file; a crafted one,
  * hundreds of thousands.
  */
 #define MOST_EXPANSION 200

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "base/compress.h"
-#include "profile.pb-c.h"
+#include "packed_profile.pb-c.h"
+#include "profile/columns.h"
 
 /* Every piece of the message is put in `arena`, which frees them all at once. */
 static void *allocate(GPtrArray *arena, size_t count, size_t size)
@@ -78,31 +79,23 @@ static void encode_module(GPtrArray *arena, const struct module *module, Pb__Mod
 	g_ptr_array_add(arena, message->symbol_text.data);
 }
 
-static void encode_table(GPtrArray *arena, const struct table *table, Pb__Table *message)
+static void encode_table(GPtrArray *arena, const struct table *table, Pb__PackedTable *message)
 {
+	struct packed_column columns[TABLE_MAX_WORDS];
+
 	message->n_keys = table->key_words;
 	message->n_values = table->words - table->key_words;
-	message->keys = allocate_messages(arena, table->words, &pb__column__descriptor);
+	message->keys = allocate_messages(arena, table->words, &pb__packed_column__descriptor);
 	message->values = message->keys + table->key_words;
-
+	columns_pack(table, columns);
 	for (unsigned word = 0; word < table->words; word++) {
-		Pb__Column *column = message->keys[word];
-		uint64_t base = 0;
-
-		column->n_cells = table->rows->len;
-		column->cells = allocate(arena, column->n_cells, sizeof(int64_t));
-		for (size_t row = 0; row < column->n_cells; row++) {
-			uint64_t cell =
-				g_array_index(table->rows, uint64_t, row * table->words + word);
-
-			column->cells[row] = cell - base;
-			if (word < table->key_words)
-				base = cell;
-		}
+		message->keys[word]->cells =
+			(ProtobufCBinaryData){columns[word].size, columns[word].bytes};
+		g_ptr_array_add(arena, columns[word].bytes);
 	}
 }
 
-static void encode_content(GPtrArray *arena, const struct profile *profile, Pb__Profile *message)
+static void encode_content(GPtrArray *arena, const struct profile *profile, Pb__PackedProfile *message)
 {
 	message->n_commands = profile->commands->len;
 	message->commands = allocate(arena, message->n_commands, sizeof(ProtobufCBinaryData));
@@ -114,7 +107,7 @@ static void encode_content(GPtrArray *arena, const struct profile *profile, Pb__
 	for (size_t i = 0; i < message->n_modules; i++)
 		encode_module(arena, profile->modules->pdata[i], message->modules[i]);
 
-	message->tables = allocate_messages(arena, table_kind_count, &pb__table__descriptor);
+	message->tables = allocate_messages(arena, table_kind_count, &pb__packed_table__descriptor);
 	for (size_t i = 0; i < table_kind_count; i++) {
 		const struct table *table = profile_table(profile, &table_kinds[i]);
 
@@ -128,7 +121,7 @@ static void encode_content(GPtrArray *arena, const struct profile *profile, Pb__
 GBytes *profile_encode(struct profile *profile)
 {
 	g_autoptr(GPtrArray) arena = g_ptr_array_new_with_free_func(g_free);
-	Pb__Profile message = PB__PROFILE__INIT;
+	Pb__PackedProfile message = PB__PACKED_PROFILE__INIT;
 
 	profile_sort(profile);
 	message.version = PROFILE_VERSION;
@@ -142,11 +135,11 @@ GBytes *profile_encode(struct profile *profile)
 					  &message.stops);
 	encode_content(arena, profile, &message);
 
-	uint8_t *bytes = g_malloc(pb__profile__get_packed_size(&message));
-	return g_bytes_new_take(bytes, pb__profile__pack(&message, bytes));
+	uint8_t *bytes = g_malloc(pb__packed_profile__get_packed_size(&message));
+	return g_bytes_new_take(bytes, pb__packed_profile__pack(&message, bytes));
 }
 
-GBytes *profile_pack(struct profile *profile, GError **error)
+GBytes *profile_pack(struct profile *profile, enum compression compression, GError **error)
 {
 	g_autoptr(GBytes) message = profile_encode(profile);
 	size_t size = g_bytes_get_size(message);
@@ -156,12 +149,12 @@ GBytes *profile_pack(struct profile *profile, GError **error)
 				 "the profile would pass the limit of %zu MiB; "
 				 "capture or merge fewer programs at once",
 				 PROFILE_SIZE_LIMIT >> 20);
-	return compress_bytes(g_bytes_get_data(message, NULL), size);
+	return compress_bytes(g_bytes_get_data(message, NULL), size, compression);
 }
 
 bool profile_write(struct profile *profile, struct output *output, GError **error)
 {
-	g_autoptr(GBytes) frame = profile_pack(profile, error);
+	g_autoptr(GBytes) frame = profile_pack(profile, COMPRESS_WELL, error);
 
 	return frame && output_commit_raw(output, g_bytes_get_data(frame, NULL),
 					  g_bytes_get_size(frame), error);

@@ -205,7 +205,7 @@ static bool pack(struct keeper *keeper, struct unwritten_window *unwritten)
 	unwritten->lost_before = GPOINTER_TO_SIZE(g_hash_table_lookup(keeper->lost, series));
 	g_hash_table_remove(keeper->lost, series);
 	profile->losses[LOSS_UNSTORED_WINDOW] = unwritten->lost_before;
-	unwritten->content = profile_pack(profile, &error);
+	unwritten->content = profile_pack(profile, COMPRESS_WELL, &error);
 	if (!unwritten->content)
 		log_error("lost a window of %s: %s", unwritten->window.unit, error->message);
 	return unwritten->content;

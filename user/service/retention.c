@@ -69,7 +69,7 @@ static bool replace_run(const struct tidy_job *job, struct window_file *const *r
 	profile_canonicalize(sum);
 
 	/* From the moment that this file exists, it supersedes its parts. */
-	g_autoptr(GBytes) content = profile_pack(sum, error);
+	g_autoptr(GBytes) content = profile_pack(sum, COMPRESS_WELL, error);
 	if (!content || !store_write_window(job->config->store, &merged, content, error))
 		return false;
 	for (unsigned i = 0; i < count; i++) {

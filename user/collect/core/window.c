@@ -167,8 +167,9 @@ static void name_functions(struct window *window)
 	for (size_t i = 0; i < table_kind_count; i++) {
 		const struct table *table = profile_table(window->profile, &table_kinds[i]);
 
-		for (size_t row = 0; row < table->rows->len; row++) {
-			for (unsigned word = 0; word < table_kinds[i].location_words; word++)
+		/* A column at a time, as neighbours in one are mostly in the same function. */
+		for (unsigned word = 0; word < table_kinds[i].location_words; word++) {
+			for (size_t row = 0; row < table->rows->len; row++)
 				name_function_at(&naming, table_row(table, row)[word]);
 		}
 	}
