@@ -84,7 +84,8 @@ static bool write_spare(struct session_output *output, GBytes *content)
 	return false;
 }
 
-static bool save(struct session_output *output, struct profile *profile, enum compression compression, GError **error)
+static bool save(struct session_output *output, struct profile *profile,
+		 enum compression compression, GError **error)
 {
 	g_autoptr(GBytes) content = profile_pack(profile, compression, error);
 	g_autoptr(GError) cause = NULL;

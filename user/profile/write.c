@@ -95,7 +95,8 @@ static void encode_table(GPtrArray *arena, const struct table *table, Pb__Packed
 	}
 }
 
-static void encode_content(GPtrArray *arena, const struct profile *profile, Pb__PackedProfile *message)
+static void encode_content(GPtrArray *arena, const struct profile *profile,
+			   Pb__PackedProfile *message)
 {
 	message->n_commands = profile->commands->len;
 	message->commands = allocate(arena, message->n_commands, sizeof(ProtobufCBinaryData));
