@@ -120,6 +120,7 @@ def test_summary(page):
         ["85.0%", "app"], ["15.0%", "libc.so.6"]]
     assert page.texts(".notice.warning") == [
         "Lost: 1,234 branch records that did not fit in the map."]
+    assert "Functions not counted in full: 1." in page.texts(".notice")
     assert "Indirect calls with one dominant target" in page.texts("pre")[0]
     assert not page.find('nav [href="#flame"]').is_displayed()
 

@@ -79,7 +79,7 @@ def test_nothing_was_lost_only_if_every_function_was_counted(profile):
     whole.time(whole.function("main"), 10)
     assert "Nothing was lost" in bpfprof("report", whole.write(profile)).stdout
     shown = bpfprof("report", synthetic.service().write(profile)).stdout
-    assert "Nothing was lost" not in shown and "1 functions that could not be counted" in shown
+    assert "Nothing was lost" not in shown and "Functions not counted in full: 1." in shown
 
 
 @pytest.mark.parametrize("samples, records, verdict", [

@@ -24,7 +24,7 @@ char *trust_verdict(const struct report *report);
 /* What the marks on figures mean, for those that occur. */
 char *trust_legend(const struct report *report);
 
-#define UNCOUNTED_FUNCTIONS "functions that could not be counted in full"
+/* Those that have a note of why they were not counted in full. */
 size_t trust_uncounted_functions(const struct report *report);
 
 /* Prints nothing if nothing was lost. */

@@ -218,8 +218,8 @@ static void print(const struct report *report, const struct terminal *terminal)
 	terminal_text(terminal, STYLE_PLAIN, "%s", verdict);
 	trust_print_losses(report->profile, terminal);
 	if (uncounted)
-		terminal_text(terminal, STYLE_WARM, "Lost: %s %s.", format_count(uncounted).text,
-			      UNCOUNTED_FUNCTIONS);
+		terminal_text(terminal, STYLE_WARM, "Functions not counted in full: %s.",
+			      format_count(uncounted).text);
 	else if (!has_losses)
 		terminal_text(terminal, STYLE_PLAIN, "Nothing was lost.");
 	terminal_text(terminal, STYLE_DIM, "%s", legend);

@@ -52,14 +52,15 @@ function modulesCard(profile) {
 }
 
 /** @param {Profile} profile */
-function qualityCard({ verdict, advice, losses, legend, stops }) {
+function qualityCard({ verdict, advice, losses, uncounted, legend, stops }) {
   const traces = sum(stops.map(([, count]) => count));
   const endings = [...stops].sort((a, b) => b[1] - a[1])
     .map(([reason, count]) => [shareText(count / traces), reason]);
   return card("How far to trust this",
     html(`p.notice.${verdict === "exact" || verdict === "enough" ? "good" : "warning"}`, advice),
     losses.map(([what, count]) => html("p.notice.warning", `Lost: ${countText(count)} ${what}.`)),
-    losses.length === 0 && html("p.notice.good", "Nothing was lost."),
+    uncounted > 0 && html("p.notice", `Functions not counted in full: ${countText(uncounted)}.`),
+    losses.length + uncounted === 0 && html("p.notice.good", "Nothing was lost."),
     html("p.quiet", legend.replace(">=", "≥")),
     traces > 0 && html("details", html("summary", "Why look-ahead traces ended"),
       table([], endings)));

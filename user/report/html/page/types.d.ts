@@ -17,6 +17,7 @@ interface Summary {
   advice: string;
   legend: string;
   losses: [description: string, count: number][];
+  uncounted: number;
   stops: [description: string, count: number][];
   /** By number; the first stands for unknown code. */
   modules: Module[];
