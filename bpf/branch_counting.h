@@ -26,11 +26,10 @@ static __always_inline struct count_key branch_key(const struct batch *batch,
 	return key;
 }
 
-static __always_inline void count_branch(const struct batch *batch,
-					 const struct branch_record *record)
+static __always_inline void count_branch(const struct batch *batch, const struct count_key *key,
+					 __u64 hash)
 {
-	const struct count_key key = branch_key(batch, record);
-	struct count_slot *slot = count_add(batch->half, &key, batch->weight);
+	struct count_slot *slot = count_hashed(batch->half, hash, key, batch->weight);
 
 	if (slot) {
 		slot->samples += slot->last_sample != batch->id;

@@ -49,15 +49,6 @@ static __always_inline struct count_slot *slot_for(__u32 half, __u64 hash)
 	return bpf_map_lookup_elem(&counts, &index);
 }
 
-/* Plain loads wait for memory side by side, which count_add()'s atomic operations cannot. */
-static __always_inline void count_prefetch(__u32 half, const struct count_key *key)
-{
-	const struct count_slot *slot = slot_for(half, hash_key(key));
-
-	if (slot)
-		(void)READ_ONCE(slot->hash);
-}
-
 static __always_inline bool claim_slot(struct count_slot *slot, __u32 half, __u64 hash,
 				       const struct count_key *key)
 {
@@ -75,11 +66,9 @@ static __always_inline bool claim_slot(struct count_slot *slot, __u32 half, __u6
  * Returns the key's slot, or NULL if there is no room. Equal hashes are taken for equal keys, so
  * nobody waits for a slot's key to be written.
  */
-static __always_inline struct count_slot *count_add(__u32 half, const struct count_key *key,
-						    __u64 weight)
+static __always_inline struct count_slot *find_slot(__u32 half, __u64 hash,
+						    const struct count_key *key)
 {
-	__u64 hash = hash_key(key);
-
 #pragma clang loop unroll(disable)
 	for (__u32 attempt = 0; attempt < COUNT_ATTEMPTS; attempt++) {
 		struct count_slot *slot = slot_for(half, hash + attempt);
@@ -88,12 +77,27 @@ static __always_inline struct count_slot *count_add(__u32 half, const struct cou
 			break;
 
 		__u64 owner = READ_ONCE(slot->hash);
-		if (owner == hash || (owner == 0 && claim_slot(slot, half, hash, key))) {
-			atomic_add(slot->count, 1);
-			atomic_add(slot->weight, weight);
+		if (owner == hash || (owner == 0 && claim_slot(slot, half, hash, key)))
 			return slot;
-		}
 	}
-	atomic_add(count_control.lost, 1);
 	return NULL;
+}
+
+static __always_inline struct count_slot *count_hashed(__u32 half, __u64 hash,
+						       const struct count_key *key, __u64 weight)
+{
+	struct count_slot *slot = find_slot(half, hash, key);
+
+	if (!slot) {
+		atomic_add(count_control.lost, 1);
+		return NULL;
+	}
+	atomic_add(slot->count, 1);
+	atomic_add(slot->weight, weight);
+	return slot;
+}
+
+static __always_inline void count_add(__u32 half, const struct count_key *key, __u64 weight)
+{
+	count_hashed(half, hash_key(key), key, weight);
 }

@@ -115,7 +115,10 @@ static long count_record(__u64 index, struct stack_walk *walk)
 	barrier_var(index);
 	if (index >= MAX_HARDWARE_RECORDS)
 		return 1;
-	count_branch(&walk->batch, &walk->stack->records[index]);
+
+	const struct count_key key = branch_key(&walk->batch, &walk->stack->records[index]);
+
+	count_branch(&walk->batch, &key, hash_key(&key));
 	return 0;
 }
 

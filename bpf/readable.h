@@ -3,16 +3,17 @@
 
 #include "regions.h"
 
-#define REMEMBERED_RANGES 8
+#define REMEMBERED_RANGES 16
 
 struct address_range {
 	__u64 start, size;
 };
 
-/* Good for one interrupt only, as the target may map a device there afterwards. */
+/* Good while the mappings stay as they are: the target may put a device where memory was. */
 struct readable_ranges {
-	struct address_range ranges[REMEMBERED_RANGES];
+	__u64 space, version;
 	__u64 found;
+	struct address_range ranges[REMEMBERED_RANGES];
 };
 
 /* The kernel's clock pages have a device's flags, but no file, and are ordinary memory. */
@@ -29,21 +30,50 @@ static __always_inline bool find_readable(struct address_range *range, __u64 add
 	return true;
 }
 
-static __always_inline void forget_readable_ranges(struct readable_ranges *known)
+/* Changes whenever a mapping does. Before Linux 6.4 nothing tells, so it is never the same. */
+static __always_inline __u64 version_of_mappings(const struct readable_ranges *known)
 {
-	__builtin_memset(known, 0, sizeof(*known));
+	struct mm_struct *memory = bpf_get_current_task_btf()->mm;
+	struct mm_struct___with_counter *older = (void *)memory;
+
+	if (bpf_core_field_exists(memory->mm_lock_seq.sequence))
+		return memory->mm_lock_seq.sequence;
+	if (bpf_core_field_exists(older->mm_lock_seq))
+		return older->mm_lock_seq;
+	return known->version + 1;
 }
 
-/* For a read within one page. Global, so that the verifier goes through the walk only once. */
-__noinline int may_read(struct readable_ranges *known, __u64 address)
+/* Call it in each interrupt, before may_read(). */
+static __always_inline void renew_readable_ranges(struct readable_ranges *known, __u64 space)
 {
-	if (!known)
+	__u64 version = version_of_mappings(known);
+
+	if (known->space == space && known->version == version)
+		return;
+	__builtin_memset(known, 0, sizeof(*known));
+	known->space = space;
+	known->version = version;
+}
+
+/* Global, so that the verifier goes through the walk only once. */
+GLOBAL int learn_readable_range(struct readable_ranges *known, __u64 address)
+{
+	if (!known || !find_readable(&known->ranges[known->found % REMEMBERED_RANGES], address))
 		return false;
-	for (__u32 i = 0; i < REMEMBERED_RANGES; i++) {
+	known->found++;
+	return true;
+}
+
+/* For a read within one page. */
+static __always_inline bool may_read(struct readable_ranges *known, __u64 address)
+{
+	barrier_var(known);
+#pragma clang loop unroll(disable)
+	for (__u64 i = 0; i < REMEMBERED_RANGES; i++) {
 		if (address - known->ranges[i].start < known->ranges[i].size)
 			return true;
 	}
-	return find_readable(&known->ranges[known->found++ % REMEMBERED_RANGES], address);
+	return learn_readable_range(known, address);
 }
 
 /* The same for eight bytes, with room to remember one range. */

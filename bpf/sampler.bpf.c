@@ -14,17 +14,19 @@ const volatile bool wants_stacks, wants_accesses;
 
 #define LOOKAHEAD_EXTRA_STATE                                                                      \
 	struct readable_ranges readable;                                                           \
+	__u64 hashes[LOOKAHEAD_MAX_INSTRUCTIONS];                                                  \
 	__u64 access_count;                                                                        \
 	struct access_list accesses;                                                               \
 	struct counter_steps steps;
 #define LOOKAHEAD_ON_ACCESS(la, address, size, is_store)                                           \
-	(wants_accesses ? AT((la)->accesses.addresses, (la)->access_count++) = (address) : 0)
+	((void)(is_store),                                                                         \
+	 wants_accesses ? AT((la)->accesses.addresses, (la)->access_count++) = (address) : 0)
 #define LOOKAHEAD_ON_STORE(la, ...) note_store(&(la)->steps, __VA_ARGS__)
 #define LOOKAHEAD_HIDDEN_BYTE(la, address) recall_hidden_byte((la)->owner, address)
 #define LOOKAHEAD_MAY_READ(la, address) may_read(&(la)->readable, address)
 #include "lookahead/lookahead.h"
+#include "trace_counting.h"
 
-#define PREFETCHED_TOGETHER 16
 #define USER_PRIVILEGE 3
 
 struct sampler_settings settings;
@@ -159,29 +161,6 @@ static __always_inline void end_sample(const struct tick *tick, const struct pt_
 	pay_for_tick(bpf_ktime_get_ns() - tick->started_ns);
 }
 
-struct trace_walk {
-	struct batch batch;
-	struct lookahead *la;
-};
-
-static long prefetch_traced_branches(__u32 group, struct trace_walk *walk)
-{
-	for (__u32 i = 0; i < PREFETCHED_TOGETHER; i++) {
-		const struct branch_record *record =
-			&AT(walk->la->records, group * PREFETCHED_TOGETHER + i);
-		const struct count_key key = branch_key(&walk->batch, record);
-
-		count_prefetch(walk->batch.half, &key);
-	}
-	return 0;
-}
-
-static long count_traced_branch(__u32 index, struct trace_walk *walk)
-{
-	count_branch(&walk->batch, &AT(walk->la->records, index));
-	return 0;
-}
-
 static __always_inline void send_accesses(struct lookahead *la, const struct batch *batch)
 {
 	struct stack_event *event = &la->accesses.event;
@@ -221,7 +200,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 	la->owner = tick.space;
 	la->steps.count = 0;
 	la->steps.started_ns = tick.started_ns;
-	forget_readable_ranges(&la->readable);
+	renew_readable_ranges(&la->readable, tick.space);
 	lookahead_begin(la, &context->regs, thread_pointer());
 	lookahead_read_thread(la);
 	if (cycle_clock_read(&settings.clock, tick.started_ns, &la->clock.bits))
@@ -233,8 +212,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 	walk.batch.weight = record_weight(tick.period_ns, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
 	walk.batch.id = bpf_get_prandom_u32();
 	walk.batch.half = counting_begin();
-	bpf_loop(la->record_count / PREFETCHED_TOGETHER, prefetch_traced_branches, &walk, 0);
-	bpf_loop(la->record_count, count_traced_branch, &walk, 0);
+	count_trace(&walk);
 	count_sample(&walk.batch, context->regs.ip, la->stop, tick.period_ns);
 	read_counters(&la->steps, &walk.batch);
 	counting_end(walk.batch.half);

@@ -76,7 +76,17 @@ typedef struct {
 	void *vdso;
 } mm_context_t;
 
+typedef struct {
+	unsigned int sequence;
+} seqcount_t;
+
+/* From Linux 6.4 to 6.13. */
+struct mm_struct___with_counter {
+	int mm_lock_seq;
+};
+
 struct mm_struct {
+	seqcount_t mm_lock_seq;
 	struct maple_tree mm_mt;
 	int map_count;
 	unsigned long exec_vm;

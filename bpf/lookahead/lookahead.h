@@ -48,7 +48,7 @@ ROUTINE int reset_trace(struct lookahead *la, __u64 thread_base)
 	la->stop = STOP_LENGTH;
 	la->cursor = 0;
 	forget_memory(la);
-	begin_epoch(la);
+	forget_blocks(la);
 	la->unknown_registers = 0;
 	for (int i = 0; i <= TEMPORARY_B; i++)
 		la->registers[i].unknown = 0;

@@ -19,9 +19,9 @@ INLINE __u16 *line_bucket(struct memory *memory, __u64 address)
 	return &AT(memory->buckets, address / LINE_SIZE ^ address / POOL_SIZE);
 }
 
-INLINE __u64 *shortcut_of(struct memory *memory, __u64 address)
+INLINE __u64 *shortcut_of(struct lookahead *la, __u64 address)
 {
-	return &AT(memory->shortcuts, address / LINE_SIZE);
+	return &AT(la->shortcuts, address / LINE_SIZE);
 }
 
 INLINE __u64 line_start(__u64 address)
@@ -40,25 +40,23 @@ INLINE unaligned_u64 *unknown_word(struct memory *memory, __u64 position)
 	return (unaligned_u64 *)&memory->unknown[bounded(position / 8, POOL_SIZE / 8)];
 }
 
-/* Forgets the lines of a sixteenth of the addresses. */
-ROUTINE int forget_some_lines(struct lookahead *la, __u64 part)
+/* `count` is a multiple of 16. */
+INLINE void fill_words(void *start, __u64 count, __u64 word)
 {
-	if (!la)
-		return 0;
-	__u64 first = bounded(part, 16) * (LINE_COUNT / 16);
-	unaligned_u64 *buckets = (unaligned_u64 *)&la->memory.buckets[first];
+	unaligned_u64 *words = pinned(start);
 
-	for (int i = 0; i < LINE_COUNT / 16; i++)
-		la->memory.shortcuts[first + i] = NO_SHORTCUT;
-	for (int i = 0; i < LINE_COUNT / 16 / 4; i++)
-		buckets[i] = 0;
-	return 0;
+	NO_UNROLL
+	for (__u64 done = 0; done < count; done += 16, words += 16) {
+		for (int i = 0; i < 16; i++)
+			words[i] = word;
+		IN_ORDER();
+	}
 }
 
 INLINE void forget_memory(struct lookahead *la)
 {
-	for (int part = 0; part < 16; part++)
-		forget_some_lines(la, part);
+	fill_words(la->shortcuts, LINE_COUNT, NO_SHORTCUT);
+	fill_words(la->memory.buckets, sizeof(la->memory.buckets) / 8, 0);
 	la->memory.used = 0;
 }
 
@@ -97,7 +95,7 @@ INLINE __u64 find_line(struct lookahead *la, __u64 address)
 	}
 	if (rarely(address < LOWEST_ADDRESS || address >> ADDRESS_BITS))
 		stop_trace(la, STOP_FAULT);
-	else if (rarely(link || memory->used >= LINE_COUNT))
+	else if (rarely(link || memory->used >= USABLE_LINES))
 		stop_trace(la, STOP_MEMORY_FULL);
 	else
 		return add_line(la, start);
@@ -115,13 +113,18 @@ INLINE struct line *line_at(struct memory *memory, __u64 position)
 	return &AT(memory->lines, position / LINE_SIZE);
 }
 
-/* Keeps stores to a line from the shortcut, so that they start a new epoch. */
-INLINE void mark_as_code(struct lookahead *la, __u64 position)
+/* memory_position() for code. It keeps stores to the line from the shortcut, so they are noticed.
+ */
+INLINE __u64 code_position(struct lookahead *la, __u64 address)
 {
-	struct line *line = line_at(&la->memory, position);
+	__u64 link = *line_bucket(&la->memory, address);
+	__u64 position = (link - 1) * LINE_SIZE + address % LINE_SIZE;
 
-	line->holds_code = true;
-	*shortcut_of(&la->memory, line->start) = NO_SHORTCUT;
+	if (!link || AT(la->memory.lines, link - 1).start != line_start(address))
+		position = memory_position(la, address);
+	line_at(&la->memory, position)->holds_code = true;
+	*shortcut_of(la, address) = NO_SHORTCUT;
+	return position;
 }
 
 /* The unknown bits of 64 bytes of the pool. */
@@ -174,9 +177,8 @@ ROUTINE int memory_write_part(struct lookahead *la, __u64 address, __u64 skip, _
 
 	if (position >= NO_LINE)
 		return 0;
-	if (line_at(&la->memory, position)->holds_code)
-		la->epoch++;
-	*shortcut_of(&la->memory, address) = NO_SHORTCUT;
+	la->has_changed_code |= line_at(&la->memory, position)->holds_code;
+	*shortcut_of(la, address) = NO_SHORTCUT;
 	write_within_line(la, position, skip & 63, chosen);
 	return 0;
 }
@@ -215,22 +217,30 @@ INLINE void store_bytes(struct lookahead *la, struct value address, __u64 size, 
 	memory_write(la, address.bits, chosen & low_bits(size));
 }
 
-/* NO_LINE or more, unless `size` bytes at `address` lie in one line that has a shortcut. */
-INLINE __u64 take_shortcut(struct lookahead *la, __u64 address, __u64 size)
+/* Where `size` bytes at `address` are, if they lie in one line that has a shortcut. */
+INLINE bool take_shortcut(struct lookahead *la, __u64 address, __u64 size, unaligned_u64 **cell)
 {
-	return opaque(address - *shortcut_of(&la->memory, address)) |
-	       ((address ^ (address + size - 1)) & LINE_SIZE) * LINE_COUNT;
+	__u64 position = opaque(address - *shortcut_of(la, address));
+
+	if (rarely(position >= NO_LINE) || rarely(address % LINE_SIZE + size > LINE_SIZE))
+		return false;
+	*cell = pinned(&la->memory.pool[position]);
+	return true;
 }
 
-/* Fetches a line, and gives it a shortcut if it can have one. */
-INLINE void make_shortcut(struct lookahead *la, __u64 address)
+/* Fetches a line, and gives it a shortcut if it can. Returns whether take_shortcut() will work. */
+ROUTINE int make_shortcut(struct lookahead *la, __u64 address, __u64 size)
 {
+	if (!la)
+		return false;
 	struct memory *memory = &la->memory;
-	__u64 start = opaque(find_line(la, address));
+	__u64 start = line_start(memory_position(la, address));
 	__u64 obstacles = start / NO_LINE | line_at(memory, start)->holds_code;
 
 	for (int i = 0; i < LINE_SIZE / 64; i++)
 		obstacles |= unknown_word(memory, start)[i];
-	if (!obstacles)
-		*shortcut_of(memory, address) = line_start(address) - start;
+	if (obstacles)
+		return false;
+	*shortcut_of(la, address) = line_start(address) - start;
+	return address % LINE_SIZE + size <= LINE_SIZE;
 }

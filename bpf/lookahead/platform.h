@@ -72,31 +72,6 @@ INLINE void repeat(struct lookahead *la, __u32 count, long (*callback)(__u32, st
 
 #endif
 
-/* Sees each load and store whose address is known. Define it before including lookahead.h. */
-#ifndef LOOKAHEAD_ON_ACCESS
-#define LOOKAHEAD_ON_ACCESS(la, address, size, is_store) ((void)(address))
-#endif
-
-/* Sees a store of known bits by a general register, with what the same bytes held before. */
-#ifndef LOOKAHEAD_ON_STORE
-#define LOOKAHEAD_ON_STORE(la, instruction, address, size, before, after)
-#endif
-
-/* Whether the line of memory at `address` may be read. If not, its bytes are unknown. */
-#ifndef LOOKAHEAD_MAY_READ
-#define LOOKAHEAD_MAY_READ(la, address) true
-#endif
-
-/* Members that the hooks need in struct lookahead. */
-#ifndef LOOKAHEAD_EXTRA_STATE
-#define LOOKAHEAD_EXTRA_STATE
-#endif
-
-/* The byte that a breakpoint at `address` hides, or a negative number. Define it likewise. */
-#ifndef LOOKAHEAD_HIDDEN_BYTE
-#define LOOKAHEAD_HIDDEN_BYTE(la, address) (-1)
-#endif
-
 typedef __u16 UNALIGNED unaligned_u16;
 typedef __u32 UNALIGNED unaligned_u32;
 typedef __u64 UNALIGNED unaligned_u64;

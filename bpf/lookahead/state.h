@@ -2,6 +2,7 @@
 #pragma once
 
 #include "branch_record.h"
+#include "hooks.h"
 #include "stop_reason.h"
 #include "uops.h"
 #include "values.h"
@@ -14,6 +15,7 @@
 #define LINE_SIZE 256
 #define LINE_COUNT 512
 #define POOL_SIZE (LINE_SIZE * LINE_COUNT)
+#define USABLE_LINES (LINE_COUNT - 1) /* The last is for code that must be put together. */
 #define VECTOR_COUNT 32
 
 /* The first four index the truth tables of conditions. A subtraction's carry is its borrow. */
@@ -29,11 +31,6 @@ enum flag {
 
 /* The lines of the target's memory that the trace has touched, with its stores applied. */
 struct memory {
-	/*
-	 * For lines of data without an unknown byte, by address: the address less the position in
-	 * the pool. They span as much as the pool, so another line's entry leads outside it.
-	 */
-	__u64 shortcuts[LINE_COUNT];
 	__u16 buckets[LINE_COUNT]; /* The newest line of each, plus 1. */
 	__u64 used;
 	struct line {
@@ -47,17 +44,16 @@ struct memory {
 
 /* The block that is being decoded. */
 struct draft {
-	__u8 code[2 * VECTOR_SIZE];
-	__u64 missing;	 /* A bit for each byte of `code` that is not known. */
-	__u64 offset;	 /* Of the instruction in hand. */
-	__u64 slot;	 /* For the next micro-operation. */
-	__u64 kept_slot; /* The same, before the instruction in hand. */
-	__u64 starts, instructions;
-	__u64 room; /* For more instructions. */
-	__u8 is_ended, is_reusable;
+	__u64 position; /* Of its code, in the pool. */
+	__u64 known;	/* How many bytes of that it may use. */
+	__u64 offset;	/* Of the instruction in hand. */
+	__u64 slot;	/* For the next micro-operation. */
+	__u64 starts;
+	__u8 is_ended;
 };
 
-/* It must be all zeros before the first trace. */
+/* It must be all zeros before the first trace. What is used most lies where BPF reaches it
+ * directly. */
 struct lookahead {
 	/* The results, with `records`. */
 	__u32 record_count;
@@ -69,13 +65,12 @@ struct lookahead {
 
 	/* While a block runs, `ip` stays at its start, and `instructions` includes all of it. */
 	__u64 ip;
-	__u64 last_ip;	 /* Of the last instruction that ran. */
-	__u64 run_start; /* Where the last taken branch led. */
-	__u64 block;	 /* Its slot. */
-	__u64 free_slot;
+	__u64 last_ip;		 /* Of the last instruction that ran. */
+	__u64 run_start;	 /* Where the last taken branch led. */
+	__u64 block;		 /* Its slot. */
 	__u64 unknown_registers; /* A bit for each that has an unknown bit. */
 	__u16 cursor;		 /* The slot of the next micro-operation, or 0 between blocks. */
-	__u32 epoch;		 /* Changes whenever code may have. */
+	__u8 has_changed_code;
 
 	__u8 flags, unknown_flags; /* enum flag */
 	__u8 parity_byte;	   /* The parity flag is worked out from this, on demand. */
@@ -97,8 +92,13 @@ struct lookahead {
 
 	struct vector vectors[VECTOR_COUNT];
 	struct value registers[REGISTER_COUNT];
-	struct memory memory;
+	/*
+	 * For lines of data without an unknown byte, by address: the address less the position in
+	 * the pool. They span as much as the pool, so another line's entry leads outside it.
+	 */
+	__u64 shortcuts[LINE_COUNT];
 	struct block_cache cache;
+	struct memory memory;
 
 	/* An instruction makes at most one, so they never run out. */
 	struct branch_record records[LOOKAHEAD_MAX_INSTRUCTIONS];

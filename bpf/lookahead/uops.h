@@ -23,41 +23,50 @@ enum core_register {
  * variant) + immediate. A result is cut to `size` bytes, and replaces the whole register `to`.
  */
 enum uop_code {
-	/* These end a block. */
-	UOP_FALL_THROUGH,
-	UOP_JUMP,    /* To B. The variant is an enum branch_kind. */
-	UOP_BRANCH,  /* To B, if the condition in the variant holds. */
-	UOP_MACHINE, /* Has the machine run the struct instruction that follows, on the address. */
-	UOP_STOP,    /* The variant is an enum stop_reason. */
-
 	UOP_LOAD,  /* From the address. */
 	UOP_STORE, /* The register `to`, at the address. */
-	UOP_POP,   /* From the stack that A points to. */
-	UOP_PUSH,  /* The register `to`. */
+	/* For these, A must be the stack pointer. */
+	UOP_POP,  /* From a stack whose top is the register `b`. */
+	UOP_PUSH, /* B. */
+
+	/* These end a block. The variant of the first three is an enum branch_kind. */
+	UOP_FIRST_END,
+	UOP_RETURN = UOP_FIRST_END, /* Pops, drops `immediate` more bytes, and jumps to `to`. */
+	UOP_CALL,		    /* Pushes the block's end, and jumps to B. */
+	UOP_JUMP,		    /* To B. */
+	UOP_FALL_THROUGH,
+	UOP_BRANCH, /* By `immediate` from the block's end, if the condition in the variant holds.
+		     */
 
 	UOP_MOVE,    /* B. A must be zero. */
-	UOP_EXTEND,  /* The same, with B's sign in as many of its top bits as the variant says. */
 	UOP_ADDRESS, /* The address itself. */
-	UOP_INVERT,  /* The same as a move, with every bit changed. */
 
 	/* These set the flags. */
-	UOP_ADD,
-	UOP_SUBTRACT,
+	UOP_SUM, /* The variant is 1 if it subtracts B. */
 	UOP_AND,
 	UOP_OR,
 	UOP_XOR,
 
-	UOP_FIRST_RARE,
-	UOP_SUM_WITH_CARRY = UOP_FIRST_RARE, /* A sum's variant is 1 if it subtracts B. */
+	UOP_FIRST_UNCOMMON,
+	UOP_SHIFT = UOP_FIRST_UNCOMMON, /* The variant is an enum shift. */
 	UOP_SUM_KEEPING_CARRY,
-	UOP_MULTIPLY,
-	UOP_SHIFT, /* The variant is an enum shift. */
 
 	/* These leave the flags alone. */
-	UOP_QUIET_SHIFT,
+	UOP_EXTEND, /* A move, with B's sign in as many of its top bits as the variant says. */
+	UOP_MERGE,  /* The whole of A, with B in `size` bytes from the bit in the variant on. */
 	UOP_SELECT, /* B if the condition in the variant holds, else A. */
-	UOP_TEST_CONDITION,
-	UOP_MERGE, /* The whole of A, with B in `size` bytes from the bit in the variant on. */
+
+	UOP_FIRST_RARE,
+	UOP_QUIET_SHIFT = UOP_FIRST_RARE,
+	UOP_INVERT, /* A move, with every bit changed. */
+
+	/* These set the flags. */
+	UOP_SUM_WITH_CARRY,
+	UOP_MULTIPLY,
+
+	/* These end a block. */
+	UOP_MACHINE, /* Has the machine run the struct instruction that follows, on the address. */
+	UOP_STOP,    /* The variant is an enum stop_reason. */
 
 	/* These move `size` bytes, and clear the rest of the first `spare` of vector `to`. */
 	UOP_FIRST_VECTOR,
@@ -76,31 +85,44 @@ struct uop {
 	__u64 immediate;
 } __attribute__((may_alias));
 
+/* What follows a micro-operation. */
+enum outcome {
+	TO_NEXT_UOP,
+	TO_NEXT_BLOCK,
+	TO_CALLER, /* The trace has ended, or the cursor is at a UOP_MACHINE. */
+
+	/* After these it has changed nothing. */
+	DECLINED, /* It has no short way. */
+	MISSED,	  /* It would have one, if la->address had a shortcut. */
+	AGAIN,
+};
+
+INLINE bool uop_stores(__u64 code)
+{
+	return code == UOP_STORE || code == UOP_PUSH || code == UOP_CALL;
+}
+
 /* The first 8 bytes of a micro-operation are its head, in which a field begins at this bit. */
 #define UOP_BIT(field) (8 * offsetof(struct uop, field))
 
-#define BLOCK_CODE_SIZE 40
-#define BLOCK_INSTRUCTIONS 12
+#define BLOCK_CODE_SIZE 48
+#define BLOCK_INSTRUCTIONS 16
 #define UOPS_PER_INSTRUCTION 6
 
-/* A run of straight code. Its micro-operations follow it in the cache. */
+/* A run of straight code. It takes one slot of the cache, and its micro-operations follow. */
 struct block {
-	__u8 code[BLOCK_CODE_SIZE]; /* What it was decoded from. */
-	__u64 starts;		    /* A bit for each byte that begins an instruction. */
 	__u64 ip;
-	__u32 epoch; /* When `code` was last seen at `ip`. */
-	__u8 size;
-	__u8 instructions;
-	__u8 is_reusable; /* Whether it follows from `ip` and `code` alone. */
+	__u64 size : 8, instructions : 8;
+	__u64 starts : BLOCK_CODE_SIZE; /* A bit for each byte that begins an instruction. */
 } __attribute__((may_alias));
 
-#define BLOCK_SLOTS (sizeof(struct block) / sizeof(struct uop))
-#define CACHE_SLOTS (1 << 15)
-#define PREFETCHED_SLOTS 32
-#define CACHE_BUCKETS (1 << 13)
+/* A slot is named by its distance from the first, in bytes. */
+#define SLOT_SIZE sizeof(struct uop)
+#define CACHE_SIZE (1 << 16)
+#define CACHE_BUCKETS (1 << 11)
 
-/* Outlives a trace, and serves every process. It starts again when it is full. */
+/* It starts again with each trace, after each store to code, and when it is full. */
 struct block_cache {
-	__u16 buckets[CACHE_BUCKETS]; /* The slot of a block with its tag, or 0. */
-	struct uop slots[CACHE_SLOTS + PREFETCHED_SLOTS] LINE_ALIGNED;
+	__u16 buckets[CACHE_BUCKETS]; /* The slot of a block, or 0. */
+	__u8 slots[CACHE_SIZE + UOPS_PER_INSTRUCTION * SLOT_SIZE] LINE_ALIGNED;
 };

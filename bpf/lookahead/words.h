@@ -45,6 +45,12 @@ INLINE __u64 blend(__u64 mask, __u64 chosen, __u64 other)
 	return other ^ ((chosen ^ other) & mask);
 }
 
+/* For numbers below 2^63. */
+INLINE __u64 smaller(__u64 a, __u64 b)
+{
+	return b + ((a - b) & opaque((__s64)(a - b) >> 63));
+}
+
 /* For counts from 0 to 64. */
 INLINE __u64 low_bits(__u64 count)
 {

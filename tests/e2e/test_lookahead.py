@@ -101,3 +101,12 @@ def test_the_sampler_runs_through_clocks_and_floating_point(build, profile):
     assert found["stops"]["length"] > 0.9 * found["totals"]["lookahead_samples"] > 100
     # Only a trace whose clock or CPU is not the thread's would get to the system call there.
     assert found["stops"]["system_call"] < 0.02 * found["totals"]["lookahead_samples"]
+
+
+def test_memory_that_becomes_a_device_is_read_no_more(build, profile):
+    flags = bpfprof("run", "--source", "look-ahead", "--overhead", "20%", "-o", profile, "--",
+                    build("remapped.c")).stdout.split()
+    require("pf" in flags, "Linux 6.14, which maps a perf event's page as it maps a device")
+    found = report(profile)
+    for stop in "length", "unknown_condition":
+        assert found["stops"][stop] > 0.25 * found["totals"]["lookahead_samples"] > 20

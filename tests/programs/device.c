@@ -20,26 +20,36 @@ __attribute__((noipa)) void wait_a_little(void)
 		continue;
 }
 
+/* Returns how often the cause was gone. */
+static long raise_and_read(volatile uint32_t *card, long ms, int peeks)
+{
+	long end = clock() + ms * (CLOCKS_PER_SEC / 1000), stolen = 0;
+
+	do {
+		for (int i = 0; i < 1000; i++) {
+			card[CAUSES_TO_SET] = SOME_CAUSE;
+			if (peeks)
+				(void)card[CAUSES_TO_READ];
+			wait_a_little();
+			stolen += !(card[CAUSES_TO_READ] & SOME_CAUSE);
+		}
+	} while (clock() < end);
+	return stolen;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
 		errx(2, "usage: device REGISTERS MS [peek]");
 
-	volatile uint32_t *card =
-		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, open(argv[1], O_RDWR), 0);
-	long end = strtol(argv[2], NULL, 10) * (CLOCKS_PER_SEC / 1000), stolen = 0;
+	long ms = strtol(argv[2], NULL, 10);
+	void *card = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (card == MAP_FAILED)
+	/* The card takes the place of memory that a profiler has seen to be ordinary. */
+	raise_and_read(card, ms / 4, 0);
+	if (mmap(card, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, open(argv[1], O_RDWR),
+		 0) != card)
 		err(1, "%s", argv[1]);
-	while (clock() < end) {
-		for (int i = 0; i < 1000; i++) {
-			card[CAUSES_TO_SET] = SOME_CAUSE;
-			if (argc > 3)
-				(void)card[CAUSES_TO_READ];
-			wait_a_little();
-			stolen += !(card[CAUSES_TO_READ] & SOME_CAUSE);
-		}
-	}
-	printf("%ld\n", stolen);
+	printf("%ld\n", raise_and_read(card, ms, argc > 3));
 	return 0;
 }

@@ -123,7 +123,7 @@ static void check_cramped_trace(unsigned free_lines, uint64_t clock)
 	begin_trace(cramped, clock);
 	/* This puts real code in the first line, where a position outside the pool wraps to. */
 	run_step(cramped, STEP_ADVANCE, 1);
-	cramped->memory.used = MAX(cramped->memory.used, LINE_COUNT - free_lines);
+	cramped->memory.used = MAX(cramped->memory.used, USABLE_LINES - free_lines);
 	run_step(cramped, STEP_ADVANCE, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
 	run_step(cramped, STEP_FINISH, 0);
 
@@ -139,7 +139,7 @@ static void check_cramped_trace(unsigned free_lines, uint64_t clock)
 		note_difference("a trace with little room, or in slices");
 }
 
-/* The trace that runs in one go, from blocks that earlier ones decoded, must agree as well. */
+/* The trace that runs in one go, from whole blocks, must agree as well. */
 static void check_trace(void)
 {
 	uint64_t clock = __rdtsc();

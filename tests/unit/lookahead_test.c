@@ -78,7 +78,7 @@ TEST(a_jump_to_an_impossible_address_ends_the_trace)
 
 TEST(new_code_ends_the_trace_when_the_pool_is_full)
 {
-	struct pt_regs regs = {.cx = LINE_COUNT - 1, .si = DATA, .di = LINE_SIZE};
+	struct pt_regs regs = {.cx = USABLE_LINES - 1, .si = DATA, .di = LINE_SIZE};
 
 	expect_end_at_jump(regs, ELSEWHERE, STOP_MEMORY_FULL);
 }
@@ -136,36 +136,34 @@ TEST(a_loop_sees_each_change_to_its_own_code)
 
 TEST(a_full_cache_starts_again)
 {
-	LOAD(0xff, 0xc0, 0xe2, 0xfc, SYSTEM_CALL); /* inc %eax; loop */
-	assert_int_equal(result_of((struct pt_regs){.cx = 5}), 5);
+	__u8 code[sizeof(program)];
 
-	unsigned restarts = 0;
-	for (__u64 start = ELSEWHERE; restarts < 2; start += 0x10000) {
-		__u64 before = la.free_slot;
-
-		begin((struct pt_regs){.ip = start});
-		assert_int_equal(finish(), STOP_LENGTH);
-		assert_int_equal(la.ip,
-				 start + LOOKAHEAD_DEFAULT_INSTRUCTIONS * (2 + (__s8)SHORT_JUMP));
-		restarts += la.free_slot < before;
-	}
-	assert_int_equal(result_of((struct pt_regs){.cx = 5}), 5);
+	for (size_t i = 0; i < sizeof(code); i++)
+		code[i] = i % 2 ? 0xe4 : 0x00; /* add %ah, %ah */
+	memcpy(code + sizeof(code) - 2, (__u8[]){SYSTEM_CALL}, 2);
+	load(0, code, sizeof(code));
+	begin((struct pt_regs){.ax = 0x1ff, .ip = PROGRAM});
+	lookahead_advance(&la, 4);
+	la.draft.slot = CACHE_SIZE - 2 * LARGEST_BLOCK;
+	lookahead_advance(&la, 7);
+	assert_int_equal(la.registers[RAX].bits, 0x80ff);
+	assert_int_equal(finish(), STOP_SYSTEM_CALL);
+	assert_int_equal(la.instructions, sizeof(code) / 2 - 1);
+	assert_int_equal(la.registers[RAX].bits, 0xff);
+	assert_true(la.draft.slot < CACHE_SIZE / 2);
 }
 
-TEST(an_instruction_at_the_end_of_a_block_is_not_judged_by_half_its_bytes)
+TEST(an_instruction_at_the_end_of_a_line_is_not_judged_by_half_its_bytes)
 {
-	for (size_t nops = 0; nops <= 4; nops++) {
-		__u8 code[BLOCK_CODE_SIZE + 16];
-		size_t size = BLOCK_CODE_SIZE - 5;
+	const __u8 code[] = {0xc7, 0xc0, 3, 0, 0, 0, SYSTEM_CALL}; /* mov $3, %eax */
+	const size_t lead = LONGEST_INSTRUCTION;
 
-		for (size_t i = 0; i < size; i++)
-			code[i] = i % 5 ? 0 : 0xb9; /* mov $0, %ecx */
-		memset(code + size, 0x90, nops);
-		memcpy(code + size + nops, (__u8[]){0xc7, 0xc0, 3, 0, 0, 0, SYSTEM_CALL}, 8);
-		/* This leaves bytes behind the block's that would select no instruction. */
-		memset(la.draft.code, 0xff, sizeof(la.draft.code));
-		load(0, code, size + nops + 8);
-		assert_int_equal(result_of((struct pt_regs){0}), 3);
+	for (size_t offset = LINE_SIZE - sizeof(code); offset < LINE_SIZE; offset++) {
+		load(offset, code, sizeof(code));
+		memset(program + offset - lead, 0x90, lead);
+		/* This leaves bytes behind the line's that would select no instruction. */
+		memset(la.memory.pool, 0xff, sizeof(la.memory.pool));
+		assert_int_equal(result_of((struct pt_regs){.ip = PROGRAM + offset - lead}), 3);
 	}
 }
 
@@ -213,7 +211,7 @@ int main(void)
 		cmocka_unit_test(a_loop_sees_each_change_to_its_own_code),
 		cmocka_unit_test(a_full_cache_starts_again),
 		cmocka_unit_test(
-			an_instruction_at_the_end_of_a_block_is_not_judged_by_half_its_bytes),
+			an_instruction_at_the_end_of_a_line_is_not_judged_by_half_its_bytes),
 		cmocka_unit_test(the_clock_advances_with_the_trace_and_is_never_made_up),
 		cmocka_unit_test(a_rounded_result_is_known_only_in_the_default_mode),
 	};

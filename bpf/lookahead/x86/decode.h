@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../draft.h"
-#include "opcodes.h"
+#include "bytes.h"
 
 #define LONGEST_INSTRUCTION 15
 
@@ -130,7 +130,8 @@ ROUTINE int decode_vex_opcode(struct lookahead *la)
 struct parts {
 	const struct opcode *row;
 	const struct sizes *sizes;
-	__u64 rex, length;
+	const struct plain_prefix *prefix;
+	__u64 end; /* Of what has been read, in the pool. */
 	__u64 reg, rm;
 	__u64 in_memory;
 	__u64 address; /* Its base, index and scale, in a micro-operation's head. */
@@ -143,86 +144,69 @@ INLINE const struct opcode *row_at(__u64 number)
 	return pinned(&opcodes[number < ROW_UNMODELLED ? number : ROW_UNMODELLED]);
 }
 
-/* The row of an opcode of one or two bytes, given the byte after it. */
-INLINE __u64 row_in_group(__u64 opcode, __u64 modrm)
+INLINE const struct plain_prefix *prefix_of(__u64 bytes)
 {
-	const struct opcode *row = &opcodes[bounded(opcode, ROW_80)];
-
-	return opcode + row->group_distance + (modrm >> 3 & 7) * row->is_group;
+	return pinned(&plain_prefixes[bytes & 0xff]);
 }
 
-INLINE __u64 ends_block(const struct opcode *row)
+INLINE const struct lead *lead_of(__u64 bytes)
 {
-	return is_equal((__u8)(row->pattern - UOP_JUMP) / 2, 0);
+	return pinned(&leads[bytes & 0xff]);
 }
 
-/* A signed number of 0 to 8 bytes. */
-INLINE __u64 take_number(const struct lookahead *la, struct parts *parts, __u64 size)
+/* `bytes` begin with an opcode of one or two bytes. */
+INLINE __u64 row_after(const struct lead *lead, __u64 bytes)
 {
-	__u64 number = sign_extend(code_at(la, parts->length), size) & smear(size);
-
-	parts->length += size;
-	return number;
+	return lead->row + (bytes >> lead->shift & lead->mask);
 }
 
-/* The address after the instruction, once the rest of it is the immediate. */
-INLINE __u64 following_address(const struct lookahead *la, const struct parts *parts)
+INLINE __u64 reg_in(const struct parts *parts, __u64 modrm)
 {
-	return la->ip + la->draft.offset + parts->length + parts->sizes->immediate;
+	return (modrm >> 3 & 7) + parts->prefix->reg;
 }
 
-/* `bytes` begin with ModRM. */
-INLINE void decode_address(const struct lookahead *la, struct parts *parts, __u64 bytes)
+INLINE __u64 rm_in(const struct parts *parts, __u64 modrm)
 {
-	__u64 mod = bytes >> 6 & 3, has_sib = is_equal(bytes & 7, RSP);
-	__u64 index = (bytes >> 11 & 7) | (parts->rex & REX_X) << 2,
-	      base = bytes >> has_sib * 8 & 7;
-	__u64 lacks_base = is_equal(mod << 3 | base, RBP), root = mod + lacks_base * 2;
-
-	parts->address =
-		address_head(blend(-lacks_base, ZERO, base | (parts->rex & REX_B) << 3),
-			     blend(-has_sib & smear(index ^ RSP), index, ZERO), bytes >> 14 & 3);
-	parts->length += has_sib;
-	parts->displacement = take_number(la, parts, root * root);
-	parts->displacement += following_address(la, parts) & -(lacks_base & ~has_sib);
-}
-
-/* `bytes` begin with the opcode's last. Returns those from the one that holds r/m on. */
-INLINE __u64 decode_registers(struct parts *parts, __u64 bytes)
-{
-	bytes >>= parts->row->has_modrm * 8;
-	parts->length += parts->row->has_modrm;
-	parts->reg = (bytes >> 3 & 7) | (parts->rex & REX_R) << 1;
-	parts->rm = (bytes & 7) | (parts->rex & REX_B) << 3;
-	return bytes;
+	return (modrm & 7) + parts->prefix->rm;
 }
 
 INLINE bool is_in_memory(const struct parts *parts, __u64 modrm)
 {
-	return opaque((~modrm & 0xc0) * parts->row->has_modrm) != 0;
+	return (modrm & 0xff) < parts->row->memory_limit;
 }
 
-/* The address and the immediate. */
-INLINE void decode_numbers(const struct lookahead *la, struct parts *parts, __u64 bytes)
+/* `bytes` begin with ModRM. */
+INLINE void decode_address(struct lookahead *la, struct parts *parts, __u64 bytes)
 {
-	const struct opcode *row = parts->row;
+	const struct address_mode *mode = pinned(&address_modes[bytes & 0xff]);
+	__u64 sib = (((bytes >> 8 & 0xff) | parts->prefix->index) & mode->sib_mask) | mode->sib;
+	__u64 address = AT(scaled_indexes, sib);
 
-	if (parts->in_memory)
-		decode_address(la, parts, bytes);
-	IN_ORDER();
-
-	__u64 origin = following_address(la, parts) * row->is_relative + row->implied;
-
-	parts->immediate = origin + take_number(la, parts, parts->sizes->immediate);
+	parts->end += mode->length;
+	if (rarely((sib & 7) == mode->absent_base)) {
+		parts->end += 4;
+		parts->displacement = code_before(la, parts->end) >> 32;
+		/* Without SIB, it counts from the next instruction. */
+		if (!mode->sib_mask)
+			parts->displacement += la->ip + (parts->end - la->draft.position) +
+					       parts->sizes->immediate;
+		address += ZERO - RBP;
+	} else {
+		parts->displacement =
+			(code_before(la, parts->end) >> mode->spare) * mode->has_displacement;
+		address += parts->prefix->rm;
+	}
+	parts->address = address << UOP_BIT(a);
 }
 
-/* The obstacles that would apply. */
-INLINE __u64 situation(const struct parts *parts)
+INLINE void decode_immediate(struct lookahead *la, struct parts *parts)
 {
-	__u64 high = (parts->reg & IF_REG_IS_HIGH) |
-		     (parts->rm << 1 & IF_RM_IS_HIGH & (parts->in_memory - 1));
+	__u64 size = parts->sizes->immediate;
 
-	return (IF_IN_REGISTER << parts->in_memory) | (high & (parts->rex / REX_PRESENT - 1));
+	parts->end += size;
+	parts->immediate =
+		(code_before(la, parts->end) >> spare_bits(size)) * parts->row->has_immediate +
+		parts->row->implied;
 }
 
 /* Vector instructions are so regular that they share three rows. */
@@ -264,18 +248,20 @@ ROUTINE __u64 find_opcode_row(struct lookahead *la)
 		return ROW_ADD_WITH_FLAG;
 	if (opcode >= 0x200 || (opcode >= 0x100 && !opcodes[bounded(opcode, ROW_80)].sizes[0].size))
 		return vector_row(opcode);
-	return row_in_group(opcode, code_at(la, instruction->length));
+	if (opcode >= 0x100)
+		return opcode;
+	return row_after(lead_of(opcode), code_at(la, instruction->length - 1));
 }
 
-INLINE struct parts load_parts(const struct lookahead *la)
+INLINE struct parts load_parts(struct lookahead *la)
 {
 	const struct decoding *decoding = &la->decoding;
 	const struct opcode *row = row_at(FRESH(decoding->row));
 
 	return (struct parts){row,
 			      pinned(&AT(row->sizes, decoding->width)),
-			      la->instruction.rex,
-			      la->instruction.length,
+			      prefix_of(la->instruction.rex),
+			      instruction_position(la) + la->instruction.length,
 			      FRESH(decoding->reg),
 			      FRESH(decoding->rm),
 			      la->instruction.in_memory,
@@ -317,15 +303,18 @@ ROUTINE int decode_rest(struct lookahead *la)
 	struct instruction *instruction = &la->instruction;
 	struct decoding *decoding = &la->decoding;
 	struct parts parts = load_parts(la);
-	__u64 bytes = code_at(la, parts.length - 1);
+	__u64 bytes = code_at(la, instruction->length - 1);
 
 	instruction->modrm = bytes >> 8;
-	bytes = decode_registers(&parts, bytes);
-	instruction->in_memory = parts.in_memory = is_in_memory(&parts, bytes);
-	instruction->reg |= decoding->reg = parts.reg;
-	instruction->rm |= decoding->rm = parts.rm;
-	decode_numbers(la, &parts, bytes);
-	instruction->length = parts.length;
+	bytes >>= parts.row->modrm_bits;
+	parts.end += parts.row->modrm_bits / 8;
+	instruction->reg |= decoding->reg = reg_in(&parts, bytes);
+	instruction->rm |= decoding->rm = rm_in(&parts, bytes);
+	instruction->in_memory = is_in_memory(&parts, bytes);
+	if (instruction->in_memory)
+		decode_address(la, &parts, bytes);
+	decode_immediate(la, &parts);
+	instruction->length = parts.end - instruction_position(la);
 	instruction->immediate = decoding->immediate = parts.immediate;
 	instruction->operation = parts.row->operation;
 	instruction->size = parts.sizes->size;
@@ -366,15 +355,10 @@ INLINE void decode_instruction(struct lookahead *la)
 		recast_absolute_move(la);
 }
 
-INLINE __u64 memory_head(const struct parts *parts, __u64 code, __u64 to, __u64 size)
-{
-	return parts->address | code | to << UOP_BIT(to) | sized_head(size);
-}
-
 /* A micro-operation on the address in la->decoding. */
 INLINE struct uop *emit_access(struct lookahead *la, enum uop_code code, __u64 to, __u64 size)
 {
-	const struct parts parts = {.address = la->decoding.address};
-
-	return emit_if(la, true, memory_head(&parts, code, to, size), la->decoding.displacement);
+	return emit_head(la, SLOT_SIZE,
+			 la->decoding.address | code | to << UOP_BIT(to) | sized_head(size),
+			 la->decoding.displacement);
 }

@@ -23,7 +23,12 @@ ROUTINE int reset_machine(struct lookahead *la, __u64 rflags, __u64 code_segment
 		return 0;
 	set_low_rflags(la, known(rflags));
 	set_flag(la, FLAG_OVERFLOW, bit_of(known(rflags), RFLAGS_OVERFLOW));
-	prefetch(opcodes, 0x100 * sizeof(*opcodes));
+	prefetch(plain_prefixes, sizeof(plain_prefixes));
+	prefetch(leads, sizeof(leads));
+	prefetch(address_modes, sizeof(address_modes));
+	prefetch(scaled_indexes, sizeof(scaled_indexes));
+	prefetch(opcodes, OPCODE(MAP_0F, 0xc0) * sizeof(*opcodes));
+	prefetch(&opcodes[ROW_80], (ROW_COUNT - ROW_80) * sizeof(*opcodes));
 	la->backward = rflags >> RFLAGS_DIRECTION & 1;
 	for (int i = 0; i < 8; i++)
 		la->masks[i].unknown = ALL_BITS;

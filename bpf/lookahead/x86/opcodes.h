@@ -11,39 +11,36 @@ enum width {
 	WIDTH_16
 };
 
-/* What keeps an instruction without a prefix from the decoder's short way. */
-enum obstacle {
-	IF_IN_REGISTER = 1 << 0,
-	IF_IN_MEMORY = 1 << 1,
-	IF_REG_IS_HIGH = 1 << 2, /* It is a byte, so without REX it may be AH to BH. */
-	IF_RM_IS_HIGH = 1 << 3,
-	ALWAYS = IF_IN_REGISTER | IF_IN_MEMORY,
-};
+#define MODRM_REG_IS_HIGH 0x20
+#define MODRM_RM_IS_HIGH 0x04
+#define MODRM_IN_REGISTER 0xc0
 
 /*
- * An instruction becomes up to four micro-operations: an access to its operand in memory, the
- * prelude, the main one, and a store. A pattern is the first four bytes of a struct uop. The main
- * one's is completed by adding the numbers in reg and r/m, multiplied by their lanes.
+ * An instruction becomes up to three micro-operations: an access to its operand in memory, the main
+ * one, and a store or a merge. A pattern is the start of a struct uop, which is completed by adding
+ * the numbers in reg and r/m, multiplied by their lanes. The fields suit the decoder's arithmetic.
  */
 struct opcode {
-	__u32 pattern, reg_lanes, rm_lanes;
-	__u32 prelude; /* 0 for none. */
 	struct sizes {
 		__u8 variant, size, spare; /* As in struct uop. A size of 0 is not modelled. */
-		__u8 operand, rm, immediate;
-	} __attribute__((aligned(4))) sizes[4]; /* By enum width. */
-	__u16 group_distance; /* The reg field chooses among 8 rows this far on, */
-	__u8 is_group;	      /* if this is 1. */
-	__u8 is_plain;	      /* 0 for a prefix, and for what is not modelled. */
-	__u8 obstacles;
-	__u8 has_modrm; /* Without it, the low bits of the opcode are r/m. */
-	__u8 access;	/* The uop_code that takes the address, if has_access. */
-	__u8 has_access, has_main, has_store;
-	__u8 access_is_all; /* In memory, the access does it all, on reg. */
-	__u8 is_relative;   /* The immediate counts from the next instruction. */
-	__u8 implied;	    /* Added to the immediate. */
-	__u8 operation;	    /* enum operation */
-	__u8 operands;	    /* enum operands */
+		__u8 is_plain;		   /* It needs nothing but this row. */
+		__u8 rm, rm_spare;
+		__u8 immediate;
+		__u8 merged; /* The size of a result that spares the rest of its register, or 0. */
+	} __attribute__((aligned(8))) sizes[4]; /* By enum width. */
+	__u32 pattern, reg_lanes, rm_lanes;
+	__u16 access, access_lanes; /* The same for the access, which only reg completes. */
+	/* Each is SLOT_SIZE if that micro-operation is wanted. */
+	__u8 access_slot, main_slot, main_slot_in_memory;
+	__u8 has_store, writes_rm;
+	__u8 modrm_bits;   /* 8, or 0 if the low bits of the opcode are r/m. */
+	__u8 memory_limit; /* A ModRM byte below this has r/m in memory. */
+	__u8 high_bytes;   /* The bits of ModRM that, without REX, choose AH to BH. */
+	__u8 has_immediate;
+	__u8 implied; /* Added to the immediate. */
+	__u8 ends_block;
+	__u8 operation; /* enum operation */
+	__u8 operands;	/* enum operands */
 } LINE_ALIGNED;
 
 /* The destination and source of a machine's operation. */
@@ -101,43 +98,44 @@ enum extra_row {
 
 #define PATTERN(code, to, a, b) ((code) | ((to) & 0xff) << 8 | ((a) & 0xff) << 16 | ((b) & 0xff) << 24)
 #define LANES(operand, to, a, b) PATTERN(0, (to) == (operand), (a) == (operand), (b) == (operand))
-#define SIZES_AT(width, variant, SIZE, OPERAND, RM, IMMEDIATE) \
-	{variant, SIZE(width), -8 * SIZE(width) & 63, OPERAND(width), RM(width), IMMEDIATE(width)}
+#define SIZES_AT(width, plain, merges, variant, SIZE, OPERAND, RM, IMMEDIATE) \
+	{variant, SIZE(width), -8 * SIZE(width) & 63, (plain) && SIZE(width), RM(width), -8 * RM(width) & 63, \
+	 IMMEDIATE(width), (merges) && OPERAND(width) < 4 ? OPERAND(width) : 0}
 #define SIZES(...) {SIZES_AT(4, __VA_ARGS__), SIZES_AT(8, __VA_ARGS__), SIZES_AT(2, __VA_ARGS__)}
-#define LOADS(code, variant, b) ((code) == UOP_MOVE && !(variant) && (b) == E)
+#define LOADS(code, b) ((code) == UOP_MOVE && (b) == E)
 #define STORES(code, to, b) ((code) == UOP_MOVE && (to) == E && (b) == G)
+/* In memory, the access does it all, on reg. */
+#define ONLY_ACCESS(code, to, b) ((code) == UOP_ADDRESS || LOADS(code, b) || STORES(code, to, b))
+#define WITH_MODRM(has) .modrm_bits = 8 * (has), .memory_limit = MODRM_IN_REGISTER * (has)
 
 /* The fields of `to = a CODE b`. The result has SIZE bytes, in an operand of OPERAND. */
 #define FIELDS(code, variant, to, a, b, SIZE, OPERAND, RM, IMMEDIATE) \
+	.sizes = SIZES(true, (int)(to) != NO, variant, SIZE, OPERAND, RM, IMMEDIATE), \
 	.pattern = PATTERN(code, to, a, b), \
 	.reg_lanes = LANES(G, to, a, b), .rm_lanes = LANES(E, to, a, b), \
-	.sizes = SIZES(variant, SIZE, OPERAND, RM, IMMEDIATE), .is_plain = true, .has_main = true, \
-	.obstacles = (OPERAND(4) == 1 && (int)(to) != NO ? ((to) == E ? IF_IN_REGISTER : ALWAYS) : 0) | \
-		(OPERAND(4) == 1 && LANES(G, to, a, b)) * IF_REG_IS_HIGH | \
-		(RM(4) == 1 && LANES(E, to, a, b)) * IF_RM_IS_HIGH, \
-	.access = (code) == UOP_ADDRESS ? UOP_ADDRESS : STORES(code, to, b) ? UOP_STORE : UOP_LOAD, \
-	.access_is_all = (code) == UOP_ADDRESS || LOADS(code, variant, b) || STORES(code, to, b), \
-	.has_access = (a) == E || (b) == E || STORES(code, to, b), \
-	.has_store = (to) == E && !STORES(code, to, b)
+	.access = PATTERN((code) == UOP_ADDRESS ? UOP_ADDRESS : STORES(code, to, b) ? UOP_STORE : UOP_LOAD, \
+			  ONLY_ACCESS(code, to, b) ? 0 : TEMPORARY_A, 0, 0), \
+	.access_lanes = PATTERN(0, ONLY_ACCESS(code, to, b), 0, 0), \
+	.access_slot = ((a) == E || (b) == E || STORES(code, to, b)) * SLOT_SIZE, \
+	.main_slot = SLOT_SIZE, .main_slot_in_memory = !ONLY_ACCESS(code, to, b) * SLOT_SIZE, \
+	.has_store = (to) == E && !STORES(code, to, b), .writes_rm = (to) == E, \
+	.high_bytes = (OPERAND(4) == 1 && LANES(G, to, a, b)) * MODRM_REG_IS_HIGH | \
+		      (RM(4) == 1 && LANES(E, to, a, b)) * MODRM_RM_IS_HIGH, \
+	.has_immediate = IMMEDIATE(4) != 0, .ends_block = (code) >= UOP_FIRST_END && (code) <= UOP_BRANCH
 #define SIZED(code, variant, to, a, b, SIZE, IMMEDIATE) \
 	FIELDS(code, variant, to, a, b, SIZE, SIZE, SIZE, IMMEDIATE)
 #define BARE(...) {SIZED(__VA_ARGS__)}
-#define MODRM(...) {SIZED(__VA_ARGS__), .has_modrm = true}
-#define IMPLYING(number, ...) {SIZED(__VA_ARGS__), .has_modrm = true, .implied = (number)}
-#define ZERO_EXTENSION(FROM) {FIELDS(UOP_MOVE, 0, G, ZERO, E, FROM, V, FROM, N), .has_modrm = true}
-#define SIGN_EXTENSION(FROM) {FIELDS(UOP_EXTEND, 64 - 8 * FROM(0), G, ZERO, E, V, V, FROM, N), .has_modrm = true}
-#define NOTHING(modrm) {.sizes = SIZES(0, V, V, V, N), .is_plain = true, .has_modrm = (modrm), .access_is_all = true}
-#define AFTER(...) .prelude = PATTERN(__VA_ARGS__)
-#define CALLING AFTER(UOP_PUSH, BLOCK_END, RSP, ZERO)
-#define RETURN(IMMEDIATE) \
-	SIZED(UOP_JUMP, BRANCH_RETURN, NO, ZERO, TEMPORARY_B, Q, IMMEDIATE), AFTER(UOP_POP, TEMPORARY_B, RSP, ZERO)
-#define RELATIVE(code, variant, IMMEDIATE) SIZED(code, variant, NO, ZERO, I, Q, IMMEDIATE), .is_relative = true
-#define GROUP(opcode, rows) [opcode] = {.group_distance = (rows) - (opcode), .is_group = true}
+#define MODRM(...) {SIZED(__VA_ARGS__), WITH_MODRM(true)}
+#define IMPLYING(number, ...) {SIZED(__VA_ARGS__), WITH_MODRM(true), .implied = (number)}
+#define ZERO_EXTENSION(FROM) {FIELDS(UOP_MOVE, 0, G, ZERO, E, FROM, V, FROM, N), WITH_MODRM(true)}
+#define SIGN_EXTENSION(FROM) {FIELDS(UOP_EXTEND, 64 - 8 * FROM(0), G, ZERO, E, V, V, FROM, N), WITH_MODRM(true)}
+#define NOTHING(modrm) {.sizes = SIZES(true, false, 0, V, V, V, N), WITH_MODRM(modrm)}
+#define RELATIVE(code, variant, IMMEDIATE) BARE(code, variant, NO, ZERO, BLOCK_END, Q, IMMEDIATE)
 
 /* An instruction that needs more than this table says. */
 #define SPECIAL(name, places, SIZE, IMMEDIATE) \
-	{.sizes = SIZES(0, SIZE, SIZE, SIZE, IMMEDIATE), .has_modrm = (places) >= E_G, \
-	 .operation = (name), .operands = (places)}
+	{.sizes = SIZES(false, false, 0, SIZE, SIZE, SIZE, IMMEDIATE), WITH_MODRM((places) >= E_G), \
+	 .has_immediate = IMMEDIATE(4) != 0, .operation = (name), .operands = (places)}
 #define SIMPLE(name) SPECIAL(name, NO_OPERANDS, V, N)
 #define SPECIAL_PAIR(opcode, name, places) \
 	[opcode] = SPECIAL(name, places, B, N), [(opcode) + 1] = SPECIAL(name, places, V, N)
@@ -168,39 +166,35 @@ enum extra_row {
 #define UNARY(row, SIZE, IMMEDIATE) \
 	[ROW_F6 + (row) ... ROW_F6 + (row) + 1] = MODRM(UOP_AND, 0, NO, E, I, SIZE, IMMEDIATE), \
 	[ROW_F6 + (row) + 2] = MODRM(UOP_INVERT, 0, E, ZERO, E, SIZE, N), \
-	[ROW_F6 + (row) + 3] = MODRM(UOP_SUBTRACT, 0, E, ZERO, E, SIZE, N), \
+	[ROW_F6 + (row) + 3] = MODRM(UOP_SUM, 1, E, ZERO, E, SIZE, N), \
 	[ROW_F6 + (row) + 4 ... ROW_F6 + (row) + 7] = SPECIAL(OP_WIDE_ARITHMETIC, E_IMMEDIATE, SIZE, N), \
 	[ROW_FE + (row)] = IMPLYING(1, UOP_SUM_KEEPING_CARRY, 0, E, E, I, SIZE, N), \
 	[ROW_FE + (row) + 1] = IMPLYING(1, UOP_SUM_KEEPING_CARRY, 1, E, E, I, SIZE, N)
 
 /* jcc, cmovcc and setcc. */
 #define CONDITION(code) \
-	[0x70 + (code)] = {RELATIVE(UOP_BRANCH, code, B)}, \
+	[0x70 + (code)] = RELATIVE(UOP_BRANCH, code, B), \
 	[0x140 + (code)] = MODRM(UOP_SELECT, code, G, G, E, V, N), \
-	[0x180 + (code)] = {RELATIVE(UOP_BRANCH, code, D)}, \
-	[0x190 + (code)] = MODRM(UOP_TEST_CONDITION, code, E, ZERO, ZERO, B, N)
+	[0x180 + (code)] = RELATIVE(UOP_BRANCH, code, D), \
+	[0x190 + (code)] = IMPLYING(1, UOP_SELECT, code, E, ZERO, I, B, N)
 #define CONDITIONS(first) \
 	CONDITION(first), CONDITION((first) + 1), CONDITION((first) + 2), CONDITION((first) + 3)
 
 TABLE struct opcode opcodes[ROW_COUNT] = {
-	ARITHMETIC(0, UOP_ADD, 0, true),		ARITHMETIC(1, UOP_OR, 0, true),
+	ARITHMETIC(0, UOP_SUM, 0, true),		ARITHMETIC(1, UOP_OR, 0, true),
 	ARITHMETIC(2, UOP_SUM_WITH_CARRY, 0, true),	ARITHMETIC(3, UOP_SUM_WITH_CARRY, 1, true),
-	ARITHMETIC(4, UOP_AND, 0, true),		ARITHMETIC(5, UOP_SUBTRACT, 0, true),
-	ARITHMETIC(6, UOP_XOR, 0, true),		ARITHMETIC(7, UOP_SUBTRACT, 0, false),
-	GROUP(0x80, ROW_80), GROUP(0x81, ROW_81), GROUP(0x83, ROW_83),
+	ARITHMETIC(4, UOP_AND, 0, true),		ARITHMETIC(5, UOP_SUM, 1, true),
+	ARITHMETIC(6, UOP_XOR, 0, true),		ARITHMETIC(7, UOP_SUM, 1, false),
 	PAIR(0x84, UOP_AND, 0, NO, E, G),					/* test */
 	[0xa8] = BARE(UOP_AND, 0, NO, RAX, I, B, B),
 	[0xa9] = BARE(UOP_AND, 0, NO, RAX, I, V, Z),
 	UNARY(0, B, B), UNARY(8, V, Z),
-	GROUP(0xf6, ROW_F6), GROUP(0xf7, ROW_F6 + 8), GROUP(0xfe, ROW_FE), GROUP(0xff, ROW_FE + 8),
 	[0x69] = MODRM(UOP_MULTIPLY, 0, G, E, I, V, Z),
 	[0x6b] = MODRM(UOP_MULTIPLY, 0, G, E, I, V, B),
 	[0x1af] = MODRM(UOP_MULTIPLY, 0, G, G, E, V, N),
 
 	SHIFTS(0, SHIFT_ROL), SHIFTS(1, SHIFT_ROR), SHIFTS(4, SHIFT_SHL), SHIFTS(5, SHIFT_SHR),
 	SHIFTS(6, SHIFT_SHL), SHIFTS(7, SHIFT_SAR), SHIFTS_WITH_CARRY(0, B), SHIFTS_WITH_CARRY(8, V),
-	GROUP(0xc0, ROW_C0), GROUP(0xc1, ROW_C0 + 8), GROUP(0xd0, ROW_D0), GROUP(0xd1, ROW_D0 + 8),
-	GROUP(0xd2, ROW_D0 + 16), GROUP(0xd3, ROW_D0 + 24),
 	[ROW_SHLX] = MODRM(UOP_QUIET_SHIFT, SHIFT_SHL, G, E, 0, V, N),		/* vvvv is added to b. */
 	[ROW_SARX] = MODRM(UOP_QUIET_SHIFT, SHIFT_SAR, G, E, 0, V, N),
 	[ROW_SHRX] = MODRM(UOP_QUIET_SHIFT, SHIFT_SHR, G, E, 0, V, N),
@@ -210,7 +204,6 @@ TABLE struct opcode opcodes[ROW_COUNT] = {
 	[0x8d] = MODRM(UOP_ADDRESS, 0, G, ZERO, E, V, N),			/* lea */
 	[0xb0 ... 0xb7] = BARE(UOP_MOVE, 0, E, ZERO, I, B, B),
 	[0xb8 ... 0xbf] = BARE(UOP_MOVE, 0, E, ZERO, I, V, V),
-	GROUP(0xc6, ROW_C6),				GROUP(0xc7, ROW_C6 + 8),
 	[ROW_C6] = MODRM(UOP_MOVE, 0, E, ZERO, I, B, B),
 	[ROW_C6 + 8] = MODRM(UOP_MOVE, 0, E, ZERO, I, V, Z),
 	[0x1c3] = MODRM(UOP_MOVE, 0, E, ZERO, G, V, N),				/* movnti */
@@ -219,26 +212,26 @@ TABLE struct opcode opcodes[ROW_COUNT] = {
 	[0x1b6] = ZERO_EXTENSION(B),			[0x1b7] = ZERO_EXTENSION(W),
 	[0x1be] = SIGN_EXTENSION(B),			[0x1bf] = SIGN_EXTENSION(W),
 	[0x63] = SIGN_EXTENSION(D),
-	[0x98] = {.pattern = PATTERN(UOP_EXTEND, RAX, ZERO, RAX), .is_plain = true, .has_main = true, /* cdqe */
-		  .sizes = {SIZES_AT(4, 48, V, V, V, N), SIZES_AT(8, 32, V, V, V, N), SIZES_AT(2, 56, V, V, V, N)}},
+	[0x98] = {.pattern = PATTERN(UOP_EXTEND, RAX, ZERO, RAX), .main_slot = SLOT_SIZE,	/* cdqe */
+		  .sizes = {SIZES_AT(4, true, true, 48, V, V, V, N), SIZES_AT(8, true, true, 32, V, V, V, N),
+			    SIZES_AT(2, true, true, 56, V, V, V, N)}},
 	[0x99] = {SIZED(UOP_QUIET_SHIFT, SHIFT_SAR, RDX, RAX, I, V, N), .implied = 63}, /* cqo */
 
-	[0x50 ... 0x57] = BARE(UOP_PUSH, 0, E, RSP, ZERO, Q, N),
-	[0x68] = SPECIAL(OP_PUSH, NO_OPERANDS, Q, Z),
-	[0x6a] = SPECIAL(OP_PUSH, NO_OPERANDS, Q, B),
-	[ROW_FE + 8 + 6] = SPECIAL(OP_PUSH, E_G, Q, N),
-	[0x58 ... 0x5f] = BARE(UOP_POP, 0, E, RSP, ZERO, Q, N),
-	GROUP(0x8f, ROW_8F),
-	[ROW_8F] = MODRM(UOP_POP, 0, E, RSP, ZERO, Q, N),
-	[0xc9] = {SIZED(UOP_POP, 0, RBP, RSP, ZERO, Q, N), AFTER(UOP_MOVE, RSP, ZERO, RBP)}, /* leave */
+	[0x50 ... 0x57] = BARE(UOP_PUSH, 0, NO, RSP, E, Q, N),
+	[0x68] = BARE(UOP_PUSH, 0, NO, RSP, I, Q, D),
+	[0x6a] = BARE(UOP_PUSH, 0, NO, RSP, I, Q, B),
+	[ROW_FE + 8 + 6] = MODRM(UOP_PUSH, 0, NO, RSP, E, Q, N),
+	[0x58 ... 0x5f] = BARE(UOP_POP, 0, E, RSP, RSP, Q, N),
+	[ROW_8F] = MODRM(UOP_POP, 0, E, RSP, RSP, Q, N),
+	[0xc9] = BARE(UOP_POP, 0, RBP, RSP, RBP, Q, N),				/* leave */
 
 	CONDITIONS(0), CONDITIONS(4), CONDITIONS(8), CONDITIONS(12),
-	[0xe9] = {RELATIVE(UOP_JUMP, BRANCH_JUMP, D)},
-	[0xeb] = {RELATIVE(UOP_JUMP, BRANCH_JUMP, B)},
+	[0xe9] = RELATIVE(UOP_JUMP, BRANCH_JUMP, D),
+	[0xeb] = RELATIVE(UOP_JUMP, BRANCH_JUMP, B),
 	[ROW_FE + 8 + 4] = MODRM(UOP_JUMP, BRANCH_INDIRECT_JUMP, NO, ZERO, E, Q, N),
-	[0xe8] = {RELATIVE(UOP_JUMP, BRANCH_CALL, D), CALLING},
-	[ROW_FE + 8 + 2] = {SIZED(UOP_JUMP, BRANCH_INDIRECT_CALL, NO, ZERO, E, Q, N), CALLING, .has_modrm = true},
-	[0xc3] = {RETURN(N)},
+	[0xe8] = BARE(UOP_CALL, BRANCH_CALL, NO, RSP, BLOCK_END, Q, D),
+	[ROW_FE + 8 + 2] = MODRM(UOP_CALL, BRANCH_INDIRECT_CALL, NO, RSP, E, Q, N),
+	[0xc3] = BARE(UOP_RETURN, BRANCH_RETURN, NO, RSP, RSP, Q, N),
 	[0xc2] = SPECIAL(OP_RETURN_AND_DROP, NO_OPERANDS, Q, W),
 	[0xe2 ... 0xe3] = SPECIAL(OP_COUNTED_BRANCH, NO_OPERANDS, V, B),	/* loop, jrcxz */
 
@@ -305,6 +298,8 @@ TABLE struct opcode opcodes[ROW_COUNT] = {
 #undef SIZES
 #undef LOADS
 #undef STORES
+#undef ONLY_ACCESS
+#undef WITH_MODRM
 #undef FIELDS
 #undef SIZED
 #undef BARE
@@ -313,11 +308,7 @@ TABLE struct opcode opcodes[ROW_COUNT] = {
 #undef ZERO_EXTENSION
 #undef SIGN_EXTENSION
 #undef NOTHING
-#undef AFTER
-#undef CALLING
-#undef RETURN
 #undef RELATIVE
-#undef GROUP
 #undef SPECIAL
 #undef SIMPLE
 #undef SPECIAL_PAIR

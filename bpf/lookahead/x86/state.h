@@ -25,6 +25,8 @@ enum place {
 	PLACE_IMMEDIATE,
 };
 
+#define STACK_POINTER RSP
+
 enum opcode_map {
 	MAP_BASE,
 	MAP_0F,
@@ -41,7 +43,6 @@ enum operation {
 
 	/* The decoder deals with these. */
 	OP_MOVE_ABSOLUTE,
-	OP_PUSH,
 	OP_RETURN_AND_DROP,
 	OP_TRAP,
 

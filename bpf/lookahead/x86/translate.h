@@ -5,51 +5,46 @@
 
 #define LEGACY_SYSTEM_CALL 0x80
 #define BREAKPOINT 0xcc
+#define ENDBR64 0xfa1e0ff3
 
 /* `cmp 0x10(%r14), %rsp`, with which a function of Go 1.17 or later checks its stack. */
 #define GO_STACK_CHECK 0x10663b49
 #define GO_ZERO_VECTOR 15
 
-INLINE void emit_main(struct lookahead *la, const struct parts *parts, __u64 rm)
+INLINE void emit_main(struct lookahead *la, const struct parts *parts, __u64 rm, __u64 kept)
 {
 	const struct opcode *row = parts->row;
-	__u64 immediate = parts->immediate;
-
-	if (rarely(row->prelude)) {
-		emit_if(la, true, row->prelude | sized_head(8), 0);
-		/* `call *%rsp` goes to where the stack was before the push. */
-		immediate += (is_equal(rm, RSP) & row->has_modrm) * 8;
-	}
-
 	__u64 pattern = row->pattern + parts->reg * row->reg_lanes + rm * row->rm_lanes;
-	__u64 sizes = *(const unaligned_u32 *)parts->sizes & 0xffffff;
+	__u64 sizes = *(const unaligned_u32 *)parts->sizes;
 
-	emit_if(la, row->has_main, pattern | sizes << UOP_BIT(variant), immediate);
+	emit_head(la, kept, pattern + (sizes << UOP_BIT(variant)), parts->immediate);
 }
 
-INLINE void emit_row(struct lookahead *la, const struct parts *parts)
+INLINE __u64 rm_head(const struct parts *parts)
+{
+	return parts->address +
+	       ((__u64) * (const unaligned_u16 *)&parts->sizes->rm << UOP_BIT(size));
+}
+
+INLINE void emit_row_access(struct lookahead *la, const struct parts *parts)
 {
 	const struct opcode *row = parts->row;
 
-	if (!parts->in_memory) {
-		emit_main(la, parts, parts->rm);
-		return;
-	}
-	__u64 to = blend(-(__u64)row->access_is_all, parts->reg, TEMPORARY_A);
-
-	emit_if(la, row->has_access, memory_head(parts, row->access, to, parts->sizes->rm),
-		parts->displacement);
-	if (row->access_is_all)
-		return;
-	emit_main(la, parts, TEMPORARY_A);
-	if (rarely(row->has_store))
-		emit_if(la, true, memory_head(parts, UOP_STORE, TEMPORARY_A, parts->sizes->rm),
-			parts->displacement);
+	emit_head(la, row->access_slot,
+		  rm_head(parts) + row->access + parts->reg * row->access_lanes,
+		  parts->displacement);
 }
 
-INLINE struct uop *last_uop(struct lookahead *la)
+/* Has the last result replace only `size` bytes of register `to`, from bit `shift` on. */
+INLINE void emit_merge(struct lookahead *la, __u64 to, __u64 size, __u64 shift)
 {
-	return uop_at(la, FRESH(la->draft.slot) - 1);
+	last_uop(la)->to = TEMPORARY_A;
+	emit(la, (struct uop){UOP_MERGE, to, to, TEMPORARY_A, shift, .size = size});
+}
+
+INLINE void emit_store(struct lookahead *la, __u64 head, __u64 displacement)
+{
+	emit_head(la, SLOT_SIZE, head | UOP_STORE | TEMPORARY_A << UOP_BIT(to), displacement);
 }
 
 /* Brings AH, CH, DH or BH to the low byte of a temporary register. */
@@ -60,35 +55,38 @@ INLINE __u64 uncover_high_byte(struct lookahead *la, __u64 number, __u64 tempora
 	return temporary;
 }
 
-/* emit_row() for operands of any size. A result of 8 or 16 bits spares the rest of its register. */
-ROUTINE int emit_any_row(struct lookahead *la)
+/* An instruction that needs nothing but its row, whatever its prefixes. */
+ROUTINE int emit_row(struct lookahead *la)
 {
 	if (!la)
 		return 0;
 	struct parts parts = load_parts(la);
-	__u64 high = la->instruction.rex ? 0 : parts.row->obstacles, size = parts.sizes->operand;
+	__u64 high = parts.row->high_bytes & parts.prefix->high_bytes;
 
-	if (high & IF_REG_IS_HIGH && parts.reg & 4)
+	if (high & MODRM_REG_IS_HIGH && parts.reg & 4)
 		la->decoding.reg = uncover_high_byte(la, parts.reg, TEMPORARY_B);
-	if (high & IF_RM_IS_HIGH && parts.rm & 4 && !parts.in_memory)
+	if (high & MODRM_RM_IS_HIGH && parts.rm & 4 && !parts.in_memory)
 		la->decoding.rm = uncover_high_byte(la, parts.rm, TEMPORARY_A);
-
-	__u64 first = FRESH(la->draft.slot);
-
 	parts = load_parts(la);
-	emit_row(la, &parts);
+	if (parts.in_memory) {
+		emit_row_access(la, &parts);
+		emit_main(la, &parts, TEMPORARY_A, parts.row->main_slot_in_memory);
+		if (parts.row->has_store)
+			emit_store(la, rm_head(&parts), parts.displacement);
+		if (parts.row->writes_rm)
+			return 0;
+	} else {
+		emit_main(la, &parts, parts.rm, parts.row->main_slot);
+	}
 
-	struct uop *last = last_uop(la);
-	__u64 to = last->to, shift = 0;
+	__u64 size = parts.sizes->merged, to = last_uop(la)->to, shift = 0;
 
-	if (size >= 4 || la->draft.slot == first || last->code == UOP_STORE || to == DISCARDED)
-		return 0;
 	if (to == TEMPORARY_A || to == TEMPORARY_B) {
 		to = (to == TEMPORARY_A ? la->instruction.rm : la->instruction.reg) - 4;
 		shift = 8;
 	}
-	last->to = TEMPORARY_A;
-	emit(la, (struct uop){UOP_MERGE, to, to, TEMPORARY_A, shift, .size = size});
+	if (size)
+		emit_merge(la, to, size, shift);
 	return 0;
 }
 
@@ -98,7 +96,7 @@ INLINE int leave_to_machine(struct lookahead *la)
 	struct uop *uop = emit_access(la, UOP_MACHINE, DISCARDED, 8);
 
 	*(struct instruction *)(uop + 1) = la->instruction;
-	la->draft.slot += sizeof(struct instruction) / sizeof(struct uop);
+	la->draft.slot += sizeof(struct instruction);
 	la->draft.is_ended = true;
 	return 0;
 }
@@ -134,26 +132,10 @@ INLINE enum stop_reason reason_of_trap(const struct instruction *instruction)
 	return STOP_FAULT;
 }
 
-/* Of an immediate, or of r/m. */
-INLINE int emit_push(struct lookahead *la)
-{
-	__u64 number = la->instruction.opcode == 0xff ? la->instruction.rm : ZERO;
-
-	if (la->instruction.in_memory)
-		emit_access(la, UOP_LOAD, TEMPORARY_A, 8);
-	else
-		emit(la, (struct uop){UOP_MOVE, TEMPORARY_A, ZERO, number, .size = 8,
-				      .immediate = la->decoding.immediate});
-	emit(la, (struct uop){UOP_PUSH, TEMPORARY_A, RSP, ZERO, .size = 8});
-	return 0;
-}
-
 INLINE int emit_return_and_drop(struct lookahead *la)
 {
-	emit(la, (struct uop){UOP_POP, TEMPORARY_B, RSP, ZERO, .size = 8});
-	emit(la, (struct uop){UOP_ADDRESS, RSP, RSP, ZERO, .size = 8,
+	emit(la, (struct uop){UOP_RETURN, DISCARDED, RSP, RSP, BRANCH_RETURN, 8,
 			      .immediate = (__u16)la->instruction.immediate});
-	emit(la, (struct uop){UOP_JUMP, DISCARDED, ZERO, TEMPORARY_B, .variant = BRANCH_RETURN});
 	la->draft.is_ended = true;
 	return 0;
 }
@@ -173,8 +155,8 @@ INLINE int emit_instruction(struct lookahead *la)
 	if (la->decoding.refusal)
 		return emit_stop(la, la->decoding.refusal);
 	if (operation == OP_NONE) {
-		emit_any_row(la);
-		la->draft.is_ended = ends_block(row_at(la->decoding.row));
+		emit_row(la);
+		la->draft.is_ended = row_at(la->decoding.row)->ends_block;
 		/* BMI2's shifts take their count from vvvv. */
 		if (la->decoding.row - ROW_SHLX <= (__u64)ROW_SHRX - ROW_SHLX)
 			last_uop(la)->b = la->instruction.vvvv;
@@ -182,8 +164,6 @@ INLINE int emit_instruction(struct lookahead *la)
 	}
 	if (operation == OP_TRAP)
 		return emit_stop(la, reason_of_trap(&la->instruction));
-	if (operation == OP_PUSH)
-		return emit_push(la);
 	if (operation == OP_RETURN_AND_DROP)
 		return emit_return_and_drop(la);
 	if (does_nothing(&la->instruction) || (operation == OP_VECTOR && translate_vector_move(la)))
@@ -198,25 +178,29 @@ ROUTINE int uncover_breakpoint(struct lookahead *la)
 		return 0;
 	int hidden = LOOKAHEAD_HIDDEN_BYTE(la, la->ip + la->draft.offset);
 
-	la->draft.is_reusable = false;
-	if (hidden >= 0)
-		AT(la->draft.code, la->draft.offset) = hidden;
+	if (hidden >= 0) {
+		detach_code(la);
+		*(__u8 *)pool_word(&la->memory, instruction_position(la)) = hidden;
+	}
 	return 0;
 }
 
-/* Adds the instruction at la->draft.offset to the draft, and returns its length. */
+/* Adds the instruction at la->draft.offset to the draft, and returns its end. */
 ROUTINE __u64 translate_any_instruction(struct lookahead *la)
 {
 	if (!la)
 		return 0;
 	struct instruction *instruction = &la->instruction;
 
+	la->draft.is_ended = false;
 	if (rarely((__u8)code_at(la, 0) == BREAKPOINT))
 		uncover_breakpoint(la);
+	/* Many distributions begin every function with it. */
+	if ((__u32)code_at(la, 0) == ENDBR64)
+		return la->draft.offset + sizeof(__u32);
 	/* Go's ABI has this register zero in every function, and its code clears memory with it. */
 	if ((__u32)code_at(la, 0) == GO_STACK_CHECK)
 		emit(la, (struct uop){UOP_VECTOR_MOVE, .to = GO_ZERO_VECTOR})->spare = 16;
-	la->draft.is_ended = false;
 	decode_instruction(la);
 	if (FRESH(instruction->operation) == OP_VECTOR)
 		find_vector_form(la);
@@ -224,44 +208,78 @@ ROUTINE __u64 translate_any_instruction(struct lookahead *la)
 	    instruction->in_memory)
 		simplify_address(la);
 	emit_instruction(la);
-	return instruction->length;
+	return la->draft.offset + instruction->length;
 }
 
-INLINE __u64 finish_plain_instruction(struct lookahead *la, struct parts *parts, __u64 bytes,
-				      bool in_memory)
+INLINE void emit_plain_merge(struct lookahead *la, const struct parts *parts)
 {
-	parts->in_memory = in_memory;
-	if (rarely(parts->row->obstacles & situation(parts)))
-		return 0;
-	decode_numbers(la, parts, bytes);
-	emit_row(la, parts);
-	return parts->length;
+	if (rarely(parts->sizes->merged))
+		emit_merge(la, last_uop(la)->to, parts->sizes->merged, 0);
+}
+
+/* `bytes` begin with ModRM. */
+INLINE void translate_plain_in_memory(struct lookahead *la, struct parts *parts, __u64 bytes)
+{
+	const struct opcode *row = parts->row;
+
+	decode_address(la, parts, bytes);
+	parts->reg = reg_in(parts, bytes);
+	emit_row_access(la, parts);
+	if (row->main_slot_in_memory) {
+		decode_immediate(la, parts);
+		emit_main(la, parts, TEMPORARY_A, SLOT_SIZE);
+		if (row->has_store)
+			emit_store(la, rm_head(parts), parts->displacement);
+	}
+	if (rarely(parts->sizes->merged) && !row->writes_rm)
+		emit_plain_merge(la, parts);
+}
+
+INLINE void translate_plain_in_register(struct lookahead *la, struct parts *parts, __u64 bytes)
+{
+	parts->reg = reg_in(parts, bytes);
+	parts->rm = rm_in(parts, bytes);
+	decode_immediate(la, parts);
+	emit_main(la, parts, parts->rm, parts->row->main_slot);
+	emit_plain_merge(la, parts);
 }
 
 /*
- * The same with hardly a branch, or 0 unless the instruction is plain. Nearly all are: they have no
- * prefix but REX, and need nothing but their row.
+ * The same, with hardly a branch for an instruction that is plain. Nearly all are: they have at
+ * most one prefix, need nothing but their row, and do not use AH to BH.
  */
-INLINE __u64 translate_plain_instruction(struct lookahead *la)
+INLINE __u64 translate_instruction(struct lookahead *la)
 {
-	__u64 bytes = code_at(la, 0), has_rex = is_equal(bytes & 0xf0, REX_PRESENT);
-	__u64 is_go_check = is_equal((__u32)bytes, GO_STACK_CHECK);
-	struct parts parts = {.rex = bytes & 0xff & -has_rex};
+	struct parts parts = {.end = instruction_position(la)};
+	__u64 bytes = code_at(la, 0);
 
-	bytes >>= has_rex * 8;
+	parts.prefix = prefix_of(bytes);
 
-	__u64 escaped = is_equal(bytes & 0xff, 0x0f);
+	__u64 bits = parts.prefix->bits, opcode = bytes >> bits;
+	const struct lead *lead = lead_of(opcode);
+	__u64 row = opaque(row_after(lead, opcode));
 
-	bytes >>= escaped * 8;
-	parts.length = has_rex + escaped + 1;
-	parts.row = row_at(row_in_group(OPCODE(escaped, bytes & 0xff), bytes >> 8));
-	parts.sizes = pinned(&parts.row->sizes[parts.rex / REX_W & 1]);
-	if (rarely(opaque((parts.row->is_plain ^ 1) | is_go_check)))
-		return 0;
-	la->draft.is_ended = ends_block(parts.row);
-	bytes = decode_registers(&parts, bytes);
-	/* Each way is compiled by itself, so that this is the only branch on it. */
-	if (is_in_memory(&parts, bytes))
-		return finish_plain_instruction(la, &parts, bytes, true);
-	return finish_plain_instruction(la, &parts, bytes, false);
+	if (rarely(row >= ROW_COUNT || (__u32)bytes == GO_STACK_CHECK))
+		return translate_any_instruction(la);
+	parts.row = pinned(&opcodes[row]);
+	parts.sizes = pinned((const __u8 *)parts.row->sizes + (parts.prefix->width & 0x18));
+	bits += lead->escape_bits + parts.row->modrm_bits;
+	bytes >>= bits;
+	parts.end += bits / 8 + 1;
+	la->draft.is_ended = parts.row->ends_block;
+
+	__u64 high = bytes & parts.row->high_bytes & parts.prefix->high_bytes;
+
+	if (rarely(!parts.sizes->is_plain))
+		return translate_any_instruction(la);
+	if (is_in_memory(&parts, bytes)) {
+		if (rarely(high & MODRM_REG_IS_HIGH))
+			return translate_any_instruction(la);
+		translate_plain_in_memory(la, &parts, bytes);
+	} else {
+		if (rarely(high))
+			return translate_any_instruction(la);
+		translate_plain_in_register(la, &parts, bytes);
+	}
+	return parts.end - la->draft.position;
 }
