@@ -5,11 +5,10 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "oracle")
 
-from harness import PROGRAMS, bpfprof, puppet, require, require_root, run, tool  # noqa: E402
+from harness import (NO_RUNTIMES, PROGRAMS, bpfprof, puppet, require, require_root,  # noqa: E402
+                     run, tool)
 
-# No test may talk to a container runtime that it did not start.
-os.environ.update(DOCKER_HOST="unix:///nonexistent/docker.sock",
-                  CONTAINER_RUNTIME_ENDPOINT="unix:///nonexistent/cri.sock")
+os.environ.update(NO_RUNTIMES)
 
 
 @pytest.fixture(scope="session")

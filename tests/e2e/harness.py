@@ -20,6 +20,9 @@ TOOLS = BUILD / "tests" / "tools"
 PROGRAMS = ROOT / "tests" / "programs"
 DATA = ROOT / "tests" / "data"
 TIMEOUT = int(os.environ.get("BPFPROF_TEST_TIMEOUT", 180))
+# No test may talk to a container runtime that it did not start.
+NO_RUNTIMES = {"DOCKER_HOST": "unix:///nonexistent/docker.sock",
+               "CONTAINER_RUNTIME_ENDPOINT": "unix:///nonexistent/cri.sock"}
 
 
 def require(condition, missing):
@@ -53,7 +56,9 @@ def make(*arguments, source=ROOT):
     build = [f"BUILD={os.path.relpath(BUILD, ROOT)}"] if source == ROOT else []
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
-    run("make", "-C", source, *build, *arguments, env=environment, umask=0o077)
+    # Tests in other processes may want the archive at the same time.
+    lock = ["flock", source / "Makefile"] if {"dist", "image"} & set(arguments) else []
+    run(*lock, "make", "-C", source, *build, *arguments, env=environment, umask=0o077)
 
 
 def bpfprof(*arguments, **options):

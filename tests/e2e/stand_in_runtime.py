@@ -3,7 +3,6 @@
 import contextlib
 import http.server
 import json
-import os
 import secrets
 import socketserver
 import threading
@@ -11,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from harness import puppet, wait_until
+from harness import puppet
 from test_targets import inside
 
 POD_SLICE = "kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod207aaad1_659f.slice"
@@ -113,9 +112,3 @@ class StandIn:
                 yield
             finally:
                 server.shutdown()
-
-    def remove_groups(self):
-        for folder, _, _ in os.walk(self.top, topdown=False):
-            if folder != str(self.top):
-                wait_until(lambda: not open(f"{folder}/cgroup.procs").read(), "an empty group")
-                os.rmdir(folder)

@@ -1,5 +1,6 @@
 """Choosing processes by container and pod, against stand-ins for the runtimes."""
 
+import os
 import shutil
 import tempfile
 import uuid
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import attached, bpfprof, functions, refusal, wait_until
+from harness import attached, bpfprof, functions, puppet, refusal, wait_until
 from service import Service, build_id
 from stand_in_runtime import EXITED, POD_SLICE, StandIn
 from test_servers import written_code
@@ -30,10 +31,7 @@ def stopped_runtime(monkeypatch):
         stand_in = StandIn(Path(folder), group / "inner")
         for name, value in stand_in.environment.items():
             monkeypatch.setenv(name, value)
-        try:
-            yield stand_in
-        finally:
-            stand_in.remove_groups()
+        yield stand_in
 
 
 @pytest.fixture
@@ -183,6 +181,33 @@ def test_the_service_waits_for_a_runtime_that_starts_later(stopped_runtime, prog
         assert service.log().count("cri.sock: No such file") == 1
         with stopped_runtime.serving_cri():
             service.wait_for_log("shop/web/server: recording")
+
+
+def test_copies_of_a_containers_files_go_only_into_a_folder_of_their_own(build, profile, tmp_path):
+    root, kept = tmp_path / "root", tmp_path / "bpfprof-binaries"
+    root.mkdir()
+    app = shutil.copy(build("puppet.c", "-static"), root / "app")
+    # As in a container, the file's path means nothing outside.
+    with puppet("unshare", "--mount", "sh", "-c", f"mount --bind {root} {root} && cd {root} && "
+                "pivot_root . . && exec ./app") as target:
+        def capture(**options):
+            with attached(target.pid, profile, "--exact=edges", "--only", "counted",
+                          **options) as running:
+                target.do("call 7")
+            return running.messages
+
+        kept.symlink_to(root)
+        assert "exports will need --binary" in capture()
+        kept.unlink(), kept.mkdir(), shutil.chown(kept, 1234)
+        assert "it belongs to another user" in capture()
+        assert os.listdir(root) == ["app"] and not os.listdir(kept)
+        kept.rmdir()
+        assert "kept 1 file" in capture(env={"SUDO_UID": "1234"})
+    assert (kept.stat().st_uid, os.listdir(kept)) == (1234, [build_id(app)])
+    shutil.rmtree(root)
+    bpfprof("merge", profile, "-o", tmp_path / "sum.bpfprof")
+    assert " counted " in bpfprof("export", tmp_path / "sum.bpfprof", "--format", "bolt",
+                                  "-o", "-").stdout
 
 
 def test_a_bad_selector_is_named_with_its_line(tmp_path):

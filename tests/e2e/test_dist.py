@@ -12,7 +12,8 @@ import pytest
 
 import aws
 from bench.seaweed import free_ports, write_credentials
-from harness import BUILD, TIMEOUT, exact, make, require_root, run, started, tool, wait_until
+from harness import (BUILD, NO_RUNTIMES, TIMEOUT, exact, make, require_root, run, started, tool,
+                     wait_until)
 
 PROGRAM = "/opt/bpfprof/bin/bpfprof"
 
@@ -79,7 +80,7 @@ def test_all_that_was_linked_has_its_licence(root):
 
 def test_it_captures_reports_and_exports(root, build):
     shutil.copy(build("weights.c", "-static", "-g"), root.path / "app")
-    assert " programs load\n" in root.bpfprof("doctor").stdout
+    assert " programs load\n" in root.bpfprof("doctor", **NO_RUNTIMES).stdout
     root.bpfprof("run", "--exact=edges", "--only", "unusual", "-o", "é.bpfprof", "--", "/app")
     functions = json.loads(root.bpfprof("report", "é.bpfprof", "--json").stdout)["functions"]
     assert [row["entries"] for row in functions if row["name"] == "unusual"] == [exact(50)]

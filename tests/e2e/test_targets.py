@@ -32,7 +32,7 @@ def program(build, tmp_path, name):
 
 @contextlib.contextmanager
 def cgroup(name, version=2):
-    """A new group that has a group "inner" in it."""
+    """A new group that has a group "inner" in it. It is removed with all that it then has."""
     require_root()
     mounts = [line.split() for line in open("/proc/mounts")]
     tops = [folder for _, folder, kind, options, *_ in mounts
@@ -45,7 +45,7 @@ def cgroup(name, version=2):
     try:
         yield folder
     finally:
-        for group in folder / "inner", folder:
+        for group in sorted(folder.glob("**"), reverse=True):
             wait_until(lambda: not (group / "cgroup.procs").read_text(), "an empty group")
             group.rmdir()
 

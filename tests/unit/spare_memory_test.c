@@ -67,6 +67,14 @@ TEST(the_tightest_limit_of_version_2_decides)
 	assert_int_equal(spare(), 0);
 }
 
+TEST(a_container_reads_the_hosts_groups_through_process_1)
+{
+	put("7/cgroup", "0::/pod\n");
+	put("1/mountinfo", "37 36 0:33 / /cgroup rw - cgroup2 cgroup2 rw\n");
+	put("1/root/cgroup/pod/memory.max", "5000\n");
+	assert_int_equal(spare(), 5000);
+}
+
 TEST(version_1_is_read_below_the_root_of_its_mount)
 {
 	put("7/cgroup", "5:pids:/box/other\n4:cpu,memory:/box/app\n0::/\n");
@@ -116,6 +124,7 @@ int main(void)
 #define IN_TREE(test) cmocka_unit_test_setup_teardown(test, make_tree, remove_tree)
 	const struct CMUnitTest tests[] = {
 		IN_TREE(the_tightest_limit_of_version_2_decides),
+		IN_TREE(a_container_reads_the_hosts_groups_through_process_1),
 		IN_TREE(version_1_is_read_below_the_root_of_its_mount),
 		IN_TREE(a_group_out_of_sight_leaves_the_machine),
 		cmocka_unit_test(any_text_parses_to_whole_records),

@@ -1,5 +1,6 @@
 """Debian's cloud kernels, unpacked into BPFPROF_CACHE. They are never installed."""
 
+import lzma
 import re
 import subprocess
 from pathlib import Path
@@ -19,13 +20,18 @@ def current_package(version: str) -> str:
     return match[0]
 
 
+def download(package: str, directory: Path) -> Path:
+    subprocess.run(["apt-get", "download", "-qq", "-oAPT::Sandbox::User=root", package],
+                   cwd=directory, check=True)
+    (archive,) = directory.glob("*.deb")
+    return archive
+
+
 def kernel_image(version: str) -> Path:
     package = current_package(version)
 
     def fetch(directory: Path) -> None:
-        subprocess.run(["apt-get", "download", "-qq", "-oAPT::Sandbox::User=root", package],
-                       cwd=directory, check=True)
-        (archive,) = directory.glob("*.deb")
+        archive = download(package, directory)
         # The image comes before the modules, so tar stops early and cuts dpkg-deb off.
         with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", archive], stdout=subprocess.PIPE,
                               stderr=subprocess.DEVNULL) as contents:
@@ -35,3 +41,20 @@ def kernel_image(version: str) -> Path:
         archive.unlink()
 
     return cached(f"linux-{version}", [package], fetch) / "vmlinuz"
+
+
+def kernel_module(version: str, name: str) -> Path:
+    """A file for insmod."""
+    package = current_package(version)
+
+    def fetch(directory: Path) -> None:
+        archive = download(package, directory)
+        with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", archive], stdout=subprocess.PIPE,
+                              stderr=subprocess.DEVNULL) as contents:
+            packed = subprocess.check_output(
+                ["tar", "-xO", "--occurrence", "--wildcards", f"*/{name}.ko.xz"],
+                stdin=contents.stdout)
+        (directory / f"{name}.ko").write_bytes(lzma.decompress(packed))
+        archive.unlink()
+
+    return cached(f"linux-{version}-{name}", [package], fetch) / f"{name}.ko"

@@ -53,7 +53,8 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 	owned(config) config = config_read_optional(NULL, NULL);
 	bool can_capture =
 		print_findings(surroundings_check(config ? config->store : DEFAULT_STORE_PATH));
-	can_capture &= print_findings(checkup_run());
+	/* What would only fail for the same cause is not tried. */
+	can_capture = can_capture && print_findings(checkup_run());
 	check_bolt();
 	printf("\n%s\n", can_capture
 				 ? "Ready to capture."

@@ -63,8 +63,9 @@ static void check_privileges(GArray *findings)
 		if (has_capability(needed[i].number) || has_enough[i])
 			continue;
 
-		g_autofree char *flag =
-			g_strconcat("run as user 0 with --cap-add ", needed[i].name, NULL);
+		g_autofree char *flag = g_strconcat(
+			geteuid() ? "run bpfprof as root, with sudo, in a container with " : "add ",
+			"--cap-add ", needed[i].name, NULL);
 		finding_add(findings, needed[i].verdict, "privileges", "no CAP_%s, for %s; %s",
 			    needed[i].name, needed[i].use,
 			    cure(geteuid() ? "run bpfprof as root, with sudo"

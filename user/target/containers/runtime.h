@@ -16,4 +16,4 @@ GArray *runtimes_ask(void);
 /* What to say if there is none. */
 #define NO_RUNTIME                                                                                 \
 	"found no socket of Docker, containerd or CRI-O; name it in DOCKER_HOST or "               \
-	"CONTAINER_RUNTIME_ENDPOINT, as unix:///PATH"
+	"CONTAINER_RUNTIME_ENDPOINT, as unix:///PATH, or in a container share the host's pids"
