@@ -281,6 +281,25 @@ def test_every_binary_that_waits_for_room_is_copied(service, build, small_disk):
     assert set(builds) <= {path.name for path in (service.store / "binaries").iterdir()}
 
 
+def test_a_disk_that_hangs_costs_no_binary_and_the_lost_windows_are_recorded(service, app, build):
+    other = shutil.copy(build("puppet.c", "-O1"), service.programs / "other")
+    service.configure(window="1h")
+    service.store.mkdir()
+    os.mkfifo(service.store / "clock")  # Reading it holds up the thread that writes the store.
+    with puppet(app), service.running():
+        while "does not keep up" not in service.log():
+            service.reload()
+        with puppet(other):
+            service.wait_for_log(build_id(other))
+        service.reload()
+        (service.store / "clock").write_text("")
+        wait_until(lambda: len(service.windows()) > 60, "the windows that waited")
+        service.reload()
+    lost = service.report("--build-id", build_id(app))["losses"]["unstored_windows"]
+    assert 0 < lost <= service.metric("store_lost_windows_total")
+    assert (service.store / "binaries" / build_id(other)).exists()
+
+
 def test_a_window_that_spans_a_jump_of_the_clock_has_its_true_length(service, app):
     clock = Clock(service)
     with puppet(app) as target, clock.running():

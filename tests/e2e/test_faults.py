@@ -6,6 +6,7 @@ of those faults; BPFPROF_FAULTS=all takes every one, and BPFPROF_SEED another sa
 
 import base64
 import contextlib
+import fcntl
 import hashlib
 import http.server
 import os
@@ -79,7 +80,8 @@ def inject(build, tmp_path, record_property):
         check_against_power_loss(clean.calls())
         faults = [(fault, at) for at in range(1, len(clean.calls()) + 1) for fault in FAULTS]
         if not TAKES_ALL:
-            faults = random.Random(os.environ.get("BPFPROF_SEED", "1")).sample(faults, count)
+            faults = random.Random(os.environ.get("BPFPROF_SEED", "1")).sample(
+                faults, min(count, len(faults)))
         struck = 0
         for fault, at in faults:
             print(f"{fault} at call {at}, which was: {clean.calls()[at - 1]}")
@@ -252,8 +254,12 @@ def test_an_upload(inject, old_windows, bucket):
         def is_sent():
             return not list(service.store.rglob("*.pending"))
 
+        # A reader puts off merging, which would make the calls differ from run to run.
+        reader = os.open(service.store / "profiles", os.O_RDONLY)
+        fcntl.flock(reader, fcntl.LOCK_SH)
         with daemon(service, trial.env) as wait:
             wait(lambda: trial.has_struck() or is_sent())
+        os.close(reader)
         for path, content in contents.items():
             assert Path(f"{path}.pending").exists() or content in bucket.objects.values()
         recover(service, is_sent)

@@ -20,6 +20,8 @@ struct window *window_new(uint64_t cpu_ns)
 		.profile = profile_new(),
 		.images = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref),
 		.notes = g_hash_table_new(NULL, NULL),
+		.mentioned = g_hash_table_new(NULL, NULL),
+		.scanned_rows = g_new0(size_t, table_kind_count),
 	};
 	window_restart(window, cpu_ns);
 	return window;
@@ -30,6 +32,8 @@ void window_free(struct window *window)
 	g_clear_pointer(&window->profile, profile_free);
 	g_ptr_array_unref(window->images);
 	g_hash_table_unref(window->notes);
+	g_hash_table_unref(window->mentioned);
+	g_free(window->scanned_rows);
 	g_free(window);
 }
 
@@ -38,10 +42,36 @@ static void copy_note(void *function, void *note, void *copy)
 	window_add_note(copy, GPOINTER_TO_SIZE(function), note);
 }
 
+static void scan_new_rows(struct window *window, size_t kind)
+{
+	const struct table *table = profile_table(window->profile, &table_kinds[kind]);
+
+	for (size_t *row = &window->scanned_rows[kind]; *row < table->rows->len; ++*row) {
+		for (unsigned word = 0; word < table_kinds[kind].location_words; word++) {
+			location_t location = table_row(table, *row)[word];
+			struct binary *binary = window_binary(location_module(location), window);
+			const struct function *function =
+				binary ? binary_function_at(binary, location_address(location))
+				       : NULL;
+
+			if (function)
+				g_hash_table_insert(window->mentioned, (void *)function,
+						    GSIZE_TO_POINTER(location));
+		}
+	}
+}
+
 struct window *window_copy(struct window *window)
 {
 	struct window *copy = window_new(window->cpu_at_start);
 
+	for (size_t kind = 0; kind < table_kind_count; kind++) {
+		scan_new_rows(window, kind);
+		copy->scanned_rows[kind] = window->scanned_rows[kind];
+	}
+	g_hash_table_unref(copy->mentioned);
+	copy->mentioned = g_hash_table_ref(window->mentioned);
+	copy->is_copy = true;
 	profile_sort(window->profile);
 	profile_free(copy->profile);
 	copy->profile = profile_copy(window->profile);
@@ -158,21 +188,38 @@ static void name_noted_function(void *location, void *note G_GNUC_UNUSED, void *
 	name_function_at(naming, GPOINTER_TO_SIZE(location));
 }
 
+static void name_mentioned_function(void *function G_GNUC_UNUSED, void *location, void *naming)
+{
+	name_function_at(naming, GPOINTER_TO_SIZE(location));
+}
+
+/* A column at a time, as neighbours in one are mostly in the same function. */
+static void name_column(struct naming *naming, size_t kind, unsigned word)
+{
+	struct window *window = naming->window;
+	const struct table *table = profile_table(window->profile, &table_kinds[kind]);
+	size_t scanned = window->is_copy ? window->scanned_rows[kind] : 0;
+
+	for (size_t row = 0; row < table->rows->len; row++) {
+		location_t location = table_row(table, row)[word];
+
+		/* The names of generated code come later than its samples, and may change. */
+		if (row >= scanned || !window_binary(location_module(location), window))
+			name_function_at(naming, location);
+	}
+}
+
 static void name_functions(struct window *window)
 {
 	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
 	g_autofree struct perf_map **perf_maps = g_new0(struct perf_map *, window->images->len + 1);
 	struct naming naming = {.window = window, .named = named, .perf_maps = perf_maps};
 
-	for (size_t i = 0; i < table_kind_count; i++) {
-		const struct table *table = profile_table(window->profile, &table_kinds[i]);
-
-		/* A column at a time, as neighbours in one are mostly in the same function. */
-		for (unsigned word = 0; word < table_kinds[i].location_words; word++) {
-			for (size_t row = 0; row < table->rows->len; row++)
-				name_function_at(&naming, table_row(table, row)[word]);
-		}
+	for (size_t kind = 0; kind < table_kind_count; kind++) {
+		for (unsigned word = 0; word < table_kinds[kind].location_words; word++)
+			name_column(&naming, kind, word);
 	}
+	g_hash_table_foreach(window->mentioned, name_mentioned_function, &naming);
 	g_hash_table_foreach(window->notes, name_noted_function, &naming);
 	for (size_t module = 1; module <= window->images->len; module++)
 		g_clear_pointer(&perf_maps[module], perf_map_free);

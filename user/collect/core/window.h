@@ -12,6 +12,11 @@ struct window {
 	uint64_t cpu_at_start;
 	const struct image *last_image;
 	uint32_t last_module;
+
+	/* So that naming the functions of a copy need not look up the same rows again and again. */
+	GHashTable *mentioned; /* From each function of a file, to a location in it. */
+	size_t *scanned_rows;  /* By table: the leading rows whose functions are in there. */
+	bool is_copy;
 };
 
 struct window *window_new(uint64_t cpu_ns);
