@@ -12,7 +12,7 @@ SEEDS := $(BUILD)/seeds
 $(FUZZ_TESTS): %: %.o $(filter %.o,$(FUZZ_MAIN)) $(ARCHIVE)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(filter-out %.o,$(FUZZ_MAIN)) $(LDLIBS) -o $@
 
-$(SEEDS)/elf $(SEEDS)/dwarf: tests/programs/calls.c tests/programs/exceptions.cpp
+$(SEEDS)/bolt $(SEEDS)/elf $(SEEDS)/dwarf: tests/programs/calls.c tests/programs/exceptions.cpp
 	@mkdir -p $@
 	gcc -O2 $(if $(filter dwarf,$(@F)),-gdwarf-4) -Wl,-z,noseparate-code $< -o $@/calls
 	clang++-22 -O2 $(if $(filter dwarf,$(@F)),-g) -fuse-ld=lld $(lastword $^) -o $@/exceptions

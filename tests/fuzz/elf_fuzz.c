@@ -18,7 +18,8 @@ static void solve_with_any_counts(struct plan *plan)
 	for (uint32_t i = 0; i < plan_sites(plan)->len; i++)
 		sites[i] = (struct site_result){.hits = 1, .taken = i % 2, .was_placed = true};
 	table_init(&none, sizeof(struct tally), 3);
-	plan_solve(plan, &(struct plan_results){sites, &none, &none, no_binary, NULL}, profile, 1);
+	plan_solve(plan, &(struct plan_results){sites, &none, &none, no_binary, NULL, false},
+		   profile, 1);
 	plan_add_other_calls(plan, profile);
 	table_done(&none);
 }

@@ -5,7 +5,8 @@
 
 #include "binary/sections.h"
 
-#define MOST_GIB 32
+/* About the best that zlib can do, and some room for small sections. */
+#define MOST_UNPACKED(size) (1024 * (size) + (16 << 20))
 #define ELF_COMPRESSED_BY_ZSTD 2
 /* GNU's older way: this name, and content that starts with this word and a big-endian size. */
 #define GNU_PREFIX ".zdebug_"
@@ -68,7 +69,7 @@ static bool decompress_section(struct file_image *image, Elf64_Shdr *section)
 	Elf64_Chdr header;
 	size_t skipped = read_header(section, content, &header);
 
-	if (!skipped || saturating_add(image->bytes->len, header.ch_size) >> 30 >= MOST_GIB)
+	if (!skipped || header.ch_size > MOST_UNPACKED(section->sh_size))
 		return false;
 
 	g_autofree void *plain = g_try_malloc(header.ch_size + 1);
@@ -91,9 +92,8 @@ struct file_image *bolt_decompress_sections(const struct binary *binary, GError 
 
 		if (is_compressed(section, name) && !decompress_section(image, section))
 			return fail_null(error,
-					 "section %s of %s is damaged, or unpacks to over %d GiB; "
-					 "build it again, without -gz",
-					 name, binary_path(binary), MOST_GIB);
+					 "section %s of %s is damaged; build it again, without -gz",
+					 name, binary_path(binary));
 		if (g_str_has_prefix(name, GNU_PREFIX)) {
 			name[1] = '.';
 			file_image_rename(image, section, name + 1);
