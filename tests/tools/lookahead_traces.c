@@ -162,8 +162,9 @@ static void check_trace(void)
 		    whole, stepped,
 		    MIN(timeless_records, MIN(whole->record_count, stepped->record_count))))
 		note_difference("the branches of a whole trace");
-	if (timeless_records == UINT_MAX && whole->instructions < stepped->instructions &&
-	    whole->stop != STOP_MEMORY_FULL)
+	/* Stepping finishes a repeated instruction, even beyond the length of a trace. */
+	if (timeless_records == UINT_MAX && whole->stop != STOP_MEMORY_FULL &&
+	    whole->instructions < MIN(stepped->instructions, LOOKAHEAD_DEFAULT_INSTRUCTIONS))
 		note_difference("a whole trace that ends early");
 	if (agrees && timeless_records == UINT_MAX &&
 	    stepped->instructions == whole->instructions &&
