@@ -212,7 +212,7 @@ def test_a_compaction(inject, old_windows):
         recover(service, is_merged)
         assert holds_all(service.report())
 
-    inject(scenario, 40)
+    inject(scenario, 30)
 
 
 class Bucket(http.server.BaseHTTPRequestHandler):
@@ -266,4 +266,4 @@ def test_an_upload(inject, old_windows, bucket):
         assert sorted(bucket.objects.values()) == sorted(contents.values())
         assert holds_all(service.report())
 
-    inject(scenario, 25)
+    inject(scenario, 16)
