@@ -12,8 +12,8 @@ import pytest
 
 import aws
 from bench.seaweed import free_ports, write_credentials
-from harness import (BUILD, NO_RUNTIMES, TIMEOUT, exact, make, require_root, run, started, tool,
-                     wait_until)
+from harness import (BUILD, NO_RUNTIMES, ROOT, TIMEOUT, exact, make, require_root, run, started,
+                     tool, wait_until)
 
 PROGRAM = "/opt/bpfprof/bin/bpfprof"
 
@@ -63,6 +63,11 @@ def test_it_is_small_and_installs_by_unpacking(archive):
     assert set(tops) == {archive.name.removesuffix(".tar.gz")}
     assert {"bin/bpfprof", "lib/systemd/system/bpfprof.service", "share/man/man1/bpfprof.1",
             "share/doc/bpfprof/LICENSE", "share/doc/bpfprof/bpfprof.conf"} <= set(names)
+
+
+def test_the_build_downloads_no_source_and_names_the_cure():
+    shown = run(ROOT / "scripts/dist/source", "bash", status=1).stderr
+    assert "run 'sudo scripts/setup build'" in shown
 
 
 def test_all_that_was_linked_has_its_licence(root):
