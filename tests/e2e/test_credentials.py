@@ -173,9 +173,20 @@ def test_the_order_of_sources(cloud):
         cloud.merge()
         assert [request.path for request in cloud.asked] == [path]
         cloud.asked.clear()
+    keys = cloud.issue()
+    cloud.env |= {"AWS_ACCESS_KEY_ID": keys["AccessKeyId"], "AWS_SESSION_TOKEN": keys["Token"]}
+    assert "set both AWS_ACCESS_KEY_ID and" in cloud.merge(refusal)
+    cloud.env["AWS_SECRET_ACCESS_KEY"] = f'"{keys["SecretAccessKey"]}"'
+    assert "a quote" in cloud.merge(refusal)
+    cloud.env["AWS_SECRET_ACCESS_KEY"] = keys["SecretAccessKey"] + "\r\n"
+    cloud.merge()
+    assert cloud.bucket.users[-1] == keys["AccessKeyId"]
     write_credentials(cloud.folder / ".aws/credentials")
     cloud.merge()
-    assert not cloud.asked
+    assert cloud.bucket.users[-1] != keys["AccessKeyId"]
+    cloud.env["AWS_SHARED_CREDENTIALS_FILE"] = "/dev/null"
+    cloud.merge()
+    assert cloud.bucket.users[-1] == keys["AccessKeyId"] and not cloud.asked
 
 
 def test_an_agents_token_may_be_in_the_environment_and_passes_no_proxy(cloud):

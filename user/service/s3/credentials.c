@@ -8,6 +8,8 @@
 #include "service/s3/identity.h"
 
 #define SYSTEMD_CREDENTIAL "bpfprof-s3"
+#define KEY_ID_VARIABLE "AWS_ACCESS_KEY_ID"
+#define SECRET_VARIABLE "AWS_SECRET_ACCESS_KEY"
 #define AGENT_VARIABLE "AWS_CONTAINER_CREDENTIALS_FULL_URI"
 #define RENEWAL_MARGIN_US (5 * G_TIME_SPAN_MINUTE)
 #define RETRY_PAUSE_US (30 * G_TIME_SPAN_SECOND)
@@ -101,6 +103,22 @@ static char *usual_path(const char *variable, const char *name)
 		       ?: g_build_filename(g_get_home_dir(), ".aws", name, NULL);
 }
 
+static struct keys *from_variables(struct search *search, GError **error)
+{
+	g_autofree char *id = g_strstrip(g_strdup(aws_variable(KEY_ID_VARIABLE) ?: ""));
+	g_autofree char *secret = g_strstrip(g_strdup(aws_variable(SECRET_VARIABLE) ?: ""));
+	g_autofree char *token = g_strstrip(g_strdup(aws_variable("AWS_SESSION_TOKEN") ?: ""));
+
+	if (!*id || !*secret)
+		return fail_null(error, "set both " KEY_ID_VARIABLE " and " SECRET_VARIABLE
+					", or neither");
+	search->source = g_strdup("in " KEY_ID_VARIABLE);
+	return keys_new(id, secret, token, NULL, NULL)
+		       ?: fail_null(error, KEY_ID_VARIABLE
+				    ", its secret or its token has a space, a "
+				    "quote or another character that no key has; remove it");
+}
+
 /* A file that is there but cannot be used is an error, lest another identity be taken unnoticed. */
 static struct keys *from_environment(struct search *search, GError **error)
 {
@@ -114,6 +132,9 @@ static struct keys *from_environment(struct search *search, GError **error)
 	const char *agent = aws_variable(AGENT_VARIABLE);
 
 	for (const char **path = (const char *[]){first, second, NULL}; *path; path++) {
+		if (*path == second &&
+		    (aws_variable(KEY_ID_VARIABLE) || aws_variable(SECRET_VARIABLE)))
+			return from_variables(search, error);
 		if (access(*path, F_OK) != 0)
 			continue;
 
