@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import attached, bpfprof, functions, puppet, refusal, wait_until
+from harness import BPFPROF, attached, bpfprof, functions, puppet, refusal, run, wait_until
 from service import Service, build_id
 from stand_in_runtime import EXITED, POD_SLICE, StandIn
 from test_servers import written_code
@@ -91,6 +91,16 @@ def test_a_group_inside_a_container_belongs_to_it(runtime, program, chosen):
             runtime.process(program, f"system.slice/docker-{second.id}.scope/{first.id}") as inner:
         assert chosen("--container", "a") == pids_of(first)
         assert chosen("--container", "b") == pids_of(second, inner)
+
+
+def test_a_users_group_is_a_containers_only_with_a_runtime_of_that_user(runtime, program, chosen):
+    manager = "user.slice/user-1234.slice/user@1234.service"
+    with runtime.docker(program, "a") as real, \
+            runtime.process(program, f"{manager}/docker-{real.id}.scope") as named_alike, \
+            runtime.process(program, f"system.slice/docker-{real.id}.scope/{manager}") as inner:
+        assert chosen("--container", "a") == pids_of(real, inner)
+        shutil.chown(runtime.sockets["docker"], 1234)
+        assert chosen("--container", "a") == pids_of(real, inner, named_alike)
 
 
 def test_attach_picks_up_the_pod_that_takes_over(runtime, program, profile):
@@ -202,12 +212,21 @@ def test_copies_of_a_containers_files_go_only_into_a_folder_of_their_own(build, 
         assert "it belongs to another user" in capture()
         assert os.listdir(root) == ["app"] and not os.listdir(kept)
         kept.rmdir()
+        with tempfile.TemporaryDirectory() as small:
+            cramped = ["unshare", "--mount", "sh", "-c",
+                       f'mount -t tmpfs -o size={os.path.getsize(app) * 3 // 2} none {small} && '
+                       'exec "$@"', "sh"]
+            shown = run(*cramped, BPFPROF, "attach", target.pid, "-d", "100ms", "-o", f"{small}/a")
+            assert "over half of the free space" in shown.stderr
         assert "kept 1 file" in capture(env={"SUDO_UID": "1234"})
     assert (kept.stat().st_uid, os.listdir(kept)) == (1234, [build_id(app)])
     shutil.rmtree(root)
     bpfprof("merge", profile, "-o", tmp_path / "sum.bpfprof")
     assert " counted " in bpfprof("export", tmp_path / "sum.bpfprof", "--format", "bolt",
                                   "-o", "-").stdout
+    tmp_path.chmod(0o1777)
+    assert "belongs to another user" in bpfprof("export", profile, "--format", "bolt", "-o", "-",
+                                                status=1, env={}).stderr
 
 
 def test_a_bad_selector_is_named_with_its_line(tmp_path):

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/log.h"
-#include "base/output.h"
 #include "base/units.h"
 #include "binary/debug_file.h"
 #include "service/window_file.h"
@@ -54,6 +54,16 @@ static int open_folder(const char *path, GError **error)
 	return g_steal_fd(&folder);
 }
 
+/* A file with holes costs its container nothing, whatever its size. Some disks give no size. */
+static bool check_room(int folder, uint64_t size, GError **error)
+{
+	struct statvfs disk;
+
+	return fstatvfs(folder, &disk) != 0 || disk.f_blocks == 0 ||
+	       size <= disk.f_bavail * disk.f_frsize / 2 ||
+	       fail(error, "its %s would take over half of the free space", format_size(size).text);
+}
+
 static bool copy(const struct binary *binary, int folder, const char *name, GError **error)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", folder, name);
@@ -62,9 +72,11 @@ static bool copy(const struct binary *binary, int folder, const char *name, GErr
 		return true;
 
 	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(binary_fd(binary), FALSE, error);
-	owned(output) output = file ? output_open(path, OUTPUT_EXPORT, error) : NULL;
-	return output && output_commit_raw(output, g_mapped_file_get_contents(file),
-					   g_mapped_file_get_length(file), error);
+	/* Unlike base/output.h, this follows no link that the folder's owner may put there. */
+	return file && check_room(folder, g_mapped_file_get_length(file), error) &&
+	       g_file_set_contents_full(path, g_mapped_file_get_contents(file),
+					g_mapped_file_get_length(file),
+					G_FILE_SET_CONTENTS_CONSISTENT, DEFFILEMODE, error);
 }
 
 static bool keep(const struct image *image, bool is_main, int folder, GError **error)
@@ -107,6 +119,22 @@ void kept_binaries_write(const struct profile *profile, GPtrArray *images, const
 			 folder_path);
 }
 
+/* Any file can claim a build id, so in a place like /tmp a stranger could supply the program. */
+static bool is_trusted(const char *folder)
+{
+	g_autofree char *parent = g_path_get_dirname(folder);
+	struct stat status, above;
+
+	if (lstat(folder, &status) != 0 || stat(parent, &above) != 0)
+		return false;
+	if (!(above.st_mode & S_IWOTH) || status.st_uid == 0 || status.st_uid == geteuid() ||
+	    status.st_uid == reader_of(folder))
+		return true;
+	log_warning("not using %s, which belongs to another user; name a file in it with --binary",
+		    folder);
+	return false;
+}
+
 void kept_binaries_find(struct profile *profile, char *const *paths)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -116,7 +144,8 @@ void kept_binaries_find(struct profile *profile, char *const *paths)
 						  ? g_build_filename(*paths, FOLDER, NULL)
 						  : folder_beside(*paths);
 
-		if (!g_hash_table_add(seen, g_strdup(folder)) || access(folder, X_OK) != 0)
+		if (!g_hash_table_add(seen, g_strdup(folder)) || access(folder, X_OK) != 0 ||
+		    !is_trusted(folder))
 			continue;
 		pointers_for_each(struct module, module, profile->modules) {
 			g_autofree char *path = g_build_filename(folder, module->id, NULL);

@@ -1,11 +1,14 @@
 #include "target/containers/catalog.h"
 
+#include <sys/stat.h>
+
 #include "base/log.h"
 #include "target/containers/runtime.h"
 
 #define SHORTEST_GAP_US (G_TIME_SPAN_SECOND / 2)
 #define LONGEST_GAP_US G_TIME_SPAN_MINUTE
 #define MOST_STRANGERS 16384
+#define USER_MANAGER "/user@"
 
 /* A runtime lists a container as running only a moment after its process has started. */
 #define LISTINGS_TO_DECIDE 2
@@ -113,6 +116,27 @@ static bool await_stranger(const char *key)
 	return is_undecided;
 }
 
+static bool has_runtime_of(uid_t user)
+{
+	struct stat status;
+
+	array_for_each(const struct runtime, runtime, catalog.runtimes) {
+		if (stat(runtime->socket, &status) == 0 && status.st_uid == user)
+			return true;
+	}
+	return false;
+}
+
+/* Below user@UID.service, that user can name a group after any container, to pass for it. */
+static char *trusted_part(const char *cgroup)
+{
+	const char *manager = strstr(cgroup, USER_MANAGER);
+
+	return manager && !has_runtime_of(strtoul(manager + strlen(USER_MANAGER), NULL, 10))
+		       ? g_strndup(cgroup, manager - cgroup)
+		       : g_strdup(cgroup);
+}
+
 const struct container *catalog_find(GPtrArray *cgroups, bool *is_undecided)
 {
 	g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
@@ -120,8 +144,11 @@ const struct container *catalog_find(GPtrArray *cgroups, bool *is_undecided)
 
 	if (answer)
 		end_listing(answer);
-	pointers_for_each(const char, cgroup, cgroups)
-		container_keys_in(cgroup, keys);
+	pointers_for_each(const char, cgroup, cgroups) {
+		g_autofree char *trusted = trusted_part(cgroup);
+
+		container_keys_in(trusted, keys);
+	}
 	/* The outermost wins, since a container can name the groups inside it as it likes. */
 	pointers_for_each(const char, key, keys) {
 		array_for_each(const struct runtime, runtime, catalog.runtimes) {
