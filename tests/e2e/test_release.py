@@ -118,6 +118,19 @@ def test_a_folder_gets_the_program_and_its_libraries(release, first, tmp_path, n
 
 
 @sanitized
+def test_a_module_gets_nothing_of_a_larger_profile_before_it(release, tmp_path, profile):
+    bpfprof("run", "--exact=edges", "--module", "app", "--module", "libengine*", "--only", "main",
+            "--only", "serve", "--only", "scramble", "-o", profile, "--", release(1) / "app")
+    spy = tmp_path / "bolt"
+    spy.write_text(f'#!/bin/sh\n[ "$2" = -data ] && cp "$3" {tmp_path}/last\n'
+                   f'exec {tool("llvm-bolt-22")} "$@"\n')
+    spy.chmod(0o755)
+    bpfprof("optimize", profile, "--bolt", spy, "-o", f"{tmp_path}/fast/")
+    assert (tmp_path / "last").read_text() == bpfprof(
+        "export", profile, "--module", "libengine*", "--format", "bolt", "-o", "-").stdout
+
+
+@sanitized
 def test_a_folder_says_why_it_leaves_a_module_alone(release, tmp_path):
     profile = count_edges(release(1, "-Wl,--build-id"), tmp_path / "p.bpfprof")
     said = bpfprof("optimize", profile, "-o", f"{tmp_path}/fast/").stdout

@@ -105,6 +105,8 @@ const char *bolt_tool_store(struct bolt_tool *tool, const char *name, const GStr
 	g_autoptr(GError) cause = NULL;
 	const char *path = bolt_tool_file(tool, name);
 
+	/* GLib 2.74 would keep the end of a longer file, such as that of the module before. */
+	g_unlink(path);
 	if (!g_file_set_contents_full(path, content->str, content->len, G_FILE_SET_CONTENTS_NONE,
 				      0600, &cause))
 		return fail_null(error, "%s; set TMPDIR to a folder with room", cause->message);
@@ -187,6 +189,8 @@ char *bolt_tool_run(struct bolt_tool *tool, const char *binary, const char *cons
 char *bolt_tool_convert(struct bolt_tool *tool, const char *binary, const char *const *flags,
 			const char *written, GError **error)
 {
+	g_unlink(written);
+
 	g_autofree char *printed = bolt_tool_run(tool, binary, flags, error);
 	char *text = NULL;
 
