@@ -15,9 +15,9 @@
 #define FIRST_WITH_CDSORT 18
 #define MOST_SKIPPED 8
 
-/* With the last two, BOLT says why it passes over a function. */
-static const char *const common_flags[] = {"-enable-bat", "-dyno-stats", "-v=1", "-report-stale",
-					   NULL};
+/* With the last three, BOLT says why it passes over a function; its threads would garble that. */
+static const char *const common_flags[] = {"-enable-bat",   "-dyno-stats", "-v=1",
+					   "-report-stale", "-no-threads", NULL};
 /* Without counts for blocks, these would take running code for cold. */
 static const char *const block_flags[] = {"-reorder-blocks=ext-tsp", "-split-functions",
 					  "-split-all-cold", "-split-eh", NULL};
