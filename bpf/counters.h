@@ -27,7 +27,8 @@ struct known_counter {
 	__u64 first_value, last_value;
 	__u64 weight; /* Of that trace's additions. */
 	__u32 batch, rises;
-	__u64 padding;
+	__u32 readings;
+	__u32 is_irregular; /* It was seen to change by something other than one. */
 };
 
 struct {
@@ -74,12 +75,26 @@ static __always_inline void take_reading(const struct step_walk *walk,
 	} else if (counter->rises == QUALIFYING_RISES) {
 		count_reading(walk->batch, counter->site, COUNTER_RISE, rise);
 		count_reading(walk->batch, counter->site, COUNTER_WEIGHT, counter->weight);
+		counter->readings++;
 	} else if (++counter->rises == QUALIFYING_RISES) {
 		if (is_private_memory(step->address))
 			count_reading(walk->batch, step->site, COUNTER_FOUND, 1);
 		else
 			counter->rises = 0;
 	}
+}
+
+/*
+ * A sum whose terms are mostly one passes for a counter for a while, and rises too fast. Each
+ * reading that it gave is now reported as a counter of its own, and the estimator does not trust an
+ * instruction whose counters had so few readings each.
+ */
+static __always_inline void rule_out(const struct step_walk *walk, struct known_counter *counter)
+{
+	if (counter->readings)
+		count_reading(walk->batch, counter->site, COUNTER_FOUND, counter->readings);
+	counter->readings = counter->rises = 0;
+	counter->is_irregular = true;
 }
 
 static long see_step(__u32 index, struct step_walk *walk)
@@ -96,6 +111,10 @@ static long see_step(__u32 index, struct step_walk *walk)
 			return 0;
 		*counter = (struct known_counter){.identity = identity, .last_value = ~0ULL};
 	}
+	if (step->after != step->before + 1)
+		rule_out(walk, counter);
+	if (counter->is_irregular)
+		return 0;
 	if (counter->batch != walk->batch->id) {
 		take_reading(walk, counter, step);
 		counter->batch = walk->batch->id;
@@ -104,8 +123,8 @@ static long see_step(__u32 index, struct step_walk *walk)
 		counter->first_value = counter->last_value = step->before;
 		counter->weight = 0;
 	}
-	/* Any other change shows that it is no plain counter, and fails the next reading. */
-	if (step->before == counter->last_value && step->after == step->before + 1)
+	/* If something else changed it within the trace, the next reading fails. */
+	if (step->before == counter->last_value)
 		counter->last_value = step->after;
 	else
 		counter->last_value = ~0ULL;

@@ -28,7 +28,7 @@
 #define DETAIL_COUNTER DETAIL_KIND_MASK
 
 enum counter_part {
-	COUNTER_FOUND,	/* 1, for a word that has just been taken for a counter. */
+	COUNTER_FOUND,	/* 1 for a word just taken for a counter; see also rule_out(). */
 	COUNTER_RISE,	/* From one trace that saw it to the next. */
 	COUNTER_WEIGHT, /* Of the additions in the first of those two. */
 };

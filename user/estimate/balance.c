@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-/* A level crosses one call, or goes once round a loop, in each. More would heap up the odds' noise.
+/*
+ * In each sweep over the points, a level crosses one call or goes once round a loop. More sweeps
+ * would heap up the noise in the branches' odds.
  */
 #define SWEEPS 40
 
@@ -18,9 +20,9 @@
 
 /*
  * How far a point's own weight may be from the program's pace. These are fitted to the programs of
- * `make bench ONLY=counts`. Traces that stay in one
- * loop take on that loop's pace, whatever it is, and many that start at one instruction show a
- * stall. Where traces end early, the weight is too low by an unknown factor.
+ * `make bench ONLY=counts`. Traces that stay in one loop take on that loop's pace, whatever it is,
+ * and many that start at one instruction show a stall. Where traces end early, the weight is too
+ * low by an unknown factor.
  */
 #define ORDINARY_DOUBT 0.12
 #define RARITY_DOUBT 0.25
@@ -43,7 +45,7 @@ enum direction {
 	DIRECTIONS
 };
 
-/* The others are multiplied by the factor, so that all flow alike. */
+/* As struct correction, but with the other members multiplied by the factor, so all flow alike. */
 struct level {
 	float factor, doubt, rarity, anchored;
 };

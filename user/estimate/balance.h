@@ -25,8 +25,7 @@ struct anchor {
 	double doubt;
 };
 
-/* The less of the program's time a point is a part of, the further its pace can be from the mean.
- */
+/* A doubt: the fewer of the samples reach a point, the further its pace can be from the mean. */
 double rarity_of(const struct paths *paths, uint32_t point);
 
 struct balance;

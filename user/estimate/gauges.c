@@ -30,6 +30,9 @@
 #define FEWEST_CALLER_SAMPLES 8
 #define MOST_CALLER_LEVELS 16
 
+/* For each gauge. It keeps the time in step with the profile's size, whatever its calls are. */
+#define MOST_CALLS_FOLLOWED 256
+
 struct reader {
 	const struct profile *profile;
 	const struct paths *paths;
@@ -212,8 +215,7 @@ static double variance_of(const struct gauge *gauge)
 	return gauge->noise * gauge->noise + gauge->spread * gauge->spread;
 }
 
-/* One round of a mean of logarithms. Gauges that disagree leave it in more doubt than each claims.
- */
+/* One round of a mean of logarithms. Gauges that disagree leave it in more doubt. */
 static struct gauge mean_around(GArray *gauges, const struct gauge *last)
 {
 	double precision = 0, sum = 0, squares = 0, least_variance = INFINITY;
@@ -261,6 +263,7 @@ struct anchoring {
 	const struct paths *paths;
 	GArray *calls; /* Of struct call_to, by callee. */
 	struct claim *claims;
+	unsigned calls_left; /* To follow for the current gauge. */
 };
 
 struct call_to {
@@ -268,14 +271,17 @@ struct call_to {
 	const struct step *step;
 };
 
+/* Only those along which an anchor holds. */
 static GArray *list_calls(const struct paths *paths)
 {
 	GArray *calls = array_new(struct call_to);
 
 	array_for_each(const struct step, step, paths->steps) {
-		const struct call_to call = {paths_point(paths, step->to)->at, step};
+		const struct point *callee = paths_point(paths, step->to);
+		const struct call_to call = {callee->at, step};
 
-		if (step->kind == STEP_CALL && step->samples >= FEWEST_CALLER_SAMPLES)
+		if (step->kind == STEP_CALL && step->samples >= FEWEST_CALLER_SAMPLES &&
+		    step->weight >= LEAST_CALLER_SHARE * callee->weight)
 			g_array_append_val(calls, call);
 	}
 	g_array_sort(calls, compare_leading_keys);
@@ -283,7 +289,7 @@ static GArray *list_calls(const struct paths *paths)
 }
 
 /* Levels flow from callers to callees, so a gauge reaches its callers only by being put there. */
-static void claim(const struct anchoring *anchoring, const struct gauge *gauge, uint32_t point,
+static void claim(struct anchoring *anchoring, const struct gauge *gauge, uint32_t point,
 		  double variance, unsigned level)
 {
 	struct claim *sum = &anchoring->claims[point];
@@ -304,13 +310,12 @@ static void claim(const struct anchoring *anchoring, const struct gauge *gauge, 
 		const struct step *step = call->step;
 		double samples = paths_point(anchoring->paths, point)->samples;
 
-		if (call->callee != entry)
+		if (call->callee != entry || anchoring->calls_left == 0)
 			break;
+		anchoring->calls_left--;
 		/* Samples that the gauge has and the call lacks tie the two less firmly. */
-		if (step->weight >=
-		    LEAST_CALLER_SHARE * paths_point(anchoring->paths, step->to)->weight)
-			claim(anchoring, gauge, step->from,
-			      variance + MAX(1 / step->samples - 1 / samples, 0), level + 1);
+		claim(anchoring, gauge, step->from,
+		      variance + MAX(1 / step->samples - 1 / samples, 0), level + 1);
 	}
 }
 
@@ -319,10 +324,11 @@ GArray *gauges_anchor(GArray *gauges, const double *scales, const struct profile
 {
 	g_autoptr(GArray) calls = list_calls(paths);
 	g_autofree struct claim *claims = g_new0(struct claim, paths->points->len);
-	const struct anchoring anchoring = {profile, paths, calls, claims};
+	struct anchoring anchoring = {profile, paths, calls, claims, 0};
 	GArray *anchors = array_new(struct anchor);
 
 	array_for_each(const struct gauge, gauge, gauges) {
+		anchoring.calls_left = MOST_CALLS_FOLLOWED;
 		if (gauge->point != NO_POINT)
 			claim(&anchoring, gauge, gauge->point, gauge->noise * gauge->noise, 0);
 	}

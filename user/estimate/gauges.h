@@ -9,10 +9,10 @@
 struct gauge {
 	uint32_t point; /* NO_POINT for one that stands for many places. */
 	double scale;
-	double noise;	  /* The doubt of the scale at its own place, */
-	double spread;	  /* and what is added to it anywhere else. */
-	bool is_left_out; /* Of the mean: another stands for it too, or it holds only at its place.
-			   */
+	double noise;  /* The doubt of the scale at its own place, */
+	double spread; /* and what is added to it anywhere else. */
+	/* Of the mean: another gauge stands for it too, or it holds only at its place. */
+	bool is_left_out;
 };
 
 /* Of struct gauge: those of the module with that number, or of all for 0. */

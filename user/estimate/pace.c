@@ -7,20 +7,22 @@
 /* Programs run from a thousandth of an instruction in a nanosecond to twenty. */
 #define UNMEASURED_DOUBT 2
 
-/* Of the samples. A smaller program, such as a health check, leaves the others' pace alone. */
+/* Of the time. A smaller program, such as a health check, leaves the others' pace alone. */
 #define LEAST_PROGRAM_SHARE 0.02
 
 struct paces {
 	struct paths *paths;
 	struct correction *corrections; /* For each point. */
-	/* By module number: of code about which nothing else is known. 0 has that of all modules.
-	 */
+	/* The pace of code that nothing measured, by module number. At 0 is that of all modules. */
 	double *scales, *doubts;
 	struct pace overall;
 	bool are_measured;
 };
 
-/* Many rare callers make a callee that is not rare, and their errors cancel. */
+/*
+ * The pace of a branch from `point` to `destination`. Many rare callers make a callee that is not
+ * rare, and their errors cancel.
+ */
 static struct pace pace_of(const struct paces *paces, uint32_t point, uint32_t destination)
 {
 	const struct correction *correction = &paces->corrections[point];
@@ -63,21 +65,58 @@ static uint64_t samples_in(const struct profile *profile, const struct module *m
 	return samples;
 }
 
-/* Builds of one program have one file name, and are taken to run alike. */
-static bool has_several_programs(const struct profile *profile, const struct paths *paths)
+/* The builds of one program, which have one file name and are taken to run alike. */
+struct program {
+	double samples;		   /* In its executable. */
+	double cpu_ns, sampled_ns; /* Of the captures that had it. */
+};
+
+/* Of struct program, by name. */
+static GHashTable *list_programs(const struct profile *profile)
 {
-	g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	GHashTable *programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
 	pointers_for_each(const struct module, module, profile->modules) {
-		if (module->is_main &&
-		    samples_in(profile, module) > LEAST_PROGRAM_SHARE * paths->samples)
-			g_hash_table_add(names, g_path_get_basename(module->path));
+		if (!module->is_main)
+			continue;
+
+		g_autofree char *name = g_path_get_basename(module->path);
+		struct program *program = g_hash_table_lookup(programs, name);
+
+		if (!program)
+			g_hash_table_insert(programs, g_steal_pointer(&name),
+					    program = g_new0(struct program, 1));
+		program->samples += samples_in(profile, module);
+		program->cpu_ns += module->cpu_ns;
+		program->sampled_ns += module->sampled_ns;
 	}
-	return g_hash_table_size(names) > 1;
+	return programs;
 }
 
-/* One program's pace says little of another's, so among several each module needs its own gauges.
+/*
+ * A program that does its work in libraries has few samples of its own. It still shows in a merge,
+ * where no one program was in all the captures.
  */
+static bool has_several_programs(const struct profile *profile, const struct paths *paths)
+{
+	g_autoptr(GHashTable) programs = list_programs(profile);
+	double all_ns = profile->totals[TOTAL_CPU_NS];
+	unsigned busy = 0, lasting = 0, everywhere = 0;
+	GHashTableIter each;
+	void *value;
+
+	g_hash_table_iter_init(&each, programs);
+	while (g_hash_table_iter_next(&each, NULL, &value)) {
+		const struct program *program = value;
+
+		busy += program->samples > LEAST_PROGRAM_SHARE * paths->samples;
+		lasting += program->sampled_ns > LEAST_PROGRAM_SHARE * all_ns;
+		everywhere += program->cpu_ns >= (1 - LEAST_PROGRAM_SHARE) * all_ns;
+	}
+	return busy > 1 || (lasting > 1 && !everywhere);
+}
+
+/* One program's pace says little of another's, so among several each module needs its gauges. */
 static void find_scales(struct paces *paces, GArray *gauges, const struct profile *profile,
 			const struct balance *balance)
 {

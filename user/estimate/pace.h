@@ -14,8 +14,8 @@ struct pace {
 /* How to read one row of samples. */
 struct sighting {
 	struct pace pace;
-	double samples; /* Its share of the independent samples behind all rows that lead where it
-			   does. */
+	/* The independent samples behind it. Branches to one place may share theirs. */
+	double samples;
 };
 
 struct paces;

@@ -185,8 +185,7 @@ static void add_cuts(struct paths *paths, const struct profile *profile)
 struct paths *paths_new(const struct profile *profile)
 {
 	struct paths *paths = g_new(struct paths, 1);
-	/* Rows that no branch records are behind were made by some other tool, and need not add up.
-	 */
+	/* Rows without branch records behind them come from another tool, and need not add up. */
 	bool is_traced = profile->totals[TOTAL_BRANCH_RECORDS] > 0;
 
 	*paths = (struct paths){is_traced ? list_points(profile) : array_new(struct point),

@@ -128,7 +128,7 @@ static void add_reading(const struct member *member, const struct count_slot *sl
 	};
 
 	if (slot->key.to == COUNTER_FOUND) {
-		row.counters = slot->count;
+		row.counters = slot->weight;
 	} else if (slot->key.to == COUNTER_WEIGHT) {
 		row.weight = slot->weight;
 	} else {
