@@ -88,13 +88,15 @@ def add_chain(made, module, names, count=None):
         add_counter(made, leaf + 8, 1000, count)
 
 
-def test_a_counter_fixes_its_callers(tmp_path):
+@pytest.mark.parametrize("count", [500_000, 20_000])
+def test_a_counter_fixes_its_callers(tmp_path, count):
+    """The second is as slow as a loop that chases pointers."""
     made = traced()
     for number in range(3):
         add_chain(made, made.main, [f"root{number}", f"usual{number}"], 4_000_000)
-    add_chain(made, made.main, ["root", "outer", "inner", "counting"], 500_000)
-    assert_counts(made.write(tmp_path / "p"), usual0=4_000_000, counting=500_000, inner=500_000,
-                  outer=500_000)
+    add_chain(made, made.main, ["root", "outer", "inner", "counting"], count)
+    assert_counts(made.write(tmp_path / "p"), usual0=4_000_000, counting=count, inner=count,
+                  outer=count)
 
 
 def program(folder, name, count, in_library=False):

@@ -337,6 +337,8 @@ struct correction balance_at(const struct balance *balance, uint32_t point)
 				 CORRECTION_DOUBT * log(factor));
 
 	anchored = MIN(anchored, 1);
-	return (struct correction){factor, hypot(doubt, (1 - anchored / 2) * unsettled), rarity,
-				   anchored};
+	/* Half stays at an anchor, but a correction too large for flow to make was measured. */
+	unsettled = (1 - anchored) * unsettled +
+		    anchored / 2 * MIN(unsettled, CORRECTION_DOUBT * log(LARGEST_FACTOR));
+	return (struct correction){factor, hypot(doubt, unsettled), rarity, anchored};
 }
