@@ -8,7 +8,7 @@ BPF_CC ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PYTHON ?= /usr/bin/python3
 
-LIBRARIES := glib-2.0 libbpf libelf libdw libdebuginfod zlib libzstd libprotobuf-c jansson libcurl \
+LIBRARIES := glib-2.0 libbpf libelf libdw libdebuginfod zlib liblzma libzstd libprotobuf-c jansson libcurl \
 	libmicrohttpd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wpointer-arith -Wnull-dereference

@@ -17,6 +17,23 @@ $(SEEDS)/bolt $(SEEDS)/elf $(SEEDS)/dwarf: tests/programs/calls.c tests/programs
 	gcc -O2 $(if $(filter dwarf,$(@F)),-gdwarf-4) -Wl,-z,noseparate-code $< -o $@/calls
 	clang++-22 -O2 $(if $(filter dwarf,$(@F)),-g) -fuse-ld=lld $(lastword $^) -o $@/exceptions
 
+# One file is both a program and its package.
+$(SEEDS)/packed_dwarf: tests/programs/calls.c
+	@mkdir -p $@ $@.parts
+	set -e; cd $@.parts; for version in 4 5; do \
+		clang-22 -O2 -gdwarf-$$version -gsplit-dwarf -c $(abspath $<) -o calls.o; \
+		clang-22 -fuse-ld=lld calls.o -o calls; llvm-dwp-22 calls.dwo -o package; \
+		for name in $$(readelf -SW package | grep -o '\.debug_[a-z_.]*'); do \
+			llvm-objcopy-22 --dump-section $$name=part package; \
+			llvm-objcopy-22 --add-section $$name=part calls; \
+		done; cp calls $(abspath $@)/$$version; done
+	objcopy --compress-debug-sections=zstd $@/5 $@/zstd
+	objcopy --compress-debug-sections=zlib-gnu $@/4 $@/zlib-gnu
+
+$(SEEDS)/go_table: tests/programs/grow.go
+	@mkdir -p $@
+	go build -ldflags='-s -w' -o $@/grow $<
+
 $(SEEDS)/ctxprof: tests/data/ctxprof.yaml
 	@mkdir -p $@
 	llvm-ctxprof-util-22 fromYAML --input $< --output $@/forest

@@ -141,13 +141,17 @@ def functions(profile, *arguments):
     return {function["name"]: function for function in report(profile, *arguments)["functions"]}
 
 
-def run_recipes(page, folder, commands):
-    """Runs each shell block of a page of the manual. `commands` leads from names to programs."""
+def run_recipes(page, folder, commands, heading=None):
+    """Runs each shell block of a page or a section. `commands` leads from names to programs."""
     require_root()
+    shutil.rmtree(folder / "bin", ignore_errors=True)
     (folder / "bin").mkdir()
     for name, path in {"bpfprof": BPFPROF, **commands}.items():
         (folder / "bin" / name).symlink_to(path)
-    recipes = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    text = (ROOT / "docs" / page).read_text()
+    if heading:
+        text = text.split(f"\n## {heading}\n")[1].partition("\n## ")[0]
+    recipes = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
     return [run("sh", "-ec", 'sudo() { "$@"; }\n' + recipe, cwd=folder,
                 env={**os.environ, "PATH": f"{folder / 'bin'}:{os.environ['PATH']}"})
             for recipe in recipes]

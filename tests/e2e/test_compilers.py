@@ -58,6 +58,19 @@ def test_llvm_profgen_agrees(profiled, export, source, compiler, flags):
     assert float(re.search(r"profile similarity: ([\d.]+)%", printed)[1]) >= 99, printed
 
 
+@pytest.mark.parametrize("flags", [(), ("-funique-internal-linkage-names",)], ids=str)
+def test_a_coroutine_gets_the_weights_of_its_parts(profiled, export, flags):
+    flags = ("-std=c++20", *LINES, *flags)
+    binary, profile = profiled("edges", "coroutine.cpp", *flags, compiler="clang++-22")
+    samples = export(binary, profile, "llvm-sample")
+    assert re.search(r"^_ZL4bodyl[^:]*:\d+:1$", samples.read_text(), re.MULTILINE)
+    ir = run("clang++-22", "-O2", *flags, f"-fprofile-sample-use={samples}", "-S", "-emit-llvm",
+             PROGRAMS / "coroutine.cpp", "-o", "-").stdout
+    for name, calls in ("rare", 100), ("usual", 900):
+        node = re.search(rf"call void @{name}\(.*!prof (!\d+)", ir)[1]
+        assert int(re.search(rf"\n{node} = .* (\d+)}}", ir)[1]) == pytest.approx(calls, abs=2)
+
+
 def test_a_separate_debug_file(profiled, export, tmp_path):
     binary, profile = profiled("edges", "weights.c", *LINES)
     stripped = tmp_path / "stripped"

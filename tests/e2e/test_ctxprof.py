@@ -214,8 +214,8 @@ def test_a_callback_is_unhandled(program, export):
         assert "2 unhandled functions (2 calls)" in exported.messages
 
 
-def test_without_a_map_there_are_entries_and_a_warning(program, export):
-    exported = export(program().capture(CALLS), "--root", "serve")
+def test_without_a_map_there_are_only_entries(program, export):
+    exported = export(program().capture(CALLS), "--imports-only", "--root", "serve")
     counts = collections.Counter()
     for path, (count,) in contexts(*exported.content["Contexts"]).items():
         counts[path[2::2]] += count
@@ -223,11 +223,10 @@ def test_without_a_map_there_are_entries_and_a_warning(program, export):
         "": 1, "rare": 100, "serve.c;helper": 100, "forward": 100, "forward big": 100,
         "forward big parts.c;helper": 50, "big": 1700, "big parts.c;helper": 500,
         "usual": 950, "unusual": 50}.items()}
-    assert "safe to read" in exported.messages and "junk weights" in exported.messages
 
 
 def test_paths_can_be_respelled(program, export):
-    exported = export(program().capture(CALLS), "--path-map", "/nowhere=x",
+    exported = export(program().capture(CALLS), "--imports-only", "--path-map", "/nowhere=x",
                       "--path-map", f"{SOURCES}/parts.c=./parts.cc")
     assert guid("./parts.cc;helper") in entries(exported.content["Contexts"][0]["Unhandled"])
 
@@ -249,7 +248,7 @@ def test_thinlto_imports_the_workload(program, tmp_path, kind):
 
 
 def test_thinlto_imports_the_tree_without_a_map(program, export, tmp_path):
-    profile = export(program().capture(CALLS), "--root", "serve").path
+    profile = export(program().capture(CALLS), "--imports-only", "--root", "serve").path
     run(*compile_thin(tmp_path), f"-Wl,--thinlto-index-only,-mllvm,-use-ctx-profile={profile}",
         cwd=tmp_path)
     run("clang-22", "-O2", "-xir", "-c", "serve.o", "-fthinlto-index=serve.o.thinlto.bc",
@@ -309,11 +308,14 @@ def test_refusals(program, profiled, tmp_path):
 
     app = program()
     capture = app.capture(CALLS)
-    for name in "ctxprof", "thinlto-workload":
-        assert "--contexts" in refused(profiled("calls", "weights.c")[1:], name=name)
-        assert "matches no function" in refused(capture, "--root", "never", name=name)
+    for name, *options in ("ctxprof", "--imports-only"), ("thinlto-workload",):
+        assert "--contexts" in refused(profiled("calls", "weights.c")[1:], *options, name=name)
+        assert "matches no function" in refused(capture, *options, "--root", "never", name=name)
+    for name in "ctxprof", "ctxprof-yaml":
+        assert "--ir-map, or --imports-only" in refused(capture, name=name, status=2)
+    assert "leave out" in refused(capture, "--imports-only", "--ir-map", app.map, status=2)
     assert "No such file" in refused(capture, "--ir-map", tmp_path / "absent")
     assert "has no .ll file" in refused(capture, "--ir-map", tmp_path)
     assert "build it with -g" in refused(app.capture(CALLS, "-g0"), "--ir-map", app.map)
-    assert "have no names" in refused(app.capture(CALLS, "-s"))
-    assert "OLD=NEW" in refused(capture, "--path-map", "src", status=2)
+    assert "have no names" in refused(app.capture(CALLS, "-s"), "--imports-only")
+    assert "OLD=NEW" in refused(capture, "--imports-only", "--path-map", "src", status=2)

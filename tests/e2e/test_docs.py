@@ -11,18 +11,12 @@ from harness import PROGRAMS, run, run_recipes, tool
 
 @pytest.mark.parametrize("page, rounds, made", [
     ("bolt.md", "200000000", ["app.fast", "app.faster"]),
-    ("compilers.md", "200000000", ["app.fast", "app.prof", "app.afdo"]),
-    ("ctxprof.md", "1000", ["app.imported", "app.ctxprof", "app.fast"]),
     ("v8-blocks.md", "1000", ["app.bpfprof"])])
 def test_recipes(tmp_path, page, rounds, made):
-    for suffix in "c", "rs":
-        source = (PROGRAMS / f"weights.{suffix}").read_text()
-        (tmp_path / f"app.{suffix}").write_text(re.sub("1000|999", rounds, source))
+    (tmp_path / "app.c").write_text((PROGRAMS / "weights.c").read_text().replace("1000", rounds))
     run("gcc", "-O2", "app.c", "-o", "app", cwd=tmp_path)
 
-    commands = {name: tool(f"{name}-22")
-                for name in ("clang", "llvm-bolt", "llvm-ctxprof-util", "llvm-profgen")}
-    run_recipes(page, tmp_path, {**commands, "rustc": tool("rustc")})
+    run_recipes(page, tmp_path, {name: tool(f"{name}-22") for name in ("clang", "llvm-bolt")})
     assert all((tmp_path / name).stat().st_size for name in made)
     if "app.fast" in made:
         run(tmp_path / "app.fast")

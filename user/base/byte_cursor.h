@@ -59,3 +59,12 @@ static inline uint64_t byte_cursor_leb128(struct byte_cursor *cursor, bool is_si
 	} while (byte & 0x80 && shift < 64);
 	return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
 }
+
+/* NULL unless its zero byte is there too. */
+static inline const char *byte_cursor_text(struct byte_cursor *cursor)
+{
+	uint64_t left = byte_cursor_left(cursor);
+	uint64_t length = left ? strnlen((const char *)cursor->data + cursor->position, left) : 0;
+
+	return (const char *)byte_cursor_slice(cursor, length + 1).data;
+}

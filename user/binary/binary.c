@@ -1,13 +1,14 @@
-/* Makes one list of functions from symbols, PLT entries and unwind tables. */
+/* Makes one list of functions from symbols, Go's table, PLT entries and unwind tables. */
 #include "binary/binary.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "binary/frames.h"
+#include "binary/go/table.h"
 #include "binary/instruction.h"
 #include "binary/relocations.h"
-#include "binary/sections.h"
+#include "binary/section_content.h"
 #include "binary/state.h"
 
 #define LONGEST_NAME (1 << 16)
@@ -86,6 +87,51 @@ static bool add_symbols(struct binary *binary, Elf *elf, GElf_Word type, GArray 
 			g_array_append_val(candidates, candidate);
 	}
 	return table;
+}
+
+static void add_mini_debug_info(struct binary *binary, GArray *candidates)
+{
+	g_autoptr(GBytes) file = section_mini_debug_info(binary->fd, binary->elf);
+	unsigned first = candidates->len;
+
+	if (!file)
+		return;
+
+	Elf *elf = elf_memory((char *)g_bytes_get_data(file, NULL), g_bytes_get_size(file));
+	add_symbols(binary, elf, SHT_SYMTAB, candidates);
+	for (unsigned i = first; i < candidates->len; i++) {
+		struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
+
+		candidate->name = g_string_chunk_insert(binary->names, candidate->name);
+	}
+	elf_end(elf);
+}
+
+static void add_go_functions(struct binary *binary, GArray *candidates)
+{
+	const struct go_table *table = binary_go_table(binary);
+	struct go_function function;
+
+	for (uint32_t i = 0; table && i < table->function_count; i++) {
+		if (!go_function_read(table, i, &function))
+			continue;
+
+		const struct candidate candidate = {function.address,
+						    go_function_size(table, &function),
+						    function.name, .origin = ORIGIN_SYMBOL};
+		if (extent_at(binary->code_sections, function.address))
+			g_array_append_val(candidates, candidate);
+	}
+}
+
+static void add_names(struct binary *binary, GArray *candidates)
+{
+	if (add_symbols(binary, binary->elf, SHT_SYMTAB, candidates) ||
+	    add_symbols(binary, binary_debug_elf(binary), SHT_SYMTAB, candidates))
+		return;
+	add_symbols(binary, binary->elf, SHT_DYNSYM, candidates);
+	add_mini_debug_info(binary, candidates);
+	add_go_functions(binary, candidates);
 }
 
 static void add_plt_stubs(struct binary *binary, const struct extent *code, const char *name,
@@ -290,9 +336,7 @@ GArray *binary_functions(struct binary *binary)
 	binary->aliases = array_new(struct alias);
 	binary->inner_symbols = array_new(uint64_t);
 	binary->names = g_string_chunk_new(1 << 12);
-	if (!add_symbols(binary, binary->elf, SHT_SYMTAB, candidates) &&
-	    !add_symbols(binary, binary_debug_elf(binary), SHT_SYMTAB, candidates))
-		add_symbols(binary, binary->elf, SHT_DYNSYM, candidates);
+	add_names(binary, candidates);
 	add_plt(binary, candidates);
 	add_frames(binary, candidates);
 	g_array_sort(candidates, compare_candidates);

@@ -1,24 +1,22 @@
 #include "binary/debug_file.h"
 
-#include <elfutils/debuginfod.h>
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 #include "base/log.h"
+#include "binary/search.h"
 #include "binary/sections.h"
 #include "binary/state.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-static bool has_build_id(struct binary *binary)
-{
-	const void *bytes;
-
-	return dwelf_elf_gnu_build_id(binary->elf, &bytes) > 0;
-}
+struct search {
+	struct binary *binary; /* NULL if only its id and path are known. */
+	const char *id, *path;
+	struct binary *found;
+	char *misfit; /* The first debug file of another build. */
+};
 
 static uint32_t checksum_of(const struct binary *file)
 {
@@ -33,104 +31,115 @@ static uint32_t checksum_of(const struct binary *file)
 	return checksum;
 }
 
-static bool is_of_same_build(struct binary *binary, struct binary *candidate)
+bool binary_is_described_by(struct binary *binary, struct binary *debug_file)
 {
 	GElf_Word checksum;
 
-	if (has_build_id(binary))
-		return has_build_id(candidate) &&
-		       strcmp(binary_id(binary), binary_id(candidate)) == 0;
-	return dwelf_elf_gnu_debuglink(binary->elf, &checksum) &&
-	       checksum == checksum_of(candidate);
+	if (binary_has_build_id(binary) || binary_has_build_id(debug_file))
+		return strcmp(binary_id(binary), binary_id(debug_file)) == 0;
+	return (dwelf_elf_gnu_debuglink(binary->elf, &checksum) &&
+		checksum == checksum_of(debug_file)) ||
+	       binary_is_build(debug_file, binary_id(binary), binary_loaded_hash(binary));
 }
 
-static struct binary *try_descriptor(struct binary *binary, int fd, const char *path)
+static bool has_dwarf(const struct binary *binary)
 {
-	owned(binary) candidate = fd < 0 ? NULL : binary_open_fd(fd, path, NULL, NULL);
-
-	if (!candidate || !section_of_type(candidate->elf, SHT_SYMTAB, NULL))
-		return NULL;
-	if (is_of_same_build(binary, candidate))
-		return g_steal_pointer(&candidate);
-	log_warning("not using %s, which is the debug file of another build than %s", path,
-		    binary->path);
-	return NULL;
+	return debug_section_named(binary->elf, ".debug_info");
 }
 
-/* `tried` is the last file that was found, which another root may lead to again. */
-static struct binary *try_path(struct binary *binary, const char *root, const char *path,
-			       struct stat *tried)
+static bool has_symbols(const struct binary *binary)
 {
-	g_autofree char *whole = g_strconcat(root, path, NULL);
-	/* The target chooses what is there, and opening a device could have effects. */
-	owned_fd pinned = open(whole, O_PATH | O_CLOEXEC);
-	g_autofree char *reopened = g_strdup_printf("/proc/self/fd/%d", pinned);
-	struct stat status;
-
-	if (fstat(pinned, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    (status.st_dev == tried->st_dev && status.st_ino == tried->st_ino))
-		return NULL;
-	*tried = status;
-	return try_descriptor(binary, open(reopened, O_RDONLY | O_CLOEXEC), path);
+	return binary && section_of_type(binary->elf, SHT_SYMTAB, NULL);
 }
 
-/* The places where GDB looks, and beside the file, as in the daemon's store. */
-static GPtrArray *candidate_paths(struct binary *binary)
+/* A file with symbols alone is kept while the search goes on for one with DWARF. */
+static bool take_candidate(int fd, const char *path, void *data)
 {
-	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *absolute = g_canonicalize_filename(binary->path, NULL);
+	struct search *search = data;
+	owned(binary) candidate = binary_open_fd(fd, path, NULL, NULL);
+
+	if (!candidate || !(has_dwarf(candidate) || (has_symbols(candidate) && !search->found &&
+						     !has_symbols(search->binary))))
+		return false;
+	if (search->binary ? binary_is_described_by(search->binary, candidate)
+			   : binary_is_build(candidate, search->id, NULL)) {
+		binary_cleanup(&search->found);
+		search->found = g_steal_pointer(&candidate);
+		return has_dwarf(search->found);
+	}
+	if (!search->misfit && binary_is_debug_only(candidate))
+		search->misfit = g_strdup(path);
+	return false;
+}
+
+void debug_paths_add_id(GPtrArray *paths, const char *folder, const char *id, const char *suffix)
+{
+	if (strlen(id) > 2)
+		g_ptr_array_add(paths, g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s%s", id,
+						       id + 2, suffix));
+	g_ptr_array_add(paths, g_strdup_printf("%s/%s%s", folder, id, suffix));
+}
+
+/* The places where GDB looks, those of Bazel and the daemon's store, and an unstripped copy. */
+static void add_paths(GPtrArray *paths, const struct search *search, const char *file)
+{
+	g_autofree char *absolute = g_canonicalize_filename(search_path_in_sysroot(file), NULL);
 	g_autofree char *folder = g_path_get_dirname(absolute);
 	GElf_Word checksum;
-	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
+	const char *link =
+		search->binary ? dwelf_elf_gnu_debuglink(search->binary->elf, &checksum) : NULL;
 
-	if (has_build_id(binary))
-		g_ptr_array_add(paths, g_strdup_printf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
-						       binary_id(binary), binary_id(binary) + 2));
+	debug_paths_add_id(paths, folder, search->id, DEBUG_SUFFIX);
 	if (link && !strchr(link, '/')) {
 		g_ptr_array_add(paths, g_build_filename(folder, link, NULL));
 		g_ptr_array_add(paths, g_build_filename(folder, ".debug", link, NULL));
 		g_ptr_array_add(paths, g_build_filename(DEBUG_FOLDER, folder, link, NULL));
 	}
 	g_ptr_array_add(paths, g_strconcat(absolute, DEBUG_SUFFIX, NULL));
-	return paths;
-}
-
-/* Without DEBUGINFOD_URLS there is nobody to ask. */
-static struct binary *ask_debuginfod(struct binary *binary)
-{
-	debuginfod_client *client = has_build_id(binary) && g_getenv(DEBUGINFOD_URLS_ENV_VAR)
-					    ? debuginfod_begin()
-					    : NULL;
-	g_autofree char *path = NULL;
-
-	if (!client)
-		return NULL;
-
-	int fd = debuginfod_find_debuginfo(client, (const uint8_t *)binary_id(binary), 0, &path);
-	debuginfod_end(client);
-	return try_descriptor(binary, fd, path);
+	g_ptr_array_add(paths, g_strconcat(DEBUG_FOLDER, absolute, DEBUG_SUFFIX, NULL));
+	g_ptr_array_add(paths, g_strconcat(absolute, ".dbg", NULL));
+	g_ptr_array_add(paths, g_steal_pointer(&absolute));
 }
 
 /* NULL if there is none of the same build. */
-static struct binary *find_debug_file(struct binary *binary)
+static struct binary *find(struct search search)
 {
-	g_autoptr(GPtrArray) paths = candidate_paths(binary);
-	struct stat tried = {0};
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *resolved = search.binary ? path_of_descriptor(search.binary->fd) : NULL;
+	const char *root = search.binary ? search.binary->root : NULL;
 
-	pointers_for_each(const char, path, paths) {
-		struct binary *found =
-			binary->root ? try_path(binary, binary->root, path, &tried) : NULL;
+	add_paths(paths, &search, search.path);
+	if (resolved && strcmp(resolved, search.path) != 0)
+		add_paths(paths, &search, resolved);
+	if (!search_files(root, paths, take_candidate, &search) &&
+	    !g_str_has_prefix(search.id, HASH_ID_PREFIX))
+		search_debuginfod(search.id, take_candidate, &search);
+	if (!search.found && search.misfit)
+		log_warning("not using %s, which is the debug file of another build than %s",
+			    search.misfit, search.path);
+	if (search.found)
+		search.found->root = g_strdup(root);
+	g_free(search.misfit);
+	return search.found;
+}
 
-		if (found || (found = try_path(binary, "", path, &tried)))
-			return found;
-	}
-	return ask_debuginfod(binary);
+struct binary *debug_file_find(const char *id, const char *path)
+{
+	return find((struct search){.id = id, .path = path});
+}
+
+void binary_set_debug_file(struct binary *binary, struct binary *debug_file)
+{
+	binary_cleanup(&binary->debug_file);
+	binary->debug_file = debug_file;
+	binary->has_sought_debug_file = true;
 }
 
 struct binary *binary_debug_file(struct binary *binary)
 {
-	if (!binary->has_sought_debug_file && !section_named(binary->elf, ".debug_info", NULL))
-		binary->debug_file = find_debug_file(binary);
+	if (!binary->has_sought_debug_file && !has_dwarf(binary))
+		binary->debug_file = find((struct search){
+			.binary = binary, .id = binary_id(binary), .path = binary->path});
 	binary->has_sought_debug_file = true;
 	return binary->debug_file;
 }

@@ -1,16 +1,14 @@
 #include "binary/file.h"
 
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "binary/search.h"
 #include "binary/sections.h"
 #include "binary/state.h"
 
 #define CHUNK_SIZE 4096
-#define HASHED_AT_ONCE (1 << 20)
-#define MAX_BUILD_ID_BYTES 64
 #define MAX_FILE_GIB 64
 #define ADDRESS_LIMIT (UINT64_C(1) << 47)
 
@@ -154,6 +152,8 @@ void binary_free(struct binary *binary)
 	g_free(binary->is_chunk_read);
 	elf_end(binary->elf);
 	close_fd(&binary->fd);
+	g_free(binary->go_table);
+	g_free(binary->loaded_hash);
 	g_free(binary->id);
 	g_free(binary->root);
 	g_free(binary->path);
@@ -175,34 +175,44 @@ Elf *binary_elf(const struct binary *binary)
 	return binary->elf;
 }
 
-static char *hash_content(const struct binary *binary)
+uint64_t binary_file_size(const struct binary *binary)
 {
-	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-	g_autofree uint8_t *buffer = g_malloc(HASHED_AT_ONCE);
-	ssize_t size;
-
-	for (uint64_t offset = 0; offset < binary->file_size &&
-				  (size = pread(binary->fd, buffer, HASHED_AT_ONCE, offset)) > 0;
-	     offset += size)
-		g_checksum_update(checksum, buffer, size);
-	return g_strconcat("sha256-", g_checksum_get_string(checksum), NULL);
+	return binary->file_size;
 }
 
-const char *binary_id(struct binary *binary)
+char *binary_folder(const struct binary *binary)
 {
-	const uint8_t *bytes;
+	g_autofree char *path = path_of_descriptor(binary->fd);
 
-	if (binary->id)
-		return binary->id;
+	return g_path_get_dirname(search_path_in_sysroot(path));
+}
 
-	ssize_t size = dwelf_elf_gnu_build_id(binary->elf, (const void **)&bytes);
-	if (size <= 0 || size > MAX_BUILD_ID_BYTES)
-		return binary->id = hash_content(binary);
+static bool is_absent_code(const GElf_Shdr *header)
+{
+	return header->sh_flags & SHF_EXECINSTR && header->sh_type == SHT_NOBITS;
+}
 
-	GString *hex = g_string_new(NULL);
-	for (ssize_t i = 0; i < size; i++)
-		g_string_append_printf(hex, "%02x", bytes[i]);
-	return binary->id = g_string_free(hex, FALSE);
+bool binary_is_debug_only(const struct binary *binary)
+{
+	GElf_Shdr header;
+
+	return section_named(binary->elf, ".text", &header) && is_absent_code(&header);
+}
+
+void binary_assume_code(struct binary *binary)
+{
+	GElf_Shdr header;
+
+	g_array_set_size(binary->segments, 0);
+	g_array_set_size(binary->code_sections, 0);
+	sections_for_each(section, header, binary->elf) {
+		const struct extent code = {header.sh_addr, header.sh_size, 0, true};
+
+		if (is_absent_code(&header) &&
+		    saturating_add(code.address, code.size) < ADDRESS_LIMIT)
+			g_array_append_val(binary->code_sections, code);
+	}
+	g_array_sort(binary->code_sections, compare_leading_keys);
 }
 
 bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset)

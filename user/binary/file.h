@@ -22,9 +22,16 @@ DEFINE_OWNED(binary, binary_free)
 const char *binary_path(const struct binary *binary);
 int binary_fd(const struct binary *binary);
 Elf *binary_elf(const struct binary *binary);
+uint64_t binary_file_size(const struct binary *binary);
 
-/* The build id in hex or, if there is none, "sha256-" and the hash of the file. */
-const char *binary_id(struct binary *binary);
+/* Where it is, with links resolved, as seen from inside its sysroot if it has one. */
+char *binary_folder(const struct binary *binary);
+
+/* Whether its code was taken out, as by `objcopy --only-keep-debug`. */
+bool binary_is_debug_only(const struct binary *binary);
+
+/* Lets such a file have functions, though their bytes cannot be read. */
+void binary_assume_code(struct binary *binary);
 
 /* For executable segments only. */
 bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset);

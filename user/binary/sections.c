@@ -37,3 +37,19 @@ Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
 	}
 	return NULL;
 }
+
+Elf_Scn *debug_section_named(Elf *elf, const char *name)
+{
+	Elf_Scn *last = NULL;
+	GElf_Shdr candidate;
+
+	sections_for_each(section, candidate, elf) {
+		const char *own = section_name(elf, &candidate);
+
+		if (candidate.sh_type == SHT_NOBITS || *own != '.' ||
+		    strcmp(own + 1 + (own[1] == 'z'), name + 1) != 0)
+			continue;
+		last = section;
+	}
+	return last;
+}

@@ -14,3 +14,6 @@ const char *section_name(Elf *elf, const GElf_Shdr *header);
 /* The first such section, or NULL. `header` may be NULL. */
 Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header);
+
+/* Also under its compressed name, as in .zdebug_info. Of several, the last: the rest hold types. */
+Elf_Scn *debug_section_named(Elf *elf, const char *name);

@@ -14,7 +14,7 @@ struct alias {
 };
 
 struct binary {
-	char *path, *root, *id;
+	char *path, *root, *id, *loaded_hash;
 	int fd;
 	Elf *elf;
 	uint64_t file_size;
@@ -28,6 +28,8 @@ struct binary {
 	/* The rest is made on first use. */
 	bool has_sought_debug_file;
 	struct binary *debug_file;
+	bool has_sought_go_table;
+	struct go_table *go_table; /* One block of memory. */
 	GArray *functions, *aliases;
 	GArray *inner_symbols; /* Addresses at which a symbol enters another's function. */
 	GStringChunk *names;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/debug_options.h"
 #include "service/config.h"
 
 static bool check(const char *path, GError **error)
@@ -27,6 +28,7 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 		 "The configuration (default: " DEFAULT_CONFIG_PATH ")", "FILE"},
 		{"check", 0, 0, G_OPTION_ARG_NONE, &only_checks,
 		 "Only say whether the configuration is valid", NULL},
+		DEBUG_DIR_OPTION,
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = command_parse(command, options, argv, 0, 0, error);

@@ -3,7 +3,9 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/debug_options.h"
 #include "cli/inputs.h"
+#include "cli/naming.h"
 #include "flow/module.h"
 #include "formats/format.h"
 
@@ -136,7 +138,8 @@ static int run(const struct command *command, G_GNUC_UNUSED int argc, char **arg
 		{"module", 0, 0, G_OPTION_ARG_FILENAME, &glob,
 		 "Which file's counts (default: the main executable)", "GLOB"},
 		{"binary", 0, 0, G_OPTION_ARG_FILENAME, &binary,
-		 "Where that file is now (default: where it was)", "PATH"},
+		 "That file or its unstripped copy (default: where it was)", "PATH"},
+		DEBUG_OPTIONS,
 		INPUT_OPTIONS(&inputs),
 		G_OPTION_ENTRY_NULL,
 	};
@@ -159,10 +162,13 @@ static int run(const struct command *command, G_GNUC_UNUSED int argc, char **arg
 	inputs.prefers_one_build = format->needs_binary && !glob && !binary;
 
 	owned(profile) profile = inputs_read(operands, &inputs, error);
+	if (!profile)
+		return EXIT_FAILED;
+	name_stripped_functions(profile, (char *[]){binary, NULL});
+
 	struct export_job job = {.profile = profile, .module_glob = glob, .binary_path = binary};
-	bool exported =
-		profile && (format->needs_binary ? export_module(format, job, path, error)
-						 : format_export(format, &job, path, error));
+	bool exported = format->needs_binary ? export_module(format, job, path, error)
+					     : format_export(format, &job, path, error);
 	return exported ? EXIT_OK : EXIT_FAILED;
 }
 

@@ -2,7 +2,9 @@
 
 #include "base/output.h"
 #include "cli/command.h"
+#include "cli/debug_options.h"
 #include "cli/inputs.h"
+#include "cli/naming.h"
 #include "report/html/html.h"
 
 struct request {
@@ -45,7 +47,11 @@ static bool report(const struct request *request, char **paths, GError **error)
 		return false;
 
 	owned(profile) profile = inputs_read(paths, &request->inputs, error);
-	owned(report) report = profile ? report_new(profile, &options, error) : NULL;
+	if (!profile)
+		return false;
+	name_stripped_functions(profile, options.binaries);
+
+	owned(report) report = report_new(profile, &options, error);
 	struct terminal terminal = terminal_open(stdout);
 
 	if (!report)
@@ -70,12 +76,13 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 		{"module", 'm', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options.modules,
 		 "Show only the files that match; may be repeated", "GLOB"},
 		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options.binaries,
-		 "Where a profiled file is now (default: where it was)", "PATH"},
+		 "A profiled file, its unstripped copy or its debug file; may be repeated", "PATH"},
 		{"sort", 's', 0, G_OPTION_ARG_FILENAME, &request.sort, SORT_HELP, "KEY"},
 		{"limit", 'n', 0, G_OPTION_ARG_INT, &request.limit, LIMIT_HELP, "N"},
 		{"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Print JSON", NULL},
 		{"html", 0, 0, G_OPTION_ARG_FILENAME, &request.html,
 		 "Write a web page that needs no network", "OUT"},
+		DEBUG_OPTIONS,
 		INPUT_OPTIONS(&request.inputs),
 		G_OPTION_ENTRY_NULL,
 	};
@@ -91,6 +98,7 @@ const struct command report_command = {
 	.examples = "Examples:\n"
 		    "  bpfprof report app.bpfprof\n"
 		    "  bpfprof report app.bpfprof --function 'Parser::*'\n"
+		    "  bpfprof report app.bpfprof --binary build/app.unstripped\n"
 		    "  bpfprof report app.bpfprof --html app.html\n"
 		    "  bpfprof report profiles/ --module 'libc.so*' --sort entries\n",
 	.run = run,

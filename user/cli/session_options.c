@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "cli/debug_options.h"
 
 #define LONGEST_DURATION_NS ((uint64_t)G_MAXINT * NS_PER_MS)
 
@@ -185,6 +186,7 @@ bool session_options_parse(struct session_options *options, const struct command
 		{WRITERS,
 		 {"only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &recording->only,
 		  "Probe only these functions; implies --probes, and may be repeated", "GLOB"}},
+		{ALL_KINDS, DEBUG_DIR_OPTION},
 		{WRITERS,
 		 {"wasm", 0, 0, G_OPTION_ARG_NONE, &wasm, "Read Node's WebAssembly modules too",
 		  NULL}},

@@ -10,7 +10,7 @@
 #define VERSION "(-[0-9a-f]{8,}|[-.]?[0-9][0-9.]*)?\\.so(\\.[0-9].*)?$|[-_]v?[0-9][0-9.]*$"
 
 struct item {
-	char *path, *id;
+	char *path, *id, *loaded_hash;
 	bool is_named, is_used;
 	bool is_rewritten, has_symbols;
 };
@@ -21,15 +21,14 @@ struct shelf {
 
 static void add_file(struct shelf *shelf, struct binary *binary, bool is_named)
 {
-	GElf_Shdr code;
 	struct item item = {.is_named = is_named};
 
 	/* A debug file has the id of its program, but none of the code. */
-	if (section_named(binary_elf(binary), ".text", &code) && code.sh_type == SHT_NOBITS &&
-	    !is_named)
+	if (binary_is_debug_only(binary) && !is_named)
 		return;
 	item.path = g_strdup(binary_path(binary));
 	item.id = g_strdup(binary_id(binary));
+	item.loaded_hash = g_strdup(binary_loaded_hash(binary));
 	item.is_rewritten = bolt_has_rewritten(binary);
 	item.has_symbols = section_of_type(binary_elf(binary), SHT_SYMTAB, NULL);
 	g_array_append_val(shelf->items, item);
@@ -90,6 +89,7 @@ void shelf_free(struct shelf *shelf)
 	array_for_each(struct item, item, shelf->items) {
 		g_free(item->path);
 		g_free(item->id);
+		g_free(item->loaded_hash);
 	}
 	g_array_unref(shelf->items);
 	g_free(shelf);
@@ -147,7 +147,8 @@ static const char *find(struct shelf *shelf, judge *fit, const struct module *mo
 
 static int fit_as_build(const struct item *item, const struct module *module)
 {
-	return strcmp(item->id, module->id) == 0;
+	return strcmp(item->id, module->id) == 0 ||
+	       (module->loaded_hash && g_strcmp0(item->loaded_hash, module->loaded_hash) == 0);
 }
 
 const char *shelf_find_build(struct shelf *shelf, const struct module *module)

@@ -44,6 +44,30 @@ static const struct module *choose_by_glob(const struct profile *profile, const 
 			 matches->len, glob, names);
 }
 
+/* Without a build id, only the profiled file can say which debug file is its own. */
+static bool is_debug_file_of(const struct module *module, struct binary *file)
+{
+	if (!binary_is_debug_only(file) || !g_str_has_prefix(module->id, HASH_ID_PREFIX))
+		return false;
+
+	owned(binary) binary = module_open_binary(module, NULL, NULL);
+	return binary && binary_is_described_by(binary, file);
+}
+
+const struct module *module_of_binary(const struct profile *profile, struct binary *binary)
+{
+	const struct module *same = g_hash_table_lookup(profile->modules_by_id, binary_id(binary));
+
+	if (same)
+		return same;
+	pointers_for_each(const struct module, module, profile->modules) {
+		if (binary_is_build(binary, module->id, module->loaded_hash) ||
+		    is_debug_file_of(module, binary))
+			return module;
+	}
+	return NULL;
+}
+
 const struct module *module_choose(const struct profile *profile, const char *glob,
 				   const char *binary_path, GError **error)
 {
@@ -52,35 +76,66 @@ const struct module *module_choose(const struct profile *profile, const char *gl
 		if (!binary)
 			return NULL;
 
-		const struct module *module =
-			g_hash_table_lookup(profile->modules_by_id, binary_id(binary));
+		const struct module *module = module_of_binary(profile, binary);
 		if (module && (!glob || module_matches(glob, module->id, module->path)))
 			return module;
 	}
 	return choose_by_glob(profile, glob, error);
 }
 
-struct binary *module_open_binary(const struct module *module, const char *path, GError **error)
+static struct binary *open_build(const struct module *module, const char *path, bool is_given,
+				 GError **error)
+{
+	owned(binary) binary = binary_open(path, error);
+
+	if (!binary || binary_is_build(binary, module->id, module->loaded_hash) ||
+	    (is_given && is_debug_file_of(module, binary)))
+		return g_steal_pointer(&binary);
+	if (g_str_has_prefix(module->id, HASH_ID_PREFIX))
+		return fail_null(error,
+				 "%s is not the build that was profiled, which has no build id",
+				 path);
+	return fail_null(error, "%s has build id %s, but the profile is of build id %s", path,
+			 binary_id(binary), module->id);
+}
+
+static struct binary *find_build(const struct module *module, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
+	struct binary *binary = open_build(module, module->path, false, &cause);
 
-	if (g_str_has_prefix(module->id, "jit-") || g_str_has_prefix(module->id, WASM_ID_PREFIX))
+	if (!binary && module->copy_path)
+		binary = open_build(module, module->copy_path, false, NULL);
+	return binary ?: binary_find(module->path, module->id, module->loaded_hash)
+		       ?: fail_null(error,
+				    "%s; name the profiled file with --binary or --sysroot",
+				    cause->message);
+}
+
+struct binary *module_open_binary(const struct module *module, const char *path, GError **error)
+{
+	if (!module_is_file(module))
 		return fail_null(error,
 				 "%s is generated code, which has no binary; choose another "
 				 "with --module",
 				 module->path);
+	if (!path)
+		return find_build(module, error);
 
-	owned(binary) binary = binary_open(path ?: module->path, path ? error : &cause);
-	if (!path && module->copy_path && !(binary && strcmp(binary_id(binary), module->id) == 0))
-		return module_open_binary(module, module->copy_path, error);
-	if (cause)
-		fail(error, "%s; name the profiled file with --binary", cause->message);
+	g_autoptr(GError) cause = NULL;
+	owned(binary) given = open_build(module, path, true, &cause);
+
+	if (!given)
+		return fail_null(error, "%s; name the profiled file with --binary", cause->message);
+	if (!binary_is_debug_only(given))
+		return g_steal_pointer(&given);
+
+	struct binary *binary = find_build(module, NULL);
 	if (!binary)
-		return NULL;
-	if (strcmp(binary_id(binary), module->id) != 0)
 		return fail_null(error,
-				 "%s has build id %s, but the profile is of build id %s; name the "
-				 "profiled file with --binary, or profile this one",
-				 binary_path(binary), binary_id(binary), module->id);
-	return g_steal_pointer(&binary);
+				 "%s has no code, only debug info; name the profiled file with "
+				 "--binary, and this one's folder with --debug-dir",
+				 path);
+	binary_set_debug_file(binary, g_steal_pointer(&given));
+	return binary;
 }

@@ -11,5 +11,11 @@
 const struct module *module_choose(const struct profile *profile, const char *glob,
 				   const char *binary_path, GError **error);
 
-/* Opens `path`, or else the module's own path or its copy. Refuses a file of another build. */
+/* The module that the file is a build of, or the debug file of; or NULL. */
+const struct module *module_of_binary(const struct profile *profile, struct binary *binary);
+
+/*
+ * Opens `path`, which may be a debug file, or else the module's own path or any copy that is found.
+ * Refuses a file of another build.
+ */
 struct binary *module_open_binary(const struct module *module, const char *path, GError **error);

@@ -3,14 +3,16 @@
 #include <glib.h>
 #include <string.h>
 
+#define UNIQUE_SUFFIX ".__uniq."
+
 size_t llvm_name_length(const char *symbol)
 {
-	static const char unique[] = ".__uniq.";
 	size_t length = strcspn(symbol, ".");
 
 	/* This suffix tells statics apart, and stays. */
-	if (g_str_has_prefix(symbol + length, unique))
-		return length + strlen(unique) + strcspn(symbol + length + strlen(unique), ".");
+	if (g_str_has_prefix(symbol + length, UNIQUE_SUFFIX))
+		return length + strlen(UNIQUE_SUFFIX) +
+		       strcspn(symbol + length + strlen(UNIQUE_SUFFIX), ".");
 
 	/* Other dots can be part of a name, as in Rust's and in OpenMP's. */
 	static const char *const suffixes[] = {".llvm.",     ".part.",	  ".isra.", ".constprop.",
@@ -23,6 +25,37 @@ size_t llvm_name_length(const char *symbol)
 			length = suffix - symbol;
 	}
 	return length;
+}
+
+/* Where the suffix starts, or NULL. Others may follow it, as in "f.resume.llvm.7". */
+static const char *coroutine_suffix(const char *symbol)
+{
+	static const char *const suffixes[] = {".resume", ".destroy", ".cleanup", ".noalloc"};
+	const char *dot = strchr(symbol, '.');
+
+	if (dot && g_str_has_prefix(dot, UNIQUE_SUFFIX))
+		dot = strchr(dot + strlen(UNIQUE_SUFFIX), '.');
+	for (size_t i = 0; dot && i < G_N_ELEMENTS(suffixes); i++) {
+		if (g_str_has_prefix(dot, suffixes[i]) && strchr(".", dot[strlen(suffixes[i])]))
+			return dot;
+	}
+	return NULL;
+}
+
+size_t llvm_unsplit_name_length(const char *symbol)
+{
+	const char *suffix = coroutine_suffix(symbol);
+
+	return suffix ? (size_t)(suffix - symbol) : llvm_name_length(symbol);
+}
+
+bool llvm_is_coroutine_part(const char *symbol)
+{
+	const char *suffix = coroutine_suffix(symbol);
+
+	/* That one is the start of the coroutine again, for a caller that has room for its frame.
+	 */
+	return suffix && !g_str_has_prefix(suffix, ".noalloc");
 }
 
 uint64_t llvm_guid(const char *identifier)

@@ -104,6 +104,12 @@ struct module *profile_add_module(struct profile *profile, const char *id, const
 	return module;
 }
 
+void profile_set_loaded_hash(struct profile *profile, struct module *module, const char *hash)
+{
+	if (hash && *hash && !module->loaded_hash)
+		module->loaded_hash = g_string_chunk_insert(profile->strings, hash);
+}
+
 void profile_add_symbol(struct profile *profile, struct module *module, const struct symbol *symbol)
 {
 	struct symbol copy = *symbol;
@@ -186,6 +192,12 @@ double profile_kernel_share(const struct profile *profile)
 	uint64_t all_ns = profile->totals[TOTAL_KERNEL_SAMPLED_CPU_NS];
 
 	return all_ns ? (double)MIN(profile->totals[TOTAL_KERNEL_NS], all_ns) / all_ns : 0;
+}
+
+bool module_is_file(const struct module *module)
+{
+	return !g_str_has_prefix(module->id, "jit-") &&
+	       !g_str_has_prefix(module->id, WASM_ID_PREFIX);
 }
 
 bool module_matches(const char *glob, const char *id, const char *path)

@@ -49,6 +49,7 @@ struct symbol {
 struct module {
 	uint32_t number;
 	const char *id; /* See binary_id(); generated code has "jit-" and a random number. */
+	const char *loaded_hash; /* See binary_loaded_hash(); or NULL. */
 	const char *path;
 	const char *copy_path; /* A copy in this machine's store, or NULL. It is not written. */
 	bool is_main;	       /* It was a process's executable. */
@@ -98,6 +99,9 @@ void profile_add_command(struct profile *profile, const char *command);
 /* Finds the module with this id, or adds it. NULL if there are MAX_MODULES already. */
 struct module *profile_add_module(struct profile *profile, const char *id, const char *path);
 
+/* Copies the hash, unless it is NULL or empty, or the module has one. */
+void profile_set_loaded_hash(struct profile *profile, struct module *module, const char *hash);
+
 /* Copies the symbol and its text. Add each address once. */
 void profile_add_symbol(struct profile *profile, struct module *module,
 			const struct symbol *symbol);
@@ -121,6 +125,9 @@ bool profile_has_kernel_time(const struct profile *profile);
 
 /* Of the CPU time of the captures that measured it; 0 if none did. */
 double profile_kernel_share(const struct profile *profile);
+
+/* False of generated code. */
+bool module_is_file(const struct module *module);
 
 /* A glob matches a module's path or its file name; its id matches too. */
 bool module_matches(const char *glob, const char *id, const char *path);

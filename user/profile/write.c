@@ -56,6 +56,7 @@ static void encode_module(GPtrArray *arena, const struct module *module, Pb__Mod
 
 	message->id = (char *)module->id;
 	message->path = text_bytes(module->path);
+	message->loaded_hash = (char *)module->loaded_hash ?: message->loaded_hash;
 	message->is_main = module->is_main;
 	message->captures = module->captures;
 	message->cpu_ns = module->cpu_ns;

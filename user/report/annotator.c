@@ -18,8 +18,7 @@ static bool add_binary(struct annotator *annotator, const char *path, GError **e
 	if (!binary)
 		return false;
 
-	const struct module *module =
-		g_hash_table_lookup(annotator->profile->modules_by_id, binary_id(binary));
+	const struct module *module = module_of_binary(annotator->profile, binary);
 	if (!module)
 		return fail(error,
 			    "%s has build id %s, which the profile does not have; name the "

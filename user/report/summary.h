@@ -18,6 +18,9 @@ char *summary_missing_scale(const struct report *report);
 /* Labels and their texts, by turns. */
 GPtrArray *summary_facts(const struct report *report);
 
+/* How to get the names that the first rows lack; NULL if they have them. */
+char *functions_naming_hint(const struct report *report);
+
 /* Whether the capture was long enough to optimize with, why, and how sure its counts are. */
 char *trust_verdict(const struct report *report);
 

@@ -12,6 +12,14 @@ static inline const char *attribute_text(Dwarf_Die *die, unsigned name)
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
+/* For a skeleton, whose missing attributes libdw would seek in whatever file it names. */
+static inline const char *attribute_own_text(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
 static inline Dwarf_Word attribute_number(Dwarf_Die *die, unsigned name, Dwarf_Word otherwise)
 {
 	Dwarf_Attribute attribute;

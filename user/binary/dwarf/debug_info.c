@@ -1,17 +1,19 @@
 #include "binary/dwarf/debug_info.h"
 
 #include <dwarf.h>
-#include <sys/stat.h>
 
-#include "binary/dwarf/linked_files.h"
+#include "base/byte_cursor.h"
+#include "binary/dwarf/supplement.h"
 #include "binary/dwarf/unit.h"
+#include "binary/go/sources.h"
 
 /* Far more than the most heavily inlined code has. */
 #define MAX_RANGES_PER_BYTE 2
 #define SPARE_RANGES 65536
 
 struct debug_info {
-	Dwarf *dwarf;
+	struct dwarf_view *view, *supplement;
+	const struct go_table *go_table; /* For Go code that has no DWARF; or NULL. */
 	struct unit_context context;
 	GArray *units; /* Of struct unit. */
 	GArray *unit_map;
@@ -25,11 +27,12 @@ static void index_units(struct debug_info *info)
 	struct unit unit = {0};
 	Dwarf_CU *cu = NULL;
 
-	while (dwarf_get_units(info->dwarf, cu, &cu, NULL, NULL, &unit.die, NULL) == 0) {
+	while (dwarf_get_units(info->view->dwarf, cu, &cu, NULL, NULL, &unit.die, NULL) == 0) {
 		guint range_count = ranges->len;
 
 		if (unit.die.cu)
-			unit_collect_ranges(&info->context, &unit.die, info->units->len, ranges);
+			unit_collect_ranges(&unit, &info->context, &unit.die, info->units->len,
+					    ranges);
 		if (ranges->len > range_count)
 			g_array_append_val(info->units, unit);
 	}
@@ -37,39 +40,58 @@ static void index_units(struct debug_info *info)
 	info->unit_map = range_map_new(ranges, FIRST_RANGE_WINS);
 }
 
-static void set_up_context(struct unit_context *context, struct binary *binary)
+static void set_up_context(struct debug_info *info, struct binary *binary)
 {
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", binary_fd(binary));
-	g_autofree char *path = g_file_read_link(link, NULL);
-	struct stat status = {0};
+	struct unit_context *context = &info->context;
 
-	fstat(binary_fd(binary), &status);
 	binary_code_range(binary, &context->code_start, &context->code_end);
-	context->ranges_left = SPARE_RANGES + MAX_RANGES_PER_BYTE * (uint64_t)status.st_size;
-	context->directory = g_path_get_dirname(path ?: "/");
+	context->ranges_left = SPARE_RANGES + MAX_RANGES_PER_BYTE * binary_file_size(binary);
+	for (enum dwarf_section i = 0; info->view && i < SECTION_COUNT; i++)
+		context->ranges_left +=
+			MAX_RANGES_PER_BYTE * byte_cursor_of(info->view->sections[i]).size;
+	context->split_sources = (struct split_sources){.binary = binary, .skeletons = info->view};
 	context->paths = g_string_chunk_new(4096);
+}
+
+static bool add_supplement(struct debug_info *info, struct binary *holder, GError **error)
+{
+	owned(supplement) supplement = supplement_find(holder);
+
+	if (!supplement)
+		return true;
+	if (supplement->file)
+		info->supplement = dwarf_view_read(supplement->file->fd, supplement->file->elf,
+						   SECTIONS_OF_SOURCES, "", NULL);
+	if (!info->supplement || !dwarf_view_begin(info->supplement, holder))
+		return fail(error,
+			    "part of it is in %s, which is missing or damaged; install that file, "
+			    "or give --debug-dir its folder",
+			    supplement->name);
+	dwarf_setalt(info->view->dwarf, info->supplement->dwarf);
+	return true;
 }
 
 struct debug_info *debug_info_open(struct binary *binary, GError **error)
 {
 	owned(debug_info) info = g_new0(struct debug_info, 1);
+	struct binary *holder = binary_debug_file(binary) ?: binary;
 
-	set_up_context(&info->context, binary);
 	info->units = array_new(struct unit);
 	g_array_set_clear_func(info->units, (GDestroyNotify)unit_done);
-	info->dwarf = dwarf_begin_elf(binary_debug_elf(binary), DWARF_C_READ, NULL);
-	if (info->dwarf && has_whole_strings(info->dwarf)) {
-		if (!load_shared_dwarf(info->dwarf, info->context.directory, error)) {
-			g_prefix_error(error,
-				       "cannot read the debug info of %s: ", binary_path(binary));
-			return NULL;
-		}
-		index_units(info);
+	info->go_table = binary_go_table(binary);
+	info->view = dwarf_view_read(binary_fd(holder), binary_elf(holder), SECTIONS_OF_SOURCES, "",
+				     error);
+	set_up_context(info, binary);
+	if (!info->view ||
+	    (dwarf_view_begin(info->view, holder) && !add_supplement(info, holder, error))) {
+		g_prefix_error(error, "cannot read the debug info of %s: ", binary_path(holder));
+		return NULL;
 	}
-	if (info->units->len == 0)
+	index_units(info);
+	if (info->units->len == 0 && !info->go_table)
 		return fail_null(error,
-				 "%s has no usable debug info; build it with -g, "
-				 "or install its debug file",
+				 "%s has no usable debug info; build it with -g, or give "
+				 "--debug-dir the folder of its debug file",
 				 binary_path(binary));
 	return g_steal_pointer(&info);
 }
@@ -79,9 +101,10 @@ void debug_info_free(struct debug_info *info)
 	g_array_unref(info->units);
 	g_clear_pointer(&info->unit_map, g_array_unref);
 	g_string_chunk_free(info->context.paths);
-	g_free(info->context.directory);
+	g_clear_pointer(&info->context.split_sources.packages, g_ptr_array_unref);
 	g_free(info->context.fault);
-	dwarf_end(info->dwarf);
+	dwarf_view_cleanup(&info->view);
+	dwarf_view_cleanup(&info->supplement);
 	g_free(info);
 }
 
@@ -98,7 +121,9 @@ size_t debug_info_frames(struct debug_info *info, uint64_t address,
 	struct unit *unit = unit_at(info, address);
 
 	*frames = info->frames;
-	return unit ? unit_frames(unit, &info->context, address, info->frames) : 0;
+	if (unit)
+		return unit_frames(unit, &info->context, address, info->frames);
+	return info->go_table ? go_frames(info->go_table, address, info->frames) : 0;
 }
 
 const char *debug_info_producer(struct debug_info *info, uint64_t address)

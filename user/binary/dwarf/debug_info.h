@@ -1,6 +1,6 @@
 /*
  * From an address to its source, through DWARF 2 to 5: in the binary, in its separate debug file,
- * or split into .dwo files. Packages of .dwo files (.dwp) are not read.
+ * or split into .dwo or .dwp files. Go code needs none.
  */
 #pragma once
 

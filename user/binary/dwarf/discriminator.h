@@ -1,13 +1,15 @@
-/* clang packs several numbers into a discriminator, in 1, 7 or 14 bits each. */
+/* Compilers pack several numbers into a discriminator. */
 #pragma once
 
 #include <stdint.h>
 
 struct discriminator {
-	uint32_t base;	 /* Tells apart the blocks and calls of one line. */
-	uint32_t copies; /* How many of the source's executions each of its own stands for. */
+	uint32_t base;	  /* Tells apart the blocks and calls of one line. */
+	uint32_t copies;  /* How many of the source's executions each of its own stands for. */
+	uint32_t copy_id; /* Tells apart code that shares the source's executions. */
 };
 
+/* clang's fields have 1, 7 or 14 bits each. */
 static inline uint32_t discriminator_take_field(uint32_t *packed)
 {
 	uint32_t bits = *packed;
@@ -28,5 +30,12 @@ static inline struct discriminator discriminator_unpack(uint32_t packed)
 {
 	uint32_t base = discriminator_take_field(&packed);
 
-	return (struct discriminator){base, discriminator_take_field(&packed) ?: 1};
+	return (struct discriminator){base, discriminator_take_field(&packed) ?: 1, 0};
+}
+
+/* From version 16 on, GCC's have 8, 7 and 11 bits. */
+static inline struct discriminator discriminator_unpack_gcc(uint32_t packed)
+{
+	return (struct discriminator){packed & 0xff, (packed >> 8 & 0x7f) ?: 1,
+				      packed >> 15 & 0x7ff};
 }

@@ -1,7 +1,6 @@
 #include "binary/dwarf/unit.h"
 
 #include "binary/dwarf/attribute.h"
-#include "binary/dwarf/linked_files.h"
 
 /* DW_AT_GNU_discriminator, which older versions of <dwarf.h> lack. */
 #define AT_CALL_DISCRIMINATOR 0x2136
@@ -16,6 +15,7 @@ struct scope {
 };
 
 struct walk {
+	const struct unit *unit;
 	struct unit_context *context;
 	GArray *scopes, *ranges;
 	Dwarf_Off last_offset;
@@ -37,13 +37,14 @@ static struct scope *scope_at(GArray *scopes, uint32_t index)
 	return &g_array_index(scopes, struct scope, index);
 }
 
-void unit_collect_ranges(struct unit_context *context, Dwarf_Die *die, uint32_t owner,
-			 GArray *ranges)
+void unit_collect_ranges(const struct unit *unit, struct unit_context *context, Dwarf_Die *die,
+			 uint32_t owner, GArray *ranges)
 {
 	Dwarf_Addr base, start, end;
 	ptrdiff_t next = 0;
 
-	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
+	while ((next = unit->split ? split_unit_ranges(unit->split, die, next, &base, &start, &end)
+				   : dwarf_ranges(die, next, &base, &start, &end)) > 0) {
 		struct owned_range range = {start, end, owner};
 
 		if (context->ranges_left == 0) {
@@ -64,7 +65,7 @@ static uint32_t add_scope(struct walk *walk, Dwarf_Die *die, uint32_t parent)
 	struct scope scope = {.die = *die, .parent = parent, .depth = 1};
 	guint range_count = walk->ranges->len;
 
-	unit_collect_ranges(walk->context, die, walk->scopes->len, walk->ranges);
+	unit_collect_ranges(walk->unit, walk->context, die, walk->scopes->len, walk->ranges);
 	if (parent != NO_OWNER)
 		scope.depth += scope_at(walk->scopes, parent)->depth;
 	else if (walk->ranges->len == range_count)
@@ -101,6 +102,11 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, 
 		note_damage(walk->context);
 }
 
+static Dwarf_Die *root_of(struct unit *unit)
+{
+	return unit->split ? &unit->split->die : &unit->die;
+}
+
 static void read_once(struct unit *unit, struct unit_context *context)
 {
 	if (unit->scopes)
@@ -108,18 +114,16 @@ static void read_once(struct unit *unit, struct unit_context *context)
 
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) ranges = array_new(struct owned_range);
-	struct walk walk = {context, array_new(struct scope), ranges, 0};
+	struct walk walk = {unit, context, array_new(struct scope), ranges, 0};
 	uint8_t type = 0;
 
-	unit->tree = unit->die;
 	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
-	if (type == DW_UT_skeleton &&
-	    !find_split_unit(&unit->die, context->directory, &unit->tree, &error)) {
+	if (type == DW_UT_skeleton)
+		unit->split = split_unit_find(&context->split_sources, &unit->die, &error);
+	if (error)
 		note_fault(context, error->message);
-		unit->tree = (Dwarf_Die){0};
-	} else {
-		walk_children(&walk, &unit->tree, NO_OWNER, 0);
-	}
+	else
+		walk_children(&walk, root_of(unit), NO_OWNER, 0);
 	unit->scopes = walk.scopes;
 	unit->scope_map = range_map_new(ranges, LAST_RANGE_WINS);
 	unit->paths = g_hash_table_new(NULL, NULL);
@@ -133,7 +137,7 @@ static const char *whole_path(struct unit *unit, struct unit_context *context, c
 	char *path = g_hash_table_lookup(unit->paths, name);
 
 	if (!path) {
-		const char *directory = attribute_text(&unit->die, DW_AT_comp_dir);
+		const char *directory = attribute_own_text(&unit->die, DW_AT_comp_dir);
 		/* libdw has joined a relative build directory to the names that lie in it. */
 		g_autofree char *joined = directory && g_path_is_absolute(directory)
 						  ? g_build_filename(directory, name, NULL)
@@ -222,7 +226,7 @@ size_t unit_frames(struct unit *unit, struct unit_context *context, uint64_t add
 const char *unit_text(struct unit *unit, struct unit_context *context, unsigned attribute)
 {
 	read_once(unit, context);
-	return (unit->tree.cu ? attribute_text(&unit->tree, attribute) : NULL) ?: "";
+	return attribute_own_text(root_of(unit), attribute) ?: "";
 }
 
 bool unit_is_external(struct unit *unit, struct unit_context *context, uint64_t address)
@@ -240,6 +244,7 @@ bool unit_is_external(struct unit *unit, struct unit_context *context, uint64_t 
 
 void unit_done(struct unit *unit)
 {
+	g_clear_pointer(&unit->split, split_unit_free);
 	g_clear_pointer(&unit->scopes, g_array_unref);
 	g_clear_pointer(&unit->scope_map, g_array_unref);
 	g_clear_pointer(&unit->paths, g_hash_table_unref);

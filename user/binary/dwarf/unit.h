@@ -5,27 +5,28 @@
 
 #include "binary/dwarf/range_map.h"
 #include "binary/dwarf/source_frame.h"
+#include "binary/dwarf/split_unit.h"
 
 /* What the units of one binary share. */
 struct unit_context {
 	uint64_t code_start, code_end;
 	uint64_t ranges_left; /* Entries can share a list of ranges, so size alone is no bound. */
-	char *directory;      /* Of the file that holds the DWARF. */
+	struct split_sources split_sources;
 	GStringChunk *paths;
 	char *fault;
 };
 
 struct unit {
-	Dwarf_Die die;	/* Has the lines, and in split DWARF little else. */
-	Dwarf_Die tree; /* Has the functions. */
-	GArray *scopes; /* NULL until the unit is read. */
+	Dwarf_Die die;		  /* Has the lines, and in split DWARF little else. */
+	struct split_unit *split; /* Then this has the functions. */
+	GArray *scopes;		  /* NULL until the unit is read. */
 	GArray *scope_map;
 	GHashTable *paths; /* From a file's name in the line table to its whole path. */
 };
 
 /* Appends a struct owned_range for each range of the entry that lies in the binary's code. */
-void unit_collect_ranges(struct unit_context *context, Dwarf_Die *die, uint32_t owner,
-			 GArray *ranges);
+void unit_collect_ranges(const struct unit *unit, struct unit_context *context, Dwarf_Die *die,
+			 uint32_t owner, GArray *ranges);
 
 /* Fills in up to MAX_SCOPE_DEPTH frames, as debug_info_frames() describes. */
 size_t unit_frames(struct unit *unit, struct unit_context *context, uint64_t address,

@@ -2,8 +2,9 @@
 
 #include <dwarf.h>
 
+#include "binary/dwarf/view.h"
 #include "binary/frames.h"
-#include "binary/sections.h"
+#include "binary/go/table.h"
 
 #define WORD 8
 
@@ -84,7 +85,26 @@ struct builder {
 	GArray *rows, *frames;
 	uint64_t base;
 	Dwarf_CFI *tables[2];
+	const struct go_table *go_table;
 };
+
+/* What Go's linker would have written into .debug_frame, had it not been told to strip. */
+static bool go_rule_at(const struct go_table *table, uint64_t address, uint64_t *end,
+		       struct frame_rule *rule)
+{
+	struct go_function function;
+	struct go_run run;
+
+	if (!table || !go_function_at(table, address, &function) ||
+	    !go_run_at(table, &function, function.stack_depths, address, &run))
+		return false;
+	*end = MIN(*end, run.end);
+	rule->frame_words = in_words((uint64_t)run.value + WORD, MAX_FRAME_WORDS);
+	rule->kind = rule->frame_words ? FRAME_ABOVE_SP : FRAME_UNKNOWN;
+	if (function.is_outermost)
+		*rule = (struct frame_rule){.kind = FRAME_OUTERMOST};
+	return true;
+}
 
 /* Also says where the rule ends. */
 static struct frame_rule rule_at(const struct builder *builder, const struct function *function,
@@ -105,6 +125,10 @@ static struct frame_rule rule_at(const struct builder *builder, const struct fun
 		*end = MIN(*end, rule_end);
 		return translate(frame);
 	}
+
+	struct frame_rule rule = {0};
+	if (go_rule_at(builder->go_table, address, end, &rule))
+		return rule;
 
 	/* Rules may start again further on, as they do for the child in clone(). */
 	GArray *frames = builder->frames;
@@ -147,22 +171,16 @@ static void add_function(const struct builder *builder, const struct function *f
 	add_row(builder, (struct unwind_row){.address = address - builder->base});
 }
 
-/* Go's rules are only there. Opening DWARF unpacks all of it, so that is not done lightly. */
-static Dwarf *open_debug_frames(struct binary *binary)
-{
-	Elf *elf = binary_debug_elf(binary);
-
-	return section_named(elf, ".debug_frame", NULL) || section_named(elf, ".zdebug_frame", NULL)
-		       ? dwarf_begin_elf(elf, DWARF_C_READ, NULL)
-		       : NULL;
-}
-
 GArray *binary_unwind_rows(struct binary *binary, function_marker *mark, void *data)
 {
-	Dwarf *dwarf = open_debug_frames(binary);
+	struct binary *holder = binary_debug_file(binary) ?: binary;
+	owned(dwarf_view) view = dwarf_view_read(binary_fd(holder), binary_elf(holder),
+						 SECTIONS_OF_FRAMES, "", NULL);
+	Dwarf *dwarf = view ? dwarf_view_begin(view, holder) : NULL;
 	struct builder builder = {.rows = array_new(struct unwind_row),
 				  .frames = binary_frames(binary),
-				  .tables = {binary_frame_rules(binary), dwarf_getcfi(dwarf)}};
+				  .tables = {binary_frame_rules(binary), dwarf_getcfi(dwarf)},
+				  .go_table = binary_go_table(binary)};
 	uint64_t end;
 
 	binary_code_range(binary, &builder.base, &end);
@@ -174,6 +192,5 @@ GArray *binary_unwind_rows(struct binary *binary, function_marker *mark, void *d
 		    function->address - builder.base + function->size < INT32_MAX)
 			add_function(&builder, function, mark ? mark(function, data) : unmarked);
 	}
-	dwarf_end(dwarf);
 	return builder.rows;
 }

@@ -87,9 +87,11 @@ uint32_t window_module(struct window *window, struct image *image)
 	if (image == window->last_image)
 		return window->last_module;
 
-	const struct module *module = profile_add_module(window->profile, image->id, image->path);
+	struct module *module = profile_add_module(window->profile, image->id, image->path);
 	if (!module)
 		return 0;
+	if (image->binary)
+		profile_set_loaded_hash(window->profile, module, binary_loaded_hash(image->binary));
 	if (module->number > window->images->len)
 		g_ptr_array_add(window->images, image_ref(image));
 	/* Only an image that the window holds is sure to outlive this memory of it. */

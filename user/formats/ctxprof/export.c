@@ -1,5 +1,4 @@
 /* The formats that are made of a profile's call trees. */
-#include "base/log.h"
 #include "formats/ctxprof/entry_counts.h"
 #include "formats/ctxprof/ir_counters.h"
 #include "formats/ctxprof/workload.h"
@@ -8,6 +7,7 @@
 
 static char **root_globs, **path_rules;
 static char *map_directory;
+static gboolean is_for_imports;
 
 #define ROOT_OPTION                                                                                \
 	{                                                                                          \
@@ -21,16 +21,26 @@ static const GOptionEntry ctxprof_options[] = {
 	ROOT_OPTION,
 	{"ir-map", 0, 0, G_OPTION_ARG_FILENAME, &map_directory,
 	 "The sources as .ll files, which give the compiler's counters and call sites", "DIR"},
+	{"imports-only", 0, 0, G_OPTION_ARG_NONE, &is_for_imports,
+	 "Need no map, and write a file that is fit only for a --thinlto-index-only link", NULL},
 	{"path-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &path_rules,
-	 "Without a map: respell the start of source paths as the compiler will get them",
+	 "With --imports-only: respell the start of source paths as the compiler gets them",
 	 "OLD=NEW"},
 	G_OPTION_ENTRY_NULL,
 };
 
 static const GOptionEntry workload_options[] = {ROOT_OPTION, G_OPTION_ENTRY_NULL};
 
-static bool check_path_rules(GError **error)
+static bool check_options(GError **error)
 {
+	if (!map_directory && !is_for_imports)
+		return fail_usage(error,
+				  "without an IR map clang would make junk weights from this; give "
+				  "--ir-map, or --imports-only for a file that only chooses "
+				  "ThinLTO's imports");
+	if (map_directory && is_for_imports)
+		return fail_usage(error, "a profile with an IR map chooses imports too; leave out "
+					 "--imports-only");
 	if (path_rules && map_directory)
 		return fail_usage(error,
 				  "an IR map has the right paths already; leave out --path-map");
@@ -43,7 +53,7 @@ static bool check_path_rules(GError **error)
 
 static bool write_ctxprof(const struct export_job *job, GString *out, GError **error)
 {
-	if (!check_path_rules(error))
+	if (!check_options(error))
 		return false;
 
 	owned(activations) activations = activations_new(job->flow, root_globs, error);
@@ -56,11 +66,6 @@ static bool write_ctxprof(const struct export_job *job, GString *out, GError **e
 	else if (!forest_add_ir_counters(forest, activations, map_directory, error))
 		return false;
 	forest_write(forest, out);
-	if (!map_directory)
-		log_warning(
-			"without --ir-map this has entry counts only: it is safe to read, and for "
-			"the imports of a --thinlto-index-only link, but compiling with "
-			"-use-ctx-profile would give junk weights");
 	return true;
 }
 

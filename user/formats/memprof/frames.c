@@ -42,7 +42,7 @@ static void rename_structors(char *symbol)
 
 static uint64_t function_guid(struct memprof_frames *frames, const char *symbol, bool is_gcc)
 {
-	g_autofree char *name = g_strndup(symbol, llvm_name_length(symbol));
+	g_autofree char *name = g_strndup(symbol, llvm_unsplit_name_length(symbol));
 
 	if (is_gcc)
 		rename_structors(name);

@@ -10,16 +10,18 @@
 #include "formats/samples/checks.h"
 
 #define LINE_OFFSET_MASK 0xffff
+#define LAST_GCC 99
 #define NOTEWORTHY_UNPLACED_SHARE 0.1
 
 struct builder {
 	struct flow *flow;
 	struct debug_info *info;
 	struct sample_tree *tree;
-	enum sample_dialect dialect;
+	unsigned for_gcc;
 	GHashTable *names;	   /* From a name in the binary, by its address, to the tree's. */
 	double executed, unplaced; /* Instructions. */
-	bool is_clang_code;	   /* The function at hand. */
+	unsigned built_by_gcc;	   /* The version that built the function at hand, or 0. */
+	GHashTable *copy_counts;   /* From a line and a copy_id, as GBytes, to the count. */
 };
 
 /* Where an instruction belongs. */
@@ -27,26 +29,42 @@ struct position {
 	struct sample_function *functions[MAX_SCOPE_DEPTH];
 	size_t depth;
 	struct sample_line *line;
-	uint32_t copies; /* How many of the source's executions each of its own stands for. */
+	struct discriminator discriminator;
 };
 
-static struct sample_place place_of(const struct builder *builder, const struct source_frame *frame,
-				    uint32_t *copies)
+static struct discriminator unpack(const struct builder *builder, uint32_t packed)
 {
-	/* GCC's discriminators are plain numbers, which mean nothing to a later build. */
-	struct discriminator unpacked =
-		discriminator_unpack(builder->is_clang_code ? frame->discriminator : 0);
+	if (!builder->built_by_gcc)
+		return discriminator_unpack(packed);
+	return builder->built_by_gcc >= FIRST_GCC_WITH_AFDO_3
+		       ? discriminator_unpack_gcc(packed)
+		       : (struct discriminator){packed, 1, 0};
+}
 
-	*copies = unpacked.copies;
+/* One compiler's mean nothing to another, and those of an old GCC nothing to its next build. */
+static bool keeps_discriminators(const struct builder *builder)
+{
+	return builder->for_gcc ? MIN(builder->for_gcc, builder->built_by_gcc) >=
+					  FIRST_GCC_WITH_DISCRIMINATORS
+				: !builder->built_by_gcc;
+}
+
+static struct sample_place place_of(const struct builder *builder, const struct source_frame *frame,
+				    struct discriminator *unpacked)
+{
+	*unpacked = unpack(builder, frame->discriminator);
 	return (struct sample_place){
 		.offset = (frame->line - frame->function_line) & LINE_OFFSET_MASK,
-		.discriminator = builder->dialect == SAMPLES_FOR_LLVM ? unpacked.base : 0,
+		.discriminator = keeps_discriminators(builder) ? unpacked->base : 0,
 	};
 }
 
-static size_t name_length(const char *name, enum sample_dialect dialect)
+/* Before version 16, GCC ends each name at its first dot. */
+static size_t name_length(const char *name, unsigned for_gcc)
 {
-	return dialect == SAMPLES_FOR_GCC ? strcspn(name, ".") : llvm_name_length(name);
+	if (!for_gcc)
+		return llvm_unsplit_name_length(name);
+	return for_gcc < FIRST_GCC_WITH_AFDO_3 ? strcspn(name, ".") : llvm_name_length(name);
 }
 
 static const char *tree_name(struct builder *builder, const char *name)
@@ -54,7 +72,7 @@ static const char *tree_name(struct builder *builder, const char *name)
 	char *known = g_hash_table_lookup(builder->names, name);
 
 	if (!known) {
-		g_autofree char *stem = g_strndup(name, name_length(name, builder->dialect));
+		g_autofree char *stem = g_strndup(name, name_length(name, builder->for_gcc));
 
 		known = g_string_chunk_insert_const(builder->tree->names, *stem ? stem : "_");
 		g_hash_table_insert(builder->names, (char *)name, known);
@@ -85,7 +103,7 @@ static bool find_position(struct builder *builder, const struct function *functi
 		sample_tree_function(builder->tree, outer_name(builder, frames, function));
 
 	for (size_t i = 0; i < position->depth; i++) {
-		struct sample_place place = place_of(builder, &frames[i], &position->copies);
+		struct sample_place place = place_of(builder, &frames[i], &position->discriminator);
 
 		position->functions[i] = inner;
 		if (i + 1 < position->depth)
@@ -104,6 +122,27 @@ static uint64_t saturating_multiply(uint64_t a, uint64_t b)
 	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
+/* Instructions of one copy of a line run together, and copies, as of an unrolled loop, by turns. */
+static void count_line(struct builder *builder, const struct position *position, uint64_t count)
+{
+	struct sample_line *line = position->line;
+
+	count = saturating_multiply(count, position->discriminator.copies);
+	if (builder->built_by_gcc < FIRST_GCC_WITH_AFDO_3) {
+		line->count = MAX(line->count, count);
+		return;
+	}
+
+	const uint64_t copy[] = {(uintptr_t)line, position->discriminator.copy_id};
+	g_autoptr(GBytes) key = g_bytes_new(copy, sizeof(copy));
+	uint64_t known = GPOINTER_TO_SIZE(g_hash_table_lookup(builder->copy_counts, key));
+
+	if (count <= known)
+		return;
+	add_to(&line->count, count - known);
+	g_hash_table_insert(builder->copy_counts, g_steal_pointer(&key), GSIZE_TO_POINTER(count));
+}
+
 static void add_instruction(struct builder *builder, const struct function *function,
 			    const struct instruction *instruction, uint64_t count)
 {
@@ -114,8 +153,7 @@ static void add_instruction(struct builder *builder, const struct function *func
 		builder->unplaced += count;
 		return;
 	}
-	position.line->count =
-		MAX(position.line->count, saturating_multiply(count, position.copies));
+	count_line(builder, &position, count);
 	for (size_t i = 0; i < position.depth; i++)
 		position.functions[i]->total =
 			saturating_add(position.functions[i]->total,
@@ -126,7 +164,7 @@ static void add_instruction(struct builder *builder, const struct function *func
 static bool is_source_function(const struct function *function)
 {
 	return !function->is_cold_part && !function->is_plt_stub &&
-	       !strstr(function->name, ".part.");
+	       !strstr(function->name, ".part.") && !llvm_is_coroutine_part(function->name);
 }
 
 /* NULL if the call enters no function whose name is known. */
@@ -151,6 +189,34 @@ static const char *callee_name(struct builder *builder, const struct flow_call *
 	return callee->is_unnamed ? NULL : tree_name(builder, callee->name);
 }
 
+/* From a producer such as "GNU C17 12.2.0 -O2", or "GNU GIMPLE 12.2.0" after LTO; else 0. */
+static unsigned gcc_version_at(struct debug_info *info, uint64_t address)
+{
+	const char *producer = debug_info_producer(info, address);
+	const char *version =
+		g_str_has_prefix(producer, "GNU ") && !g_str_has_prefix(producer, "GNU AS ")
+			? strchr(producer + strlen("GNU "), ' ')
+			: NULL;
+
+	return version ? MIN(g_ascii_strtoull(version, NULL, 10), LAST_GCC) : 0;
+}
+
+unsigned sample_gcc_version(struct flow *flow)
+{
+	owned(debug_info) info = debug_info_open(flow_binary(flow), NULL);
+	unsigned functions[LAST_GCC + 1] = {0}, most = 0;
+
+	if (!info)
+		return 0;
+	pointers_for_each(const struct function, function, flow_functions(flow)) {
+		unsigned version = gcc_version_at(info, function->address);
+
+		if (version && ++functions[version] > functions[most])
+			most = version;
+	}
+	return most;
+}
+
 static void add_function(struct builder *builder, const struct function *function)
 {
 	owned(function_flow) counts = function_flow_new(builder->flow, function);
@@ -159,8 +225,7 @@ static void add_function(struct builder *builder, const struct function *functio
 	GArray *instructions = counts->cfg->instructions;
 	struct position position;
 
-	builder->is_clang_code =
-		!g_str_has_prefix(debug_info_producer(builder->info, function->address), "GNU ");
+	builder->built_by_gcc = gcc_version_at(builder->info, function->address);
 	/* Those that did not run too: to a compiler, a missing line is unknown and not cold. */
 	for (guint i = 0; i < instructions->len; i++)
 		add_instruction(builder, function,
@@ -207,8 +272,7 @@ static bool check_outcome(const struct builder *builder, GError **error)
 	return true;
 }
 
-struct sample_tree *sample_tree_build(struct flow *flow, enum sample_dialect dialect,
-				      GError **error)
+struct sample_tree *sample_tree_build(struct flow *flow, unsigned for_gcc, GError **error)
 {
 	if (!flow_require_blocks(flow, error) ||
 	    !sample_require_plain_discriminators(flow_binary(flow), error))
@@ -217,7 +281,10 @@ struct sample_tree *sample_tree_build(struct flow *flow, enum sample_dialect dia
 	owned(debug_info) info = debug_info_open(flow_binary(flow), error);
 	owned(sample_tree) tree = sample_tree_new();
 	g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
-	struct builder builder = {flow, info, tree, dialect, .names = names};
+	g_autoptr(GHashTable) copy_counts = g_hash_table_new_full(
+		g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+	struct builder builder = {flow,	   info,	   tree,
+				  for_gcc, .names = names, .copy_counts = copy_counts};
 	GPtrArray *functions = flow_functions(flow);
 
 	if (!info)

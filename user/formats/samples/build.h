@@ -4,11 +4,15 @@
 #include "flow/flow.h"
 #include "formats/samples/tree.h"
 
-enum sample_dialect {
-	SAMPLES_FOR_LLVM,
-	SAMPLES_FOR_GCC, /* No discriminators, and names end at their first dot. */
-};
+/* Versions of GCC. */
+#define FIRST_GCC_WITH_DISCRIMINATORS 13
+#define FIRST_GCC_WITH_AFDO_3 16
+
+/* In place of a version of GCC. */
+#define SAMPLES_FOR_LLVM 0
 
 /* Refuses a flow without blocks, and a binary whose debug info would mislead the compiler. */
-struct sample_tree *sample_tree_build(struct flow *flow, enum sample_dialect dialect,
-				      GError **error);
+struct sample_tree *sample_tree_build(struct flow *flow, unsigned for_gcc, GError **error);
+
+/* The version of GCC that built the most functions that ran; 0 if none did. */
+unsigned sample_gcc_version(struct flow *flow);

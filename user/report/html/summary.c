@@ -12,11 +12,14 @@
 static json_t *facts_json(const struct report *report)
 {
 	g_autoptr(GPtrArray) facts = summary_facts(report);
+	g_autofree char *hint = functions_naming_hint(report);
 	json_t *list = json_array();
 
 	for (unsigned i = 0; i < facts->len; i += 2)
 		json_array_append_new(list, json_pack("[s, o]", facts->pdata[i],
 						      printable_json(facts->pdata[i + 1])));
+	if (hint)
+		json_array_append_new(list, json_pack("[s, o]", "Names", printable_json(hint)));
 	return list;
 }
 

@@ -1,6 +1,7 @@
 /* What is hot. */
 #include "report/function.h"
 #include "report/section.h"
+#include "report/summary.h"
 
 static void add_row(struct grid *grid, const struct report *report, struct node *node)
 {
@@ -45,6 +46,28 @@ void functions_print_table(const struct report *report, const struct terminal *t
 			      "No function was seen to run. Was the target idle?");
 }
 
+static bool is_nameless(const struct node *node)
+{
+	return node_ran(node) && node->module && module_is_file(node->module) &&
+	       *node->module->path == '/' && (!node->symbol || node_has_flag(node, SYMBOL_UNNAMED));
+}
+
+char *functions_naming_hint(const struct report *report)
+{
+	for (size_t i = 0; i < report_rows(report, report->functions->len); i++) {
+		const struct node *node = report->functions->pdata[i];
+
+		if (is_nameless(node))
+			return g_strdup_printf(
+				"Names are missing, as %s is stripped. Give its unstripped copy "
+				"with "
+				"--binary, or the folder of its debug file with --debug-dir, or "
+				"install its debug package.",
+				module_name(node->module));
+	}
+	return NULL;
+}
+
 static void print(const struct report *report, const struct terminal *terminal)
 {
 	static const char *const orders[] = {[SORT_TIME] = "own time",
@@ -64,6 +87,10 @@ static void print(const struct report *report, const struct terminal *terminal)
 				 ? "; User and Kernel are shares of all CPU time"
 				 : "");
 	functions_print_table(report, terminal);
+
+	g_autofree char *hint = functions_naming_hint(report);
+	if (hint)
+		terminal_text(terminal, STYLE_WARM, "%s", hint);
 }
 
 /* The JSON of functions is streamed by report_print_json(). */

@@ -1,0 +1,57 @@
+/*
+ * The table by which Go's runtime, from version 1.18 on, prints a stack. No stripping removes it.
+ * It has each function's name, lines, inlined calls and depth of stack.
+ */
+#pragma once
+
+#include "base/byte_cursor.h"
+#include "binary/file.h"
+
+struct go_table {
+	struct binary *binary;
+	struct byte_cursor names, unit_files, file_names, runs, functions;
+	uint32_t function_count;
+	uint64_t text;	      /* Where offsets of code count from, */
+	uint64_t inline_base; /* and those of inlined calls. 0 if that was not found. */
+	bool has_start_lines; /* Go 1.20 added them. */
+};
+
+struct go_function {
+	uint64_t address, limit; /* The limit is after any padding. */
+	const char *name;
+	/* Each is the place of a list of runs, or 0. */
+	uint32_t stack_depths, files, lines, inlined_calls;
+	uint32_t first_file, start_line;
+	uint32_t inline_offset;
+	bool is_outermost;
+};
+
+/* Code for which a value holds. */
+struct go_run {
+	uint64_t end;
+	int32_t value;
+};
+
+struct go_inlined_call {
+	const char *name;
+	uint32_t start_line;
+	uint64_t site; /* An instruction that has the place of the call. */
+};
+
+/* The binary keeps it. NULL for one without Go code. */
+const struct go_table *binary_go_table(struct binary *binary);
+
+bool go_function_read(const struct go_table *table, uint32_t index, struct go_function *function);
+bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *function);
+uint64_t go_function_size(const struct go_table *table, const struct go_function *function);
+
+/* In one of the function's lists. False if that ends first; `run` is then its last. */
+bool go_run_at(const struct go_table *table, const struct go_function *function, uint32_t list,
+	       uint64_t address, struct go_run *run);
+
+/* The innermost one that covers the address. */
+bool go_inlined_call_at(const struct go_table *table, const struct go_function *function,
+			uint64_t address, struct go_inlined_call *call);
+
+/* The string at that offset of `names` or `file_names`, or NULL. */
+const char *go_text(const struct byte_cursor *strings, uint32_t offset);
