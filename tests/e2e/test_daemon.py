@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from bench.cache import debian_package
-from harness import (bpfprof, profile_rows, puppet, refusal, report, require, require_root, run,
+from harness import (PROGRAMS, bpfprof, profile_rows, puppet, refusal, report, require, require_root, run,
                      started, tool, wait_until)
 from service import Clock, Service, build_id
 
@@ -106,6 +106,30 @@ def test_a_stripped_program_is_optimized_and_exported_after_it_is_gone(service, 
     bpfprof("optimize", *chosen, "-o", tmp_path / "fast")
     with puppet(tmp_path / "fast") as faster:
         assert faster.do("call 3") == "3"
+
+
+@pytest.mark.parametrize("packing", ["dwz", "dwp"])
+def test_the_debug_files_of_a_library_are_kept(service, tmp_path, packing):
+    library, debug = service.programs / "libpuppet.so", service.programs / "symbols"
+    # With dwp it has no build id either.
+    flags = ["-gdwarf-4", "-gsplit-dwarf", "-Wl,--build-id=none"] * (packing == "dwp")
+    run("gcc", "-O2", "-g", *flags, "-shared", "-fPIC", "-pthread", PROGRAMS / "puppet.c",
+        "-o", library, cwd=service.programs)
+    if packing == "dwz":
+        run(tool("dwz"), "-m", service.programs / "shared", library,
+            shutil.copy(library, tmp_path / "other"))
+    else:
+        run("dwp", "-e", library, cwd=service.programs)
+    run("objcopy", "--only-keep-debug", library, debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", library)
+    run("gcc", library, "-o", service.programs / "app")
+    with puppet(service.programs / "app") as target, service.running():
+        target.do("burn 300")
+    shutil.rmtree(service.programs)
+
+    exported = bpfprof("export", "--store", service.store, "--unit", "app", "--module", "libpup*",
+                       "--format", "llvm-sample", "-o", "-").stdout
+    assert re.search(r"^hot:[1-9]", exported, re.MULTILINE)
 
 
 def test_workers_are_followed_and_an_exec_is_sampled_once_under_its_own_build(service, app, build):

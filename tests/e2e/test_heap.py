@@ -1,6 +1,7 @@
 """--heap against a program whose allocations are known, with each allocator."""
 
 import os
+import re
 import signal
 from collections import Counter, defaultdict
 
@@ -56,6 +57,22 @@ def test_every_way_to_allocate(build, profile, allocator):
     assert {chains[row[1]][0] for row in rows.tables["heap_sites"]} <= {"_start", "?"}
     assert sorted(row[2:] for row in rows.tables["heap_cpus"]
                   if chains[row[1]][-1] == "migrating") == [[0, 1, 0], [1, 0, 1]]
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
+def test_musl_which_has_no_unwind_tables(build, profile, flags):
+    program = build("c_allocations.c", *flags, compiler="musl-gcc")
+    rows, _ = capture(profile, program, ["--exact"])
+    assert not rows.tables["losses"]["heap_events"]
+    assert [report(profile)["heap"][key] for key in ("exact", "blocks", "live_blocks")] == [
+        True, 550, 51]
+
+    folded = bpfprof("export", profile, "--format", "folded", "-o", "-").stdout
+    stacks = [line.rpartition(" ") for line in folded.splitlines()]
+    assert "unknown callers" not in folded
+    found = {re.search(r"\bby_\w+", stack)[0]: int(size) for stack, _, size in stacks}
+    assert found == {"by_strdup": 50 * 8, "by_realloc": sum(100 * i * i for i in range(51)),
+                     **{name: 50 * size for name, size in SIZES.items() if "new" not in name}}
 
 
 @pytest.mark.parametrize("flags", [[], ["-fno-plt"]], ids=str)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "binary/frames.h"
-#include "binary/go/table.h"
+#include "binary/go_table.h"
 #include "binary/instruction.h"
 #include "binary/relocations.h"
 #include "binary/section_content.h"
@@ -347,12 +347,7 @@ GArray *binary_functions(struct binary *binary)
 
 const struct function *binary_function_at(struct binary *binary, uint64_t address)
 {
-	GArray *functions = binary_functions(binary);
-	size_t rank = array_rank(functions, address);
-	const struct function *function =
-		rank ? &g_array_index(functions, struct function, rank - 1) : NULL;
-
-	return function && function_covers(function, address) ? function : NULL;
+	return function_among(binary_functions(binary), address);
 }
 
 void binary_visit_names(struct binary *binary, name_visitor *visit, void *data)

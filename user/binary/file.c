@@ -134,6 +134,8 @@ void binary_free(struct binary *binary)
 		binary->aliases,
 		binary->frames,
 		binary->empty_frames,
+		binary->traced_rules,
+		binary->traced_functions,
 		binary->inner_symbols,
 		binary->relative_relocations,
 		binary->linked_slots,

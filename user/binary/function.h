@@ -1,8 +1,7 @@
 /* One function of a binary. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/array.h"
 
 /* Aliases and folded functions are one function. No two overlap. */
 struct function {
@@ -18,4 +17,20 @@ struct function {
 static inline bool function_covers(const struct function *function, uint64_t address)
 {
 	return address - function->address < function->size;
+}
+
+/* In an array of functions by address, the one that covers the address; or NULL. */
+static inline const struct function *function_among(GArray *functions, uint64_t address)
+{
+	size_t rank = array_rank(functions, address);
+	const struct function *function =
+		rank ? &g_array_index(functions, struct function, rank - 1) : NULL;
+
+	return function && function_covers(function, address) ? function : NULL;
+}
+
+/* V8's builtins are generated code, with frame pointers, though they come in a file. */
+static inline bool is_generated_function(const struct function *function)
+{
+	return g_str_has_prefix(function->name, "Builtins_");
 }

@@ -36,6 +36,7 @@ struct binary {
 	GHashTable *functions_by_name;
 	GArray *frames;
 	GArray *empty_frames; /* Their addresses, sorted. */
+	GArray *traced_rules, *traced_functions;
 	Dwarf_CFI *frame_rules;
 	bool tried_frame_rules;
 	GArray *relative_relocations, *linked_slots;

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "binary/debug_file.h"
+#include "binary/dwarf/debug_parts.h"
 #include "service/window_file.h"
 #include "target/image.h"
 
@@ -64,14 +64,14 @@ static bool check_room(int folder, uint64_t size, GError **error)
 	       fail(error, "its %s would take over half of the free space", format_size(size).text);
 }
 
-static bool copy(const struct binary *binary, int folder, const char *name, GError **error)
+static bool copy(int fd, int folder, const char *name, GError **error)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", folder, name);
 
 	if (access(path, F_OK) == 0)
 		return true;
 
-	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(binary_fd(binary), FALSE, error);
+	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, error);
 	/* Unlike base/output.h, this follows no link that the folder's owner may put there. */
 	return file && check_room(folder, g_mapped_file_get_length(file), error) &&
 	       g_file_set_contents_full(path, g_mapped_file_get_contents(file),
@@ -79,13 +79,25 @@ static bool copy(const struct binary *binary, int folder, const char *name, GErr
 					G_FILE_SET_CONTENTS_CONSISTENT, DEFFILEMODE, error);
 }
 
-static bool keep(const struct image *image, bool is_main, int folder, GError **error)
-{
-	struct binary *debug_file = is_main ? binary_debug_file(image->binary) : NULL;
-	g_autofree char *debug_name = g_strconcat(image->id, DEBUG_SUFFIX, NULL);
+struct copying {
+	int folder;
+	GError **error;
+};
 
-	return copy(image->binary, folder, image->id, error) &&
-	       (!debug_file || copy(debug_file, folder, debug_name, error));
+static void copy_debug_part(const char *name, int fd, const char *path G_GNUC_UNUSED, void *data)
+{
+	const struct copying *copying = data;
+
+	if (!*copying->error)
+		copy(fd, copying->folder, name, copying->error);
+}
+
+static bool keep(const struct image *image, int folder, GError **error)
+{
+	if (copy(binary_fd(image->binary), folder, image->id, error))
+		binary_visit_debug_parts(image->binary, copy_debug_part,
+					 &(struct copying){folder, error});
+	return !*error;
 }
 
 void kept_binaries_write(const struct profile *profile, GPtrArray *images, const char *path)
@@ -106,7 +118,7 @@ void kept_binaries_write(const struct profile *profile, GPtrArray *images, const
 		    (!module->is_main && module->symbols->len == 0) || image_has_changed(image))
 			continue;
 		if ((folder < 0 && (folder = open_folder(folder_path, &error)) < 0) ||
-		    !keep(image, module->is_main, folder, &error)) {
+		    !keep(image, folder, &error)) {
 			log_warning(
 				"cannot keep a copy of %s in %s: %s; exports will need --binary",
 				image->path, folder_path, error->message);

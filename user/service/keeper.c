@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "binary/dwarf/debug_parts.h"
 #include "profile/file.h"
 #include "service/retention.h"
 #include "service/store.h"
@@ -25,7 +26,8 @@ struct unwritten_window {
 enum worth {
 	WORTH_EXECUTABLE,
 	WORTH_LIBRARY,
-	WORTH_DEBUG_FILE
+	WORTH_DEBUG_FILE,
+	WORTH_LIBRARY_DEBUG_FILE
 };
 
 struct unwritten_binary {
@@ -124,24 +126,24 @@ void batch_add_window(struct batch *batch, const char *unit, const char *build_i
 	g_queue_push_tail(&batch->windows, unwritten);
 }
 
-static void add_file(struct batch *batch, const char *name, const struct binary *file,
+static void add_file(struct batch *batch, const char *name, int file, const char *path,
 		     enum worth worth)
 {
 	struct stat status;
 
-	if (g_hash_table_contains(batch->binaries, name) || fstat(binary_fd(file), &status) != 0)
+	if (g_hash_table_contains(batch->binaries, name) || fstat(file, &status) != 0)
 		return;
 
-	int fd = fcntl(binary_fd(file), F_DUPFD_CLOEXEC, 0);
+	int fd = fcntl(file, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0) {
-		log_error("cannot hold %s open for its copy: %m", binary_path(file));
+		log_error("cannot hold %s open for its copy: %m", path);
 		return;
 	}
 
 	struct unwritten_binary *binary = g_new(struct unwritten_binary, 1);
 	*binary = (struct unwritten_binary){
 		.name = g_strdup(name),
-		.path = g_strdup(binary_path(file)),
+		.path = g_strdup(path),
 		.fd = fd,
 		.worth = worth,
 		.size = status.st_size,
@@ -149,17 +151,27 @@ static void add_file(struct batch *batch, const char *name, const struct binary 
 	g_hash_table_replace(batch->binaries, binary->name, binary);
 }
 
+struct debug_parts {
+	struct batch *batch;
+	enum worth worth;
+};
+
+static void add_debug_part(const char *name, int fd, const char *path, void *data)
+{
+	const struct debug_parts *parts = data;
+
+	add_file(parts->batch, name, fd, path, parts->worth);
+}
+
 void batch_add_binary(struct batch *batch, const struct image *image, bool is_main)
 {
-	if (!image->binary)
-		return;
-	add_file(batch, image->id, image->binary, is_main ? WORTH_EXECUTABLE : WORTH_LIBRARY);
+	struct debug_parts parts = {batch, is_main ? WORTH_DEBUG_FILE : WORTH_LIBRARY_DEBUG_FILE};
 
-	struct binary *debug_file = is_main ? binary_debug_file(image->binary) : NULL;
-	g_autofree char *name = g_strconcat(image->id, DEBUG_SUFFIX, NULL);
-	/* Only a build id can show later that the copy belongs to the executable. */
-	if (debug_file && !g_str_has_prefix(image->id, "sha256-"))
-		add_file(batch, name, debug_file, WORTH_DEBUG_FILE);
+	if (!image->binary || g_hash_table_contains(batch->binaries, image->id))
+		return;
+	add_file(batch, image->id, binary_fd(image->binary), binary_path(image->binary),
+		 is_main ? WORTH_EXECUTABLE : WORTH_LIBRARY);
+	binary_visit_debug_parts(image->binary, add_debug_part, &parts);
 }
 
 static void apply_config(struct keeper *keeper, struct config *config)

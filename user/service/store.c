@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/output.h"
 #include "binary/binary.h"
+#include "binary/dwarf/debug_parts.h"
 
 #define FOLDER_MODE 0750
 #define FILE_MODE 0640
@@ -238,8 +239,7 @@ GPtrArray *store_all_files(const char *store, GError **error)
 /* NULL if the store gives no binary such a name. */
 static char *build_id_in(const char *name)
 {
-	size_t suffix = g_str_has_suffix(name, DEBUG_SUFFIX) ? strlen(DEBUG_SUFFIX) : 0;
-	g_autofree char *build_id = g_strndup(name, strlen(name) - suffix);
+	g_autofree char *build_id = g_strndup(name, copy_name_id_length(name));
 
 	return is_build_id(build_id) ? g_steal_pointer(&build_id) : NULL;
 }
@@ -312,10 +312,13 @@ static bool copy_file(int from, off_t size, const char *path)
 	return fsync(to) == 0;
 }
 
-static bool has_build_id(const char *path, const char *build_id)
+/* Some debug files have no id of their own. Those are matched unit by unit, or by checksum, later. */
+static bool is_of_build(const char *path, const char *build_id, bool is_debug_part)
 {
 	owned(binary) binary = binary_open(path, NULL);
 
+	if (is_debug_part && !(binary && binary_has_build_id(binary)))
+		return true;
 	return binary && strcmp(binary_id(binary), build_id) == 0;
 }
 
@@ -337,7 +340,7 @@ bool store_keep_binary(const char *store, const char *name, int fd, uint64_t siz
 
 	bool ok = make_folder(folder) && copy_file(fd, size, temporary);
 	/* A file that was overwritten in place is past saving, which is no fault of the store. */
-	if (ok && has_build_id(temporary, build_id))
+	if (ok && is_of_build(temporary, build_id, strcmp(name, build_id) != 0))
 		ok = utimensat(AT_FDCWD, temporary, times, 0) == 0 &&
 		     rename(temporary, path) == 0 && sync_folder(folder);
 	else if (ok)

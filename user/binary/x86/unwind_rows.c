@@ -4,7 +4,8 @@
 
 #include "binary/dwarf/view.h"
 #include "binary/frames.h"
-#include "binary/go/table.h"
+#include "binary/go_table.h"
+#include "binary/traced_code.h"
 
 #define WORD 8
 
@@ -82,7 +83,7 @@ static struct frame_rule translate(Dwarf_Frame *frame)
 }
 
 struct builder {
-	GArray *rows, *frames;
+	GArray *rows, *frames, *traced;
 	uint64_t base;
 	Dwarf_CFI *tables[2];
 	const struct go_table *go_table;
@@ -104,6 +105,20 @@ static bool go_rule_at(const struct go_table *table, uint64_t address, uint64_t 
 	if (function.is_outermost)
 		*rule = (struct frame_rule){.kind = FRAME_OUTERMOST};
 	return true;
+}
+
+static struct frame_rule traced_rule_at(GArray *rules, uint64_t address, uint64_t *end)
+{
+	size_t next = array_rank(rules, address);
+	const struct traced_rule *traced =
+		next ? &g_array_index(rules, struct traced_rule, next - 1) : NULL;
+
+	if (next < rules->len)
+		*end = MIN(*end, g_array_index(rules, struct traced_rule, next).address);
+	if (!traced || address >= traced->end)
+		return (struct frame_rule){.kind = FRAME_UNKNOWN};
+	*end = MIN(*end, traced->end);
+	return traced->rule;
 }
 
 /* Also says where the rule ends. */
@@ -135,7 +150,7 @@ static struct frame_rule rule_at(const struct builder *builder, const struct fun
 	size_t next = array_rank(frames, address);
 	if (next < frames->len)
 		*end = MIN(*end, g_array_index(frames, struct frame, next).address);
-	return (struct frame_rule){.kind = FRAME_UNKNOWN};
+	return traced_rule_at(builder->traced, address, end);
 }
 
 static void add_row(const struct builder *builder, struct unwind_row row)
@@ -155,20 +170,36 @@ static void add_function(const struct builder *builder, const struct function *f
 {
 	uint64_t address = function->address, end;
 
+	if (address < builder->base || address - builder->base + function->size >= INT32_MAX)
+		return;
 	for (; function_covers(function, address); address = end) {
 		struct unwind_row row = {address - builder->base,
 					 marks.whole_function - builder->base,
 					 rule_at(builder, function, address, &end)};
 
-		/* V8's builtins are generated code too, though they come in a file. */
 		if (row.rule.kind == FRAME_UNKNOWN && !marks.is_counted &&
-		    g_str_has_prefix(function->name, "Builtins_"))
+		    is_generated_function(function))
 			row.rule = RULE_OF_FRAME_POINTERS;
 		row.rule.is_counted = marks.is_counted;
 		row.rule.is_root = marks.is_root;
 		add_row(builder, row);
 	}
 	add_row(builder, (struct unwind_row){.address = address - builder->base});
+}
+
+/* Those from `*next` on that start before `limit`. */
+static void add_traced_functions(const struct builder *builder, GArray *functions, unsigned *next,
+				 uint64_t limit, bool is_marked)
+{
+	for (; *next < functions->len; ++*next) {
+		const struct function *function = &g_array_index(functions, struct function, *next);
+
+		if (function->address >= limit)
+			return;
+		add_function(builder, function,
+			     (struct function_marks){.whole_function = is_marked ? function->address
+										 : builder->base});
+	}
 }
 
 GArray *binary_unwind_rows(struct binary *binary, function_marker *mark, void *data)
@@ -179,8 +210,11 @@ GArray *binary_unwind_rows(struct binary *binary, function_marker *mark, void *d
 	Dwarf *dwarf = view ? dwarf_view_begin(view, holder) : NULL;
 	struct builder builder = {.rows = array_new(struct unwind_row),
 				  .frames = binary_frames(binary),
+				  .traced = binary_traced_rules(binary),
 				  .tables = {binary_frame_rules(binary), dwarf_getcfi(dwarf)},
 				  .go_table = binary_go_table(binary)};
+	GArray *traced = binary_traced_functions(binary);
+	unsigned next_traced = 0;
 	uint64_t end;
 
 	binary_code_range(binary, &builder.base, &end);
@@ -188,9 +222,9 @@ GArray *binary_unwind_rows(struct binary *binary, function_marker *mark, void *d
 	array_for_each(const struct function, function, binary_functions(binary)) {
 		const struct function_marks unmarked = {.whole_function = builder.base};
 
-		if (function->address >= builder.base &&
-		    function->address - builder.base + function->size < INT32_MAX)
-			add_function(&builder, function, mark ? mark(function, data) : unmarked);
+		add_traced_functions(&builder, traced, &next_traced, function->address, mark);
+		add_function(&builder, function, mark ? mark(function, data) : unmarked);
 	}
+	add_traced_functions(&builder, traced, &next_traced, UINT64_MAX, mark);
 	return builder.rows;
 }

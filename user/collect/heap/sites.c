@@ -6,6 +6,7 @@
 
 #include "binary/cfg.h"
 #include "binary/effects.h"
+#include "binary/traced_code.h"
 #include "collect/heap/allocators.h"
 
 /* Far more than any allocator has on its ways out. */
@@ -30,7 +31,7 @@ struct planner {
 
 static const struct cfg *graph_at(struct planner *planner, uint64_t address)
 {
-	const struct function *function = binary_function_at(planner->binary, address);
+	const struct function *function = binary_any_function_at(planner->binary, address);
 
 	if (function && !g_hash_table_contains(planner->graphs, function))
 		g_hash_table_insert(planner->graphs, (void *)function,
@@ -93,10 +94,12 @@ static void add_way_out(struct planner *planner, const struct run *run,
 }
 
 /* calloc likes to end in memset, and realloc in memcpy. Both return their first argument. */
-static bool returns_first_argument(struct planner *planner, const struct function *stub)
+static bool returns_first_argument(struct planner *planner, const struct function *target)
 {
-	const char *name = stub->name;
+	const char *name = target->name;
 
+	if (!target->is_plt_stub)
+		return g_strv_contains((const char *[]){"memset", "memcpy", "memmove", NULL}, name);
 	if (g_str_has_prefix(name, IFUNC_STUB_PREFIX)) {
 		const struct function *resolver = binary_function_at(
 			planner->binary,
@@ -116,20 +119,21 @@ static void queue(struct planner *planner, uint64_t address, const struct instru
 
 static void follow_jump(struct planner *planner, const struct instruction *jump)
 {
-	const struct function *target = binary_function_at(planner->binary, jump->target);
+	const struct function *target = binary_any_function_at(planner->binary, jump->target);
 	const struct function *behind = binary_function_behind(planner->binary, target);
 
 	if (!target || g_hash_table_contains(planner->allocators, behind) ||
 	    (target->address == jump->target && g_hash_table_contains(planner->allocators, target)))
 		return;
-	if (!target->is_plt_stub)
-		queue(planner, jump->target, jump, true);
-	else if (behind)
-		queue(planner, behind->address, NULL, false);
-	else if (jump->probe_cost != PROBE_NEVER && returns_first_argument(planner, target))
+	if (jump->probe_cost != PROBE_NEVER && target->address == jump->target &&
+	    returns_first_argument(planner, target))
 		add_result(planner, jump, true,
 			   (struct probe_operand){.base = FIRST_ARGUMENT,
 						  .index = OPERAND_NO_REGISTER});
+	else if (!target->is_plt_stub)
+		queue(planner, jump->target, jump, true);
+	else if (behind)
+		queue(planner, behind->address, NULL, false);
 }
 
 static void explore(struct planner *planner, struct run run)

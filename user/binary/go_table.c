@@ -1,4 +1,4 @@
-#include "binary/go/table.h"
+#include "binary/go_table.h"
 
 #include "binary/relocations.h"
 #include "binary/sections.h"

@@ -1,4 +1,4 @@
-#include "binary/go/sources.h"
+#include "binary/dwarf/go_sources.h"
 
 static struct source_frame place_of(const struct go_table *table,
 				    const struct go_function *function, uint64_t address)

@@ -1,0 +1,230 @@
+#include "binary/traced_code.h"
+
+#include "binary/frames.h"
+#include "binary/go_table.h"
+#include "binary/stack_state.h"
+#include "binary/state.h"
+
+struct path {
+	uint64_t address;
+	struct stack_state state;
+};
+
+/*
+ * The first path to reach an instruction decides its rule, so the sure ones go first. A call may
+ * never return, and an address that is taken may be of a label or of data.
+ */
+enum certainty {
+	SURE,
+	AFTER_CALL,
+	ADDRESS_TAKEN,
+	CERTAINTY_COUNT
+};
+
+struct tracer {
+	struct binary *binary;
+	GArray *paths[CERTAINTY_COUNT];
+	GHashTable *starts; /* From an address outside all functions to its certainty. */
+	uint8_t *visited;   /* A bit for each byte of the file. */
+	GArray *rules;
+};
+
+static bool has_table(struct binary *binary, uint64_t address)
+{
+	GArray *frames = binary_frames(binary);
+	size_t rank = array_rank(frames, address);
+	const struct frame *frame = rank ? &g_array_index(frames, struct frame, rank - 1) : NULL;
+
+	return frame && address - frame->address < frame->size;
+}
+
+static void add_path(struct tracer *tracer, enum certainty certainty, uint64_t address,
+		     struct stack_state state)
+{
+	g_array_append_val(tracer->paths[certainty], ((struct path){address, state}));
+}
+
+static void add_start(struct tracer *tracer, enum certainty certainty, uint64_t address)
+{
+	void *known;
+
+	if (!extent_at(tracer->binary->code_sections, address) ||
+	    binary_function_at(tracer->binary, address) ||
+	    (g_hash_table_lookup_extended(tracer->starts, GSIZE_TO_POINTER(address), NULL,
+					  &known) &&
+	     GPOINTER_TO_UINT(known) <= certainty))
+		return;
+	g_hash_table_insert(tracer->starts, GSIZE_TO_POINTER(address), GUINT_TO_POINTER(certainty));
+	add_path(tracer, certainty, address, STACK_AT_ENTRY);
+}
+
+static bool is_start(const struct tracer *tracer, uint64_t address)
+{
+	return g_hash_table_contains(tracer->starts, GSIZE_TO_POINTER(address)) ||
+	       array_find(binary_functions(tracer->binary), address);
+}
+
+/* False if it was visited before, or needs no visit. */
+static bool visit(struct tracer *tracer, uint64_t address)
+{
+	uint64_t offset;
+
+	if (!binary_address_to_offset(tracer->binary, address, &offset) ||
+	    tracer->visited[offset / 8] & 1 << offset % 8 || has_table(tracer->binary, address))
+		return false;
+	tracer->visited[offset / 8] |= 1 << offset % 8;
+	return true;
+}
+
+static void add_rule(GArray *rules, const struct instruction *instruction, struct frame_rule rule)
+{
+	struct traced_rule next = {instruction->address, instruction->address + instruction->length,
+				   rule};
+	struct traced_rule *last =
+		rules->len ? &g_array_index(rules, struct traced_rule, rules->len - 1) : NULL;
+
+	if (last && last->end == next.address && memcmp(&last->rule, &rule, sizeof(rule)) == 0)
+		last->end = next.end;
+	else
+		g_array_append_val(rules, next);
+}
+
+static void add_ways_on(struct tracer *tracer, const struct instruction *instruction,
+			struct stack_state state)
+{
+	if (instruction->transfer == TRANSFER_CALL)
+		add_start(tracer, SURE, instruction->target);
+	else if (instruction->data)
+		add_start(tracer, ADDRESS_TAKEN, instruction->data);
+	if (!instruction_is_direct_jump(instruction))
+		return;
+	if (state.depth == 0 && binary_function_at(tracer->binary, instruction->address))
+		add_start(tracer, SURE, instruction->target);
+	add_path(tracer, SURE, instruction->target, state);
+}
+
+static void follow(struct tracer *tracer, struct path path)
+{
+	struct instruction instruction;
+
+	while (visit(tracer, path.address) &&
+	       instruction_decode(tracer->binary, path.address, &instruction)) {
+		add_rule(tracer->rules, &instruction, stack_state_rule(&path.state));
+		add_ways_on(tracer, &instruction, path.state);
+		stack_state_step(&path.state, tracer->binary, &instruction);
+		path.address += instruction.length;
+		if (!instruction_runs_on(&instruction) || is_start(tracer, path.address))
+			return;
+		if (instruction_is_call(&instruction)) {
+			add_path(tracer, AFTER_CALL, path.address, path.state);
+			return;
+		}
+	}
+}
+
+static void add_known_start(void *address, void *certainty, void *tracer)
+{
+	add_path(tracer, GPOINTER_TO_UINT(certainty), GPOINTER_TO_SIZE(address), STACK_AT_ENTRY);
+}
+
+static void trace_once(struct tracer *tracer)
+{
+	g_autofree uint8_t *visited = g_malloc0(tracer->binary->file_size / 8 + 1);
+
+	tracer->visited = visited;
+	g_array_set_size(tracer->rules, 0);
+	g_hash_table_foreach(tracer->starts, add_known_start, tracer);
+	array_for_each(const struct function, function, binary_functions(tracer->binary)) {
+		if (!function->is_cold_part && !function->is_plt_stub &&
+		    !is_generated_function(function) &&
+		    !has_table(tracer->binary, function->address))
+			add_path(tracer, SURE, function->address, STACK_AT_ENTRY);
+	}
+	for (enum certainty certainty = SURE; certainty < CERTAINTY_COUNT;) {
+		GArray *paths = tracer->paths[certainty];
+
+		if (paths->len == 0) {
+			certainty++;
+			continue;
+		}
+
+		struct path path = g_array_index(paths, struct path, paths->len - 1);
+		g_array_set_size(paths, paths->len - 1);
+		follow(tracer, path);
+		certainty = SURE;
+	}
+	tracer->visited = NULL;
+}
+
+static void add_function(void *address, void *certainty G_GNUC_UNUSED, void *functions)
+{
+	const struct function function = {GPOINTER_TO_SIZE(address), .name = "",
+					  .is_unnamed = true};
+
+	g_array_append_val((GArray *)functions, function);
+}
+
+static void give_sizes(struct binary *binary, GArray *traced)
+{
+	GArray *known = binary_functions(binary);
+
+	g_array_sort(traced, compare_leading_keys);
+	for (unsigned i = 0; i < traced->len; i++) {
+		struct function *function = &g_array_index(traced, struct function, i);
+		const struct extent *code = extent_at(binary->code_sections, function->address);
+		size_t next = array_rank(known, function->address);
+		uint64_t end = code->address + code->size;
+
+		if (i + 1 < traced->len)
+			end = MIN(end, function[1].address);
+		if (next < known->len)
+			end = MIN(end, g_array_index(known, struct function, next).address);
+		function->size = end - function->address;
+	}
+}
+
+static void trace(struct binary *binary)
+{
+	if (binary->traced_rules)
+		return;
+	binary->traced_rules = array_new(struct traced_rule);
+	binary->traced_functions = array_new(struct function);
+	if (binary_go_table(binary))
+		return;
+
+	g_autoptr(GHashTable) starts = g_hash_table_new(NULL, NULL);
+	struct tracer tracer = {binary, .starts = starts, .rules = binary->traced_rules};
+	GElf_Ehdr header;
+
+	for (enum certainty i = SURE; i < CERTAINTY_COUNT; i++)
+		tracer.paths[i] = array_new(struct path);
+	if (gelf_getehdr(binary->elf, &header))
+		add_start(&tracer, SURE, header.e_entry);
+	trace_once(&tracer);
+	/* The first time, a call that never returns may have run on into a start not yet known. */
+	if (g_hash_table_size(starts) > 0)
+		trace_once(&tracer);
+	for (enum certainty i = SURE; i < CERTAINTY_COUNT; i++)
+		g_array_unref(tracer.paths[i]);
+	g_array_sort(binary->traced_rules, compare_leading_keys);
+	g_hash_table_foreach(starts, add_function, binary->traced_functions);
+	give_sizes(binary, binary->traced_functions);
+}
+
+GArray *binary_traced_rules(struct binary *binary)
+{
+	trace(binary);
+	return binary->traced_rules;
+}
+
+GArray *binary_traced_functions(struct binary *binary)
+{
+	trace(binary);
+	return binary->traced_functions;
+}
+
+const struct function *binary_any_function_at(struct binary *binary, uint64_t address)
+{
+	return binary_function_at(binary, address)
+		       ?: function_among(binary_traced_functions(binary), address);
+}
