@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 from bench.cache import debian_package
-from harness import (PROGRAMS, bpfprof, profile_rows, puppet, refusal, report, require, require_root, run,
-                     started, tool, wait_until)
+from harness import (PROGRAMS, bpfprof, profile_rows, puppet, refusal, report, require,
+                     require_root, run, started, tool, wait_until)
 from service import Clock, Service, build_id
 
 

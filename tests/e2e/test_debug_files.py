@@ -254,6 +254,13 @@ def test_a_file_without_a_build_id_is_optimized_from_its_unstripped_copy(release
     run(tmp_path / "fast")
 
 
+def test_stripped_builds_are_compared_by_name(release, tmp_path):
+    profile = release().profile
+    compared = bpfprof("diff", profile, profile, "--json", "--debug-dir", tmp_path / "kept")
+    assert '"work"' in compared.stdout and '"work"' not in bpfprof("diff", profile, profile,
+                                                                   "--json").stdout
+
+
 def test_files_without_build_ids_are_not_confused(release, tmp_path):
     shipped = release(NO_BUILD_ID)
     other = tmp_path / "other" / "app"

@@ -1,7 +1,9 @@
 #include "report/diff/diff.h"
 
 #include "cli/command.h"
+#include "cli/debug_options.h"
 #include "cli/diff_sides.h"
+#include "cli/naming.h"
 
 struct request {
 	input_options inputs;
@@ -47,6 +49,8 @@ static bool compare(const struct request *request, char **paths, GError **error)
 	struct profile *sides[SIDES];
 	if (!diff_sides_read(paths, &request->inputs, sides, error))
 		return false;
+	name_stripped_functions(sides[BEFORE], NULL);
+	name_stripped_functions(sides[AFTER], NULL);
 
 	owned(profile) first = sides[BEFORE];
 	owned(profile) second = sides[AFTER];
@@ -77,6 +81,7 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 		 "Name and skip a folder's profiles that cannot be read", NULL},
 		{"sample", 0, 0, G_OPTION_ARG_INT, &request.inputs.sample,
 		 "Of a side's profiles in S3, take only N, spread over time", "N"},
+		DEBUG_OPTIONS,
 		STORED_OPTIONS(&request.inputs.stored),
 		G_OPTION_ENTRY_NULL,
 	};

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/debug_options.h"
 #include "cli/inputs.h"
 #include "cli/optimize_folder.h"
 #include "flow/module.h"
@@ -140,6 +141,7 @@ static int run(const struct command *command, G_GNUC_UNUSED int argc, char **arg
 		{"original", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.originals,
 		 "If BOLT made the profiled file, the one that it was made from", "PATH"},
 		BOLT_PATH_OPTION(&request.tool),
+		DEBUG_OPTIONS,
 		INPUT_OPTIONS(&request.inputs),
 		G_OPTION_ENTRY_NULL,
 	};

@@ -312,7 +312,8 @@ static bool copy_file(int from, off_t size, const char *path)
 	return fsync(to) == 0;
 }
 
-/* Some debug files have no id of their own. Those are matched unit by unit, or by checksum, later. */
+/* Some debug files have no id of their own. Those are matched unit by unit, or by checksum, later.
+ */
 static bool is_of_build(const char *path, const char *build_id, bool is_debug_part)
 {
 	owned(binary) binary = binary_open(path, NULL);

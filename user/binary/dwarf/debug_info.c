@@ -3,9 +3,9 @@
 #include <dwarf.h>
 
 #include "base/byte_cursor.h"
+#include "binary/dwarf/go_sources.h"
 #include "binary/dwarf/supplement.h"
 #include "binary/dwarf/unit.h"
-#include "binary/dwarf/go_sources.h"
 
 /* Far more than the most heavily inlined code has. */
 #define MAX_RANGES_PER_BYTE 2
