@@ -33,6 +33,7 @@ tidy/tests/bpf/%.c:
 tidy/%.cpp:
 	@clang-tidy --quiet $*.cpp -- -std=gnu++17 -fno-caret-diagnostics $(TIDY_CXXFLAGS)
 
+tidy/tests/programs/coroutine.cpp: TIDY_CXXFLAGS += -std=gnu++20
 tidy/tests/bench/programs/%: PREPROCESS += -isystem /usr/lib/llvm-22/include
 
 tidy/%.c: | $(SKELETONS) $(TEST_SKELETONS) $(SCHEMA_SOURCES)
