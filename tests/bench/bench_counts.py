@@ -3,6 +3,7 @@
 import statistics
 from pathlib import Path
 
+from bench.captures import report
 from bench.measure import BPFPROF, scratch, sized
 from bench.table import Figure, show
 from bench.true_counts import SUBJECTS, TOP_FUNCTIONS, capture, judge, main_functions
@@ -17,7 +18,7 @@ def figures(name: str, folder: Path) -> list[Figure]:
         for number in range(CAPTURES):
             profile = folder / f"{name}-{number}.bpfprof"
             truth = capture(subject, SECONDS, [BPFPROF, "attach", subject.pid, "-o", profile])
-            verdicts.append(judge(main_functions(profile), truth))
+            verdicts.append(judge(main_functions(report(profile)), truth))
 
     def mean(field: str) -> float:
         return statistics.fmean(getattr(verdict, field) for verdict in verdicts)

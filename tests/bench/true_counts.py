@@ -12,7 +12,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ContextManager
 
 from bench import servers
@@ -41,8 +40,7 @@ def capture(subject: Subject, seconds: float, command: Command) -> dict[str, flo
     return {symbol: calls * units for symbol, calls in subject.calls_per_unit.items()}
 
 
-def main_functions(profile: Path) -> list[dict[str, Any]]:
-    whole = report(profile)
+def main_functions(whole: dict[str, Any]) -> list[dict[str, Any]]:
     main = {module["id"] for module in whole["modules"] if module["main"]}
     return [function for function in whole["functions"] if function["module_id"] in main]
 
@@ -132,7 +130,7 @@ def served(start: Callable[[], ContextManager[servers.Server]]) -> Iterator[Subj
             load(EXACT_SECONDS)
         requests = server.requests() - before
         calls: Counter[str] = Counter()
-        for function in main_functions(folder / "exact"):
+        for function in main_functions(report(folder / "exact")):
             if function["entries"]["quality"] in ("exact", "at_least"):
                 calls[function["symbol"]] += function["entries"]["count"]
         yield Subject(server.pid, work, {name: count / requests for name, count in calls.items()})

@@ -1,12 +1,17 @@
 """Estimated calls against the truth: on recorded profiles of real programs, and live."""
 
+import json
 from collections import Counter
 
 import pytest
 
-from harness import bpfprof, functions, profile_rows
+from bench.true_counts import judge, main_functions
+from harness import DATA, bpfprof, functions, profile_rows, report, run, tool
 
 FAST = ("--overhead", "20%")
+
+# Default captures of a minute, each with the true calls that bench.true_counts gave for it.
+RECORDED = DATA / "counts"
 
 
 def printed_calls(text):
@@ -21,6 +26,29 @@ def assert_no_count_is_far_off(profile, truth):
     for name, calls in truth.items():
         entries = found[name]["entries"] if name in found else {"count": None}
         assert not entries["count"] or entries["low"] / 1.5 <= calls <= entries["high"] * 1.5, name
+
+
+def recorded_truth(name):
+    return json.loads(run(tool("zstd"), "-dc", RECORDED / f"{name}.json.zst").stdout)
+
+
+@pytest.mark.format
+@pytest.mark.parametrize("name, most_error, most_width", [
+    ("redis", 0.12, 2.5), ("postgres", 0.25, 2.5), ("sql-server", 0.2, 2.5), ("llvm", 0.25, 4)])
+def test_recorded_profiles_give_the_true_counts(name, most_error, most_width):
+    verdict = judge(main_functions(report(RECORDED / f"{name}.bpfprof")), recorded_truth(name))
+    assert verdict.counted >= 45 and verdict.holding >= 0.9 and verdict.worst_miss <= 1.5
+    assert verdict.median_error <= most_error and verdict.median_width <= most_width
+
+
+@pytest.mark.format
+def test_a_merge_of_a_slow_and_a_fast_program_gives_each_its_own_counts(profile):
+    bpfprof("merge", RECORDED / "llvm.bpfprof", RECORDED / "redis.bpfprof", "-o", profile)
+    found = main_functions(report(profile))
+    for name, module in ("llvm", "llvm-driver"), ("redis", "redis-check-rdb"):
+        own = [function for function in found if function["module"] == module]
+        verdict = judge(own, recorded_truth(name))
+        assert verdict.counted >= 25 and verdict.holding >= 0.9 and verdict.worst_miss <= 1.5
 
 
 @pytest.mark.parametrize("mode, name", [("plain", "fast"), ("slow", "slow")])

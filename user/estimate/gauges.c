@@ -8,6 +8,10 @@
 #define FEWEST_READINGS 8
 #define COUNTER_NOISE 0.03
 
+/* Samples that gave no readings may be of other captures, on a machine of another speed. */
+#define USUAL_READ_SHARE 0.7
+#define UNREAD_DOUBT 0.5
+
 /* What hits cost is known only roughly, the more so the more of a trial's time they took. */
 #define TRIAL_NOISE 0.08
 #define COLD_CORRECTION_DOUBT 0.45
@@ -87,8 +91,10 @@ static void read_counter(const struct reader *reader, const struct counter_readi
 	    reading->readings / FEWEST_READINGS_EACH < reading->counters)
 		return;
 
-	double mismatch = fabs(log(reading->weight / paths_point(reader->paths, point)->weight));
-	double noise = hypot(COUNTER_NOISE, sqrt(MIN(mismatch, 1) / reading->readings));
+	double read_share = reading->weight / paths_point(reader->paths, point)->weight;
+	double chance = sqrt(MIN(fabs(log(read_share)), 1) / reading->readings);
+	double noise =
+		hypot(COUNTER_NOISE + UNREAD_DOUBT * MAX(USUAL_READ_SHARE - read_share, 0), chance);
 
 	add_gauge(reader, point, (double)reading->rise / reading->weight, noise, false);
 }
