@@ -265,6 +265,19 @@ def test_sigkill_leaves_whole_files_and_a_store_that_goes_on(service, app):
     assert service.report()["totals"]["captures"] == len(service.windows())
 
 
+def test_the_window_that_sigkill_takes_counts_as_lost_once(service, app):
+    service.configure(window="1h")
+    with puppet(app) as target:
+        for is_killed, lost in (False, 0), (True, 0), (False, 1), (False, 1):
+            with service.running(status=-signal.SIGKILL if is_killed else 0):
+                missing = service.store / "missing"
+                wait_until(lambda path=missing: path.exists() and path.read_text(), "a record")
+                target.do("burn 20")
+                if is_killed:
+                    service.process.kill()
+            assert service.report()["losses"]["unstored_windows"] == lost
+
+
 @pytest.mark.parametrize("free_bytes", [0, 300_000])
 def test_a_full_disk_is_reported_and_loses_no_window(service, app, small_disk, free_bytes):
     service.store = small_disk / "store"

@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from harness import BPFPROF, DATA, ROOT, bpfprof, require, require_root, run, tool
+from harness import BPFPROF, DATA, ROOT, bpfprof, refusal, require, require_root, run, tool
 from pseudo_terminal import on_terminal
 from service import Service
 
@@ -72,6 +72,35 @@ def test_a_link_passes_on_no_power(tmp_path, profile):
     profile.symlink_to("other")
     bpfprof("merge", SAMPLE, "-o", profile)
     assert access_of(profile)[:2] == (0o750, 0) and (tmp_path / "other").read_text() == "old"
+
+
+@pytest.mark.parametrize("caller, access", [("1234", (0o755, 0)), (str(NOBODY), (0o4777, NOBODY))])
+def test_in_a_shared_folder_only_the_caller_stays_the_owner(tmp_path, profile, caller, access):
+    tmp_path.chmod(0o1777)
+    make_private(profile, 0o4777)
+    bpfprof("merge", SAMPLE, "-o", profile, env=os.environ | {"SUDO_UID": caller})
+    assert access_of(profile)[:2] == access
+
+
+def test_only_our_own_link_leads_to_a_pipe(tmp_path, profile):
+    require_root()
+    os.mkfifo(tmp_path / "pipe")
+    profile.symlink_to("pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        bpfprof("export", SAMPLE, "--format", "folded", "-o", profile)
+        assert b"hot " in pipe.read()
+        os.lchown(profile, NOBODY, NOBODY)
+        assert "another user's link" in refusal("merge", SAMPLE, "-o", profile)
+        assert not pipe.read()
+
+
+def test_a_disk_is_not_written_over(profile):
+    require_root()
+    try:
+        os.mknod(profile, stat.S_IFBLK, os.makedev(0, 0))  # No driver has this number.
+    except PermissionError:
+        require(False, "the right to make a device node")
+    assert "is a disk" in refusal("merge", SAMPLE, "-o", profile)
 
 
 def test_a_program_that_replaces_an_empty_file_can_run(profiled, tmp_path):

@@ -72,7 +72,9 @@ def test_other_tools_can_read_it(profile):
     # Version 2 has further columns, which hold zeros here.
     before, after = (re.sub(r"  values \{\n(    cells: 0\n)+  \}\n", "", version)
                      for version in (text, decoded(profile)))
-    assert after == before.replace("version: 1", "version: 2", 1)
+    mark = 'totals {\n  name: "version_1_captures"\n  value: 2\n}\n'
+    assert mark in after
+    assert after.replace(mark, "") == before.replace("version: 1", "version: 2", 1)
 
 
 def test_any_damage_is_noticed(tmp_path):

@@ -82,6 +82,18 @@ def test_nothing_was_lost_only_if_every_function_was_counted(profile):
     assert "Nothing was lost" not in shown and "Functions not counted in full: 1." in shown
 
 
+def test_version_1_cannot_vouch_that_nothing_was_lost_even_after_a_merge(tmp_path, profile):
+    old = synthetic.Profile()
+    old.time(old.function("main"), 10)
+    new = old.write(tmp_path / "new.bpfprof")
+    old.version = 1
+    bpfprof("merge", old.write(profile), new, "-o", tmp_path / "sum.bpfprof")
+    for path in profile, tmp_path / "sum.bpfprof":
+        shown = bpfprof("report", path).stdout
+        assert "Nothing was lost" not in shown and "No loss is known" in shown
+        assert report(path)["totals"]["version_1_captures"] == 1
+
+
 @pytest.mark.parametrize("samples, records, verdict", [
     (2000, 100, "enough"), (50, 100, "too_short"), (2000, 2, "too_short")])
 def test_whether_the_capture_was_long_enough(profile, samples, records, verdict):

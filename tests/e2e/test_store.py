@@ -193,6 +193,18 @@ def test_a_reader_puts_off_merging_and_a_damaged_window_does_not(service):
     assert service.report()["losses"]["unreadable_profiles"] == 1
 
 
+def test_a_window_of_a_later_release_is_left_whole(service):
+    hour = time.time() // HOUR * HOUR - 5 * HOUR
+    paths = [add_window(service, number, hour + 600 * number) for number in (1, 2, 3)]
+    later = synthetic.Profile()
+    later.version = 99
+    content = later.write(paths[2]).read_bytes()
+    tidy(service)
+    tidy(service)
+    assert ranges(service) == ["1-2", "3-3"] and paths[2].read_bytes() == content
+    assert not service.metric("store_errors_total")
+
+
 def test_files_that_were_set_aside_count_toward_the_size(service):
     old, new = (add_window(service, number, time.time() - 600 * (3 - number)) for number in (1, 2))
     old, new = (path.rename(f"{path}.unreadable") for path in (old, new))

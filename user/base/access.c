@@ -42,6 +42,33 @@ static bool copy_access(int fd, int old, const struct stat *status)
 	return set_mode(fd, mode);
 }
 
+bool access_sudo_user(uid_t *user)
+{
+	guint64 number;
+
+	if (!g_ascii_string_to_unsigned(g_getenv("SUDO_UID") ?: "", 10, 0, G_MAXINT, &number, NULL))
+		return false;
+	*user = number;
+	return true;
+}
+
+bool access_is_stranger(uid_t user)
+{
+	uid_t caller;
+
+	return user != 0 && user != geteuid() && !(access_sudo_user(&caller) && user == caller);
+}
+
+/* A stranger's file in a folder such as /tmp. fs.protected_regular has this rule for open(). */
+static bool is_planted(int directory, const struct stat *file)
+{
+	struct stat folder;
+
+	return access_is_stranger(file->st_uid) && fstat(directory, &folder) == 0 &&
+	       (folder.st_mode & S_ISVTX) && (folder.st_mode & (S_IWGRP | S_IWOTH)) &&
+	       folder.st_uid != file->st_uid;
+}
+
 bool access_inherit(int fd, int directory, const char *name)
 {
 	owned_fd old = openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -51,9 +78,9 @@ bool access_inherit(int fd, int directory, const char *name)
 		return errno == ENOENT;
 	if (fstat(old, &status) != 0)
 		return false;
-	if (!S_ISLNK(status.st_mode))
+	if (!S_ISLNK(status.st_mode) && !is_planted(directory, &status))
 		return copy_access(fd, old, &status);
-	/* Anyone can link to a set-id program, or to a file that all may write. */
+	/* Anyone can put a file in /tmp, or link to a set-id program or one that all may write. */
 	return fstatat(directory, name, &status, 0) != 0 ||
 	       set_mode(fd, status.st_mode & ACCESSPERMS & ~(S_IWGRP | S_IWOTH));
 }

@@ -38,7 +38,31 @@ static int create_temporary(const struct output *output, mode_t mode, char **nam
 	return openat(output->directory, *name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-static bool open_destination(struct output *output)
+static bool cannot_write(const struct output *output, GError **error)
+{
+	return fail(error, "cannot write %s: %m; choose another output path", output->path);
+}
+
+/* Whoever controls the folder could aim a link at a device, and have root write to it. */
+static bool open_stream(struct output *output, GError **error)
+{
+	struct stat status;
+
+	if (lstat(output->path, &status) != 0)
+		return cannot_write(output, error);
+
+	bool is_link = S_ISLNK(status.st_mode);
+	if (is_link && access_is_stranger(status.st_uid))
+		return fail(error,
+			    "%s is another user's link, and not to a regular file; choose "
+			    "another output path",
+			    output->path);
+	output->in_place =
+		open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (is_link ? 0 : O_NOFOLLOW));
+	return output->in_place >= 0 || cannot_write(output, error);
+}
+
+static bool open_destination(struct output *output, GError **error)
 {
 	g_autofree char *directory = g_path_get_dirname(output->path);
 	g_autofree char *trial_name = NULL;
@@ -47,20 +71,21 @@ static bool open_destination(struct output *output)
 
 	if (strcmp(output->path, "-") == 0) {
 		output->in_place = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-		return output->in_place >= 0;
+		return output->in_place >= 0 || cannot_write(output, error);
 	}
 	if (!exists && (errno != ENOENT || !*output->path))
-		return false;
-	if (exists && !S_ISREG(status.st_mode)) {
-		output->in_place = open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-		return output->in_place >= 0;
-	}
+		return cannot_write(output, error);
+	if (exists && S_ISBLK(status.st_mode))
+		return fail(error, "%s is a disk; choose another output path", output->path);
+	if (exists && !S_ISREG(status.st_mode))
+		return open_stream(output, error);
 	output->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (output->directory < 0)
-		return false;
+		return cannot_write(output, error);
 
 	owned_fd trial = create_temporary(output, 0, &trial_name);
-	return trial >= 0 && unlinkat(output->directory, trial_name, 0) == 0;
+	return (trial >= 0 && unlinkat(output->directory, trial_name, 0) == 0) ||
+	       cannot_write(output, error);
 }
 
 static enum output_kind kind_at(const char *path)
@@ -87,8 +112,8 @@ struct output *output_open(const char *path, enum output_kind kind, GError **err
 				  .directory = -1,
 				  .in_place = -1,
 				  .mode = kind == OUTPUT_PROGRAM ? 0777 : 0666};
-	if (!open_destination(output))
-		return fail_null(error, "cannot write %s: %m; choose another output path", path);
+	if (!open_destination(output, error))
+		return NULL;
 
 	enum output_kind old = output->in_place < 0 ? kind_at(path) : OUTPUT_EXPORT;
 	if (old != OUTPUT_EXPORT && old != kind)

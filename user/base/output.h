@@ -18,8 +18,9 @@ enum output_kind {
 };
 
 /*
- * "-" is standard output. Devices and pipes are written in place. A program or a profile is only
- * replaced by its own kind: anything else is a slip that would lose it.
+ * "-" is standard output. Pipes and devices other than disks are written in place, but not through
+ * a stranger's link. A program or a profile is only replaced by its own kind: anything else is a
+ * slip that would lose it.
  */
 struct output *output_open(const char *path, enum output_kind kind, GError **error);
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/access.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "binary/dwarf/debug_parts.h"
@@ -25,9 +26,9 @@ static uid_t reader_of(const char *path)
 {
 	g_autofree char *parent = g_path_get_dirname(path);
 	struct stat status;
-	guint64 uid;
+	uid_t uid;
 
-	if (g_ascii_string_to_unsigned(g_getenv("SUDO_UID") ?: "", 10, 0, G_MAXINT, &uid, NULL))
+	if (access_sudo_user(&uid))
 		return uid;
 	return stat(parent, &status) == 0 ? status.st_uid : geteuid();
 }

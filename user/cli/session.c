@@ -26,8 +26,7 @@ static void on_end(int signal, bool is_from_terminal, void *data)
 	struct session *session = data;
 
 	session->is_over = true;
-	/* What comes from the terminal reaches the command by itself, and our limits are our own.
-	 */
+	/* A terminal's signal reaches the command by itself, and our limits are our own. */
 	if (session->launch && !session->launch->has_exited && !is_from_terminal &&
 	    signal != SIGXCPU)
 		kill(session->launch->pid, signal);

@@ -99,6 +99,11 @@ static bool save(struct session_output *output, struct profile *profile,
 	if (write_spare(output, content))
 		return fail(error, "%s; the profile is in %s instead", cause->message,
 			    output->spare_path);
+	if (output->spare_path)
+		return fail(
+			error,
+			"%s, and no temporary folder has room either; the last checkpoint is in %s",
+			cause->message, output->spare_path);
 	return fail(error, "%s, and no temporary folder has room either; free some space",
 		    cause->message);
 }

@@ -228,9 +228,12 @@ static bool decode_message(struct profile *profile, const Pb__PackedProfile *mes
 		if (!decode_table(profile, message->tables[i], error))
 			return false;
 	}
-	return decode_counters(message->totals, message->n_totals, total_names, profile->totals,
-			       TOTAL_COUNT, error) &&
-	       decode_counters(message->losses, message->n_losses, loss_names, profile->losses,
+	if (!decode_counters(message->totals, message->n_totals, total_names, profile->totals,
+			     TOTAL_COUNT, error))
+		return false;
+	if (message->version == 1)
+		profile->totals[TOTAL_VERSION_1_CAPTURES] = MAX(profile->totals[TOTAL_CAPTURES], 1);
+	return decode_counters(message->losses, message->n_losses, loss_names, profile->losses,
 			       LOSS_COUNT, error) &&
 	       decode_counters(message->stops, message->n_stops, stop_names, profile->stops,
 			       STOP_REASON_COUNT, error);

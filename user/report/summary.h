@@ -30,5 +30,8 @@ char *trust_legend(const struct report *report);
 /* Those that have a note of why they were not counted in full. */
 size_t trust_uncounted_functions(const struct report *report);
 
+/* What can be said if no loss is known; else NULL. */
+const char *trust_reassurance(const struct report *report);
+
 /* Prints nothing if nothing was lost. */
 void trust_print_losses(const struct profile *profile, const struct terminal *terminal);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "binary/dwarf/debug_parts.h"
 #include "profile/file.h"
+#include "service/missing.h"
 #include "service/retention.h"
 #include "service/store.h"
 #include "service/uploader.h"
@@ -42,6 +43,7 @@ struct batch {
 	int64_t end, steady_end; /* In seconds, by the wall clock and by CLOCK_BOOTTIME. */
 	GQueue windows;
 	GHashTable *binaries; /* Of struct unwritten_binary, by name. */
+	GPtrArray *open;      /* The series that have a window open after it. */
 };
 
 struct keeper {
@@ -55,7 +57,7 @@ struct keeper {
 	struct batch *waiting; /* What is not written yet, under the configuration in force. */
 	size_t waiting_bytes;
 	struct store_clock *clock;
-	GHashTable *lost; /* By series: how many lost windows its next one is to record. */
+	struct missing *missing;
 	bool is_failing;
 	unsigned oversized;
 	GHashTable *full_files; /* For struct tidy_job. */
@@ -92,6 +94,7 @@ struct batch *batch_new(struct config *config)
 		.steady_end = clock_ns(CLOCK_BOOTTIME) / NS_PER_SECOND,
 		.binaries =
 			g_hash_table_new_full(g_str_hash, g_str_equal, NULL, unwritten_binary_free),
+		.open = g_ptr_array_new_with_free_func(g_free),
 	};
 	return batch;
 }
@@ -100,6 +103,7 @@ static void batch_free(struct batch *batch)
 {
 	g_queue_clear_full(&batch->windows, unwritten_window_free);
 	g_hash_table_unref(batch->binaries);
+	g_ptr_array_unref(batch->open);
 	config_unref(batch->config);
 	g_free(batch);
 }
@@ -124,6 +128,11 @@ void batch_add_window(struct batch *batch, const char *unit, const char *build_i
 		.is_pending = batch->config->s3.upload,
 	};
 	g_queue_push_tail(&batch->windows, unwritten);
+}
+
+void batch_add_open_window(struct batch *batch, const char *unit, const char *build_id)
+{
+	g_ptr_array_add(batch->open, window_folder(unit, build_id));
 }
 
 static void add_file(struct batch *batch, const char *name, int file, const char *path,
@@ -179,6 +188,7 @@ static void apply_config(struct keeper *keeper, struct config *config)
 	if (!keeper->waiting) {
 		keeper->waiting = batch_new(config);
 		keeper->clock = store_clock_open(config->store);
+		keeper->missing = missing_open(config->store);
 	}
 	config_unref(keeper->waiting->config);
 	keeper->waiting->config = config_ref(config);
@@ -198,11 +208,9 @@ static void move_binaries(struct batch *to, struct batch *from)
 
 static void note_loss(struct keeper *keeper, const struct unwritten_window *lost)
 {
-	char *series = window_folder(lost->window.unit, lost->window.build_id);
-	size_t earlier = GPOINTER_TO_SIZE(g_hash_table_lookup(keeper->lost, series));
+	g_autofree char *series = window_folder(lost->window.unit, lost->window.build_id);
 
-	g_hash_table_insert(keeper->lost, series,
-			    GSIZE_TO_POINTER(earlier + lost->lost_before + 1));
+	missing_add(keeper->missing, series, lost->lost_before + 1);
 	metrics_add(keeper->metrics, METRIC_LOST, 1);
 }
 
@@ -214,8 +222,7 @@ static bool pack(struct keeper *keeper, struct unwritten_window *unwritten)
 
 	if (!profile)
 		return false;
-	unwritten->lost_before = GPOINTER_TO_SIZE(g_hash_table_lookup(keeper->lost, series));
-	g_hash_table_remove(keeper->lost, series);
+	unwritten->lost_before = missing_take(keeper->missing, series);
 	profile->losses[LOSS_UNSTORED_WINDOW] = unwritten->lost_before;
 	unwritten->content = profile_pack(profile, COMPRESS_WELL, &error);
 	if (!unwritten->content)
@@ -363,7 +370,9 @@ static void keep(void *job, void *data)
 	store_clock_save(keeper->clock, &error);
 	/* Binaries first, so that a window that survives a crash can be exported. */
 	write_binaries(keeper, error ? NULL : &error);
-	write_windows(keeper, error ? NULL : &error);
+	/* A window that still waits must stay on file as an open one. */
+	if (write_windows(keeper, error ? NULL : &error))
+		missing_save(keeper->missing, batch->open, error ? NULL : &error);
 	tidy(keeper, error ? NULL : &error);
 	if (error) {
 		metrics_add(keeper->metrics, METRIC_STORE_ERRORS, 1);
@@ -383,7 +392,6 @@ struct keeper *keeper_new(struct metrics *metrics)
 
 	keeper->metrics = metrics;
 	keeper->full_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	keeper->lost = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	keeper->uploader = uploader_new(metrics);
 	keeper->thread = g_thread_pool_new(keep, keeper, 1, TRUE, NULL);
 	return keeper;
@@ -442,7 +450,7 @@ bool keeper_stop(struct keeper *keeper, GError **error)
 	owned(batch) waiting = keeper->waiting;
 	store_clock_cleanup(&keeper->clock);
 	g_hash_table_unref(keeper->full_files);
-	g_hash_table_unref(keeper->lost);
+	missing_cleanup(&keeper->missing);
 	g_free(keeper);
 	return !waiting || check_all_written(waiting, error);
 }

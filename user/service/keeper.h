@@ -18,6 +18,9 @@ struct batch *batch_new(struct config *config);
 void batch_add_window(struct batch *batch, const char *unit, const char *build_id,
 		      struct profile *profile, int64_t last_run);
 
+/* Every batch names all the windows that stay open, which a crash would lose. */
+void batch_add_open_window(struct batch *batch, const char *unit, const char *build_id);
+
 /* The batch keeps the file open. */
 void batch_add_binary(struct batch *batch, const struct image *image, bool is_main);
 

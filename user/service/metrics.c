@@ -192,12 +192,15 @@ bool metrics_write(struct metrics *metrics, const char *path, GError **error)
 {
 	g_autofree char *text = metrics_render(metrics);
 	g_autofree char *temporary = g_strconcat(path, ".tmp", NULL);
+	g_autofree char *folder_path = g_path_get_dirname(path);
+	g_autofree char *name = g_path_get_basename(path);
 
 	unlink(temporary);
 
+	owned_fd folder = open(folder_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	owned_fd fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd >= 0 && dprintf(fd, "%s", text) >= 0 && fchmod(fd, 0644) == 0 &&
-	    access_inherit(fd, AT_FDCWD, path) && rename(temporary, path) == 0)
+	    access_inherit(fd, folder, name) && rename(temporary, path) == 0)
 		return true;
 	fail(error, "cannot write the metrics to %s: %m; choose another file", path);
 	unlink(temporary);

@@ -153,6 +153,13 @@ static void count_processes(const struct recorder *recorder)
 				      ((struct target_config *)targets->pdata[i])->name, counts[i]);
 }
 
+static void submit(const struct recorder *recorder, struct batch *batch)
+{
+	pointers_for_each(const struct series, series, recorder->series)
+		batch_add_open_window(batch, series->label, series->executable->id);
+	keeper_submit(recorder->keeper, batch);
+}
+
 void recorder_scan(struct recorder *recorder)
 {
 	if (!recorder->capture)
@@ -160,7 +167,7 @@ void recorder_scan(struct recorder *recorder)
 	discovery_scan(recorder->discovery, recorder->config, on_found, recorder);
 	count_processes(recorder);
 	if (recorder->new_builds)
-		keeper_submit(recorder->keeper, g_steal_pointer(&recorder->new_builds));
+		submit(recorder, g_steal_pointer(&recorder->new_builds));
 }
 
 /* Returns whether the series goes on. */
@@ -206,7 +213,7 @@ static void close_windows(struct recorder *recorder, unsigned kept_targets, stru
 			g_ptr_array_remove_index(recorder->series, i);
 	}
 	recorder->warnings = 0;
-	keeper_submit(recorder->keeper, batch);
+	submit(recorder, batch);
 }
 
 void recorder_close_windows(struct recorder *recorder)

@@ -36,7 +36,7 @@ static int64_t period_of(const struct tidy_job *job, const struct window_file *w
 	return hour + shift <= seconds_ago(job, retention->hourly_after_ns) ? hour : NOT_YET;
 }
 
-/* A file that is no profile counts as a loss, lest it hold up merging for ever. */
+/* A damaged file counts as a loss, lest it hold up merging for ever. */
 static struct profile *read_window(struct window_file *window, GError **error)
 {
 	g_autoptr(GBytes) content = input_read(window->path, PROFILE_SIZE_LIMIT, error);
@@ -48,6 +48,10 @@ static struct profile *read_window(struct window_file *window, GError **error)
 	struct profile *profile = profile_unpack(content, window->path, &cause);
 	if (profile)
 		return profile;
+	if (profile_is_too_new(cause)) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return NULL;
+	}
 	log_warning("%s", cause->message);
 	window->is_unreadable = true;
 	profile = profile_new();
@@ -81,7 +85,8 @@ static bool replace_run(const struct tidy_job *job, struct window_file *const *r
 
 /*
  * Each process with a JIT compiler brings a module of its own, so a run can hold more than a
- * profile has room for. Then its start is merged, and later jobs take on the rest.
+ * profile has room for. Then its start is merged, and later jobs take on the rest. A run
+ * also ends at a window of a later release, which stays whole for when that release comes back.
  */
 static bool merge_run(const struct tidy_job *job, struct window_file *const *run, unsigned count,
 		      GError **error)
@@ -93,10 +98,11 @@ static bool merge_run(const struct tidy_job *job, struct window_file *const *run
 		if (g_atomic_int_get(job->cancelled))
 			return true;
 
-		owned(profile) part = read_window(run[taken], error);
-		if (!part)
-			return false;
-		if (!profile_merge(sum, part, NULL))
+		g_autoptr(GError) cause = NULL;
+		owned(profile) part = read_window(run[taken], &cause);
+		if (!part && !profile_is_too_new(cause))
+			return fail(error, "%s", cause->message);
+		if (!part || !profile_merge(sum, part, NULL))
 			break;
 	}
 	if (taken > 1)

@@ -277,8 +277,8 @@ char *store_binary_path(const char *store, const char *build_id)
 	return is_build_id(build_id) && access(path, R_OK) == 0 ? g_steal_pointer(&path) : NULL;
 }
 
-/* The store must not take the last of a disk from the targets. Some file systems give no size. */
-static bool check_room(const char *store, uint64_t size, GError **error)
+/* Some file systems give no size. */
+bool store_check_room(const char *store, uint64_t size, GError **error)
 {
 	struct statvfs disk;
 
@@ -336,7 +336,7 @@ bool store_keep_binary(const char *store, const char *name, int fd, uint64_t siz
 	g_assert(build_id);
 	if (utimensat(AT_FDCWD, path, times, 0) == 0)
 		return true;
-	if (!check_room(store, size, error))
+	if (!store_check_room(store, size, error))
 		return false;
 
 	bool ok = make_folder(folder) && copy_file(fd, size, temporary);
@@ -395,7 +395,7 @@ bool store_add_window(const char *store, struct window_file *window, GBytes *con
 	g_autofree char *folder = series_path(store, window);
 	g_autoptr(GPtrArray) earlier = windows_below(folder, error);
 
-	if (!earlier || !check_room(store, g_bytes_get_size(content), error))
+	if (!earlier || !store_check_room(store, g_bytes_get_size(content), error))
 		return false;
 	window->last = 1;
 	for (unsigned i = 0; i < earlier->len; i++)

@@ -55,3 +55,6 @@ bool store_write_window(const char *store, const struct window_file *window, GBy
 bool store_set_aside(const struct window_file *window, GError **error);
 bool store_remove_window(const struct window_file *window, GError **error);
 bool store_mark_uploaded(const struct window_file *window, GError **error);
+
+/* Whether `size` more bytes fit. The store must not take the last of a disk from the targets. */
+bool store_check_room(const char *store, uint64_t size, GError **error);

@@ -205,23 +205,34 @@ size_t trust_uncounted_functions(const struct report *report)
 	return count;
 }
 
+const char *trust_reassurance(const struct report *report)
+{
+	for (size_t i = 0; i < LOSS_COUNT; i++) {
+		if (report->profile->losses[i])
+			return NULL;
+	}
+	if (trust_uncounted_functions(report))
+		return NULL;
+	return report->profile->totals[TOTAL_VERSION_1_CAPTURES]
+		       ? "No loss is known, but format version 1 did not record every kind."
+		       : "Nothing was lost.";
+}
+
 static void print(const struct report *report, const struct terminal *terminal)
 {
 	g_autofree char *verdict = trust_verdict(report);
 	g_autofree char *legend = trust_legend(report);
 	size_t uncounted = trust_uncounted_functions(report);
-	bool has_losses = false;
+	const char *reassurance = trust_reassurance(report);
 
-	for (size_t i = 0; i < LOSS_COUNT; i++)
-		has_losses |= report->profile->losses[i] > 0;
 	terminal_heading(terminal, "How far to trust this");
 	terminal_text(terminal, STYLE_PLAIN, "%s", verdict);
 	trust_print_losses(report->profile, terminal);
 	if (uncounted)
 		terminal_text(terminal, STYLE_WARM, "Functions not counted in full: %s.",
 			      format_count(uncounted).text);
-	else if (!has_losses)
-		terminal_text(terminal, STYLE_PLAIN, "Nothing was lost.");
+	if (reassurance)
+		terminal_text(terminal, STYLE_PLAIN, "%s", reassurance);
 	terminal_text(terminal, STYLE_DIM, "%s", legend);
 	print_stops(report->profile, terminal);
 	print_notes(report, terminal);

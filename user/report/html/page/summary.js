@@ -52,7 +52,7 @@ function modulesCard(profile) {
 }
 
 /** @param {Profile} profile */
-function qualityCard({ verdict, advice, losses, uncounted, legend, stops }) {
+function qualityCard({ verdict, advice, losses, uncounted, reassurance, legend, stops }) {
   const traces = sum(stops.map(([, count]) => count));
   const endings = [...stops].sort((a, b) => b[1] - a[1])
     .map(([reason, count]) => [shareText(count / traces), reason]);
@@ -60,7 +60,7 @@ function qualityCard({ verdict, advice, losses, uncounted, legend, stops }) {
     html(`p.notice.${verdict === "exact" || verdict === "enough" ? "good" : "warning"}`, advice),
     losses.map(([what, count]) => html("p.notice.warning", `Lost: ${countText(count)} ${what}.`)),
     uncounted > 0 && html("p.notice", `Functions not counted in full: ${countText(uncounted)}.`),
-    losses.length + uncounted === 0 && html("p.notice.good", "Nothing was lost."),
+    reassurance !== null && html("p.notice.good", reassurance),
     html("p.quiet", legend.replace(">=", "≥")),
     traces > 0 && html("details", html("summary", "Why look-ahead traces ended"),
       table([], endings)));

@@ -18,6 +18,7 @@ interface Summary {
   legend: string;
   losses: [description: string, count: number][];
   uncounted: number;
+  reassurance: string | null;
   stops: [description: string, count: number][];
   /** By number; the first stands for unknown code. */
   modules: Module[];
