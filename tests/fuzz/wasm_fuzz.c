@@ -14,8 +14,10 @@ static bool shows(const void *data, size_t size)
 static void export_as_optimized(const struct wasm_module *file, const char *node)
 {
 	owned(profile) profile = profile_new();
-	const struct wasm_export export = {profile, profile_add_module(profile, "wasm-1", "fuzzed"),
-					   file, engine_of_node(node, NULL)};
+	owned(estimator) estimator = estimator_new(profile);
+	const struct wasm_export export = {profile, estimator,
+					   profile_add_module(profile, "wasm-1", "fuzzed"), file,
+					   engine_of_node(node, NULL)};
 	g_autoptr(GString) out = g_string_new(NULL);
 
 	for (uint32_t i = 0; i < file->functions->len; i++)
