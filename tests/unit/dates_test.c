@@ -88,6 +88,7 @@ TEST(what_is_unclear_is_refused_with_its_cause)
 		{"today 25:00", "not a date"},
 		{"13pm", "not a date"},
 		{"1 smarch", "not a date"},
+		{"1 march \xf0", "not a date"},
 		{"2026-03 14:00", "not a date"},
 		{"2 days hence", "not a date"},
 	};

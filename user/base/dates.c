@@ -278,7 +278,10 @@ static bool make_period(const struct reading *reading, struct period *period, GE
 /* In lower case, and with each run of any kind of space as one plain space. */
 static GString *normalize(const char *text)
 {
-	g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_ALL_COMPOSE);
+	/* GLib 2.74 would read past the end of a character that is cut short. */
+	g_autofree char *plain = g_utf8_validate(text, -1, NULL)
+					 ? g_utf8_normalize(text, -1, G_NORMALIZE_ALL_COMPOSE)
+					 : NULL;
 	GString *words = g_string_new(NULL);
 
 	for (const char *at = plain ?: text; *at; at++) {

@@ -11,7 +11,6 @@
 #include "binary/section_content.h"
 #include "binary/state.h"
 
-#define LONGEST_NAME (1 << 16)
 #define PLT_ALIGNMENT 8
 
 /* Where a function is known from. Of several at one address, the first kind gives the name. */

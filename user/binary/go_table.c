@@ -8,7 +8,6 @@
 #define MAGIC_OF_1_20 0xfffffff1
 #define WORD 8
 #define LONGEST_HEADER 256
-#define LONGEST_NAME (1 << 16)
 #define NO_OFFSET UINT32_MAX
 
 /* Which of a function's further lists, and of its further data, are about inlined calls. */
@@ -83,6 +82,30 @@ static bool read_module(struct binary *binary, uint64_t module, struct go_table 
 	       extent_at(binary->code_sections, table->text);
 }
 
+static uint32_t number_at(const struct byte_cursor *numbers, uint64_t index)
+{
+	struct byte_cursor number = byte_cursor_at(numbers, index * 4);
+
+	return byte_cursor_take(&number, 4);
+}
+
+/* `functions` starts with a pair for each: the offset of its code, and that of its record. */
+static uint64_t function_address(const struct go_table *table, uint64_t index)
+{
+	return table->text + number_at(&table->functions, 2 * index);
+}
+
+/* Functions that overlapped could have one long list read again for each of them. */
+static bool has_ordered_functions(const struct go_table *table)
+{
+	for (uint64_t i = 0; i < table->function_count; i++) {
+		if (function_address(table, i) > function_address(table, i + 1))
+			return false;
+	}
+	return function_address(table, table->function_count) - table->text <=
+	       table->binary->file_size;
+}
+
 /* With a wrong base, calls do not have the start of a name and a site in their function. */
 static bool has_sound_inlined_calls(const struct go_table *table)
 {
@@ -144,10 +167,12 @@ static struct go_table *find_table(struct binary *binary)
 		     offset += WORD, words_left--) {
 			uint64_t module = (segment.p_vaddr + offset) / WORD * WORD;
 
-			if (read_module(binary, module, &table)) {
-				find_inline_base(&table, module);
-				return g_memdup2(&table, sizeof(table));
-			}
+			if (!read_module(binary, module, &table))
+				continue;
+			if (!has_ordered_functions(&table))
+				return NULL;
+			find_inline_base(&table, module);
+			return g_memdup2(&table, sizeof(table));
 		}
 	}
 	return NULL;
@@ -167,19 +192,6 @@ const char *go_text(const struct byte_cursor *strings, uint32_t offset)
 
 	text.size = MIN(text.size, (uint64_t)offset + LONGEST_NAME);
 	return byte_cursor_text(&text);
-}
-
-static uint32_t number_at(const struct byte_cursor *numbers, uint64_t index)
-{
-	struct byte_cursor number = byte_cursor_at(numbers, index * 4);
-
-	return byte_cursor_take(&number, 4);
-}
-
-/* `functions` starts with a pair for each: the offset of its code, and that of its record. */
-static uint64_t function_address(const struct go_table *table, uint64_t index)
-{
-	return table->text + number_at(&table->functions, 2 * index);
 }
 
 bool go_function_read(const struct go_table *table, uint32_t index, struct go_function *function)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "binary/cold_parts.h"
 #include "binary/relocations.h"
 
 struct search {
@@ -47,7 +48,8 @@ bool jump_table_may_start_at(struct binary *binary, const struct function *funct
 
 		const struct function *home = binary_function_at(binary, target);
 		if (target - function->address <= function->size ||
-		    (home && (home->is_cold_part || function->is_cold_part)))
+		    (home && (home->is_cold_part || function->is_cold_part)) ||
+		    binary_is_past_cold_part(binary, function, target))
 			return true;
 	}
 	return false;
@@ -65,8 +67,9 @@ static bool read_table(const struct search *search, struct jump_table *table)
 
 	for (uint64_t at = table->address;
 	     at <= next.address && read_entry(search->binary, table, at, &target); at += stride) {
-		/* Cases that cannot happen point just past the function. */
-		if (target == function->address + function->size)
+		/* Cases that cannot happen point just past the function, or past its cold part. */
+		if (target == function->address + function->size ||
+		    binary_is_past_cold_part(search->binary, function, target))
 			continue;
 		if (!is_label(search, target))
 			break;

@@ -7,6 +7,9 @@
 #include "binary/extent.h"
 #include "binary/reference.h"
 
+/* A symbol with a longer name is passed over. */
+#define LONGEST_NAME (1 << 16)
+
 /* Another name of a function. */
 struct alias {
 	uint64_t address;
@@ -32,6 +35,7 @@ struct binary {
 	struct go_table *go_table; /* One block of memory. */
 	GArray *functions, *aliases;
 	GArray *inner_symbols; /* Addresses at which a symbol enters another's function. */
+	GArray *split_starts, *cold_ends; /* Symbols of split functions and of their parts. */
 	GStringChunk *names;
 	GHashTable *functions_by_name;
 	GArray *frames;

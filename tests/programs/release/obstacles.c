@@ -1,4 +1,8 @@
 /* Hot functions that BOLT cannot optimize, or could break. It exits with 0 if all did right. */
+#ifndef ROUNDS
+#define ROUNDS 20000000
+#endif
+
 volatile long sink;
 
 void calls_itself_within(void), holds_data(void);
@@ -49,7 +53,7 @@ down:
 
 int main(void)
 {
-	for (long i = 0; i < 20000000; i++) {
+	for (long i = 0; i < ROUNDS; i++) {
 		calls_itself_within();
 		holds_data();
 		if (interpret(i) != 1 + i % 2 || (i % 5 != 2 && choose(i % 5) != 10 + i % 5))
