@@ -232,6 +232,31 @@ def test_debug_info_follows_the_code(build, tmp_path, profile, compression):
     bpfprof("optimize", profile, "-o", tmp_path / "faster")
 
 
+@sanitized
+@pytest.mark.parametrize("compiler, flags, fault", [
+    ("gcc", "-gdwarf-4", None), ("clang-22", "-gdwarf-5", None), ("gcc", "-gdwarf-5", "-gdwarf-4"),
+    ("clang-22", "-gz", "compressed")])
+def test_split_debug_info_is_right_or_refused(tmp_path, profile, compiler, flags, fault):
+    run(tool(compiler), "-O2", "-g", "-gsplit-dwarf", flags, "-c", PROGRAMS / "weights.c",
+        cwd=tmp_path)
+    run(tool(compiler), "weights.o", RELOCATIONS, "-o", "app", cwd=tmp_path)
+    bpfprof("run", "--exact=edges", "-o", profile, "--", tmp_path / "app")
+    split = tmp_path / "weights.dwo"
+    before, command = split.read_bytes(), ("optimize", profile, "-o", tmp_path / "fast")
+    if not fault:
+        bpfprof(*command)
+        address = re.search(r"(\w+) T work", run(tool("nm"), tmp_path / "fast").stdout)[1]
+        found = run(tool("llvm-symbolizer-22"), "--verbose", "-e", tmp_path / "fast",
+                    f"0x{address}")
+        assert "Function start line" in found.stdout  # Only the .dwo file has that.
+    assert (fault or "earlier output") in refusal(*command)
+    assert split.read_bytes() == before
+    split.unlink()
+    assert re.search("is missing|DWARF 5", refusal(*command))
+    bpfprof(*command, "--", "-update-debug-sections=0")
+    assert ".debug_" not in run(tool("readelf"), "-SW", tmp_path / "fast").stdout
+
+
 def test_a_debug_link_that_would_mislead_is_dropped(build, tmp_path, profile):
     program = build("weights.c", "-g", "-Wl,-q")
     run(tool("objcopy"), "--only-keep-debug", program, tmp_path / "dwarf")
@@ -291,6 +316,13 @@ def test_hot_functions_that_bolt_cannot_optimize_are_named(profiled, tmp_path, v
     assert "own body" in reasons.pop("calls_itself_within") and "data" in reasons.pop("holds_data")
     assert re.search("indirect jump|computed goto", reasons.pop("interpret")) and not reasons
     run(tmp_path / "fast")
+
+
+def test_cases_after_an_impossible_one_are_counted(build, profile):
+    program = build("release/obstacles.c", "-DROUNDS=100", compiler="gcc")
+    bpfprof("run", "--exact=edges", "--only", "choose", "-o", profile, "--", program)
+    fdata = bpfprof("export", profile, "--format", "bolt", "-o", "-").stdout
+    assert re.findall(r"1 choose 14 1 choose \w+ 0 (\d+)", fdata) == ["20"] * 4
 
 
 @sanitized

@@ -1,17 +1,14 @@
 #include "formats/bolt/debug_info.h"
 
-#include <zlib.h>
-#include <zstd.h>
+#include <dwarf.h>
+#include <fcntl.h>
 
-#include "binary/sections.h"
+#include "binary/dwarf/attribute.h"
+#include "binary/dwarf/package.h"
+#include "binary/section_content.h"
 
-/* About the best that zlib can do, and some room for small sections. */
-#define MOST_UNPACKED(size) (1024 * (size) + (16 << 20))
-#define ELF_COMPRESSED_BY_ZSTD 2
-/* GNU's older way: this name, and content that starts with this word and a big-endian size. */
+/* GNU's older way to mark a compressed section. */
 #define GNU_PREFIX ".zdebug_"
-#define GNU_MAGIC "ZLIB"
-#define GNU_HEADER_SIZE 12
 
 bool bolt_has_debug_info(const struct binary *binary)
 {
@@ -25,57 +22,37 @@ static bool is_compressed(const Elf64_Shdr *section, const char *name)
 	       (section->sh_flags & SHF_COMPRESSED || g_str_has_prefix(name, GNU_PREFIX));
 }
 
-bool bolt_has_compressed_sections(const struct binary *binary)
+static bool has_compressed_sections(Elf *elf)
 {
 	GElf_Shdr header;
 
-	sections_for_each(section, header, binary_elf(binary)) {
-		if (is_compressed(&header, section_name(binary_elf(binary), &header)))
+	sections_for_each(section, header, elf) {
+		if (is_compressed(&header, section_name(elf, &header)))
 			return true;
 	}
 	return false;
 }
 
-/* Returns the size of the header, or 0 if there is none. */
-static size_t read_header(const Elf64_Shdr *section, const char *content, Elf64_Chdr *header)
+bool bolt_has_compressed_sections(const struct binary *binary)
 {
-	if (section->sh_flags & SHF_COMPRESSED) {
-		if (section->sh_size < sizeof(*header))
-			return 0;
-		memcpy(header, content, sizeof(*header));
-		return sizeof(*header);
-	}
-	if (section->sh_size < GNU_HEADER_SIZE || !g_str_has_prefix(content, GNU_MAGIC))
-		return 0;
-	*header = (Elf64_Chdr){.ch_type = ELFCOMPRESS_ZLIB, .ch_addralign = 1};
-	memcpy(&header->ch_size, content + strlen(GNU_MAGIC), sizeof(header->ch_size));
-	header->ch_size = GUINT64_FROM_BE(header->ch_size);
-	return GNU_HEADER_SIZE;
+	return has_compressed_sections(binary_elf(binary));
 }
 
-static bool unpack(const Elf64_Chdr *header, const void *packed, size_t size, void *plain)
+static bool decompress_section(const struct binary *binary, struct file_image *image,
+			       Elf64_Shdr *section)
 {
-	uLongf unpacked = header->ch_size;
+	Elf *elf = binary_elf(binary);
+	Elf_Scn *stored = elf_getscn(elf, section - (Elf64_Shdr *)(void *)image->sections->data);
+	g_autoptr(GBytes) plain =
+		stored ? section_content(binary_fd(binary), elf, stored, NULL) : NULL;
+	Elf64_Chdr header = {.ch_addralign = 1};
 
-	if (header->ch_type == ELF_COMPRESSED_BY_ZSTD)
-		return ZSTD_decompress(plain, header->ch_size, packed, size) == header->ch_size;
-	return header->ch_type == ELFCOMPRESS_ZLIB &&
-	       uncompress(plain, &unpacked, packed, size) == Z_OK && unpacked == header->ch_size;
-}
-
-static bool decompress_section(struct file_image *image, Elf64_Shdr *section)
-{
-	const char *content = file_image_content(image, section);
-	Elf64_Chdr header;
-	size_t skipped = read_header(section, content, &header);
-
-	if (!skipped || header.ch_size > MOST_UNPACKED(section->sh_size))
+	if (!plain)
 		return false;
-
-	g_autofree void *plain = g_try_malloc(header.ch_size + 1);
-	if (!plain || !unpack(&header, content + skipped, section->sh_size - skipped, plain))
-		return false;
-	file_image_replace(image, section, plain, header.ch_size);
+	if (section->sh_flags & SHF_COMPRESSED)
+		memcpy(&header, file_image_content(image, section),
+		       MIN(sizeof(header), section->sh_size));
+	file_image_replace(image, section, g_bytes_get_data(plain, NULL), g_bytes_get_size(plain));
 	section->sh_flags &= ~SHF_COMPRESSED;
 	section->sh_addralign = header.ch_addralign;
 	return true;
@@ -90,7 +67,7 @@ struct file_image *bolt_decompress_sections(const struct binary *binary, GError 
 	array_for_each(Elf64_Shdr, section, image->sections) {
 		g_autofree char *name = g_strdup(file_image_section_name(image, section));
 
-		if (is_compressed(section, name) && !decompress_section(image, section))
+		if (is_compressed(section, name) && !decompress_section(binary, image, section))
 			return fail_null(error,
 					 "section %s of %s is damaged; build it again, without -gz",
 					 name, binary_path(binary));
@@ -100,6 +77,83 @@ struct file_image *bolt_decompress_sections(const struct binary *binary, GError 
 		}
 	}
 	return g_steal_pointer(&image);
+}
+
+static bool is_compressed_file(const char *path)
+{
+	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return false;
+
+	owned(side_file) file = side_file_new(open(path, O_RDONLY | O_CLOEXEC), path);
+	return has_compressed_sections(file->elf);
+}
+
+static bool check_split_unit(Dwarf_Die *skeleton, struct split_places places, GError **error)
+{
+	Dwarf_Attribute name;
+
+	if (!dwarf_attr(skeleton, DW_AT_dwo_name, &name) &&
+	    !dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &name))
+		return true;
+	/* BOLT cannot change such a name, so the output would lead to the old file. */
+	if (name.code == DW_AT_dwo_name && name.form == DW_FORM_strp)
+		return fail(error, "it is GCC's DWARF 5; compile with -gdwarf-4");
+	if (places.has_own_sources)
+		return true;
+
+	g_autofree char *folder =
+		g_canonicalize_filename(attribute_own_text(skeleton, DW_AT_comp_dir) ?: "", NULL);
+	g_autofree char *path =
+		g_canonicalize_filename(attribute_own_text(skeleton, name.code) ?: "", folder);
+	g_autofree char *written = g_strconcat(path, ".dwo", NULL);
+
+	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return fail(error, "%s is missing; put it back", path);
+	if (is_compressed_file(path))
+		return fail(error, "%s is compressed; compile without -gz", path);
+	/* The new file would have the same id, so no debugger could tell. */
+	if (!places.has_own_output && g_file_test(written, G_FILE_TEST_EXISTS))
+		return fail(error,
+			    "an earlier output needs %s, which would be replaced; delete the "
+			    "*.dwo.dwo files",
+			    written);
+	return true;
+}
+
+static bool check_split_units(const struct binary *binary, struct split_places places,
+			      GError **error)
+{
+	unsigned needed = SECTIONS_OF_SPLIT_UNITS | 1 << SECTION_LINE_STR;
+	owned(dwarf_view) view =
+		dwarf_view_read(binary_fd(binary), binary_elf(binary), needed, "", NULL);
+	g_autofree char *package = g_strconcat(binary_path(binary), PACKAGE_SUFFIX, NULL);
+	Dwarf_CU *cu = NULL;
+	Dwarf_Die die;
+
+	if (is_compressed_file(package))
+		return fail(error, "%s is compressed; move it away", package);
+	if (!view || !dwarf_view_begin(view, binary))
+		return true;
+	while (dwarf_get_units(view->dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0) {
+		if (die.cu && !check_split_unit(&die, places, error))
+			return false;
+	}
+	return true;
+}
+
+bool bolt_require_updatable(const struct binary *binary, struct split_places places, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	/* A split unit has all its addresses there. */
+	if (!debug_section_named(binary_elf(binary), ".debug_addr") ||
+	    check_split_units(binary, places, &cause))
+		return true;
+	return fail(
+		error,
+		"BOLT would spoil the split debug info of %s: %s, or build without -gsplit-dwarf, "
+		"or drop the debug info with -- -update-debug-sections=0",
+		binary_path(binary), cause->message);
 }
 
 void bolt_drop_stale_debug_info(struct file_image *output)

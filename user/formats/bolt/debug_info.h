@@ -10,5 +10,14 @@ bool bolt_has_compressed_sections(const struct binary *binary);
 /* Returns a copy of the file without any. */
 struct file_image *bolt_decompress_sections(const struct binary *binary, GError **error);
 
+/* Whether the user tells BOLT where to read .dwo files, and where to write them. */
+struct split_places {
+	bool has_own_sources, has_own_output;
+};
+
+/* Fails, naming the cure, for split DWARF that BOLT gets wrong without a word. */
+bool bolt_require_updatable(const struct binary *binary, struct split_places places,
+			    GError **error);
+
 /* Debug info outside the sections that BOLT updates tells where the code was. */
 void bolt_drop_stale_debug_info(struct file_image *output);

@@ -256,20 +256,32 @@ static bool run_bolt(struct bolt_tool *tool, const struct rewrite_job *job, cons
 	rewriting->image = output ? file_image_read(output, NULL) : NULL;
 	if (!rewriting->image)
 		return fail(error, "llvm-bolt wrote no whole binary; check the flags after --");
-	if (strstr(printed, "processing split DWARF"))
-		log_warning(
-			"BOLT wrote a new NAME.dwo.dwo beside each .dwo file, and gets them wrong "
-			"if they are compressed or in GCC's DWARF 5; if so, build without "
-			"-gsplit-dwarf, and split the debug info off afterwards");
 	finish_output(tool, job, rewriting->image);
 	bolt_append_estimate(rewriting->summary, printed);
 	bolt_append_omissions(rewriting->summary, printed, fdata, job->input, output);
 	return true;
 }
 
+static bool check_debug_info(const struct rewrite_job *job, GError **error)
+{
+	const struct split_places places = {is_overridden("-comp-dir-override", job->own_flags) ||
+						    is_overridden("-dwp", job->own_flags),
+					    is_overridden("-dwarf-output-path", job->own_flags)};
+
+	for (char *const *own = job->own_flags; *own; own++) {
+		if (g_regex_match_simple("^--?update-debug-sections=(0|false)$", *own,
+					 G_REGEX_CASELESS | G_REGEX_RAW, 0))
+			return true;
+	}
+	return bolt_require_updatable(job->input, places, error);
+}
+
 struct rewriting *bolt_rewrite(struct bolt_tool *tool, const struct rewrite_job *job,
 			       GError **error)
 {
+	if (!check_debug_info(job, error))
+		return NULL;
+
 	owned(rewriting) rewriting = g_new(struct rewriting, 1);
 
 	*rewriting = (struct rewriting){.summary = g_string_new(NULL)};
