@@ -257,6 +257,14 @@ def test_split_debug_info_is_right_or_refused(tmp_path, profile, compiler, flags
     assert ".debug_" not in run(tool("readelf"), "-SW", tmp_path / "fast").stdout
 
 
+def test_debug_info_that_dwz_shares_is_refused(build, tmp_path, profile):
+    for name in "app", "other":
+        shutil.copy(build("weights.c", "-g", "-Wl,-q", compiler="gcc"), tmp_path / name)
+    run(tool("dwz"), "-m", "shared", "app", "other", cwd=tmp_path)
+    bpfprof("run", "--exact=edges", "-o", profile, "--", tmp_path / "app")
+    assert "run dwz after" in refusal("optimize", profile, "-o", tmp_path / "fast")
+
+
 def test_a_debug_link_that_would_mislead_is_dropped(build, tmp_path, profile):
     program = build("weights.c", "-g", "-Wl,-q")
     run(tool("objcopy"), "--only-keep-debug", program, tmp_path / "dwarf")

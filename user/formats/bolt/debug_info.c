@@ -145,6 +145,14 @@ bool bolt_require_updatable(const struct binary *binary, struct split_places pla
 {
 	g_autoptr(GError) cause = NULL;
 
+	if (bolt_has_debug_info(binary) &&
+	    (section_named(binary_elf(binary), ".gnu_debugaltlink", NULL) ||
+	     section_named(binary_elf(binary), ".debug_sup", NULL)))
+		return fail(
+			error,
+			"BOLT would lose the debug info that dwz moved out of %s; run dwz after "
+			"optimize, or drop the debug info with -- -update-debug-sections=0",
+			binary_path(binary));
 	/* A split unit has all its addresses there. */
 	if (!debug_section_named(binary_elf(binary), ".debug_addr") ||
 	    check_split_units(binary, places, &cause))

@@ -15,7 +15,7 @@ struct split_places {
 	bool has_own_sources, has_own_output;
 };
 
-/* Fails, naming the cure, for split DWARF that BOLT gets wrong without a word. */
+/* Fails, naming the cure, for split or shared DWARF that BOLT gets wrong without a word. */
 bool bolt_require_updatable(const struct binary *binary, struct split_places places,
 			    GError **error);
 
