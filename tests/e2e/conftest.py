@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 
 import pytest
 
@@ -9,6 +10,13 @@ from harness import (NO_RUNTIMES, PROGRAMS, bpfprof, puppet, require, require_ro
                      run, tool)
 
 os.environ.update(NO_RUNTIMES)
+
+
+def pytest_configure():
+    """Under nohup, every capture would inherit an ignored SIGHUP and rightly go on ignoring it."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")
@@ -77,7 +85,7 @@ def small_disk(tmp_path):
     require_root()
     disk = tmp_path / "disk"
     disk.mkdir()
-    require(run("mount", "-t", "tmpfs", "-o", "size=8m", "none", disk, status=None).returncode == 0,
+    require(run("mount", "-t", "tmpfs", "-o", "size=24m", "none", disk, status=None).returncode == 0,
             "the right to mount")
     yield disk
     run("umount", disk)

@@ -207,7 +207,7 @@ def test_a_process_that_was_running_already(build, export, profile, tmp_path):
 
 def test_a_callback_is_unhandled(program, export):
     app = program()
-    for options in (), ("--ir-map", app.map):
+    for options in ("--imports-only",), ("--ir-map", app.map):
         exported = export(app.capture(EDGES), *options)
         assert entries(tree_of(exported.content["Contexts"], "main")["Unhandled"]) == named(
             {"compare": 1, "parts.c;helper": 1})
