@@ -73,7 +73,8 @@ def test_a_merge_says_that_only_some_captures_had_stacks(build, tmp_path):
     both, neither, merged = (tmp_path / name for name in ("both", "neither", "merged"))
     command = "--", build("hints.cpp", "-g"), "briefly"
     bpfprof("run", "--exact", "--contexts", "--heap", "-o", both, *command)
-    bpfprof("run", "--exact", "-o", neither, *command)
+    # A run that ends between two of the scheduler's ticks may be charged no CPU time.
+    bpfprof("run", "--exact", "--only", "make_idle", "-o", neither, *command[:-1])
     bpfprof("merge", both, neither, "-o", merged)
     assert checked(both)["heap"]["exact"] and "for only" not in bpfprof("report", both).stdout
     assert checked(merged)["heap"]["slowdown"] == checked(both)["heap"]["slowdown"]

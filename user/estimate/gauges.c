@@ -25,6 +25,7 @@
 /* Gauges that are far from the rest, in standard deviations, lose their say (Student's t). */
 #define DEGREES_OF_FREEDOM 3
 #define COMBINING_ROUNDS 20
+#define MOST_INDEPENDENT_GAUGES 2.5
 
 #define MOST_ANCHOR_NOISE 0.3
 #define LARGEST_ANCHOR_FACTOR 1e6
@@ -245,7 +246,8 @@ static struct gauge mean_around(GArray *gauges, const struct gauge *last)
 		return (struct gauge){NO_POINT, 0, 0, 0, false};
 
 	/* Counters come in groups on one path, so a dozen may know no more than a few. */
-	double variance = MAX(1 / precision, least_variance / 4) + squares / precision / count;
+	double variance = MAX(1 / precision, least_variance / MOST_INDEPENDENT_GAUGES) +
+			  squares / precision / count;
 
 	return (struct gauge){NO_POINT, exp(sum / precision), sqrt(variance), 0, false};
 }
