@@ -37,7 +37,8 @@ def captures(build, tmp_path_factory):
     folder, found = tmp_path_factory.mktemp("checkpoints"), {}
     tool("micromamba")
     node = cache.conda("nodejs=24") / "bin" / "node"
-    run(tool("wat2wasm"), "--debug-names", PROGRAMS / "wasm" / "calls.wat", "-o", folder / "wasm")
+    module = folder / "calls.wasm"
+    run(tool("wat2wasm"), "--debug-names", PROGRAMS / "wasm" / "calls.wat", "-o", module)
     with contextlib.ExitStack() as stack:
         def capture(kind, pid, *options, stop=signal.SIGINT):
             found[kind] = types.SimpleNamespace(final=folder / kind, since=0,
@@ -45,7 +46,7 @@ def captures(build, tmp_path_factory):
             stack.enter_context(attached(pid, folder / kind, *options, stop=stop))
 
         host = stack.enter_context(started(node, PROGRAMS / "wasm" / "host.js", "--argument=9",
-                                           folder / "wasm"))
+                                           module))
         while "sum " not in host.stdout.readline():
             assert host.poll() is None
         capture("wasm", host.pid, "--wasm", stop=signal.SIGKILL)

@@ -83,8 +83,12 @@ def test_the_default_capture(guest, profile):
 
 
 def test_breakpoints_count_and_disarm_themselves(guest, profile):
-    guest.run("bpfprof run --overhead 20% -o profile -- steady 4000")
-    totals = report(guest.fetch("profile", profile))["totals"]
+    """An emulated run is slow enough that it may end before a trial has met its function."""
+    for ms in 4000, 8000, 16000:
+        guest.run(f"bpfprof run --overhead 20% -o profile -- steady {ms}")
+        totals = report(guest.fetch("profile", profile))["totals"]
+        if totals["breakpoint_hits"]:
+            break
     assert 0 < totals["breakpoint_hits"] <= 64 * (totals["wall_ns"] / 0.15e9 + 1)
 
 
