@@ -85,7 +85,7 @@ def small_disk(tmp_path):
     require_root()
     disk = tmp_path / "disk"
     disk.mkdir()
-    require(run("mount", "-t", "tmpfs", "-o", "size=24m", "none", disk, status=None).returncode == 0,
-            "the right to mount")
+    mounting = run("mount", "-t", "tmpfs", "-o", "size=24m", "none", disk, status=None)
+    require(mounting.returncode == 0, "the right to mount")
     yield disk
     run("umount", disk)
