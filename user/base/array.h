@@ -41,6 +41,11 @@ static inline uint64_t saturating_subtract(uint64_t a, uint64_t b)
 	return a > b ? a - b : 0;
 }
 
+static inline uint64_t saturating_round(double count)
+{
+	return count < 0x1p64 ? (uint64_t)(count + 0.5) : UINT64_MAX;
+}
+
 /*
  * How many elements have a key of at most `key`, in an array whose elements start with a uint64_t
  * and are sorted by it. So the last element at or below the key has the index result - 1.

@@ -101,8 +101,3 @@ static inline double ratio(double part, double whole)
 {
 	return whole > 0 ? part / whole : 0;
 }
-
-static inline uint64_t saturating_round(double count)
-{
-	return count < 0x1p64 ? (uint64_t)(count + 0.5) : UINT64_MAX;
-}

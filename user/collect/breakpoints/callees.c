@@ -196,11 +196,6 @@ static double share_of(const struct callees *callees, const struct open_trial *t
 	return MIN(callees->ns / HORIZON_NS, 1 - trial->settled_share);
 }
 
-static uint64_t whole(double number)
-{
-	return number < 0x1p63 ? (uint64_t)(number + 0.5) : UINT64_MAX;
-}
-
 /* The trial stands for `ns` of this drain's CPU time. */
 static void settle_trial(struct callees *callees, struct open_trial *trial, double ns,
 			 double cost_share, struct window *window)
@@ -210,11 +205,12 @@ static void settle_trial(struct callees *callees, struct open_trial *trial, doub
 	const struct breakpoint_trial row = {
 		.function = location_make(window_module(window, trial->image), trial->address),
 		.trials = trial->settled_share == 0,
-		.entries = whole(entries),
+		.entries = saturating_round(entries),
 		/* The parts of one trial add up to the square of their sum. */
-		.entries_squared = whole(entries * (2 * trial->settled_entries + entries)),
-		.least_entries = whole(trial->finding.least_entries_per_ns * ns),
-		.weight = whole(ns * callee->weight / (callees->ns * (1 - cost_share))),
+		.entries_squared =
+			saturating_round(entries * (2 * trial->settled_entries + entries)),
+		.least_entries = saturating_round(trial->finding.least_entries_per_ns * ns),
+		.weight = saturating_round(ns * callee->weight / (callees->ns * (1 - cost_share))),
 		.samples = callee->samples,
 	};
 
