@@ -4,6 +4,8 @@
 
 VERSION := 0.1.0
 BUILD ?= build
+# The folder of bpf/ that has what depends on the machine: x86 or arm64.
+MACHINE ?= x86
 BPF_CC ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PYTHON ?= /usr/bin/python3
@@ -17,8 +19,8 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' -I. -Iuser -Iinclude \
 	-isystem $(BUILD)/gen $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
 LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 \
-	-fdebug-compilation-dir=. -I. -Iinclude -Ivmlinux
+BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_$(MACHINE) \
+	-fdebug-compilation-dir=. -I. -Iinclude -Ivmlinux -Ibpf/$(MACHINE)
 
 SOURCES := $(wildcard user/*/*.c user/*/*/*.c user/*/*/*/*.c)
 SCHEMAS := $(wildcard include/*.proto)

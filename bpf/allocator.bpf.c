@@ -5,8 +5,8 @@
 #include "allocator_site.h"
 #include "fuse.h"
 #include "hidden_bytes.h"
+#include "registers.h"
 #include "stack_buffer.h"
-#include "x86/registers.h"
 
 const volatile __u64 sampling_interval;
 const volatile bool is_budgeted;

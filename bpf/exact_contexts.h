@@ -9,7 +9,7 @@
 #include "live_frames.h"
 #include "probing.h"
 #include "stack_events.h"
-#include "x86/unwind.h"
+#include "unwind.h"
 
 #define MAX_WALKED_FRAMES 8192
 

@@ -4,7 +4,7 @@
 #include "fuse.h"
 #include "hidden_bytes.h"
 #include "probed_threads.h"
-#include "x86/registers.h"
+#include "registers.h"
 
 const volatile __u32 set_number;
 const volatile __u64 code_start, code_end;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "stack_events.h"
-#include "x86/unwind.h"
+#include "unwind.h"
 
 /* A record's size must be a constant, so there is a small one for the stacks that fit it. */
 #define SHALLOW_STACK_DEPTH 64

@@ -20,7 +20,7 @@ typedef __u32 __be32;
 typedef __u32 __wsum;
 
 #include "bpf_constants.h"
-#include "x86.h"
+#include "kernel_types.h" /* From the machine's folder in bpf/. */
 
 struct bpf_perf_event_data {
 	struct pt_regs regs;

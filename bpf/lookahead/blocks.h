@@ -8,7 +8,7 @@
 
 #include "draft.h"
 
-#include MACHINE_FILE
+#include "lookahead/machine.h"
 
 #define LARGEST_BLOCK ((2 + BLOCK_INSTRUCTIONS * UOPS_PER_INSTRUCTION) * SLOT_SIZE)
 

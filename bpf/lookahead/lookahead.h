@@ -16,7 +16,7 @@
 
 #ifdef __bpf__
 
-#include MACHINE_THREAD_FILE
+#include "lookahead/thread.h"
 
 /*
  * One state for each CPU, since a per-CPU map's values are too small. The loader must set

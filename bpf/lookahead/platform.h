@@ -6,12 +6,6 @@
 #define INLINE static inline __attribute__((always_inline))
 #define rarely(condition) __builtin_expect(!!(condition), 0)
 
-/* All that is known of a machine is in these: its state, its code, and its threads in the kernel.
- */
-#define MACHINE_STATE_FILE "x86/state.h"
-#define MACHINE_FILE "x86/machine.h"
-#define MACHINE_THREAD_FILE "x86/thread.h"
-
 struct lookahead;
 
 /* What a callback of repeat() receives: bpf_loop() takes only a pointer to the stack. */

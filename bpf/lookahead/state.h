@@ -7,7 +7,7 @@
 #include "uops.h"
 #include "values.h"
 
-#include MACHINE_STATE_FILE
+#include "lookahead/machine_state.h"
 
 #define LOOKAHEAD_DEFAULT_INSTRUCTIONS 2000
 #define LOOKAHEAD_MAX_INSTRUCTIONS 2048

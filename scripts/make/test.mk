@@ -17,6 +17,8 @@ test-programs: all dist $(UNIT_TESTS) $(TOOLS)
 
 vpath %.bpf.c tests
 $(UNIT_TESTS:=.o) $(TOOLS:=.o): | $(TEST_SKELETONS)
+# Tests compile the interpreter as ordinary C.
+$(BUILD)/tests/%.o tidy/tests/%.c: private PREPROCESS += -Ibpf/$(MACHINE)
 
 $(UNIT_TESTS): %: %.o $(ARCHIVE)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@

@@ -1,7 +1,7 @@
 /* One floating-point operation as data, for the C and the BPF build to run alike. */
 #pragma once
 
-#include "bpf/lookahead/x86/float_rules.h"
+#include "bpf/x86/lookahead/float_rules.h"
 
 #define CASES_PER_BATCH 4096
 

@@ -1,7 +1,7 @@
 /* What the kernel knows of the interrupted thread, beyond its registers. For BPF only. */
 #pragma once
 
-#include "../state.h"
+#include "bpf/lookahead/state.h"
 
 #include <bpf/bpf_core_read.h>
 

@@ -11,7 +11,7 @@
 #include "vector.h"
 
 #ifndef __bpf__
-#include "vmlinux/x86.h"
+#include "../kernel_types.h"
 #endif
 
 /* The code segment of 32-bit code. */

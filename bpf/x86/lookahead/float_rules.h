@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "../float/arithmetic.h"
-#include "../float/conversions.h"
+#include "bpf/lookahead/float/arithmetic.h"
+#include "bpf/lookahead/float/conversions.h"
 
 /* A NaN result is the first NaN operand, made quiet, or else a negative NaN with no payload. */
 ROUTINE __u64 x86_float_result(__u64 size, __u64 result, __u64 a, __u64 b, __u64 c)

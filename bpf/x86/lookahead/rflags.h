@@ -1,7 +1,7 @@
 /* The flags as the CPU's own register holds them. AF is never known. */
 #pragma once
 
-#include "../flags.h"
+#include "bpf/lookahead/flags.h"
 
 enum rflags_bit {
 	RFLAGS_CARRY = 0,

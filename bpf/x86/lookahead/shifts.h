@@ -1,7 +1,7 @@
 /* The shifts that take in bits from elsewhere. */
 #pragma once
 
-#include "../shifts.h"
+#include "bpf/lookahead/shifts.h"
 #include "operands.h"
 
 INLINE int run_unknown_shift(struct lookahead *la)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "state.h"
+#include "machine_state.h"
 
 /* In groups, each of which has a file. */
 enum vector_operation {

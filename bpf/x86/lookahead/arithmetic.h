@@ -1,7 +1,7 @@
 /* The arithmetic that works on pairs of registers, or on one flag alone. */
 #pragma once
 
-#include "../arithmetic.h"
+#include "bpf/lookahead/arithmetic.h"
 #include "operands.h"
 
 /* Sets la->result to la->left plus or minus la->right, and the flags. */

@@ -1,8 +1,8 @@
 /* What x86-64 adds to the state of a trace. */
 #pragma once
 
-#include "../float/format.h"
-#include "../values.h"
+#include "bpf/lookahead/float/format.h"
+#include "bpf/lookahead/values.h"
 
 #define GENERAL_REGISTERS 16
 

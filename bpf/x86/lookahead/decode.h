@@ -1,7 +1,7 @@
 /* Takes an instruction's bytes apart. */
 #pragma once
 
-#include "../draft.h"
+#include "bpf/lookahead/draft.h"
 #include "bytes.h"
 
 #define LONGEST_INSTRUCTION 15

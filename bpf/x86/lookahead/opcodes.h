@@ -1,7 +1,7 @@
 /* The general-purpose opcodes: which operands each has, and which micro-operations it becomes. */
 #pragma once
 
-#include "../shifts.h"
+#include "bpf/lookahead/shifts.h"
 #include "branch_record.h"
 
 /* The widths that the prefixes choose among. */

@@ -1,7 +1,7 @@
 /* How the machine's own operations read and write operands of up to 8 bytes. */
 #pragma once
 
-#include "../memory.h"
+#include "bpf/lookahead/memory.h"
 
 INLINE struct value whole_register(struct lookahead *la, __u64 number)
 {

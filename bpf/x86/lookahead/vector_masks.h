@@ -1,7 +1,7 @@
 /* The instructions on AVX-512's mask registers. */
 #pragma once
 
-#include "../shifts.h"
+#include "bpf/lookahead/shifts.h"
 #include "vector_operands.h"
 
 /* In bytes. */
