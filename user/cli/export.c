@@ -46,8 +46,8 @@ static void refuse_format(const char *name, GError **error)
 
 static bool has_flag(const struct format *format, const char *word)
 {
-	for (const GOptionEntry *own = format->options; own && own->long_name; own++) {
-		g_autofree char *flag = g_strconcat("--", own->long_name, NULL);
+	format_for_each_flag(own, format) {
+		g_autofree char *flag = g_strconcat("--", own->name, NULL);
 
 		if (strcspn(word, "=") == strlen(flag) && g_str_has_prefix(word, flag))
 			return true;
@@ -87,8 +87,8 @@ static char *describe_formats(const char *examples)
 
 	for (const struct format *const *format = formats; *format; format++) {
 		g_string_append_printf(text, "  %-19s%s", (*format)->name, (*format)->summary);
-		for (const GOptionEntry *own = (*format)->options; own && own->long_name; own++)
-			g_string_append_printf(text, " [--%s]", own->long_name);
+		format_for_each_flag(own, *format)
+			g_string_append_printf(text, " [--%s]", own->name);
 		g_string_append_c(text, '\n');
 	}
 	g_string_append_printf(
@@ -96,8 +96,51 @@ static char *describe_formats(const char *examples)
 	return g_string_free(text, FALSE);
 }
 
+/* The format that --format names, which may be none, and the values of its own flags. */
+struct choice {
+	const struct format *format;
+	char *settings;
+};
+
+static struct choice choose_format(char **argv)
+{
+	const struct format *format = find_format(peek_format_name(argv));
+
+	return (struct choice){format, format ? g_malloc0(format->settings_size) : NULL};
+}
+
+static void choice_done(struct choice *choice)
+{
+	if (!choice->settings)
+		return;
+	format_for_each_flag(flag, choice->format) {
+		void *member = choice->settings + flag->offset;
+
+		if (flag->type == FLAG_TEXT)
+			g_free(*(char **)member);
+		else if (flag->type == FLAG_LIST)
+			g_strfreev(*(char ***)member);
+	}
+	g_free(choice->settings);
+}
+
+static void add_own_flags(GArray *options, const struct choice *choice)
+{
+	format_for_each_flag(flag, choice->format) {
+		const GOptionEntry entry = {
+			.long_name = flag->name,
+			.arg = (GOptionArg)flag->type,
+			.arg_data = choice->settings + flag->offset,
+			.description = flag->help,
+			.arg_description = flag->value_name,
+		};
+
+		g_array_append_val(options, entry);
+	}
+}
+
 static GStrv parse(const struct command *command, const GOptionEntry *common,
-		   const struct format *format, char **argv, GError **error)
+		   const struct choice *choice, char **argv, GError **error)
 {
 	g_autoptr(GArray) options = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
 	g_autofree char *closing_help = describe_formats(command->examples);
@@ -105,9 +148,8 @@ static GStrv parse(const struct command *command, const GOptionEntry *common,
 
 	for (; common->long_name; common++)
 		g_array_append_vals(options, common, 1);
-	for (const GOptionEntry *own = format ? format->options : NULL; own && own->long_name;
-	     own++)
-		g_array_append_vals(options, own, 1);
+	if (choice->format)
+		add_own_flags(options, choice);
 	described.examples = closing_help;
 	return command_parse(&described, (void *)options->data, argv, 0, ANY_NUMBER, error);
 }
@@ -143,8 +185,9 @@ static int run(const struct command *command, G_GNUC_UNUSED int argc, char **arg
 		INPUT_OPTIONS(&inputs),
 		G_OPTION_ENTRY_NULL,
 	};
-	const struct format *format = find_format(peek_format_name(argv));
-	g_auto(GStrv) operands = parse(command, options, format, argv, error);
+	__attribute__((cleanup(choice_done))) struct choice choice = choose_format(argv);
+	const struct format *format = choice.format;
+	g_auto(GStrv) operands = parse(command, options, &choice, argv, error);
 
 	if (!operands) {
 		explain_foreign_flag(format, argv, error);
@@ -166,7 +209,10 @@ static int run(const struct command *command, G_GNUC_UNUSED int argc, char **arg
 		return EXIT_FAILED;
 	name_stripped_functions(profile, (char *[]){binary, NULL});
 
-	struct export_job job = {.profile = profile, .module_glob = glob, .binary_path = binary};
+	struct export_job job = {.profile = profile,
+				 .module_glob = glob,
+				 .binary_path = binary,
+				 .settings = choice.settings};
 	bool exported = format->needs_binary ? export_module(format, job, path, error)
 					     : format_export(format, &job, path, error);
 	return exported ? EXIT_OK : EXIT_FAILED;

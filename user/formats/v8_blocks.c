@@ -5,33 +5,36 @@
 #include "base/text.h"
 #include "formats/format.h"
 
-static char *function_glob;
-static gboolean wants_disassembly, wants_coverage;
+struct settings {
+	char *function_glob;
+	gboolean wants_disassembly, wants_coverage;
+};
 
-#define FUNCTION_OPTION                                                                            \
+#define FUNCTION_FLAG                                                                              \
 	{                                                                                          \
-		"function", 0, 0, G_OPTION_ARG_FILENAME, &function_glob,                           \
+		"function", FLAG_TEXT, offsetof(struct settings, function_glob),                   \
 			"Only the functions that match, mangled or not", "GLOB"                    \
 	}
 
-static const GOptionEntry report_options[] = {
-	FUNCTION_OPTION,
-	{"disassemble", 0, 0, G_OPTION_ARG_NONE, &wants_disassembly,
+static const struct format_flag report_flags[] = {
+	FUNCTION_FLAG,
+	{"disassemble", FLAG_SWITCH, offsetof(struct settings, wants_disassembly),
 	 "Add each block's addresses, successors and instructions", NULL},
-	{"coverage", 0, 0, G_OPTION_ARG_NONE, &wants_coverage,
+	{"coverage", FLAG_SWITCH, offsetof(struct settings, wants_coverage),
 	 "Write only whether each block ran; needs --exact=edges", NULL},
 	{0},
 };
 
-static const GOptionEntry log_options[] = {FUNCTION_OPTION, {0}};
+static const struct format_flag log_flags[] = {FUNCTION_FLAG, {0}};
 
-typedef void function_writer(GString *out, struct binary *binary, const char *name,
+typedef void function_writer(GString *out, const struct export_job *job, const char *name,
 			     const struct function_flow *counts);
 
-static bool is_chosen(const struct function *function)
+static bool is_chosen(const struct settings *settings, const struct function *function)
 {
-	return function_glob
-		       ? text_symbol_matches((const char *[]){function_glob, NULL}, function->name)
+	return settings->function_glob
+		       ? text_symbol_matches((const char *[]){settings->function_glob, NULL},
+					     function->name)
 		       : !function->is_plt_stub;
 }
 
@@ -46,9 +49,10 @@ static char *unique_name(const struct function *function, GHashTable *uses)
 }
 
 /* Writes the chosen functions that have block counts, or exact ones; says how many. */
-static unsigned write_functions(struct flow *flow, bool wants_exact, function_writer *write,
-				GString *out)
+static unsigned write_functions(const struct export_job *job, bool wants_exact,
+				function_writer *write, GString *out)
 {
+	struct flow *flow = job->flow;
 	g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	GArray *functions = binary_functions(flow_binary(flow));
 	unsigned written = 0;
@@ -58,27 +62,29 @@ static unsigned write_functions(struct flow *flow, bool wants_exact, function_wr
 
 		if (!(wants_exact ? flow_has_exact_blocks(flow, function)
 				  : flow_source_of(flow, function) >= FLOW_SAMPLED) ||
-		    !is_chosen(function))
+		    !is_chosen(job->settings, function))
 			continue;
 
 		owned(function_flow) counts = function_flow_new(flow, function);
 		size_t length = out->len;
 
-		write(out, flow_binary(flow), name, counts);
+		write(out, job, name, counts);
 		written += out->len > length;
 	}
 	return written;
 }
 
-static bool write_counted_functions(struct flow *flow, function_writer *write, GString *out,
-				    GError **error)
+static bool write_counted_functions(const struct export_job *job, function_writer *write,
+				    GString *out, GError **error)
 {
-	return flow_require_blocks(flow, error) &&
-	       (write_functions(flow, false, write, out) ||
+	const struct settings *settings = job->settings;
+
+	return flow_require_blocks(job->flow, error) &&
+	       (write_functions(job, false, write, out) ||
 		fail(error,
 		     "no function that matches %s has block counts; "
 		     "`bpfprof report` lists the functions that ran",
-		     function_glob ?: "*"));
+		     settings->function_glob ?: "*"));
 }
 
 static int compare_hotness(const void *a, const void *b, void *data)
@@ -143,14 +149,15 @@ static GArray *executed_blocks(const struct function_flow *counts)
 	return blocks;
 }
 
-static void write_report(GString *out, struct binary *binary, const char *name,
+static void write_report(GString *out, const struct export_job *job, const char *name,
 			 const struct function_flow *counts)
 {
+	const struct settings *settings = job->settings;
 	g_autoptr(GArray) blocks = executed_blocks(counts);
 
 	if (blocks->len == 0)
 		return;
-	if (wants_disassembly)
+	if (settings->wants_disassembly)
 		write_schedule(out, name, counts);
 	g_string_append_printf(out, "block counts for %s:\n", name);
 	g_array_sort_with_data(blocks, compare_hotness, counts->block_counts); /* It is stable. */
@@ -158,11 +165,11 @@ static void write_report(GString *out, struct binary *binary, const char *name,
 		g_string_append_printf(out, "block B%u : %" PRIu64 "\n", *block,
 				       counts->block_counts[*block]);
 	g_string_append_c(out, '\n');
-	if (wants_disassembly)
-		write_code(out, binary, counts->cfg);
+	if (settings->wants_disassembly)
+		write_code(out, flow_binary(job->flow), counts->cfg);
 }
 
-static void write_bitmap(GString *out, struct binary *binary G_GNUC_UNUSED, const char *name,
+static void write_bitmap(GString *out, const struct export_job *job G_GNUC_UNUSED, const char *name,
 			 const struct function_flow *counts)
 {
 	g_string_append_printf(out, "%s\t", name);
@@ -173,17 +180,19 @@ static void write_bitmap(GString *out, struct binary *binary G_GNUC_UNUSED, cons
 
 static bool write_v8_blocks(const struct export_job *job, GString *out, GError **error)
 {
-	if (wants_coverage && wants_disassembly)
+	const struct settings *settings = job->settings;
+
+	if (settings->wants_coverage && settings->wants_disassembly)
 		return fail_usage(error,
 				  "--coverage has no room for code; leave out --disassemble");
-	if (wants_coverage)
-		return write_functions(job->flow, true, write_bitmap, out) ||
+	if (settings->wants_coverage)
+		return write_functions(job, true, write_bitmap, out) ||
 		       fail(error,
 			    "no function%s has exact block counts, and a block that samples missed "
 			    "may still have run; capture with --exact=edges",
-			    function_glob ? " that matches" : "");
+			    settings->function_glob ? " that matches" : "");
 	g_string_append(out, "---- Start Profiling Data ----\n");
-	if (!write_counted_functions(job->flow, write_report, out, error))
+	if (!write_counted_functions(job, write_report, out, error))
 		return false;
 	g_string_append(out, "---- End Profiling Data ----\n");
 	return true;
@@ -244,7 +253,7 @@ static void log_branches(GString *out, const char *name, const struct function_f
 	g_string_append(out, hints->str);
 }
 
-static void write_log(GString *out, struct binary *binary, const char *name,
+static void write_log(GString *out, const struct export_job *job, const char *name,
 		      const struct function_flow *counts)
 {
 	g_autoptr(GArray) blocks = executed_blocks(counts);
@@ -255,18 +264,19 @@ static void write_log(GString *out, struct binary *binary, const char *name,
 		log_block(out, name, *block, counts->block_counts[*block]);
 	log_branches(out, name, counts);
 	g_string_append_printf(out, "builtin_hash\t%s\t%u\n", name,
-			       code_hash(binary, counts->function));
+			       code_hash(flow_binary(job->flow), counts->function));
 }
 
 static bool write_v8_log(const struct export_job *job, GString *out, GError **error)
 {
-	return write_counted_functions(job->flow, write_log, out, error);
+	return write_counted_functions(job, write_log, out, error);
 }
 
 const struct format v8_blocks_format = {
 	.name = "v8-blocks",
 	.summary = "Counts by basic block, laid out like V8's --turbo-profiling report",
-	.options = report_options,
+	.flags = report_flags,
+	.settings_size = sizeof(struct settings),
 	.needs_binary = true,
 	.write = write_v8_blocks,
 };
@@ -274,7 +284,8 @@ const struct format v8_blocks_format = {
 const struct format v8_log_format = {
 	.name = "v8-log",
 	.summary = "Blocks and branches as in V8's builtins log, for get_hints.py",
-	.options = log_options,
+	.flags = log_flags,
+	.settings_size = sizeof(struct settings),
 	.needs_binary = true,
 	.write = write_v8_log,
 };

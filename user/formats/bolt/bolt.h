@@ -3,14 +3,21 @@
 
 #include "formats/format.h"
 
-#define BOLT_NO_INFER_OPTION                                                                       \
+/* Only the YAML format has flags for the members after the first. */
+struct bolt_settings {
+	gboolean skips_inference;
+	gboolean wants_hashes, wants_pseudo_probes;
+	char *tool_path;
+	int version;
+};
+
+#define BOLT_NO_INFER_FLAG                                                                         \
 	{                                                                                          \
-		"no-infer", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &bolt_infers,             \
+		"no-infer", FLAG_SWITCH, offsetof(struct bolt_settings, skips_inference),          \
 			"Leave at zero the code that no sample reached", NULL                      \
 	}
 
-extern gboolean bolt_infers;
-extern const GOptionEntry bolt_options[];
+extern const struct format_flag bolt_format_flags[];
 
 /* Refuses, naming the cure, a flow from which no profile keyed by names can be made. */
 bool bolt_require_names(const struct flow *flow, GError **error);
@@ -18,8 +25,8 @@ bool bolt_require_names(const struct flow *flow, GError **error);
 /* The same, for a flow that came to nothing: BOLT dies on an empty file. */
 bool bolt_require_content(const struct flow *flow, const GString *out, GError **error);
 
-/* The counts that BOLT is to see: measured and, unless --no-infer was given, completed. */
-struct function_flow *bolt_counts(struct flow *flow, const struct function *function);
+/* The counts that BOLT is to see: measured and, if `infers` is set, completed. */
+struct function_flow *bolt_counts(struct flow *flow, const struct function *function, bool infers);
 
 /* Appends BOLT's name for the function, with a backslash before each of `escaped`. */
 void bolt_append_name(GString *out, const struct function *function, const char *escaped);
@@ -47,11 +54,11 @@ struct bolt_visitor {
 };
 
 /* Visits each edge and call, then the entries that no call explains. */
-void bolt_visit(struct flow *flow, const struct bolt_visitor *visitor, GString *out);
+void bolt_visit(struct flow *flow, bool infers, const struct bolt_visitor *visitor, GString *out);
 
 /* One line of fdata. */
 void bolt_append_fdata(const struct bolt_branch *branch, GString *out);
 
 /* These two check nothing. */
-void bolt_write_fdata(struct flow *flow, GString *out);
-void bolt_write_pre_aggregated(struct flow *flow, GString *out);
+void bolt_write_fdata(struct flow *flow, bool infers, GString *out);
+void bolt_write_pre_aggregated(struct flow *flow, bool infers, GString *out);

@@ -5,8 +5,7 @@
 #include "formats/bolt/bolt.h"
 #include "formats/bolt/input.h"
 
-gboolean bolt_infers = TRUE;
-const GOptionEntry bolt_options[] = {BOLT_NO_INFER_OPTION, G_OPTION_ENTRY_NULL};
+const struct format_flag bolt_format_flags[] = {BOLT_NO_INFER_FLAG, {0}};
 
 struct arrivals {
 	uint64_t entries, external_entries, calls;
@@ -39,11 +38,11 @@ bool bolt_require_content(const struct flow *flow, const GString *out, GError **
 				binary_path(flow_binary(flow)));
 }
 
-struct function_flow *bolt_counts(struct flow *flow, const struct function *function)
+struct function_flow *bolt_counts(struct flow *flow, const struct function *function, bool infers)
 {
 	struct function_flow *counts = function_flow_new(flow, function);
 
-	if (bolt_infers)
+	if (infers)
 		function_flow_infer(flow, counts, UNSEEN_IF_NEEDED);
 	return counts;
 }
@@ -154,7 +153,7 @@ static void visit_unseen_callees(const struct visit *visit, struct flow *flow)
 	}
 }
 
-void bolt_visit(struct flow *flow, const struct bolt_visitor *visitor, GString *out)
+void bolt_visit(struct flow *flow, bool infers, const struct bolt_visitor *visitor, GString *out)
 {
 	GArray *all = binary_functions(flow_binary(flow));
 	GPtrArray *functions = flow_functions(flow);
@@ -162,11 +161,11 @@ void bolt_visit(struct flow *flow, const struct bolt_visitor *visitor, GString *
 	struct visit visit = {visitor, out, (void *)all->data, arrivals};
 
 	for (unsigned i = 0; i < functions->len; i++) {
-		owned(function_flow) counts = bolt_counts(flow, functions->pdata[i]);
+		owned(function_flow) counts = bolt_counts(flow, functions->pdata[i], infers);
 
 		visit_function(&visit, counts);
 	}
-	if (bolt_infers)
+	if (infers)
 		visit_unseen_callees(&visit, flow);
 	for (unsigned i = 0; i < functions->len; i++) {
 		const struct function *function = functions->pdata[i];

@@ -24,23 +24,26 @@ void bolt_append_fdata(const struct bolt_branch *branch, GString *out)
 			       branch->count);
 }
 
-void bolt_write_fdata(struct flow *flow, GString *out)
+void bolt_write_fdata(struct flow *flow, bool infers, GString *out)
 {
-	bolt_visit(flow, &(struct bolt_visitor){.branch = bolt_append_fdata}, out);
+	bolt_visit(flow, infers, &(struct bolt_visitor){.branch = bolt_append_fdata}, out);
 }
 
 static bool write_fdata(const struct export_job *job, GString *out, GError **error)
 {
+	const struct bolt_settings *settings = job->settings;
+
 	if (!bolt_require_names(job->flow, error) || !flow_require_blocks(job->flow, error))
 		return false;
-	bolt_write_fdata(job->flow, out);
+	bolt_write_fdata(job->flow, !settings->skips_inference, out);
 	return bolt_require_content(job->flow, out, error);
 }
 
 const struct format bolt_format = {
 	.name = "bolt",
 	.summary = "fdata, for llvm-bolt -data",
-	.options = bolt_options,
+	.flags = bolt_format_flags,
+	.settings_size = sizeof(struct bolt_settings),
 	.needs_binary = true,
 	.write = write_fdata,
 };

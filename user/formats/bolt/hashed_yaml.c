@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "formats/bolt/bolt.h"
 #include "formats/bolt/input.h"
 
 /* Keys of a function, as BOLT indents them. */
@@ -10,12 +9,12 @@
 #define EXTERN_KEY "    extern:"
 #define BLOCK_COUNT_KEY "    nblocks:"
 
-static char *hash_fdata(struct bolt_tool *tool, struct flow *flow, GError **error)
+static char *hash_fdata(struct bolt_tool *tool, struct flow *flow, bool infers, GError **error)
 {
 	g_autoptr(GString) fdata = g_string_new(NULL);
 	const char *yaml = bolt_tool_file(tool, "hashed.yaml");
 
-	bolt_write_fdata(flow, fdata);
+	bolt_write_fdata(flow, infers, fdata);
 
 	const char *input = bolt_tool_store(tool, "profile.fdata", fdata, error);
 	const char *flags[] = {"-data", input, "-w", yaml, "-o", "/dev/null", NULL};
@@ -24,12 +23,13 @@ static char *hash_fdata(struct bolt_tool *tool, struct flow *flow, GError **erro
 }
 
 /* Only BOLT's aggregator can do this: given fdata, version 22 crashes once it has written them. */
-static char *add_pseudo_probes(struct bolt_tool *tool, struct flow *flow, GError **error)
+static char *add_pseudo_probes(struct bolt_tool *tool, struct flow *flow, bool infers,
+			       GError **error)
 {
 	g_autoptr(GString) branches = g_string_new(NULL);
 	const char *yaml = bolt_tool_file(tool, "probes.yaml");
 
-	bolt_write_pre_aggregated(flow, branches);
+	bolt_write_pre_aggregated(flow, infers, branches);
 
 	const char *input = bolt_tool_store(tool, "profile.pa", branches, error);
 	const char *flags[] = {"-aggregate-only",
@@ -70,24 +70,24 @@ static void copy_external_entries(const char *source, const char *destination, G
 	}
 }
 
-bool bolt_write_hashed_yaml(struct bolt_tool *tool, struct flow *flow, bool with_pseudo_probes,
-			    GString *out, GError **error)
+bool bolt_write_hashed_yaml(struct bolt_tool *tool, struct flow *flow,
+			    const struct bolt_settings *settings, GString *out, GError **error)
 {
 	struct binary *binary = flow_binary(flow);
 
 	if (!bolt_require_symbols(binary, binary_elf(binary), error) ||
-	    (with_pseudo_probes && !bolt_require_pseudo_probes(binary, error)))
+	    (settings->wants_pseudo_probes && !bolt_require_pseudo_probes(binary, error)))
 		return false;
 
-	g_autofree char *hashed = hash_fdata(tool, flow, error);
+	g_autofree char *hashed = hash_fdata(tool, flow, !settings->skips_inference, error);
 	if (!hashed)
 		return false;
-	if (!with_pseudo_probes) {
+	if (!settings->wants_pseudo_probes) {
 		g_string_append(out, hashed);
 		return true;
 	}
 
-	g_autofree char *probed = add_pseudo_probes(tool, flow, error);
+	g_autofree char *probed = add_pseudo_probes(tool, flow, !settings->skips_inference, error);
 	if (probed)
 		copy_external_entries(hashed, probed, out);
 	return probed != NULL;

@@ -38,23 +38,26 @@ static void append_blocks(const struct function_flow *counts, GString *out)
 	}
 }
 
-void bolt_write_pre_aggregated(struct flow *flow, GString *out)
+void bolt_write_pre_aggregated(struct flow *flow, bool infers, GString *out)
 {
-	bolt_visit(flow, &(struct bolt_visitor){append_branch, append_blocks}, out);
+	bolt_visit(flow, infers, &(struct bolt_visitor){append_branch, append_blocks}, out);
 }
 
 static bool write_pre_aggregated(const struct export_job *job, GString *out, GError **error)
 {
+	const struct bolt_settings *settings = job->settings;
+
 	if (!flow_require_blocks(job->flow, error))
 		return false;
-	bolt_write_pre_aggregated(job->flow, out);
+	bolt_write_pre_aggregated(job->flow, !settings->skips_inference, out);
 	return bolt_require_content(job->flow, out, error);
 }
 
 const struct format bolt_pa_format = {
 	.name = "bolt-pa",
 	.summary = "Pre-aggregated branches, for llvm-bolt -pa -p",
-	.options = bolt_options,
+	.flags = bolt_format_flags,
+	.settings_size = sizeof(struct bolt_settings),
 	.needs_binary = true,
 	.write = write_pre_aggregated,
 };

@@ -67,7 +67,7 @@ static GString *translate(struct bolt_tool *tool, struct flow *flow, GError **er
 	g_autoptr(GString) branches = g_string_new(NULL);
 	const char *fdata = bolt_tool_file(tool, "translated.fdata");
 
-	bolt_write_pre_aggregated(flow, branches);
+	bolt_write_pre_aggregated(flow, true, branches);
 	if (!flow_require_fit(flow, error) || !bolt_require_content(flow, branches, error))
 		return NULL;
 
@@ -86,7 +86,7 @@ static GString *make_fdata(struct bolt_tool *tool, struct flow *flow, GError **e
 		return translate(tool, flow, error);
 
 	g_autoptr(GString) fdata = g_string_new(NULL);
-	bolt_write_fdata(flow, fdata);
+	bolt_write_fdata(flow, true, fdata);
 	return flow_require_fit(flow, error) && bolt_require_content(flow, fdata, error)
 		       ? g_steal_pointer(&fdata)
 		       : NULL;

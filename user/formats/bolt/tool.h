@@ -4,10 +4,10 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
+#define BOLT_PATH_HELP "The llvm-bolt to run (default: the one on PATH)"
 #define BOLT_PATH_OPTION(variable)                                                                 \
 	{                                                                                          \
-		"bolt", 0, 0, G_OPTION_ARG_FILENAME, variable,                                     \
-			"The llvm-bolt to run (default: the one on PATH)", "PATH"                  \
+		"bolt", 0, 0, G_OPTION_ARG_FILENAME, variable, BOLT_PATH_HELP, "PATH"              \
 	}
 
 struct bolt_tool;

@@ -13,10 +13,6 @@
 #define FIRST_WITH_HEADER_KEYS 18
 #define FIRST_WITH_EXTERN_KEY 21
 
-static gboolean wants_hashes, wants_pseudo_probes;
-static char *tool_path;
-static int version; /* Of the BOLT that is to read the file. */
-
 /* A function that the file lists. */
 struct listing {
 	unsigned id;
@@ -160,7 +156,8 @@ static void append_blocks(GString *out, GHashTable *listings, const struct funct
 	}
 }
 
-static void append_function(GString *out, GHashTable *listings, const struct function_flow *counts)
+static void append_function(GString *out, GHashTable *listings, const struct function_flow *counts,
+			    int version)
 {
 	const struct listing *listing = g_hash_table_lookup(listings, counts->function);
 	bool has_blocks = !counts->function->is_plt_stub;
@@ -195,7 +192,9 @@ static void append_header(GString *out, const struct module *module)
 			     "functions:\n");
 }
 
-static bool write_own_yaml(struct flow *flow, GString *out, GError **error)
+/* `version` is that of the BOLT that is to read the file. */
+static bool write_own_yaml(struct flow *flow, bool infers, int version, GString *out,
+			   GError **error)
 {
 	g_autoptr(GHashTable) listings = list_functions(flow);
 	GPtrArray *functions = flow_functions(flow);
@@ -209,8 +208,8 @@ static bool write_own_yaml(struct flow *flow, GString *out, GError **error)
 		if (!g_hash_table_contains(listings, functions->pdata[i]))
 			continue;
 
-		owned(function_flow) counts = bolt_counts(flow, functions->pdata[i]);
-		append_function(out, listings, counts);
+		owned(function_flow) counts = bolt_counts(flow, functions->pdata[i], infers);
+		append_function(out, listings, counts, version);
 	}
 	g_string_append(out, "...\n");
 	if (left_out)
@@ -222,43 +221,49 @@ static bool write_own_yaml(struct flow *flow, GString *out, GError **error)
 
 static bool write_yaml(const struct export_job *job, GString *out, GError **error)
 {
+	const struct bolt_settings *settings = job->settings;
+	bool wants_hashes = settings->wants_hashes || settings->wants_pseudo_probes;
+	int version = settings->version;
+
 	if (!bolt_require_names(job->flow, error) || !flow_require_blocks(job->flow, error))
 		return false;
 
 	if (version < 0)
 		return fail_usage(error, "--bolt-version takes a major version, such as 19");
 
-	bool needs_tool = wants_hashes || wants_pseudo_probes || tool_path ||
+	bool needs_tool = wants_hashes || settings->tool_path ||
 			  (version && version < FIRST_WITH_HEADER_KEYS);
-	owned(bolt_tool) tool = bolt_tool_new(tool_path, needs_tool ? error : NULL);
+	owned(bolt_tool) tool = bolt_tool_new(settings->tool_path, needs_tool ? error : NULL);
 	if (needs_tool && !tool)
 		return false;
 	version = version ?: tool ? bolt_tool_version(tool) : FIRST_WITH_EXTERN_KEY;
-	if (!wants_hashes && !wants_pseudo_probes && version >= FIRST_WITH_HEADER_KEYS)
-		return write_own_yaml(job->flow, out, error);
+	if (!wants_hashes && version >= FIRST_WITH_HEADER_KEYS)
+		return write_own_yaml(job->flow, !settings->skips_inference, version, out, error);
 	if (bolt_tool_version(tool) != version)
 		return fail(error,
 			    "only BOLT %d itself can write this file, and %s is version %d; "
 			    "name another with --bolt",
 			    version, bolt_tool_path(tool), bolt_tool_version(tool));
-	return bolt_write_hashed_yaml(tool, job->flow, wants_pseudo_probes, out, error);
+	return bolt_write_hashed_yaml(tool, job->flow, settings, out, error);
 }
+
+static const struct format_flag flags[] = {
+	{"hashes", FLAG_SWITCH, offsetof(struct bolt_settings, wants_hashes),
+	 "Have llvm-bolt add hashes, so that the profile survives a rebuild", NULL},
+	{"pseudo-probes", FLAG_SWITCH, offsetof(struct bolt_settings, wants_pseudo_probes),
+	 "Have it add pseudo probes and inline trees too", NULL},
+	{"bolt", FLAG_TEXT, offsetof(struct bolt_settings, tool_path), BOLT_PATH_HELP, "PATH"},
+	{"bolt-version", FLAG_NUMBER, offsetof(struct bolt_settings, version),
+	 "The BOLT that will read it (default: as that llvm-bolt says)", "N"},
+	BOLT_NO_INFER_FLAG,
+	{0},
+};
 
 const struct format bolt_yaml_format = {
 	.name = "bolt-yaml",
 	.summary = "YAML, for llvm-bolt -data",
-	.options =
-		(const GOptionEntry[]){
-			{"hashes", 0, 0, G_OPTION_ARG_NONE, &wants_hashes,
-			 "Have llvm-bolt add hashes, so that the profile survives a rebuild", NULL},
-			{"pseudo-probes", 0, 0, G_OPTION_ARG_NONE, &wants_pseudo_probes,
-			 "Have it add pseudo probes and inline trees too", NULL},
-			BOLT_PATH_OPTION(&tool_path),
-			{"bolt-version", 0, 0, G_OPTION_ARG_INT, &version,
-			 "The BOLT that will read it (default: as that llvm-bolt says)", "N"},
-			BOLT_NO_INFER_OPTION,
-			G_OPTION_ENTRY_NULL,
-		},
+	.flags = flags,
+	.settings_size = sizeof(struct bolt_settings),
 	.needs_binary = true,
 	.write = write_yaml,
 };

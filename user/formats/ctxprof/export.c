@@ -5,46 +5,48 @@
 #include "formats/format.h"
 #include "formats/reader.h"
 
-static char **root_globs, **path_rules;
-static char *map_directory;
-static gboolean is_for_imports;
+struct settings {
+	char **root_globs, **path_rules;
+	char *map_directory;
+	gboolean is_for_imports;
+};
 
-#define ROOT_OPTION                                                                                \
+#define ROOT_FLAG                                                                                  \
 	{                                                                                          \
-		"root", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &root_globs,                            \
+		"root", FLAG_LIST, offsetof(struct settings, root_globs),                          \
 			"Functions to start trees at (default: the capture's, else the "           \
 			"outermost)",                                                              \
 			"GLOB"                                                                     \
 	}
 
-static const GOptionEntry ctxprof_options[] = {
-	ROOT_OPTION,
-	{"ir-map", 0, 0, G_OPTION_ARG_FILENAME, &map_directory,
+static const struct format_flag ctxprof_flags[] = {
+	ROOT_FLAG,
+	{"ir-map", FLAG_TEXT, offsetof(struct settings, map_directory),
 	 "The sources as .ll files, which give the compiler's counters and call sites", "DIR"},
-	{"imports-only", 0, 0, G_OPTION_ARG_NONE, &is_for_imports,
+	{"imports-only", FLAG_SWITCH, offsetof(struct settings, is_for_imports),
 	 "Need no map, and write a file that is fit only for a --thinlto-index-only link", NULL},
-	{"path-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &path_rules,
+	{"path-map", FLAG_LIST, offsetof(struct settings, path_rules),
 	 "With --imports-only: respell the start of source paths as the compiler gets them",
 	 "OLD=NEW"},
-	G_OPTION_ENTRY_NULL,
+	{0},
 };
 
-static const GOptionEntry workload_options[] = {ROOT_OPTION, G_OPTION_ENTRY_NULL};
+static const struct format_flag workload_flags[] = {ROOT_FLAG, {0}};
 
-static bool check_options(GError **error)
+static bool check_settings(const struct settings *settings, GError **error)
 {
-	if (!map_directory && !is_for_imports)
+	if (!settings->map_directory && !settings->is_for_imports)
 		return fail_usage(error,
 				  "without an IR map clang would make junk weights from this; give "
 				  "--ir-map, or --imports-only for a file that only chooses "
 				  "ThinLTO's imports");
-	if (map_directory && is_for_imports)
+	if (settings->map_directory && settings->is_for_imports)
 		return fail_usage(error, "a profile with an IR map chooses imports too; leave out "
 					 "--imports-only");
-	if (path_rules && map_directory)
+	if (settings->path_rules && settings->map_directory)
 		return fail_usage(error,
 				  "an IR map has the right paths already; leave out --path-map");
-	for (char **rule = path_rules; rule && *rule; rule++) {
+	for (char **rule = settings->path_rules; rule && *rule; rule++) {
 		if (!strchr(*rule, '='))
 			return fail_usage(error, "--path-map takes OLD=NEW, not '%s'", *rule);
 	}
@@ -53,17 +55,19 @@ static bool check_options(GError **error)
 
 static bool write_ctxprof(const struct export_job *job, GString *out, GError **error)
 {
-	if (!check_options(error))
+	const struct settings *settings = job->settings;
+
+	if (!check_settings(settings, error))
 		return false;
 
-	owned(activations) activations = activations_new(job->flow, root_globs, error);
+	owned(activations) activations = activations_new(job->flow, settings->root_globs, error);
 	owned(forest) forest = forest_new();
 
 	if (!activations)
 		return false;
-	if (!map_directory)
-		forest_add_entry_counts(forest, activations, path_rules);
-	else if (!forest_add_ir_counters(forest, activations, map_directory, error))
+	if (!settings->map_directory)
+		forest_add_entry_counts(forest, activations, settings->path_rules);
+	else if (!forest_add_ir_counters(forest, activations, settings->map_directory, error))
 		return false;
 	forest_write(forest, out);
 	return true;
@@ -83,7 +87,8 @@ static bool write_yaml(const struct export_job *job, GString *out, GError **erro
 
 static bool write_workload(const struct export_job *job, GString *out, GError **error)
 {
-	owned(activations) activations = activations_new(job->flow, root_globs, error);
+	const struct settings *settings = job->settings;
+	owned(activations) activations = activations_new(job->flow, settings->root_globs, error);
 
 	if (activations)
 		workload_write(activations, out);
@@ -93,7 +98,8 @@ static bool write_workload(const struct export_job *job, GString *out, GError **
 const struct format ctxprof_format = {
 	.name = "ctxprof",
 	.summary = "Call trees with counters, for LLVM's -use-ctx-profile",
-	.options = ctxprof_options,
+	.flags = ctxprof_flags,
+	.settings_size = sizeof(struct settings),
 	.needs_binary = true,
 	.write = write_ctxprof,
 };
@@ -101,7 +107,8 @@ const struct format ctxprof_format = {
 const struct format ctxprof_yaml_format = {
 	.name = "ctxprof-yaml",
 	.summary = "The same as YAML, for llvm-ctxprof-util",
-	.options = ctxprof_options,
+	.flags = ctxprof_flags,
+	.settings_size = sizeof(struct settings),
 	.needs_binary = true,
 	.write = write_yaml,
 };
@@ -109,7 +116,8 @@ const struct format ctxprof_yaml_format = {
 const struct format thinlto_workload_format = {
 	.name = "thinlto-workload",
 	.summary = "What each root calls, for ThinLTO's -thinlto-workload-def",
-	.options = workload_options,
+	.flags = workload_flags,
+	.settings_size = sizeof(struct settings),
 	.needs_binary = true,
 	.write = write_workload,
 };

@@ -30,12 +30,14 @@ struct writer {
 	bool is_version_3;
 };
 
-static char *gcc_option;
+struct settings {
+	char *gcc;
+};
 
-static const GOptionEntry options[] = {
-	{"gcc", 0, 0, G_OPTION_ARG_FILENAME, &gcc_option,
+static const struct format_flag flags[] = {
+	{"gcc", FLAG_TEXT, offsetof(struct settings, gcc),
 	 "The GCC that will read it, as in 16 (default: the one that built the binary)", "VERSION"},
-	G_OPTION_ENTRY_NULL,
+	{0},
 };
 
 static void put_u32(GString *out, uint32_t value)
@@ -151,17 +153,18 @@ static void put_summary(GString *out, GArray *counts, GList *functions)
 	}
 }
 
-static bool choose_gcc(struct flow *flow, unsigned *version, GError **error)
+static bool choose_gcc(const struct export_job *job, unsigned *version, GError **error)
 {
+	const struct settings *settings = job->settings;
 	char *end;
 
-	if (!gcc_option) {
-		*version = sample_gcc_version(flow);
+	if (!settings->gcc) {
+		*version = sample_gcc_version(job->flow);
 		*version = MAX(*version, FIRST_GCC);
 		return true;
 	}
 
-	uint64_t number = g_ascii_strtoull(g_strstrip(gcc_option), &end, 10);
+	uint64_t number = g_ascii_strtoull(g_strstrip(settings->gcc), &end, 10);
 	*version = number;
 	return (number >= FIRST_GCC && number == *version && strchr(".", *end)) ||
 	       fail_usage(error,
@@ -172,9 +175,8 @@ static bool choose_gcc(struct flow *flow, unsigned *version, GError **error)
 static bool write_gcc_afdo(const struct export_job *job, GString *out, GError **error)
 {
 	unsigned gcc;
-	owned(sample_tree) tree = choose_gcc(job->flow, &gcc, error)
-					  ? sample_tree_build(job->flow, gcc, error)
-					  : NULL;
+	owned(sample_tree) tree =
+		choose_gcc(job, &gcc, error) ? sample_tree_build(job->flow, gcc, error) : NULL;
 
 	if (!tree)
 		return false;
@@ -215,7 +217,8 @@ static bool write_gcc_afdo(const struct export_job *job, GString *out, GError **
 const struct format gcc_afdo_format = {
 	.name = "gcc-afdo",
 	.summary = "Counts by source line, for GCC's -fauto-profile",
-	.options = options,
+	.flags = flags,
+	.settings_size = sizeof(struct settings),
 	.needs_binary = true,
 	.write = write_gcc_afdo,
 };

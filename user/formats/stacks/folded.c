@@ -11,32 +11,32 @@ struct flame {
 	GTree *callees; /* By name; NULL if there are none. */
 };
 
-static char *metric_option;
-
-static const GOptionEntry options[] = {
-	STACK_ROOT_OPTION,
-	{"metric", 0, 0, G_OPTION_ARG_FILENAME, &metric_option,
+static const struct format_flag flags[] = {
+	STACK_ROOT_FLAG,
+	{"metric", FLAG_TEXT, offsetof(struct stack_settings, metric),
 	 "cpu, samples, calls, alloc_space, alloc_objects, inuse_space or inuse_objects", "NAME"},
-	G_OPTION_ENTRY_NULL,
+	{0},
 };
 
 static bool choose_metric(const struct stacks *stacks, enum metric *chosen, GError **error)
 {
+	const struct stack_settings *settings = stacks->job->settings;
 	g_autoptr(GString) present = g_string_new(NULL);
 
 	*chosen = stacks->main_metric;
-	if (!metric_option)
+	if (!settings->metric)
 		return true;
 	for (*chosen = 0; *chosen < METRIC_COUNT; (*chosen)++) {
 		if (!stacks->has[*chosen])
 			continue;
-		if (g_ascii_strcasecmp(g_strstrip(metric_option), metric_names[*chosen].name) == 0)
+		if (g_ascii_strcasecmp(g_strstrip(settings->metric), metric_names[*chosen].name) ==
+		    0)
 			return true;
 		g_string_append_printf(present, "%s%s", present->len ? ", " : "",
 				       metric_names[*chosen].name);
 	}
-	return fail_usage(error, "the profile has no metric '%s'; choose one of: %s", metric_option,
-			  present->str);
+	return fail_usage(error, "the profile has no metric '%s'; choose one of: %s",
+			  settings->metric, present->str);
 }
 
 static const char *frame_name(const struct profile *profile, GHashTable *names, location_t location)
@@ -131,6 +131,7 @@ static bool write_folded(const struct export_job *job, GString *out, GError **er
 const struct format folded_format = {
 	.name = "folded",
 	.summary = "Stacks as text, for flame graphs",
-	.options = options,
+	.flags = flags,
+	.settings_size = sizeof(struct stack_settings),
 	.write = write_folded,
 };

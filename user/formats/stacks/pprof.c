@@ -289,9 +289,12 @@ static bool write_pprof(const struct export_job *job, GString *out, GError **err
 	return append_gzipped(&message, out, error);
 }
 
+static const struct format_flag flags[] = {STACK_ROOT_FLAG, {0}};
+
 const struct format pprof_format = {
 	.name = "pprof",
 	.summary = "Stacks for pprof, and for go build -pgo",
-	.options = (const GOptionEntry[]){STACK_ROOT_OPTION, G_OPTION_ENTRY_NULL},
+	.flags = flags,
+	.settings_size = sizeof(struct stack_settings),
 	.write = write_pprof,
 };

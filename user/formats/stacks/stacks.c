@@ -9,8 +9,6 @@
  */
 #define DEALERS 16u
 
-char **stack_root_globs;
-
 /* The names are those that Go's tools look for. */
 const struct metric_name metric_names[] = {
 	[METRIC_SAMPLES] = {"samples", "count"},
@@ -245,11 +243,12 @@ static enum metric choose_main_metric(const struct stacks *stacks)
 
 static void refuse_emptiness(const struct stacks *stacks, GError **error)
 {
+	const struct stack_settings *settings = stacks->job->settings;
 	bool has_root = false;
 
 	context_tree_for_each(node, stacks->tree)
 		has_root |= node->root != NULL;
-	if (stack_root_globs && stacks->tree->count == 0)
+	if (settings->root_globs && stacks->tree->count == 0)
 		fail(error, "--root needs call stacks; capture again with --contexts");
 	else if (stacks->tree->has_chosen_roots && !has_root)
 		fail(error, "no function on any stack matches --root; `bpfprof report` lists them");
@@ -277,10 +276,11 @@ static void warn_of_coverage(const struct profile *profile)
 
 struct stacks *stacks_new(const struct export_job *job, GError **error)
 {
+	const struct stack_settings *settings = job->settings;
 	owned(stacks) stacks = g_new0(struct stacks, 1);
 
 	stacks->job = job;
-	stacks->tree = context_tree_new(job->profile, stack_root_globs);
+	stacks->tree = context_tree_new(job->profile, settings->root_globs);
 	stacks->list = array_new(struct stack);
 	if (stacks->tree->samples > 0 || stacks->tree->entries > 0)
 		add_contexts(stacks);

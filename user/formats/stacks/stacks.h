@@ -37,12 +37,15 @@ struct stacks {
 	bool has_estimated_callers; /* Time was shared out among callers by their calls. */
 };
 
-/* What --root fills in. */
-extern char **stack_root_globs;
+/* The settings of a job that stacks_new() is given. Only folded stacks choose one metric. */
+struct stack_settings {
+	char **root_globs;
+	char *metric;
+};
 
-#define STACK_ROOT_OPTION                                                                          \
+#define STACK_ROOT_FLAG                                                                            \
 	{                                                                                          \
-		"root", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &stack_root_globs,                      \
+		"root", FLAG_LIST, offsetof(struct stack_settings, root_globs),                    \
 			"Start stacks at these functions (may be repeated)", "GLOB"                \
 	}
 

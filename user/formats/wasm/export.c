@@ -8,15 +8,17 @@
 #include "formats/wasm/file_name.h"
 #include "formats/wasm/write.h"
 
-static char *node_version;
-static GStrv module_paths;
+struct settings {
+	char *node_version;
+	GStrv module_paths;
+};
 
-static const GOptionEntry options[] = {
-	{"node-version", 0, 0, G_OPTION_ARG_FILENAME, &node_version,
+static const struct format_flag flags[] = {
+	{"node-version", FLAG_TEXT, offsetof(struct settings, node_version),
 	 "The Node that will load the files (default: the profiled one)", "VERSION"},
-	{"wasm-module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &module_paths,
+	{"wasm-module", FLAG_LIST, offsetof(struct settings, module_paths),
 	 "A module whose bytes the capture could not recover; may be repeated", "FILE"},
-	G_OPTION_ENTRY_NULL,
+	{0},
 };
 
 struct candidate {
@@ -49,10 +51,11 @@ static const struct engine *engine_of_load(const struct wasm_load *load, GError 
 
 static const struct engine *choose_engine(const struct export_job *job, GError **error)
 {
+	const struct settings *settings = job->settings;
 	const struct engine *chosen = NULL;
 
-	if (node_version)
-		return engine_of_node(node_version, error);
+	if (settings->node_version)
+		return engine_of_node(settings->node_version, error);
 	table_for_each(const struct wasm_load, load, &job->profile->wasm_loads) {
 		const struct module *module =
 			profile_module(job->profile, location_module(load->module));
@@ -226,13 +229,14 @@ static void write_file(const struct estimator *estimator, const struct candidate
 
 static bool write_files(const struct export_job *job, GHashTable *files, GError **error)
 {
+	const struct settings *settings = job->settings;
 	g_autoptr(GArray) candidates = find_candidates(job, error);
 	const struct engine *engine = candidates ? choose_engine(job, error) : NULL;
 	GError **last_refusal = NULL;
 
 	if (!engine)
 		return false;
-	for (char **path = module_paths; path && *path; path++) {
+	for (char **path = settings->module_paths; path && *path; path++) {
 		if (!supply_file(candidates, *path, error))
 			return false;
 	}
@@ -275,7 +279,8 @@ static void print_flags(const struct export_job *job, const char *path)
 const struct format v8_wasm_format = {
 	.name = "v8-wasm",
 	.summary = "A directory of profiles with which Node warms up WebAssembly",
-	.options = options,
+	.flags = flags,
+	.settings_size = sizeof(struct settings),
 	.write_files = write_files,
 	.explain_use = print_flags,
 };
