@@ -51,6 +51,7 @@ static uint32_t merge_module(struct profile *sum, const struct module *part)
 	if (strcmp(part->path, module->path) < 0)
 		module->path = g_string_chunk_insert(sum->strings, part->path);
 	profile_set_loaded_hash(sum, module, part->loaded_hash);
+	profile_add_file_hash(sum, module, part->file_hash);
 	module->is_main |= part->is_main;
 	module->captures = saturating_add(module->captures, part->captures);
 	module->cpu_ns = saturating_add(module->cpu_ns, part->cpu_ns);

@@ -104,6 +104,19 @@ struct module *profile_add_module(struct profile *profile, const char *id, const
 	return module;
 }
 
+void profile_add_file_hash(struct profile *profile, struct module *module, const char *hash)
+{
+	if (hash && *hash && g_strcmp0(hash, module->file_hash) != 0)
+		module->file_hash = module->file_hash
+					    ? MIXED_FILE_HASH
+					    : g_string_chunk_insert(profile->strings, hash);
+}
+
+bool module_is_mixed(const struct module *module)
+{
+	return g_strcmp0(module->file_hash, MIXED_FILE_HASH) == 0;
+}
+
 void profile_set_loaded_hash(struct profile *profile, struct module *module, const char *hash)
 {
 	if (hash && *hash && !module->loaded_hash)

@@ -11,6 +11,9 @@
 
 #define MAX_COMMANDS 256
 
+/* The file hash of a module whose counts come from different files with the same build id. */
+#define MIXED_FILE_HASH "mixed"
+
 enum total {
 #define TOTAL(constant, name) TOTAL_##constant,
 #include "profile/totals.def"
@@ -50,6 +53,7 @@ struct module {
 	uint32_t number;
 	const char *id; /* See binary_id(); generated code has "jit-" and a random number. */
 	const char *loaded_hash; /* See binary_loaded_hash(); or NULL. */
+	const char *file_hash;	 /* The SHA-256 of the profiled file, MIXED_FILE_HASH or NULL. */
 	const char *path;
 	const char *copy_path; /* A copy in this machine's store, or NULL. It is not written. */
 	bool is_main;	       /* It was a process's executable. */
@@ -101,6 +105,10 @@ struct module *profile_add_module(struct profile *profile, const char *id, const
 
 /* Copies the hash, unless it is NULL or empty, or the module has one. */
 void profile_set_loaded_hash(struct profile *profile, struct module *module, const char *hash);
+
+/* Records that a file with this hash was profiled. A second hash makes the module a mixed one. */
+void profile_add_file_hash(struct profile *profile, struct module *module, const char *hash);
+bool module_is_mixed(const struct module *module);
 
 /* Copies the symbol and its text. Add each address once. */
 void profile_add_symbol(struct profile *profile, struct module *module,

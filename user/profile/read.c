@@ -142,6 +142,7 @@ static bool decode_module(struct profile *profile, const Pb__Module *message, GE
 	if (!module || module->number != number)
 		return damaged(error, "a repeated module, or too many");
 	profile_set_loaded_hash(profile, module, message->loaded_hash);
+	profile_add_file_hash(profile, module, message->file_hash);
 	module->is_main = message->is_main;
 	module->captures = message->captures;
 	module->cpu_ns = message->cpu_ns;
