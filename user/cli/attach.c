@@ -6,7 +6,7 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 
 	if (!session || !session_start(session, error))
 		return EXIT_FAILED;
-	follower_announce(session->follower);
+	process_watcher_announce(session->watcher);
 	return session_finish(session, error) ? EXIT_OK : EXIT_FAILED;
 }
 

@@ -3,30 +3,31 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "collect/checkup.h"
-#include "collect/surroundings.h"
+#include "collect/environment_check.h"
+#include "collect/feature_check.h"
+
 #include "formats/bolt/tool.h"
 #include "service/config.h"
 
-static void print_finding(const struct finding *finding)
+static void print_result(const struct check_result *result)
 {
 	static const char *const verdicts[] = {
-		[FINDING_GOOD] = "ok", [FINDING_LIMITED] = "limited", [FINDING_BAD] = "no"};
-	g_autofree char *text = text_printable(finding->text);
+		[CHECK_GOOD] = "ok", [CHECK_LIMITED] = "limited", [CHECK_BAD] = "no"};
+	g_autofree char *text = text_printable(result->text);
 
-	printf("%-9s%-16s%s\n", verdicts[finding->verdict], finding->subject, text);
+	printf("%-9s%-16s%s\n", verdicts[result->verdict], result->subject, text);
 }
 
-/* Takes over the findings. Returns whether none is bad. */
-static bool print_findings(GArray *findings)
+/* Takes over the results. Returns whether none is bad. */
+static bool print_results(GArray *results)
 {
 	bool is_fine = true;
 
-	array_for_each(const struct finding, finding, findings) {
-		print_finding(finding);
-		is_fine &= finding->verdict != FINDING_BAD;
+	array_for_each(const struct check_result, result, results) {
+		print_result(result);
+		is_fine &= result->verdict != CHECK_BAD;
 	}
-	g_array_unref(findings);
+	g_array_unref(results);
 	return is_fine;
 }
 
@@ -35,8 +36,8 @@ static void check_bolt(void)
 	g_autoptr(GError) error = NULL;
 	owned(bolt_tool) tool = bolt_tool_new(NULL, &error);
 
-	print_finding(&(struct finding){tool ? FINDING_GOOD : FINDING_LIMITED, "llvm-bolt",
-					tool ? (char *)bolt_tool_path(tool) : error->message});
+	print_result(&(struct check_result){tool ? CHECK_GOOD : CHECK_LIMITED, "llvm-bolt",
+					    tool ? (char *)bolt_tool_path(tool) : error->message});
 }
 
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv, GError **error)
@@ -52,9 +53,9 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 
 	owned(config) config = config_read_optional(NULL, NULL);
 	bool can_capture =
-		print_findings(surroundings_check(config ? config->store : DEFAULT_STORE_PATH));
+		print_results(environment_check(config ? config->store : DEFAULT_STORE_PATH));
 	/* What would only fail for the same cause is not tried. */
-	can_capture = can_capture && print_findings(checkup_run());
+	can_capture = can_capture && print_results(feature_check());
 	check_bolt();
 	printf("\n%s\n", can_capture
 				 ? "Ready to capture."

@@ -16,7 +16,7 @@ struct row {
 	bool has_binary;
 };
 
-static GArray *sum_up(const struct stored *stored)
+static GArray *summarize_series(const struct stored *stored)
 {
 	GArray *rows = array_new(struct row);
 
@@ -95,7 +95,7 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 	if (!stored)
 		return EXIT_FAILED;
 
-	g_autoptr(GArray) rows = sum_up(stored);
+	g_autoptr(GArray) rows = summarize_series(stored);
 	if (rows->len == 0)
 		log_info("%s has no %s", stored->place,
 			 stored_options_select(&chosen) || stored->bucket

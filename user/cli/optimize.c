@@ -60,17 +60,17 @@ static const char *file_among(char *const *values)
 static const struct module *choose_module(const struct profile *profile, const char *glob,
 					  struct chosen_files chosen, GError **error)
 {
-	const struct module *namesake = NULL;
+	const struct module *same_name = NULL;
 	unsigned count = 0;
 
 	pointers_for_each(const struct module, module, profile->modules) {
 		if (!glob && !chosen.profiled && chosen.successor &&
 		    have_same_stem(module->path, chosen.successor)) {
-			namesake = module;
+			same_name = module;
 			count++;
 		}
 	}
-	return count == 1 ? namesake : module_choose(profile, glob, chosen.profiled, error);
+	return count == 1 ? same_name : module_choose(profile, glob, chosen.profiled, error);
 }
 
 static bool optimize_one(const struct optimizer *optimizer, const struct request *request,
@@ -94,9 +94,10 @@ static bool optimize(struct request *request, char **paths, char **flags, GError
 	request->inputs.prefers_one_build = !request->modules && !file_among(request->profiled);
 
 	owned(bolt_tool) tool = bolt_tool_new(request->tool, error);
-	owned(shelf) profiled = tool ? shelf_new(request->profiled, error) : NULL;
-	owned(shelf) originals = profiled ? shelf_new(request->originals, error) : NULL;
-	owned(shelf) successors = originals ? shelf_new(request->successors, error) : NULL;
+	owned(binary_list) profiled = tool ? binary_list_new(request->profiled, error) : NULL;
+	owned(binary_list) originals = profiled ? binary_list_new(request->originals, error) : NULL;
+	owned(binary_list) successors =
+		originals ? binary_list_new(request->successors, error) : NULL;
 	owned(profile) profile = successors ? inputs_read(paths, &request->inputs, error) : NULL;
 	owned(estimator) estimator = profile ? estimator_new(profile) : NULL;
 	struct optimizer optimizer = {tool,

@@ -9,7 +9,7 @@
 
 #define LEAST_HOT_SHARE 0.01
 
-struct weighed {
+struct module_share {
 	const struct module *module;
 	double share;
 };
@@ -23,9 +23,9 @@ struct batch {
 	unsigned failures;
 };
 
-static int compare_weighed(const void *first, const void *second)
+static int compare_shares(const void *first, const void *second)
 {
-	const struct weighed *a = first, *b = second;
+	const struct module_share *a = first, *b = second;
 
 	return compare_numbers(b->module->is_main, a->module->is_main)
 		       ?: compare_numbers(b->share, a->share);
@@ -35,7 +35,7 @@ static int compare_weighed(const void *first, const void *second)
 static GArray *weigh_modules(const struct profile *profile)
 {
 	g_autofree double *weights = g_new0(double, MAX_MODULES + 2);
-	GArray *modules = array_new(struct weighed);
+	GArray *modules = array_new(struct module_share);
 	double total = 0;
 
 	table_for_each(const struct sampled_time, row, &profile->sampled_times) {
@@ -49,11 +49,11 @@ static GArray *weigh_modules(const struct profile *profile)
 		total += entries;
 	}
 	pointers_for_each(const struct module, module, profile->modules) {
-		struct weighed weighed = {module, weights[module->number] / MAX(total, 1)};
+		struct module_share entry = {module, weights[module->number] / MAX(total, 1)};
 
-		g_array_append_val(modules, weighed);
+		g_array_append_val(modules, entry);
 	}
-	g_array_sort(modules, compare_weighed);
+	g_array_sort(modules, compare_shares);
 	return modules;
 }
 
@@ -111,40 +111,39 @@ static bool write_module(struct batch *batch, const struct candidate *candidate,
 	return link_soname(batch->folder, name, candidate->job.input, error);
 }
 
-static struct candidate *open_if_worthy(const struct batch *batch, const struct weighed *weighed,
+static struct candidate *open_if_wanted(const struct batch *batch, const struct module_share *entry,
 					GError **error)
 {
-	const struct module *module = weighed->module;
+	const struct module *module = entry->module;
 
 	if (module->path[0] != '/' || g_str_has_prefix(module->id, "jit-"))
 		return fail_null(error, "it is no file");
-	if (!batch->is_chosen && !module->is_main && weighed->share < LEAST_HOT_SHARE)
+	if (!batch->is_chosen && !module->is_main && entry->share < LEAST_HOT_SHARE)
 		return fail_null(error, "it is not hot; --module takes it all the same");
 	return candidate_open(batch->optimizer, module, (struct chosen_files){0}, error);
 }
 
-static void treat_module(struct batch *batch, const struct weighed *weighed)
+static void optimize_module(struct batch *batch, const struct module_share *entry)
 {
 	g_autoptr(GError) cause = NULL;
-	owned(candidate) candidate = open_if_worthy(batch, weighed, &cause);
-	g_autofree char *name = candidate ? choose_name(weighed->module, candidate) : NULL;
+	owned(candidate) candidate = open_if_wanted(batch, entry, &cause);
+	g_autofree char *name = candidate ? choose_name(entry->module, candidate) : NULL;
 
 	if (!candidate)
 		batch->failures += batch->is_chosen;
 	else if (g_hash_table_contains(batch->names, name))
 		fail(&cause,
 		     "a hotter module of that name was written; name this one to --module: %s",
-		     weighed->module->id);
+		     entry->module->id);
 	else if (!write_module(batch, candidate, name, &cause))
 		batch->failures++;
 	if (!cause)
 		return;
 
-	g_autofree char *file = g_path_get_basename(weighed->module->path);
+	g_autofree char *file = g_path_get_basename(entry->module->path);
 	g_autofree char *line = g_strdup_printf("%s: %s", file, cause->message);
 	g_autofree char *printable = text_printable(line);
-	g_string_append_printf(batch->left_alone, "  %5.1f%%  %s\n", 100 * weighed->share,
-			       printable);
+	g_string_append_printf(batch->left_alone, "  %5.1f%%  %s\n", 100 * entry->share, printable);
 }
 
 static bool matches_any(char *const *globs, const struct module *module)
@@ -170,9 +169,9 @@ static bool check_globs(const struct profile *profile, char *const *globs, GErro
 	return true;
 }
 
-static void warn_of_unused(const struct shelf *shelf, const char *flag)
+static void warn_of_unused(const struct binary_list *list, const char *flag)
 {
-	const char *path = shelf ? shelf_unused(shelf) : NULL;
+	const char *path = list ? binary_list_unused(list) : NULL;
 
 	if (path)
 		log_warning("%s %s was not used: it fits none of the modules that were tried", flag,
@@ -190,9 +189,9 @@ bool optimize_into_folder(const struct optimizer *optimizer, char *const *globs,
 
 	if (!check_globs(profile, globs, error))
 		return false;
-	array_for_each(const struct weighed, weighed, modules) {
-		if (!globs || matches_any(globs, weighed->module))
-			treat_module(&batch, weighed);
+	array_for_each(const struct module_share, entry, modules) {
+		if (!globs || matches_any(globs, entry->module))
+			optimize_module(&batch, entry);
 	}
 
 	unsigned written = g_hash_table_size(names);

@@ -18,8 +18,8 @@ static bool open_original(const struct optimizer *optimizer, struct candidate *c
 		return !path || fail(error, "BOLT did not make %s; leave out --original",
 				     binary_path(profiled));
 	}
-	path = path ?: shelf_find_original(optimizer->originals, module)
-			       ?: shelf_find_original(optimizer->profiled, module);
+	path = path ?: binary_list_find_original(optimizer->originals, module)
+			       ?: binary_list_find_original(optimizer->profiled, module);
 	candidate->job.original = candidate->original = bolt_open_original(profiled, path, error);
 	return candidate->original;
 }
@@ -32,14 +32,15 @@ struct candidate *candidate_open(const struct optimizer *optimizer, const struct
 	if (optimizer->successors) {
 		const char *path =
 			chosen.successor
-				?: shelf_find_successor(optimizer->successors, module, error);
+				?: binary_list_find_successor(optimizer->successors, module, error);
 
 		if (!path || !(candidate->successor = binary_open(path, error)))
 			return NULL;
 	}
 
 	struct binary *profiled = module_open_binary(
-		module, chosen.profiled ?: shelf_find_build(optimizer->profiled, module), error);
+		module, chosen.profiled ?: binary_list_find_build(optimizer->profiled, module),
+		error);
 	if (!profiled)
 		return NULL;
 	candidate->job.flow = flow_new(optimizer->estimator, module, profiled);

@@ -1,7 +1,7 @@
 /* What `optimize` does for one module, whether it writes a file or a folder of them. */
 #pragma once
 
-#include "cli/shelf.h"
+#include "cli/binary_list.h"
 #include "estimate/estimator.h"
 #include "formats/bolt/rewrite.h"
 
@@ -11,7 +11,7 @@ struct optimizer {
 	const struct estimator *estimator;
 	char *const *bolt_flags;
 	/* What --binary, --original and --for name. Without --for, the last is NULL. */
-	struct shelf *profiled, *originals, *successors;
+	struct binary_list *profiled, *originals, *successors;
 };
 
 /* Files that the user chose for a module. Each that is NULL is sought. */

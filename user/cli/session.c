@@ -122,7 +122,7 @@ void session_free(struct session *session)
 {
 	while (g_source_remove_by_user_data(session))
 		continue;
-	g_clear_pointer(&session->follower, follower_free);
+	g_clear_pointer(&session->watcher, process_watcher_free);
 	g_clear_pointer(&session->recording, recording_free);
 	g_clear_pointer(&session->capture, capture_free);
 	g_clear_pointer(&session->selection, selection_free);
@@ -146,8 +146,8 @@ static void on_leave(pid_t pid, void *data)
 {
 	const struct session *session = data;
 
-	if (session->follower)
-		follower_forget(session->follower, pid);
+	if (session->watcher)
+		process_watcher_forget(session->watcher, pid);
 }
 
 static gboolean on_time_up(void *session)
@@ -162,7 +162,7 @@ static gboolean show_status(void *data)
 
 	if (!session->recording)
 		return G_SOURCE_REMOVE;
-	say_progress(recording_progress(session->recording));
+	print_progress(recording_progress(session->recording));
 	return G_SOURCE_CONTINUE;
 }
 
@@ -217,9 +217,10 @@ bool session_start(struct session *session, GError **error)
 		return false;
 	session->recording = recording_new(session->capture, &options->recording);
 	/* A command that is held at its start has no children yet. */
-	session->follower = follower_new(session->selection, session->capture, session->recording,
-					 session->launch || options->recording.no_children, error);
-	if (!session->follower || !recording_start(session->recording, error))
+	session->watcher =
+		process_watcher_new(session->selection, session->capture, session->recording,
+				    session->launch || options->recording.no_children, error);
+	if (!session->watcher || !recording_start(session->recording, error))
 		return false;
 	plan_checkpoint(session, FIRST_CHECKPOINT_MS);
 	if (session->options.duration_ns)
@@ -232,7 +233,7 @@ bool session_start(struct session *session, GError **error)
 void session_wait(struct session *session)
 {
 	while (!session->is_over && !(session->launch ? session->launch->has_exited
-						      : follower_is_done(session->follower)))
+						      : process_watcher_is_done(session->watcher)))
 		g_main_context_iteration(NULL, TRUE);
 	session->is_over = true;
 	log_status_clear();
@@ -240,7 +241,7 @@ void session_wait(struct session *session)
 
 struct profile *session_stop(struct session *session)
 {
-	g_clear_pointer(&session->follower, follower_free);
+	g_clear_pointer(&session->watcher, process_watcher_free);
 
 	struct profile *profile = recording_finish(session->recording);
 	g_clear_pointer(&session->recording, recording_free);
@@ -265,9 +266,9 @@ bool session_finish(struct session *session, GError **error)
 	g_clear_pointer(&session->capture, capture_free);
 	if (is_written)
 		kept_binaries_write(profile, images, session->options.path);
-	sum_up_stacks(&session->options, profile);
+	print_stack_summary(&session->options, profile);
 	if (is_written)
-		sum_up(profile, session->options.path);
+		print_summary(profile, session->options.path);
 	return is_written;
 }
 

@@ -1,7 +1,7 @@
 /* The life of a capture under attach, run or top: from its start to the written profile. */
 #pragma once
 
-#include "cli/follower.h"
+#include "cli/process_watcher.h"
 #include "cli/session_options.h"
 #include "cli/session_output.h"
 #include "cli/session_signals.h"
@@ -14,7 +14,7 @@ struct session {
 	struct capture *capture;
 	struct recording *recording;
 	struct selection *selection;
-	struct follower *follower;
+	struct process_watcher *watcher;
 	struct launch *launch; /* Only for run. */
 	unsigned checkpoint_timer, checkpoint_ms;
 	bool is_over;

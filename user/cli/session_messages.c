@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "report/brief.h"
 
-void say_progress(struct recording_progress progress)
+void print_progress(struct recording_progress progress)
 {
 	g_autofree char *probes =
 		progress.probes || progress.probe_hits
@@ -20,7 +20,7 @@ void say_progress(struct recording_progress progress)
 		   probes, MIN(100.0 * progress.cost_ns / MAX(progress.cpu_ns, 1), 100));
 }
 
-void sum_up_stacks(const struct session_options *options, const struct profile *profile)
+void print_stack_summary(const struct session_options *options, const struct profile *profile)
 {
 	uint64_t hits = profile->totals[TOTAL_ALLOCATOR_HITS];
 	uint64_t cpu_ns = profile->totals[TOTAL_CPU_NS];
@@ -39,7 +39,7 @@ void sum_up_stacks(const struct session_options *options, const struct profile *
 			    "its own, or a stripped static one, cannot be recorded");
 }
 
-void sum_up(const struct profile *profile, const char *path)
+void print_summary(const struct profile *profile, const char *path)
 {
 	g_autofree char *quoted =
 		path[strspn(path, PLAIN_CHARACTERS "/")] ? g_shell_quote(path) : g_strdup(path);

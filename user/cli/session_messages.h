@@ -6,10 +6,10 @@
 /* Those that no shell needs quoted in a file's name. */
 #define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-"
 
-void say_progress(struct recording_progress progress);
+void print_progress(struct recording_progress progress);
 
 /* What --root and --heap came to. */
-void sum_up_stacks(const struct session_options *options, const struct profile *profile);
+void print_stack_summary(const struct session_options *options, const struct profile *profile);
 
 /* Of a profile that was written to `path`. */
-void sum_up(const struct profile *profile, const char *path);
+void print_summary(const struct profile *profile, const char *path);

@@ -10,7 +10,7 @@ struct session_output {
 	GThread *writer; /* Until it is joined, all that follows is its own. */
 	_Atomic bool is_writing;
 	struct profile *checkpoint;
-	char *spare_path; /* NULL unless it has the latest profile that could be written. */
+	char *rescue_path; /* NULL unless it has the latest profile that could be written. */
 	bool has_warned;
 };
 
@@ -33,7 +33,7 @@ void session_output_free(struct session_output *output)
 {
 	wait_for_writer(output);
 	output_free(output->output);
-	g_free(output->spare_path);
+	g_free(output->rescue_path);
 	g_free(output);
 }
 
@@ -50,20 +50,20 @@ static bool write_to(const char *path, GBytes *content)
 	return file && commit(file, content, NULL);
 }
 
-static void replace_spare(struct session_output *output, char *path)
+static void replace_rescue_file(struct session_output *output, char *path)
 {
-	if (output->spare_path)
-		unlink(output->spare_path);
-	g_free(output->spare_path);
-	output->spare_path = path;
+	if (output->rescue_path)
+		unlink(output->rescue_path);
+	g_free(output->rescue_path);
+	output->rescue_path = path;
 }
 
 /* The last folder is in memory, and so outlasts a machine's only disk. */
-static bool write_spare(struct session_output *output, GBytes *content)
+static bool write_rescue_file(struct session_output *output, GBytes *content)
 {
 	const char *const folders[] = {g_getenv("TMPDIR"), "/var/tmp", "/tmp", "/dev/shm"};
 
-	if (output->spare_path && write_to(output->spare_path, content))
+	if (output->rescue_path && write_to(output->rescue_path, content))
 		return true;
 	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
 		if (!folders[i] || !*folders[i])
@@ -74,7 +74,7 @@ static bool write_spare(struct session_output *output, GBytes *content)
 		owned_fd fd = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, 0600);
 
 		if (fd >= 0 && write_to(path, content)) {
-			replace_spare(output, g_steal_pointer(&path));
+			replace_rescue_file(output, g_steal_pointer(&path));
 			output->has_warned = false;
 			return true;
 		}
@@ -93,17 +93,17 @@ static bool save(struct session_output *output, struct profile *profile,
 	if (!content)
 		return false;
 	if (commit(output->output, content, &cause)) {
-		replace_spare(output, NULL);
+		replace_rescue_file(output, NULL);
 		return true;
 	}
-	if (write_spare(output, content))
+	if (write_rescue_file(output, content))
 		return fail(error, "%s; the profile is in %s instead", cause->message,
-			    output->spare_path);
-	if (output->spare_path)
+			    output->rescue_path);
+	if (output->rescue_path)
 		return fail(
 			error,
 			"%s, and no temporary folder has room either; the last checkpoint is in %s",
-			cause->message, output->spare_path);
+			cause->message, output->rescue_path);
 	return fail(error, "%s, and no temporary folder has room either; free some space",
 		    cause->message);
 }

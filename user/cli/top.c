@@ -109,7 +109,7 @@ static bool watch(struct top *top, GError **error)
 	if (top->screen)
 		show_latest(top);
 	else
-		follower_announce(session->follower);
+		process_watcher_announce(session->watcher);
 
 	unsigned timer = g_timeout_add(top->interval_ns / NS_PER_MS, on_interval, top);
 	session_wait(session);

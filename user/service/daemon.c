@@ -150,11 +150,11 @@ bool daemon_run(const char *config_path, GError **error)
 		return false;
 
 	owned(metrics) metrics = metrics_new();
-	struct keeper *keeper = keeper_new(metrics);
+	struct store_writer *writer = store_writer_new(metrics);
 	struct daemon daemon = {
 		.config_path = config_path,
 		.metrics = metrics,
-		.recorder = recorder_new(keeper, metrics),
+		.recorder = recorder_new(writer, metrics),
 	};
 
 	signal(SIGPIPE, SIG_IGN);
@@ -164,7 +164,7 @@ bool daemon_run(const char *config_path, GError **error)
 
 	bool ok = serve(&daemon, config, error);
 	recorder_free(daemon.recorder);
-	ok &= keeper_stop(keeper, ok ? error : NULL);
+	ok &= store_writer_stop(writer, ok ? error : NULL);
 	listener_cleanup(&daemon.listener);
 	if (daemon.config) {
 		write_metrics(&daemon);

@@ -21,7 +21,7 @@ struct series {
 };
 
 struct recorder {
-	struct keeper *keeper;
+	struct store_writer *writer;
 	struct metrics *metrics;
 	struct config *config;
 	struct discovery *discovery;
@@ -157,7 +157,7 @@ static void submit(const struct recorder *recorder, struct batch *batch)
 {
 	pointers_for_each(const struct series, series, recorder->series)
 		batch_add_open_window(batch, series->label, series->executable->id);
-	keeper_submit(recorder->keeper, batch);
+	store_writer_submit(recorder->writer, batch);
 }
 
 void recorder_scan(struct recorder *recorder)
@@ -270,12 +270,12 @@ bool recorder_configure(struct recorder *recorder, struct config *config, GError
 	return true;
 }
 
-struct recorder *recorder_new(struct keeper *keeper, struct metrics *metrics)
+struct recorder *recorder_new(struct store_writer *writer, struct metrics *metrics)
 {
 	struct recorder *recorder = g_new(struct recorder, 1);
 
 	*recorder = (struct recorder){
-		.keeper = keeper,
+		.writer = writer,
 		.metrics = metrics,
 		.discovery = discovery_new(),
 		.series = g_ptr_array_new_with_free_func((GDestroyNotify)series_free),

@@ -1,12 +1,12 @@
 /* Records the targets' processes within one budget, apart for each target and build. */
 #pragma once
 
-#include "service/keeper.h"
+#include "service/store_writer.h"
 
 struct recorder;
 
-/* It records nothing until it is configured. Windows and binaries go to `keeper`. */
-struct recorder *recorder_new(struct keeper *keeper, struct metrics *metrics);
+/* It records nothing until it is configured. Windows and binaries go to `writer`. */
+struct recorder *recorder_new(struct store_writer *writer, struct metrics *metrics);
 
 /* Closes the last windows. */
 void recorder_free(struct recorder *recorder);

@@ -10,18 +10,18 @@
 #define DAY (24 * HOUR)
 #define NOT_YET INT64_MIN
 
-static int64_t seconds_ago(const struct tidy_job *job, uint64_t ns)
+static int64_t seconds_ago(const struct retention_job *job, uint64_t ns)
 {
 	return job->now - (int64_t)(ns / NS_PER_SECOND);
 }
 
-static bool awaits_upload(const struct tidy_job *job, const struct window_file *window)
+static bool awaits_upload(const struct retention_job *job, const struct window_file *window)
 {
 	return window->is_pending && job->config->s3.upload;
 }
 
 /* The end of the UTC day or hour that the window is merged into, once all of that is old. */
-static int64_t period_of(const struct tidy_job *job, const struct window_file *window)
+static int64_t period_of(const struct retention_job *job, const struct window_file *window)
 {
 	const struct retention *retention = &job->config->retention;
 	int64_t day = (window->end + DAY - 1) / DAY * DAY;
@@ -59,8 +59,8 @@ static struct profile *read_window(struct window_file *window, GError **error)
 	return profile;
 }
 
-static bool replace_run(const struct tidy_job *job, struct window_file *const *run, unsigned count,
-			struct profile *sum, GError **error)
+static bool replace_run(const struct retention_job *job, struct window_file *const *run,
+			unsigned count, struct profile *sum, GError **error)
 {
 	struct window_file merged = *run[0];
 
@@ -88,8 +88,8 @@ static bool replace_run(const struct tidy_job *job, struct window_file *const *r
  * profile has room for. Then its start is merged, and later jobs take on the rest. A run
  * also ends at a window of a later release, which stays whole for when that release comes back.
  */
-static bool merge_run(const struct tidy_job *job, struct window_file *const *run, unsigned count,
-		      GError **error)
+static bool merge_run(const struct retention_job *job, struct window_file *const *run,
+		      unsigned count, GError **error)
 {
 	owned(profile) sum = profile_new();
 	unsigned taken = 0;
@@ -111,7 +111,7 @@ static bool merge_run(const struct tidy_job *job, struct window_file *const *run
 	return true;
 }
 
-static bool continues_run(const struct tidy_job *job, const struct window_file *previous,
+static bool continues_run(const struct retention_job *job, const struct window_file *previous,
 			  const struct window_file *window)
 {
 	return window->first > previous->last && period_of(job, previous) != NOT_YET &&
@@ -120,7 +120,7 @@ static bool continues_run(const struct tidy_job *job, const struct window_file *
 }
 
 /* One run that fails does not keep the others from being merged. */
-static bool merge_old_windows(const struct tidy_job *job, GError **error)
+static bool merge_old_windows(const struct retention_job *job, GError **error)
 {
 	owned_fd lock = store_try_lock_for_merging(job->config->store);
 	if (lock < 0)
@@ -169,13 +169,13 @@ static int compare_ends(const void *left, const void *right)
 }
 
 /* Oldest first. The last has no file, and stands for the windows that are not stored yet. */
-static GArray *date_windows(const struct tidy_job *job, const GPtrArray *windows)
+static GArray *date_windows(const struct retention_job *job, const GPtrArray *windows)
 {
 	GArray *dated = array_new(struct dated_window);
 	int64_t since = job->keep_binaries_since;
 
 	pointers_for_each(const struct window_file, window, windows) {
-		struct moment end = store_clock_correct(job->clock, window->end);
+		struct date_range end = store_clock_correct(job->clock, window->end);
 		int64_t start = end.earliest - (window->end - window->start);
 
 		g_array_append_vals(dated, &(struct dated_window){window, end.latest, start}, 1);
@@ -198,7 +198,7 @@ static int compare_uses(const void *left, const void *right)
 }
 
 /* Least recently used first. */
-static GArray *date_binaries(const struct tidy_job *job)
+static GArray *date_binaries(const struct retention_job *job)
 {
 	GArray *binaries = store_binaries(job->config->store);
 
@@ -208,7 +208,8 @@ static GArray *date_binaries(const struct tidy_job *job)
 	return binaries;
 }
 
-static bool drop_old_windows(const struct tidy_job *job, struct tidy_result *left, GError **error)
+static bool drop_old_windows(const struct retention_job *job, struct retention_result *left,
+			     GError **error)
 {
 	const struct retention *retention = &job->config->retention;
 	g_autoptr(GPtrArray) files = store_all_files(job->config->store, error);
@@ -249,10 +250,11 @@ static bool drop_old_windows(const struct tidy_job *job, struct tidy_result *lef
 	return true;
 }
 
-bool store_tidy(const struct tidy_job *job, struct tidy_result *result, GError **error)
+bool retention_apply(const struct retention_job *job, struct retention_result *result,
+		     GError **error)
 {
 	bool merged = merge_old_windows(job, error);
 
-	*result = (struct tidy_result){0};
+	*result = (struct retention_result){0};
 	return drop_old_windows(job, result, merged ? error : NULL) && merged;
 }

@@ -4,7 +4,7 @@
 #include "service/config.h"
 #include "service/store_clock.h"
 
-struct tidy_job {
+struct retention_job {
 	const struct config *config;
 	const struct store_clock *clock;
 	int64_t now;
@@ -14,7 +14,7 @@ struct tidy_job {
 		*full_files; /* Paths that had no room for their successors; kept between jobs. */
 };
 
-struct tidy_result {
+struct retention_result {
 	uint64_t files, profile_bytes, binary_bytes; /* What is left. */
 	uint64_t dropped_unsent;		     /* Windows dropped before their upload. */
 };
@@ -23,4 +23,5 @@ struct tidy_result {
  * A crash at any point neither loses a count nor doubles one. If merging fails, dropping still
  * happens and `result` is still filled in.
  */
-bool store_tidy(const struct tidy_job *job, struct tidy_result *result, GError **error);
+bool retention_apply(const struct retention_job *job, struct retention_result *result,
+		     GError **error);

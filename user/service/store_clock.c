@@ -29,7 +29,7 @@ struct store_clock {
 	char *path;
 	GArray *jumps;	     /* Oldest first. */
 	int64_t now, steady; /* As last seen, or 0. */
-	int64_t memory;
+	int64_t max_age;
 	bool is_saved;
 };
 
@@ -81,7 +81,7 @@ void store_clock_free(struct store_clock *clock)
 	g_free(clock);
 }
 
-void store_clock_see(struct store_clock *clock, int64_t now, int64_t steady, int64_t memory)
+void store_clock_update(struct store_clock *clock, int64_t now, int64_t steady, int64_t max_age)
 {
 	int64_t passed = clock->steady ? steady - clock->steady : 0;
 	const struct jump jump = {clock->now + passed, now - passed, now - clock->now - passed};
@@ -97,7 +97,7 @@ void store_clock_see(struct store_clock *clock, int64_t now, int64_t steady, int
 	}
 	clock->now = now;
 	clock->steady = steady;
-	clock->memory = memory;
+	clock->max_age = max_age;
 }
 
 static bool write_jumps(const struct store_clock *clock, GError **error)
@@ -122,27 +122,27 @@ bool store_clock_save(struct store_clock *clock, GError **error)
 	return clock->is_saved || fail(error, "cannot write %s: %m", clock->path);
 }
 
-static void widen(struct moment *moment, int64_t date)
+static void widen(struct date_range *range, int64_t date)
 {
-	*moment = (struct moment){MIN(moment->earliest, date), MAX(moment->latest, date)};
+	*range = (struct date_range){MIN(range->earliest, date), MAX(range->latest, date)};
 }
 
-struct moment store_clock_correct(const struct store_clock *clock, int64_t date)
+struct date_range store_clock_correct(const struct store_clock *clock, int64_t date)
 {
-	struct moment moment = {INT64_MAX, INT64_MIN};
+	struct date_range range = {INT64_MAX, INT64_MIN};
 	int64_t until = clock->now, shift = 0;
 
 	for (unsigned i = clock->jumps->len; i-- > 0;) {
 		const struct jump *jump = &g_array_index(clock->jumps, struct jump, i);
 
 		if (date >= jump->since && date <= until)
-			widen(&moment, date + shift);
+			widen(&range, date + shift);
 		until = jump->until;
 		shift += jump->by;
 	}
-	if (moment.latest == INT64_MIN || (date >= until - clock->memory && date <= until))
-		widen(&moment, date + shift);
-	return moment;
+	if (range.latest == INT64_MIN || (date >= until - clock->max_age && date <= until))
+		widen(&range, date + shift);
+	return range;
 }
 
 void store_clock_forget(struct store_clock *clock)
@@ -153,7 +153,7 @@ void store_clock_forget(struct store_clock *clock)
 		const struct jump *jump = &g_array_index(clock->jumps, struct jump, i);
 
 		shift += jump->by;
-		if (jump->until + shift < clock->now - clock->memory) {
+		if (jump->until + shift < clock->now - clock->max_age) {
 			g_array_remove_range(clock->jumps, 0, i + 1);
 			clock->is_saved = false;
 			return;

@@ -16,18 +16,18 @@ struct store_clock *store_clock_open(const char *store);
 void store_clock_free(struct store_clock *clock);
 DEFINE_OWNED(store_clock, store_clock_free)
 
-/* `steady` is CLOCK_BOOTTIME at the moment of `now`. No file is older than `memory`. */
-void store_clock_see(struct store_clock *clock, int64_t now, int64_t steady, int64_t memory);
+/* `steady` is CLOCK_BOOTTIME at the range of `now`. No file is older than `max_age`. */
+void store_clock_update(struct store_clock *clock, int64_t now, int64_t steady, int64_t max_age);
 
 bool store_clock_save(struct store_clock *clock, GError **error);
 
 /* A clock that was set back gives some dates twice. Then these differ. */
-struct moment {
+struct date_range {
 	int64_t earliest, latest;
 };
 
 /* What the clock would have read at that date, had it been set as it is now. */
-struct moment store_clock_correct(const struct store_clock *clock, int64_t date);
+struct date_range store_clock_correct(const struct store_clock *clock, int64_t date);
 
-/* Once all that is older than the memory has been dropped, forgets the jumps from before it. */
+/* Once all that is older than the max_age has been dropped, forgets the jumps from before it. */
 void store_clock_forget(struct store_clock *clock);

@@ -14,7 +14,7 @@
 struct uploader {
 	struct metrics *metrics;
 	GThread *thread;
-	GAsyncQueue *news;	     /* Of struct config; the uploader itself means "stop". */
+	GAsyncQueue *messages;	     /* Of struct config; the uploader itself means "stop". */
 	_Atomic int64_t deadline_us; /* NEVER until it is told to stop. */
 
 	/* The thread's own. */
@@ -117,20 +117,22 @@ static void back_off(struct uploader *uploader, const GError *cause)
 static bool wait_for_work(struct uploader *uploader)
 {
 	int64_t wait_us = MAX(uploader->retry_at_us - g_get_monotonic_time(), 0);
-	void *news = uploader->retry_at_us ? g_async_queue_timeout_pop(uploader->news, wait_us)
-					   : g_async_queue_pop(uploader->news);
+	void *message = uploader->retry_at_us
+				? g_async_queue_timeout_pop(uploader->messages, wait_us)
+				: g_async_queue_pop(uploader->messages);
 
-	for (; news && news != uploader; news = g_async_queue_try_pop(uploader->news)) {
-		if (news != uploader->config) {
+	for (; message && message != uploader;
+	     message = g_async_queue_try_pop(uploader->messages)) {
+		if (message != uploader->config) {
 			uploader->retry_at_us = uploader->pause_us = 0;
 			g_clear_pointer(&uploader->bucket, bucket_free);
 		}
 		config_cleanup(&uploader->config);
-		uploader->config = news;
+		uploader->config = message;
 	}
-	if (news || g_get_monotonic_time() >= uploader->retry_at_us)
+	if (message || g_get_monotonic_time() >= uploader->retry_at_us)
 		uploader->retry_at_us = 0;
-	return !news;
+	return !message;
 }
 
 static void *run(void *data)
@@ -153,7 +155,7 @@ struct uploader *uploader_new(struct metrics *metrics)
 	struct uploader *uploader = g_new0(struct uploader, 1);
 
 	uploader->metrics = metrics;
-	uploader->news = g_async_queue_new();
+	uploader->messages = g_async_queue_new();
 	uploader->deadline_us = NEVER;
 	uploader->thread = g_thread_new("bpfprof-upload", run, uploader);
 	return uploader;
@@ -161,15 +163,15 @@ struct uploader *uploader_new(struct metrics *metrics)
 
 void uploader_wake(struct uploader *uploader, struct config *config)
 {
-	g_async_queue_push(uploader->news, config_ref(config));
+	g_async_queue_push(uploader->messages, config_ref(config));
 }
 
 void uploader_stop(struct uploader *uploader)
 {
 	uploader->deadline_us = g_get_monotonic_time() + GRACE_US;
-	g_async_queue_push(uploader->news, uploader);
+	g_async_queue_push(uploader->messages, uploader);
 	g_thread_join(uploader->thread);
-	g_async_queue_unref(uploader->news);
+	g_async_queue_unref(uploader->messages);
 	bucket_cleanup(&uploader->bucket);
 	config_cleanup(&uploader->config);
 	g_free(uploader);

@@ -1,4 +1,4 @@
-#include "cli/shelf.h"
+#include "cli/binary_list.h"
 
 #include <fts.h>
 #include <sys/stat.h>
@@ -15,11 +15,11 @@ struct item {
 	bool is_rewritten, has_symbols;
 };
 
-struct shelf {
+struct binary_list {
 	GArray *items;
 };
 
-static void add_file(struct shelf *shelf, struct binary *binary, bool is_named)
+static void add_file(struct binary_list *list, struct binary *binary, bool is_named)
 {
 	struct item item = {.is_named = is_named};
 
@@ -31,7 +31,7 @@ static void add_file(struct shelf *shelf, struct binary *binary, bool is_named)
 	item.loaded_hash = g_strdup(binary_loaded_hash(binary));
 	item.is_rewritten = bolt_has_rewritten(binary);
 	item.has_symbols = section_of_type(binary_elf(binary), SHT_SYMTAB, NULL);
-	g_array_append_val(shelf->items, item);
+	g_array_append_val(list->items, item);
 }
 
 static int compare_entries(const FTSENT **a, const FTSENT **b)
@@ -39,7 +39,7 @@ static int compare_entries(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static bool add_folder(struct shelf *shelf, char *path, GError **error)
+static bool add_folder(struct binary_list *list, char *path, GError **error)
 {
 	FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
 			     compare_entries);
@@ -55,44 +55,44 @@ static bool add_folder(struct shelf *shelf, char *path, GError **error)
 					       : NULL;
 
 		if (binary)
-			add_file(shelf, binary, false);
+			add_file(list, binary, false);
 	}
 	fts_close(walk);
 	return true;
 }
 
-static bool add_path(struct shelf *shelf, char *path, GError **error)
+static bool add_path(struct binary_list *list, char *path, GError **error)
 {
 	if (g_file_test(path, G_FILE_TEST_IS_DIR))
-		return add_folder(shelf, path, error);
+		return add_folder(list, path, error);
 
 	owned(binary) binary = binary_open(path, error);
 	if (binary)
-		add_file(shelf, binary, true);
+		add_file(list, binary, true);
 	return binary;
 }
 
-struct shelf *shelf_new(char *const *paths, GError **error)
+struct binary_list *binary_list_new(char *const *paths, GError **error)
 {
-	owned(shelf) shelf = g_new(struct shelf, 1);
+	owned(binary_list) list = g_new(struct binary_list, 1);
 
-	shelf->items = array_new(struct item);
+	list->items = array_new(struct item);
 	for (; paths && *paths; paths++) {
-		if (!add_path(shelf, *paths, error))
+		if (!add_path(list, *paths, error))
 			return NULL;
 	}
-	return g_steal_pointer(&shelf);
+	return g_steal_pointer(&list);
 }
 
-void shelf_free(struct shelf *shelf)
+void binary_list_free(struct binary_list *list)
 {
-	array_for_each(struct item, item, shelf->items) {
+	array_for_each(struct item, item, list->items) {
 		g_free(item->path);
 		g_free(item->id);
 		g_free(item->loaded_hash);
 	}
-	g_array_unref(shelf->items);
-	g_free(shelf);
+	g_array_unref(list->items);
+	g_free(list);
 }
 
 static char *stem_of(const char *path)
@@ -118,17 +118,17 @@ static const char *file_name(const char *path)
 }
 
 /* 0 if the item is not what is sought; else the higher the better. */
-typedef int judge(const struct item *item, const struct module *module);
+typedef int scorer(const struct item *item, const struct module *module);
 
 /* `rival` becomes another build that fits equally well, if there is one. */
-static const char *find(struct shelf *shelf, judge *fit, const struct module *module,
+static const char *find(struct binary_list *list, scorer *fit, const struct module *module,
 			const char **rival)
 {
 	struct item *best = NULL;
 	int best_score = 0;
 
 	*rival = NULL;
-	array_for_each(struct item, item, shelf->items) {
+	array_for_each(struct item, item, list->items) {
 		int score = fit(item, module);
 
 		score = score ? 2 * score + item->has_symbols : 0;
@@ -140,7 +140,7 @@ static const char *find(struct shelf *shelf, judge *fit, const struct module *mo
 			*rival = item->path;
 		}
 	}
-	array_for_each(struct item, item, shelf->items)
+	array_for_each(struct item, item, list->items)
 		item->is_used |= best && strcmp(item->id, best->id) == 0;
 	return best ? best->path : NULL;
 }
@@ -151,11 +151,11 @@ static int fit_as_build(const struct item *item, const struct module *module)
 	       (module->loaded_hash && g_strcmp0(item->loaded_hash, module->loaded_hash) == 0);
 }
 
-const char *shelf_find_build(struct shelf *shelf, const struct module *module)
+const char *binary_list_find_build(struct binary_list *list, const struct module *module)
 {
 	const char *rival;
 
-	return find(shelf, fit_as_build, module, &rival);
+	return find(list, fit_as_build, module, &rival);
 }
 
 static int fit_as_original(const struct item *item, const struct module *module)
@@ -165,10 +165,10 @@ static int fit_as_original(const struct item *item, const struct module *module)
 	return 1 + have_same_stem(item->path, module->path);
 }
 
-const char *shelf_find_original(struct shelf *shelf, const struct module *module)
+const char *binary_list_find_original(struct binary_list *list, const struct module *module)
 {
 	/* Only files without build ids can be rivals, and then nothing tells them apart. */
-	const char *rival, *found = find(shelf, fit_as_original, module, &rival);
+	const char *rival, *found = find(list, fit_as_original, module, &rival);
 
 	return rival ? NULL : found;
 }
@@ -184,9 +184,10 @@ static int fit_as_successor(const struct item *item, const struct module *module
 	return module->is_main && item->is_named && !strstr(file_name(item->path), ".so");
 }
 
-const char *shelf_find_successor(struct shelf *shelf, const struct module *module, GError **error)
+const char *binary_list_find_successor(struct binary_list *list, const struct module *module,
+				       GError **error)
 {
-	const char *rival, *found = find(shelf, fit_as_successor, module, &rival);
+	const char *rival, *found = find(list, fit_as_successor, module, &rival);
 
 	if (rival)
 		return fail_null(error, "both %s and %s may be the new %s; give --for only one",
@@ -194,9 +195,9 @@ const char *shelf_find_successor(struct shelf *shelf, const struct module *modul
 	return found ?: fail_null(error, "--for names no build of %s", file_name(module->path));
 }
 
-const char *shelf_unused(const struct shelf *shelf)
+const char *binary_list_unused(const struct binary_list *list)
 {
-	array_for_each(const struct item, item, shelf->items) {
+	array_for_each(const struct item, item, list->items) {
 		if (item->is_named && !item->is_used)
 			return item->path;
 	}

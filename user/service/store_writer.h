@@ -7,7 +7,7 @@
 #include "service/metrics.h"
 #include "target/image.h"
 
-struct keeper;
+struct store_writer;
 
 /* Windows that ended together. An empty batch still tidies, and puts its configuration in force. */
 struct batch;
@@ -24,10 +24,10 @@ void batch_add_open_window(struct batch *batch, const char *unit, const char *bu
 /* The batch keeps the file open. */
 void batch_add_binary(struct batch *batch, const struct image *image, bool is_main);
 
-struct keeper *keeper_new(struct metrics *metrics);
+struct store_writer *store_writer_new(struct metrics *metrics);
 
 /* Takes over `batch`. */
-void keeper_submit(struct keeper *keeper, struct batch *batch);
+void store_writer_submit(struct store_writer *writer, struct batch *batch);
 
-/* Writes what it was given, and frees the keeper. Fails if some of that could not be written. */
-bool keeper_stop(struct keeper *keeper, GError **error);
+/* Writes what it was given, and frees the writer. Fails if some of that could not be written. */
+bool store_writer_stop(struct store_writer *writer, GError **error);

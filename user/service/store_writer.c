@@ -1,4 +1,4 @@
-#include "service/keeper.h"
+#include "service/store_writer.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -46,7 +46,7 @@ struct batch {
 	GPtrArray *open;      /* The series that have a window open after it. */
 };
 
-struct keeper {
+struct store_writer {
 	struct metrics *metrics;
 	GThreadPool *thread;
 	struct uploader *uploader;
@@ -60,7 +60,7 @@ struct keeper {
 	struct missing *missing;
 	bool is_failing;
 	unsigned oversized;
-	GHashTable *full_files; /* For struct tidy_job. */
+	GHashTable *full_files; /* For struct retention_job. */
 };
 
 static void unwritten_window_free(void *data)
@@ -183,15 +183,15 @@ void batch_add_binary(struct batch *batch, const struct image *image, bool is_ma
 	binary_visit_debug_parts(image->binary, add_debug_part, &parts);
 }
 
-static void apply_config(struct keeper *keeper, struct config *config)
+static void apply_config(struct store_writer *writer, struct config *config)
 {
-	if (!keeper->waiting) {
-		keeper->waiting = batch_new(config);
-		keeper->clock = store_clock_open(config->store);
-		keeper->missing = missing_open(config->store);
+	if (!writer->waiting) {
+		writer->waiting = batch_new(config);
+		writer->clock = store_clock_open(config->store);
+		writer->missing = missing_open(config->store);
 	}
-	config_unref(keeper->waiting->config);
-	keeper->waiting->config = config_ref(config);
+	config_unref(writer->waiting->config);
+	writer->waiting->config = config_ref(config);
 }
 
 static void move_binaries(struct batch *to, struct batch *from)
@@ -206,15 +206,15 @@ static void move_binaries(struct batch *to, struct batch *from)
 	}
 }
 
-static void note_loss(struct keeper *keeper, const struct unwritten_window *lost)
+static void note_loss(struct store_writer *writer, const struct unwritten_window *lost)
 {
 	g_autofree char *series = window_folder(lost->window.unit, lost->window.build_id);
 
-	missing_add(keeper->missing, series, lost->lost_before + 1);
-	metrics_add(keeper->metrics, METRIC_LOST, 1);
+	missing_add(writer->missing, series, lost->lost_before + 1);
+	metrics_add(writer->metrics, METRIC_LOST, 1);
 }
 
-static bool pack(struct keeper *keeper, struct unwritten_window *unwritten)
+static bool pack(struct store_writer *writer, struct unwritten_window *unwritten)
 {
 	owned(profile) profile = g_steal_pointer(&unwritten->profile);
 	g_autofree char *series = window_folder(unwritten->window.unit, unwritten->window.build_id);
@@ -222,7 +222,7 @@ static bool pack(struct keeper *keeper, struct unwritten_window *unwritten)
 
 	if (!profile)
 		return false;
-	unwritten->lost_before = missing_take(keeper->missing, series);
+	unwritten->lost_before = missing_take(writer->missing, series);
 	profile->losses[LOSS_UNSTORED_WINDOW] = unwritten->lost_before;
 	unwritten->content = profile_pack(profile, COMPRESS_WELL, &error);
 	if (!unwritten->content)
@@ -230,19 +230,19 @@ static bool pack(struct keeper *keeper, struct unwritten_window *unwritten)
 	return unwritten->content;
 }
 
-static void take_in(struct keeper *keeper, struct batch *batch)
+static void take_in(struct store_writer *writer, struct batch *batch)
 {
 	for (struct unwritten_window *next; (next = g_queue_pop_head(&batch->windows));) {
-		if (pack(keeper, next)) {
-			keeper->waiting_bytes += g_bytes_get_size(next->content);
-			g_queue_push_tail(&keeper->waiting->windows, next);
+		if (pack(writer, next)) {
+			writer->waiting_bytes += g_bytes_get_size(next->content);
+			g_queue_push_tail(&writer->waiting->windows, next);
 		} else {
-			note_loss(keeper, next);
+			note_loss(writer, next);
 			unwritten_window_free(next);
 		}
 	}
-	move_binaries(keeper->waiting, batch);
-	keeper->waiting->end = batch->end;
+	move_binaries(writer->waiting, batch);
+	writer->waiting->end = batch->end;
 }
 
 static int compare_worth(const void *left, const void *right)
@@ -261,9 +261,9 @@ static rlim_t most_held_files(void)
 }
 
 /* Those in use get half of the store at most, or they would push out every window. */
-static bool write_binaries(struct keeper *keeper, GError **error)
+static bool write_binaries(struct store_writer *writer, GError **error)
 {
-	struct batch *waiting = keeper->waiting;
+	struct batch *waiting = writer->waiting;
 	g_autoptr(GList) binaries =
 		g_list_sort(g_hash_table_get_values(waiting->binaries), compare_worth);
 	uint64_t room = waiting->config->retention.max_bytes / 2;
@@ -274,7 +274,7 @@ static bool write_binaries(struct keeper *keeper, GError **error)
 		const struct unwritten_binary *binary = at->data;
 
 		if (binary->size > room) {
-			if (++oversized > keeper->oversized)
+			if (++oversized > writer->oversized)
 				log_warning(
 					"there is no room for a copy of %s (%s); raise max-size",
 					binary->path, format_size(binary->size).text);
@@ -292,115 +292,115 @@ static bool write_binaries(struct keeper *keeper, GError **error)
 		}
 		g_hash_table_remove(waiting->binaries, binary->name);
 	}
-	keeper->oversized = oversized;
+	writer->oversized = oversized;
 	return ok;
 }
 
 /* Past the limit of memory, the oldest are given up. */
-static bool write_windows(struct keeper *keeper, GError **error)
+static bool write_windows(struct store_writer *writer, GError **error)
 {
-	GQueue *windows = &keeper->waiting->windows;
+	GQueue *windows = &writer->waiting->windows;
 	unsigned lost = 0;
 	bool ok = true;
 
 	for (struct unwritten_window *next; (next = g_queue_peek_head(windows));) {
-		ok = ok && store_add_window(keeper->waiting->config->store, &next->window,
+		ok = ok && store_add_window(writer->waiting->config->store, &next->window,
 					    next->content, error);
 		if (ok) {
-			metrics_set(keeper->metrics, METRIC_LAST_WINDOW, next->window.end);
-		} else if (keeper->waiting_bytes > MAX_WAITING_BYTES) {
-			note_loss(keeper, next);
+			metrics_set(writer->metrics, METRIC_LAST_WINDOW, next->window.end);
+		} else if (writer->waiting_bytes > MAX_WAITING_BYTES) {
+			note_loss(writer, next);
 			lost++;
 		} else {
 			break;
 		}
-		keeper->waiting_bytes -= g_bytes_get_size(next->content);
+		writer->waiting_bytes -= g_bytes_get_size(next->content);
 		unwritten_window_free(g_queue_pop_head(windows));
 	}
 	if (lost)
 		log_error("lost %u windows that the store had no room for", lost);
-	metrics_set(keeper->metrics, METRIC_HELD, windows->length);
+	metrics_set(writer->metrics, METRIC_HELD, windows->length);
 	return ok;
 }
 
-static bool tidy(struct keeper *keeper, GError **error)
+static bool tidy(struct store_writer *writer, GError **error)
 {
-	const struct unwritten_window *oldest = g_queue_peek_head(&keeper->waiting->windows);
+	const struct unwritten_window *oldest = g_queue_peek_head(&writer->waiting->windows);
 	int64_t open_since =
-		keeper->waiting->end - keeper->waiting->config->window_ns / NS_PER_SECOND - 1;
+		writer->waiting->end - writer->waiting->config->window_ns / NS_PER_SECOND - 1;
 	int64_t waiting_since =
-		oldest ? store_clock_correct(keeper->clock, oldest->window.end).earliest -
+		oldest ? store_clock_correct(writer->clock, oldest->window.end).earliest -
 				 (oldest->window.end - oldest->window.start)
 		       : open_since;
-	const struct tidy_job job = {
-		.config = keeper->waiting->config,
-		.clock = keeper->clock,
-		.now = keeper->waiting->end,
+	const struct retention_job job = {
+		.config = writer->waiting->config,
+		.clock = writer->clock,
+		.now = writer->waiting->end,
 		.keep_binaries_since = MIN(waiting_since, open_since),
-		.cancelled = &keeper->is_stopping,
-		.full_files = keeper->full_files,
+		.cancelled = &writer->is_stopping,
+		.full_files = writer->full_files,
 	};
-	struct tidy_result result;
-	bool ok = store_tidy(&job, &result, error);
+	struct retention_result result;
+	bool ok = retention_apply(&job, &result, error);
 
 	if (ok)
-		store_clock_forget(keeper->clock);
+		store_clock_forget(writer->clock);
 	if (result.dropped_unsent)
 		log_warning("the store's limits dropped %s windows before their upload; raise "
 			    "max-size or max-age",
 			    format_count(result.dropped_unsent).text);
-	metrics_add(keeper->metrics, METRIC_UNSENT, result.dropped_unsent);
-	metrics_set(keeper->metrics, METRIC_FILES, result.files);
-	metrics_set(keeper->metrics, METRIC_PROFILE_BYTES, result.profile_bytes);
-	metrics_set(keeper->metrics, METRIC_BINARY_BYTES, result.binary_bytes);
+	metrics_add(writer->metrics, METRIC_UNSENT, result.dropped_unsent);
+	metrics_set(writer->metrics, METRIC_FILES, result.files);
+	metrics_set(writer->metrics, METRIC_PROFILE_BYTES, result.profile_bytes);
+	metrics_set(writer->metrics, METRIC_BINARY_BYTES, result.binary_bytes);
 	return ok;
 }
 
 static void keep(void *job, void *data)
 {
 	owned(batch) batch = job;
-	struct keeper *keeper = data;
+	struct store_writer *writer = data;
 	g_autoptr(GError) error = NULL;
 
-	apply_config(keeper, batch->config);
-	take_in(keeper, batch);
+	apply_config(writer, batch->config);
+	take_in(writer, batch);
 
-	store_clock_see(keeper->clock, batch->end, batch->steady_end,
-			batch->config->retention.max_age_ns / NS_PER_SECOND);
-	store_clock_save(keeper->clock, &error);
+	store_clock_update(writer->clock, batch->end, batch->steady_end,
+			   batch->config->retention.max_age_ns / NS_PER_SECOND);
+	store_clock_save(writer->clock, &error);
 	/* Binaries first, so that a window that survives a crash can be exported. */
-	write_binaries(keeper, error ? NULL : &error);
+	write_binaries(writer, error ? NULL : &error);
 	/* A window that still waits must stay on file as an open one. */
-	if (write_windows(keeper, error ? NULL : &error))
-		missing_save(keeper->missing, batch->open, error ? NULL : &error);
-	tidy(keeper, error ? NULL : &error);
+	if (write_windows(writer, error ? NULL : &error))
+		missing_save(writer->missing, batch->open, error ? NULL : &error);
+	tidy(writer, error ? NULL : &error);
 	if (error) {
-		metrics_add(keeper->metrics, METRIC_STORE_ERRORS, 1);
+		metrics_add(writer->metrics, METRIC_STORE_ERRORS, 1);
 		log_error("%s; trying again after the next window, with %u waiting in memory",
-			  error->message, keeper->waiting->windows.length);
-	} else if (keeper->is_failing) {
+			  error->message, writer->waiting->windows.length);
+	} else if (writer->is_failing) {
 		log_info("the store can be written again");
 	}
-	keeper->is_failing = error;
-	uploader_wake(keeper->uploader, batch->config);
+	writer->is_failing = error;
+	uploader_wake(writer->uploader, batch->config);
 	malloc_trim(0);
 }
 
-struct keeper *keeper_new(struct metrics *metrics)
+struct store_writer *store_writer_new(struct metrics *metrics)
 {
-	struct keeper *keeper = g_new0(struct keeper, 1);
+	struct store_writer *writer = g_new0(struct store_writer, 1);
 
-	keeper->metrics = metrics;
-	keeper->full_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	keeper->uploader = uploader_new(metrics);
-	keeper->thread = g_thread_pool_new(keep, keeper, 1, TRUE, NULL);
-	return keeper;
+	writer->metrics = metrics;
+	writer->full_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	writer->uploader = uploader_new(metrics);
+	writer->thread = g_thread_pool_new(keep, writer, 1, TRUE, NULL);
+	return writer;
 }
 
 /* Puts what the queue had no room for in front of the batch. */
-static void add_late(struct keeper *keeper, struct batch *batch)
+static void add_late(struct store_writer *writer, struct batch *batch)
 {
-	owned(batch) late = g_steal_pointer(&keeper->late);
+	owned(batch) late = g_steal_pointer(&writer->late);
 
 	if (!late)
 		return;
@@ -409,20 +409,20 @@ static void add_late(struct keeper *keeper, struct batch *batch)
 	move_binaries(batch, late);
 }
 
-void keeper_submit(struct keeper *keeper, struct batch *batch)
+void store_writer_submit(struct store_writer *writer, struct batch *batch)
 {
-	bool is_full = g_thread_pool_unprocessed(keeper->thread) >= MAX_QUEUED_BATCHES;
+	bool is_full = g_thread_pool_unprocessed(writer->thread) >= MAX_QUEUED_BATCHES;
 
 	if (is_full && batch->windows.length > 0)
 		log_error("lost %u windows, because the disk of %s does not keep up; check it",
 			  batch->windows.length, batch->config->store);
 	for (const GList *at = batch->windows.head; at && is_full; at = at->next)
 		g_clear_pointer(&((struct unwritten_window *)at->data)->profile, profile_free);
-	add_late(keeper, batch);
+	add_late(writer, batch);
 	if (is_full)
-		keeper->late = batch;
+		writer->late = batch;
 	else
-		g_thread_pool_push(keeper->thread, batch, NULL);
+		g_thread_pool_push(writer->thread, batch, NULL);
 }
 
 static bool check_all_written(const struct batch *waiting, GError **error)
@@ -436,21 +436,21 @@ static bool check_all_written(const struct batch *waiting, GError **error)
 		    waiting->config->store);
 }
 
-bool keeper_stop(struct keeper *keeper, GError **error)
+bool store_writer_stop(struct store_writer *writer, GError **error)
 {
-	g_atomic_int_set(&keeper->is_stopping, true);
-	if (keeper->late)
-		g_thread_pool_push(keeper->thread, keeper->late, NULL);
-	g_thread_pool_free(keeper->thread, FALSE, TRUE);
+	g_atomic_int_set(&writer->is_stopping, true);
+	if (writer->late)
+		g_thread_pool_push(writer->thread, writer->late, NULL);
+	g_thread_pool_free(writer->thread, FALSE, TRUE);
 	/* There is no next window after which to try again. */
-	if (keeper->is_failing)
-		keep(batch_new(keeper->waiting->config), keeper);
-	uploader_stop(keeper->uploader);
+	if (writer->is_failing)
+		keep(batch_new(writer->waiting->config), writer);
+	uploader_stop(writer->uploader);
 
-	owned(batch) waiting = keeper->waiting;
-	store_clock_cleanup(&keeper->clock);
-	g_hash_table_unref(keeper->full_files);
-	missing_cleanup(&keeper->missing);
-	g_free(keeper);
+	owned(batch) waiting = writer->waiting;
+	store_clock_cleanup(&writer->clock);
+	g_hash_table_unref(writer->full_files);
+	missing_cleanup(&writer->missing);
+	g_free(writer);
 	return !waiting || check_all_written(waiting, error);
 }
