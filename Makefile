@@ -4,11 +4,12 @@
 
 VERSION := 0.1.0
 BUILD ?= build
-# The folder of bpf/ that has what depends on the machine: x86 or arm64.
-MACHINE ?= x86
 BPF_CC ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PYTHON ?= /usr/bin/python3
+PKG_CONFIG ?= pkg-config
+
+include scripts/cross/machine.mk
 
 LIBRARIES := glib-2.0 libbpf libelf libdw libdebuginfod zlib liblzma libzstd libprotobuf-c jansson libcurl \
 	libmicrohttpd
@@ -16,9 +17,10 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-pro
 	-Wmissing-prototypes -Wpointer-arith -Wnull-dereference
 
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
-PREPROCESS := -std=gnu11 -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' -I. -Iuser -Iinclude \
-	-isystem $(BUILD)/gen $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
+PREPROCESS := -std=gnu11 $(MACHINE_FLAGS) -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' \
+	-I. -Iuser -Iinclude -isystem $(BUILD)/gen \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_$(MACHINE) \
 	-fdebug-compilation-dir=. -I. -Iinclude -Ivmlinux -Ibpf/$(MACHINE)
 

@@ -24,8 +24,6 @@ typedef __u32 __wsum;
 
 struct bpf_perf_event_data {
 	struct pt_regs regs;
-	__u64 sample_period;
-	__u64 addr;
 };
 
 struct bpf_perf_event_value {
@@ -117,23 +115,6 @@ struct signal_struct {
 
 struct sched_entity {
 	__u64 sum_exec_runtime;
-};
-
-union fpregs_state {
-	__u8 __padding[4096];
-};
-
-struct fpstate {
-	union fpregs_state regs;
-};
-
-struct fpu {
-	struct fpstate *fpstate;
-};
-
-struct thread_struct {
-	unsigned long fsbase;
-	struct fpu fpu;
 };
 
 struct task_struct {

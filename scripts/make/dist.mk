@@ -1,7 +1,6 @@
 # The archive that runs on any Linux: the ordinary objects, linked statically.
 # docs/install.md says what it holds, and why it is linked so.
 
-ARCH := $(shell uname -m)
 STATIC := $(BUILD)/static
 DIST_NAME = bpfprof-$(VERSION)-$(ARCH)
 DIST = $(BUILD)/$(DIST_NAME).tar.gz

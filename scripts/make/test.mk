@@ -30,11 +30,12 @@ unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo "$$test"; $$test; done
 
 e2e: all dist $(TOOLS) $(BUILD)/tests/unit/hardware_test
-	BPFPROF_BUILD=$(BUILD) $(PYTEST) tests/e2e
+	BPFPROF_BUILD=$(BUILD) $(PYTEST) --ignore=tests/e2e/arm64 tests/e2e
 
 sanitize: all $(TOOLS)
 	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZER_FLAGS)' all unit seeded
-	BPFPROF_BUILD=$(BUILD) BPFPROF=$(SANITIZED)/bpfprof $(PYTEST) -m format tests/e2e
+	BPFPROF_BUILD=$(BUILD) BPFPROF=$(SANITIZED)/bpfprof $(PYTEST) -m format \
+		--ignore=tests/e2e/arm64 tests/e2e
 
 bench: all $(TOOLS)
 	set -f; BPFPROF_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m bench $(ONLY)

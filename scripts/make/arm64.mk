@@ -1,0 +1,16 @@
+# The tests of arm64, which run under emulation on an x86-64 machine.
+
+# The programs of tests/tools and tests/unit that those tests need built for arm64.
+ARM64_TEST_PROGRAMS :=
+
+.PHONY: arm64-programs test-arm64 test-arm64-short
+
+arm64-programs: all $(TOOLS)
+	$(MAKE) ARCH=aarch64 all $(ARM64_TEST_PROGRAMS:%=$(BUILD)/aarch64/tests/%)
+
+# One process runs them all, so that each guest boots only once.
+test-arm64: arm64-programs
+	BPFPROF_BUILD=$(BUILD) BPFPROF_ARM64=full $(PYTHON) -m pytest -q tests/e2e/arm64
+
+test-arm64-short: arm64-programs
+	BPFPROF_BUILD=$(BUILD) $(PYTHON) -m pytest -q -m short tests/e2e/arm64
