@@ -24,7 +24,8 @@ LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -liberty -lm -pthre
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_$(MACHINE) \
 	-fdebug-compilation-dir=. -I. -Iinclude -Ivmlinux -Ibpf/$(MACHINE)
 
-SOURCES := $(wildcard user/*/*.c user/*/*/*.c user/*/*/*/*.c)
+# Every machine's decoder is compiled in, but only this machine's host/ folder.
+SOURCES := $(wildcard user/*/*.c user/*/*/*.c user/machine/$(MACHINE)/host/*.c)
 SCHEMAS := $(wildcard include/*.proto)
 BPF_NAMES := $(patsubst bpf/%.bpf.c,%,$(sort $(wildcard bpf/*.bpf.c)))
 SKELETONS := $(BPF_NAMES:%=$(BUILD)/gen/%.skel.h) $(BUILD)/gen/bpf_objects.def

@@ -84,9 +84,11 @@ static bool read_header(struct binary *binary, GError **error)
 	if (!gelf_getehdr(binary->elf, &header))
 		return fail(error, "%s is not an ELF file; name a program or a library",
 			    binary->path);
+	binary->machine = machine_of_elf(header.e_machine);
 	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-	    header.e_machine != EM_X86_64 || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
-		return fail(error, "%s is not an x86-64 program or library; name one that is",
+	    !binary->machine || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
+		return fail(error,
+			    "%s is not an x86-64 or arm64 program or library; name one that is",
 			    binary->path);
 	return true;
 }
@@ -167,6 +169,11 @@ int binary_fd(const struct binary *binary)
 Elf *binary_elf(const struct binary *binary)
 {
 	return binary->elf;
+}
+
+const struct machine *binary_machine(const struct binary *binary)
+{
+	return binary->machine;
 }
 
 uint64_t binary_file_size(const struct binary *binary)

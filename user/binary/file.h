@@ -1,5 +1,5 @@
 /*
- * An x86-64 ELF file: its identity and its bytes. Every address here is an ELF
+ * An ELF file: its identity and its bytes. Every address here is an ELF
  * virtual address. The file may be hostile, and may be truncated while it is open.
  */
 #pragma once
@@ -11,6 +11,7 @@
 #include "base/error.h"
 
 struct binary;
+struct machine;
 
 /* These are quick: functions and debug files are read on first use. */
 struct binary *binary_open(const char *path, GError **error);
@@ -22,6 +23,7 @@ DEFINE_OWNED(binary, binary_free)
 const char *binary_path(const struct binary *binary);
 int binary_fd(const struct binary *binary);
 Elf *binary_elf(const struct binary *binary);
+const struct machine *binary_machine(const struct binary *binary);
 uint64_t binary_file_size(const struct binary *binary);
 
 /* Where it is, with links resolved, as seen from inside its sysroot if it has one. */

@@ -120,3 +120,11 @@ GArray *jump_tables_find(struct binary *binary, const struct function *function,
 	}
 	return tables;
 }
+
+struct jump_shape jump_shape_of(struct binary *binary, const struct instruction *first,
+				const struct instruction *jump)
+{
+	const struct machine_code code = binary_code(binary, first->address, jump->address);
+
+	return binary_machine(binary)->jump_shape(&code, first, jump);
+}

@@ -30,16 +30,6 @@ bool jump_table_may_start_at(struct binary *binary, const struct function *funct
 GArray *jump_tables_find(struct binary *binary, const struct function *function,
 			 GArray *instructions, GArray *starts);
 
-/* What the instructions that lead up to an indirect jump say about its destination. */
-struct jump_shape {
-	enum {
-		JUMP_BY_POINTER, /* It could be anything, but is not read from an indexed table. */
-		JUMP_BY_ADDRESS_TABLE,	/* Which may hold functions as well as labels. */
-		JUMP_BY_RELATIVE_TABLE, /* Only a switch does that. */
-	} kind;
-	uint64_t table; /* 0 if it is not certain which. */
-};
-
 /* Looks at the instructions from `first`, after which there is no label, up to `jump`. */
 struct jump_shape jump_shape_of(struct binary *binary, const struct instruction *first,
 				const struct instruction *jump);

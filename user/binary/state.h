@@ -6,6 +6,7 @@
 
 #include "binary/extent.h"
 #include "binary/reference.h"
+#include "machine/machine.h"
 
 /* A symbol with a longer name is passed over. */
 #define LONGEST_NAME (1 << 16)
@@ -20,6 +21,7 @@ struct binary {
 	char *path, *root, *id, *loaded_hash;
 	int fd;
 	Elf *elf;
+	const struct machine *machine;
 	uint64_t file_size;
 	GArray *segments;      /* Of struct extent, by address, */
 	GArray *code_sections; /* and likewise. */

@@ -2,8 +2,9 @@
 
 #include "binary/frames.h"
 #include "binary/go_table.h"
-#include "binary/stack_state.h"
+#include "binary/instruction.h"
 #include "binary/state.h"
+#include "machine/frames.h"
 
 struct path {
 	uint64_t address;
@@ -105,13 +106,17 @@ static void add_ways_on(struct tracer *tracer, const struct instruction *instruc
 
 static void follow(struct tracer *tracer, struct path path)
 {
+	const struct machine_frames *frames = tracer->binary->machine->frames;
 	struct instruction instruction;
 
 	while (visit(tracer, path.address) &&
 	       instruction_decode(tracer->binary, path.address, &instruction)) {
-		add_rule(tracer->rules, &instruction, stack_state_rule(&path.state));
+		const struct machine_code code =
+			binary_code(tracer->binary, path.address, path.address);
+
+		add_rule(tracer->rules, &instruction, frames->rule_of_state(&path.state));
 		add_ways_on(tracer, &instruction, path.state);
-		stack_state_step(&path.state, tracer->binary, &instruction);
+		frames->step(&path.state, &code, &instruction);
 		path.address += instruction.length;
 		if (!instruction_runs_on(&instruction) || is_start(tracer, path.address))
 			return;

@@ -5,8 +5,6 @@
  */
 #include "match/blocks.h"
 
-#include "binary/shape.h"
-
 /* A shorter block without a call may be unique by chance. */
 #define FEWEST_TELLING_INSTRUCTIONS 3
 #define LEAST_SIMILARITY 0.6

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "binary/instruction.h"
-#include "binary/shape.h"
 
 /* A shorter body is no evidence by itself. */
 #define FEWEST_TELLING_INSTRUCTIONS 12

@@ -1,6 +1,6 @@
 #include "match/pairing.h"
 
-#include "binary/shape.h"
+#include "machine/shape.h"
 
 static const struct keyed *keyed_at(GArray *things, unsigned index)
 {

@@ -19,6 +19,6 @@ uint32_t cost_of_hit(const struct hit_costs *costs, struct binary *binary, uint6
 /* Puts the program on both of the specimens below. NULL if the kernel refuses. */
 struct probe_link *specimens_probe(int program);
 
-/* In x86/specimens.c: each begins with an instruction of its kind, and returns. */
+/* In machine/NAME/host/specimens.c: each begins with an instruction of its kind, and returns. */
 void specimen_emulated(void);
 void specimen_stepped(void);

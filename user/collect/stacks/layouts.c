@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "binary/dwarf/unwind_rows.h"
 #include "binary/references.h"
-#include "binary/unwind_rows.h"
 #include "collect/core/collector.h"
 #include "profile/context_tree.h"
 #include "tracking.h"

@@ -1,22 +1,21 @@
-#include "binary/effects.h"
+#include "machine/x86/operations.h"
+#include "machine/x86/zydis.h"
 
-#include "binary/x86/zydis.h"
-
-uint8_t instruction_condition(struct binary *binary, const struct instruction *jump)
+static uint8_t find_condition(const struct machine_code *code, const struct instruction *jump)
 {
 	struct decoded decoded;
 
-	return decode_operands(binary, jump->address, &decoded) ? decoded.instruction.opcode & 0xf
-								: 0;
+	return decode_operands(code, jump->address, &decoded) ? decoded.instruction.opcode & 0xf
+							      : 0;
 }
 
-bool instruction_stack_growth(struct binary *binary, const struct instruction *instruction,
-			      int64_t *growth)
+static bool find_stack_growth(const struct machine_code *code,
+			      const struct instruction *instruction, int64_t *growth)
 {
 	struct decoded decoded;
 
 	*growth = 0;
-	if (!decode_operands(binary, instruction->address, &decoded))
+	if (!decode_operands(code, instruction->address, &decoded))
 		return false;
 	if (!decoded_writes(&decoded, ZYDIS_REGISTER_RSP))
 		return true;
@@ -89,27 +88,27 @@ static bool describe_after(const struct decoded *before, const ZydisDecodedOpera
 	       !decoded_writes(before, source->mem.index) && describe(source, distance, operand);
 }
 
-bool instruction_destination(struct binary *binary, const struct instruction *probed,
+static bool find_destination(const struct machine_code *code, const struct instruction *probed,
 			     const struct instruction *transfer, struct probe_operand *destination)
 {
 	uint64_t distance = transfer->address + transfer->length - probed->address;
 	struct decoded jump, before;
 
-	if (!decode_operands(binary, transfer->address, &jump))
+	if (!decode_operands(code, transfer->address, &jump))
 		return false;
 	if (probed->address == transfer->address)
 		return describe(&jump.operands[0], distance, destination);
-	return decode_operands(binary, probed->address, &before) &&
+	return decode_operands(code, probed->address, &before) &&
 	       describe_after(&before, &jump.operands[0], distance, destination);
 }
 
-bool instruction_writes(struct binary *binary, const struct instruction *instruction,
-			uint8_t number)
+static bool writes(const struct machine_code *code, const struct instruction *instruction,
+		   uint8_t number)
 {
 	struct decoded decoded;
 
 	return number < OPERAND_NO_REGISTER &&
-	       (!decode_operands(binary, instruction->address, &decoded) ||
+	       (!decode_operands(code, instruction->address, &decoded) ||
 		decoded_writes(&decoded, ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, number)));
 }
 
@@ -148,17 +147,16 @@ static bool describe_register(const struct decoded *decoded, uint8_t number,
 	       value->base != OPERAND_SITE_ADDRESS;
 }
 
-bool instruction_trace_back(struct binary *binary, const struct instruction *instruction,
-			    struct probe_operand *operand)
+static bool trace_back(const struct machine_code *code, const struct instruction *instruction,
+		       struct probe_operand *operand)
 {
 	struct probe_operand value;
 	struct decoded decoded;
 
-	if (instruction->is_system_call ||
-	    !decode_operands(binary, instruction->address, &decoded) ||
+	if (instruction->is_system_call || !decode_operands(code, instruction->address, &decoded) ||
 	    (operand->is_memory && writes_memory(&decoded)))
 		return false;
-	if (!instruction_writes(binary, instruction, operand->base))
+	if (!writes(code, instruction, operand->base))
 		return true;
 	if (!describe_register(&decoded, operand->base, &value) ||
 	    (value.is_memory && (operand->is_memory || operand->displacement)) ||
@@ -168,3 +166,11 @@ bool instruction_trace_back(struct binary *binary, const struct instruction *ins
 	*operand = value;
 	return true;
 }
+
+const struct machine_effects x86_effects = {
+	.condition = find_condition,
+	.stack_growth = find_stack_growth,
+	.destination = find_destination,
+	.writes = writes,
+	.trace_back = trace_back,
+};

@@ -1,32 +1,13 @@
-#include "binary/instruction.h"
+#include <glib.h>
 
-#include "binary/state.h"
-#include "binary/x86/zydis.h"
+#include "machine/x86/operations.h"
+#include "machine/x86/zydis.h"
 
 #define OPCODE_NOP 0x90
 #define OPCODE_FIRST_LOOP 0xe0
 #define OPCODE_JRCXZ 0xe3
 #define OPCODE_FIRST_PUSH 0x50
 #define MODRM_RIP_RELATIVE 5
-
-static const ZydisDecoder *decoder(void)
-{
-	static ZydisDecoder instance;
-
-	if (!instance.stack_width)
-		ZydisDecoderInit(&instance, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	return &instance;
-}
-
-bool decode_operands(struct binary *binary, uint64_t address, struct decoded *decoded)
-{
-	uint64_t size;
-	const uint8_t *bytes =
-		binary_bytes_up_to(binary, address, ZYDIS_MAX_INSTRUCTION_LENGTH, &size);
-
-	return bytes && ZYAN_SUCCESS(ZydisDecoderDecodeFull(
-				decoder(), bytes, size, &decoded->instruction, decoded->operands));
-}
 
 static enum transfer transfer_of(const ZydisDecodedInstruction *decoded)
 {
@@ -135,13 +116,14 @@ static uint64_t data_of(const ZydisDecodedInstruction *decoded, uint64_t next)
 		       : 0;
 }
 
-static bool decode(const uint8_t *bytes, uint64_t size, uint64_t address,
-		   struct instruction *instruction)
+bool x86_decode(const struct machine_code *code, uint64_t address, struct instruction *instruction)
 {
+	uint64_t size;
+	const uint8_t *bytes = machine_code_at(code, address, &size);
 	ZydisDecodedInstruction decoded;
 
-	if (!bytes ||
-	    !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder(), NULL, bytes, size, &decoded)))
+	if (!bytes || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(zydis_decoder(), NULL, bytes,
+								  size, &decoded)))
 		return false;
 
 	uint64_t next = address + decoded.length;
@@ -161,31 +143,7 @@ static bool decode(const uint8_t *bytes, uint64_t size, uint64_t address,
 	return true;
 }
 
-bool instruction_decode(struct binary *binary, uint64_t address, struct instruction *instruction)
-{
-	uint64_t size;
-	const uint8_t *bytes =
-		binary_bytes_up_to(binary, address, ZYDIS_MAX_INSTRUCTION_LENGTH, &size);
-
-	return decode(bytes, size, address, instruction);
-}
-
-bool instructions_decode(struct binary *binary, const struct function *function,
-			 GArray *instructions)
-{
-	const uint8_t *bytes = binary_bytes(binary, function->address, function->size);
-	struct instruction instruction;
-
-	for (uint64_t offset = 0; offset < function->size; offset += instruction.length) {
-		if (!bytes || !decode(bytes + offset, function->size - offset,
-				      function->address + offset, &instruction))
-			return false;
-		g_array_append_val(instructions, instruction);
-	}
-	return true;
-}
-
-char *instruction_text(struct binary *binary, uint64_t address)
+char *x86_text(const struct machine_code *code, uint64_t address)
 {
 	struct decoded decoded;
 	ZydisFormatter formatter;
@@ -195,10 +153,10 @@ char *instruction_text(struct binary *binary, uint64_t address)
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
 				  ZYDIS_PADDING_DISABLED);
-	if (!decode_operands(binary, address, &decoded) ||
+	if (!decode_operands(code, address, &decoded) ||
 	    !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
 		    &formatter, &decoded.instruction, decoded.operands,
 		    decoded.instruction.operand_count_visible, text, sizeof(text), address, NULL)))
-		return g_strdup("(bad)");
+		return NULL;
 	return g_strdup(text);
 }

@@ -1,11 +1,13 @@
 /* Follows an indirect jump's register back to the table that it was loaded from. */
-#include "binary/jump_tables.h"
-#include "binary/x86/zydis.h"
+#include <glib.h>
+
+#include "machine/x86/operations.h"
+#include "machine/x86/zydis.h"
 
 #define MOST_INSTRUCTIONS_BACK 32
 
 struct slice {
-	struct binary *binary;
+	const struct machine_code *code;
 	const struct instruction *first;
 };
 
@@ -15,7 +17,7 @@ static const struct instruction *find_writer(const struct slice *slice,
 					     struct decoded *decoded)
 {
 	while (user > slice->first && !instruction_is_call(--user) &&
-	       decode_operands(slice->binary, user->address, decoded)) {
+	       decode_operands(slice->code, user->address, decoded)) {
 		if (decoded_writes(decoded, whole_register(name)))
 			return user;
 	}
@@ -54,14 +56,14 @@ static struct jump_shape shape_of_sum(const struct slice *slice, const struct in
 				   constant_in(slice, sum, a) ?: constant_in(slice, sum, b)};
 }
 
-struct jump_shape jump_shape_of(struct binary *binary, const struct instruction *first,
-				const struct instruction *jump)
+struct jump_shape x86_jump_shape(const struct machine_code *code, const struct instruction *first,
+				 const struct instruction *jump)
 {
-	const struct slice slice = {binary, jump - MIN(jump - first, MOST_INSTRUCTIONS_BACK)};
+	const struct slice slice = {code, jump - MIN(jump - first, MOST_INSTRUCTIONS_BACK)};
 	const struct jump_shape unknown = {JUMP_BY_POINTER, 0};
 	struct decoded decoded;
 
-	if (!decode_operands(binary, jump->address, &decoded))
+	if (!decode_operands(code, jump->address, &decoded))
 		return unknown;
 	if (decoded.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER)
 		return shape_of_load(&slice, jump, &decoded.operands[0]);

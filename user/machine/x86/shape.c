@@ -1,6 +1,5 @@
-#include "binary/shape.h"
-
-#include "binary/x86/zydis.h"
+#include "machine/x86/operations.h"
+#include "machine/x86/zydis.h"
 
 /* No linker puts a program's code or data lower. */
 #define LOWEST_ADDRESS 0x10000
@@ -53,12 +52,12 @@ static bool only_copies(const ZydisDecodedInstruction *instruction)
 	       instruction->mnemonic == ZYDIS_MNEMONIC_LEA;
 }
 
-struct shape instruction_shape(struct binary *binary, uint64_t address)
+struct shape x86_shape(const struct machine_code *code, uint64_t address)
 {
 	struct decoded decoded;
 	const ZydisDecodedInstruction *instruction = &decoded.instruction;
 
-	if (!decode_operands(binary, address, &decoded) ||
+	if (!decode_operands(code, address, &decoded) ||
 	    instruction->mnemonic == ZYDIS_MNEMONIC_NOP ||
 	    instruction->mnemonic == ZYDIS_MNEMONIC_INT3 ||
 	    (instruction->mnemonic == ZYDIS_MNEMONIC_JMP && instruction->raw.imm[0].is_relative))

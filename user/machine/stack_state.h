@@ -1,8 +1,8 @@
 /* Where the return address and the caller's frame pointer are, from one instruction to the next. */
 #pragma once
 
-#include "binary/instruction.h"
-#include "unwinding.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Each is a number of bytes below the return address, or negative if there is none to give. */
 struct stack_state {
@@ -13,8 +13,3 @@ struct stack_state {
 };
 
 #define STACK_AT_ENTRY ((struct stack_state){0, -1, -1, false})
-
-void stack_state_step(struct stack_state *state, struct binary *binary,
-		      const struct instruction *instruction);
-
-struct frame_rule stack_state_rule(const struct stack_state *state);

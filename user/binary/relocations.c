@@ -11,8 +11,8 @@ struct relative_relocation {
 	uint64_t address, pointer;
 };
 
-typedef void relocation_visitor(Elf *elf, const GElf_Shdr *section, const GElf_Rela *relocation,
-				GArray *found);
+typedef void relocation_visitor(const struct binary *binary, const GElf_Shdr *section,
+				const GElf_Rela *relocation, GArray *found);
 
 static GArray *collect(struct binary *binary, relocation_visitor *visit, GArray *found)
 {
@@ -27,7 +27,7 @@ static GArray *collect(struct binary *binary, relocation_visitor *visit, GArray 
 
 		Elf_Data *data = elf_getdata(section, NULL);
 		for (int i = 0; gelf_getrela(data, i, &relocation); i++)
-			visit(binary->elf, &header, &relocation, found);
+			visit(binary, &header, &relocation, found);
 	}
 	g_array_sort(found, compare_leading_keys);
 	return found;
@@ -45,14 +45,17 @@ static const char *symbol_name(Elf *elf, size_t table, size_t index)
 		       : NULL;
 }
 
-static void add_slot(Elf *elf, const GElf_Shdr *section, const GElf_Rela *relocation, GArray *slots)
+static void add_slot(const struct binary *binary, const GElf_Shdr *section,
+		     const GElf_Rela *relocation, GArray *slots)
 {
 	struct linked_slot slot = {.address = relocation->r_offset};
+	const struct relocation_types *types = &binary->machine->relocations;
 	unsigned type = GELF_R_TYPE(relocation->r_info);
 
-	if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
-		slot.name = symbol_name(elf, section->sh_link, GELF_R_SYM(relocation->r_info));
-	else if (type == R_X86_64_IRELATIVE)
+	if (type == types->jump_slot || type == types->global_data)
+		slot.name =
+			symbol_name(binary->elf, section->sh_link, GELF_R_SYM(relocation->r_info));
+	else if (type == types->indirect_relative)
 		slot.resolver = relocation->r_addend;
 	if (slot.name || slot.resolver)
 		g_array_append_val(slots, slot);
@@ -65,12 +68,12 @@ GArray *binary_linked_slots(struct binary *binary)
 	return binary->linked_slots;
 }
 
-static void add_relative(Elf *elf G_GNUC_UNUSED, const GElf_Shdr *section G_GNUC_UNUSED,
+static void add_relative(const struct binary *binary, const GElf_Shdr *section G_GNUC_UNUSED,
 			 const GElf_Rela *relocation, GArray *found)
 {
 	const struct relative_relocation relative = {relocation->r_offset, relocation->r_addend};
 
-	if (GELF_R_TYPE(relocation->r_info) == R_X86_64_RELATIVE)
+	if (GELF_R_TYPE(relocation->r_info) == binary->machine->relocations.relative)
 		g_array_append_val(found, relative);
 }
 

@@ -1,7 +1,7 @@
 /* Hashes by which an instruction is known again in another build. None depends on an address. */
 #pragma once
 
-#include "binary/file.h"
+#include <stdint.h>
 
 /* A hash of 0 means that the instruction says nothing at that level, as padding never does. */
 struct shape {
@@ -11,8 +11,6 @@ struct shape {
 	/* Of a conditional jump; else 0. Opposite conditions differ in the lowest bit. */
 	uint8_t condition;
 };
-
-struct shape instruction_shape(struct binary *binary, uint64_t address);
 
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 {

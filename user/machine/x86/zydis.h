@@ -3,14 +3,16 @@
 
 #include <Zydis/Zydis.h>
 
-#include "binary/file.h"
+#include "machine/instruction.h"
 
 struct decoded {
 	ZydisDecodedInstruction instruction;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-bool decode_operands(struct binary *binary, uint64_t address, struct decoded *decoded);
+const ZydisDecoder *zydis_decoder(void);
+
+bool decode_operands(const struct machine_code *code, uint64_t address, struct decoded *decoded);
 
 static inline ZydisRegister whole_register(ZydisRegister part)
 {

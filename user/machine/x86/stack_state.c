@@ -1,6 +1,5 @@
-#include "binary/stack_state.h"
-
-#include "binary/x86/zydis.h"
+#include "machine/x86/operations.h"
+#include "machine/x86/zydis.h"
 
 #define WORD 8
 #define NONE (-1)
@@ -52,13 +51,13 @@ static void pop(struct stack_state *state, bool is_frame_pointer)
 	state->depth = moved(state->depth, -WORD);
 }
 
-void stack_state_step(struct stack_state *state, struct binary *binary,
-		      const struct instruction *instruction)
+void x86_stack_step(struct stack_state *state, const struct machine_code *code,
+		    const struct instruction *instruction)
 {
 	struct decoded decoded;
 
 	if (instruction->transfer != TRANSFER_NONE ||
-	    !decode_operands(binary, instruction->address, &decoded))
+	    !decode_operands(code, instruction->address, &decoded))
 		return;
 
 	const ZydisDecodedOperand *operands = decoded.operands;
@@ -82,7 +81,7 @@ void stack_state_step(struct stack_state *state, struct binary *binary,
 	}
 }
 
-struct frame_rule stack_state_rule(const struct stack_state *state)
+struct frame_rule x86_stack_rule(const struct stack_state *state)
 {
 	int32_t depth = state->depth >= 0 ? state->depth : state->frame;
 

@@ -1,0 +1,16 @@
+/* The operations that this folder's files give to its struct machine. */
+#pragma once
+
+#include "machine/effects.h"
+#include "machine/frames.h"
+#include "machine/machine.h"
+
+bool arm64_decode(const struct machine_code *code, uint64_t address,
+		  struct instruction *instruction);
+char *arm64_text(const struct machine_code *code, uint64_t address);
+struct shape arm64_shape(const struct machine_code *code, uint64_t address);
+struct jump_shape arm64_jump_shape(const struct machine_code *code, const struct instruction *first,
+				   const struct instruction *jump);
+
+extern const struct machine_effects arm64_effects;
+extern const struct machine_frames arm64_frames;

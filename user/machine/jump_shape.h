@@ -1,0 +1,14 @@
+/* How an indirect jump finds its destination. */
+#pragma once
+
+#include <stdint.h>
+
+/* What the instructions that lead up to an indirect jump say about its destination. */
+struct jump_shape {
+	enum {
+		JUMP_BY_POINTER, /* It could be anything, but is not read from an indexed table. */
+		JUMP_BY_ADDRESS_TABLE,	/* Which may hold functions as well as labels. */
+		JUMP_BY_RELATIVE_TABLE, /* Only a switch does that. */
+	} kind;
+	uint64_t table; /* 0 if it is not certain which. */
+};
