@@ -29,6 +29,24 @@ char *text_printable(const char *text)
 	return g_string_free(printable, FALSE);
 }
 
+char *text_shell_word(const char *word)
+{
+	static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-/:,@";
+	g_autofree char *printable = text_printable(word);
+
+	if (*word && !word[strspn(word, plain)])
+		return g_strdup(word);
+	if (strcmp(printable, word) == 0)
+		return g_shell_quote(word);
+
+	/* Quotes get octal escapes too, so this stays one word in a shell that lacks $'...'. */
+	GString *escaped = g_string_new("$'");
+	for (; *word; word++)
+		g_string_append_printf(escaped, strchr(plain, *word) ? "%c" : "\\%03o",
+				       (unsigned char)*word);
+	return g_string_free(g_string_append_c(escaped, '\''), FALSE);
+}
+
 struct demangled {
 	jmp_buf too_long;
 	size_t length;

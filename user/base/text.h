@@ -6,6 +6,9 @@
 /* Valid UTF-8 in which control and direction-changing characters are spelled out as escapes. */
 char *text_printable(const char *text);
 
+/* Printable text that a shell reads as this one word. It is quoted only if it has to be. */
+char *text_shell_word(const char *word);
+
 /* The C++ or Rust name behind a symbol, or a copy of it. Not yet printable. */
 char *text_demangle(const char *symbol);
 

@@ -30,6 +30,37 @@ void input_options_done(input_options *options)
 	stored_options_done(&options->stored);
 }
 
+static void add_option(GStrvBuilder *words, const char *flag, const char *value)
+{
+	if (value)
+		g_strv_builder_add_many(words, flag, value, NULL);
+}
+
+GStrv inputs_as_words(char *const *paths, const input_options *options)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_autofree char *sample = options->sample ? g_strdup_printf("%d", options->sample) : NULL;
+
+	for (; *paths; paths++) {
+		bool looks_like_flag = **paths == '-' && (*paths)[1];
+		g_autofree char *path = g_strconcat(looks_like_flag ? "./" : "", *paths, NULL);
+
+		g_strv_builder_add(words, path);
+	}
+	for (char **weighted = options->weighted; weighted && *weighted; weighted++)
+		add_option(words, "--weighted", *weighted);
+	if (options->keep_going)
+		g_strv_builder_add(words, "--keep-going");
+	add_option(words, "--sample", sample);
+	add_option(words, "--unit", options->stored.unit);
+	add_option(words, "--build-id", options->stored.build_id);
+	add_option(words, "--since", options->stored.since);
+	add_option(words, "--until", options->stored.until);
+	add_option(words, "--store", options->stored.store);
+	add_option(words, "--config", options->stored.config);
+	return g_strv_builder_end(words);
+}
+
 /* Takes over `cause`, which is only a warning with --keep-going. */
 static bool skip_or_fail(struct reader *reader, GError *cause, GError **error)
 {

@@ -30,6 +30,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(input_options, input_options_done)
 	STORED_OPTIONS(&(options)->stored)
 /* clang-format on */
 
+/* The words with which another command would read the same profiles. */
+GStrv inputs_as_words(char *const *paths, const input_options *options);
+
 /*
  * Merges the files, and every *.bpfprof below the folders, holding a few of them at a time. Without
  * paths, the options may choose from the store. `paths` ends with NULL; `options` may be NULL. The

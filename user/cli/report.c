@@ -39,7 +39,9 @@ static bool write_page(const struct request *request, const struct report *repor
 static bool report(const struct request *request, char **paths, GError **error)
 {
 	struct report_options options = request->options;
+	g_auto(GStrv) inputs = inputs_as_words(paths, &request->inputs);
 
+	options.inputs = inputs;
 	if (request->html && request->json)
 		return fail_usage(error, "--html and --json are two forms of the report; give one");
 	if (!choose_limit(request->limit, request->json, &options.limit, error) ||

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "report/brief.h"
 
@@ -41,8 +42,7 @@ void print_stack_summary(const struct session_options *options, const struct pro
 
 void print_summary(const struct profile *profile, const char *path)
 {
-	g_autofree char *quoted =
-		path[strspn(path, PLAIN_CHARACTERS "/")] ? g_shell_quote(path) : g_strdup(path);
+	g_autofree char *quoted = text_shell_word(path);
 
 	if (isatty(STDERR_FILENO))
 		report_print_brief(profile, stderr);

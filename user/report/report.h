@@ -18,6 +18,7 @@ struct report_options {
 	GStrv modules;	 /* Globs, or NULL for all. */
 	GStrv functions; /* Names or globs, or NULL for all. */
 	GStrv binaries;	 /* Where profiled files are now, or NULL. */
+	GStrv inputs;	 /* The words that name the profile on a command line, or NULL. */
 	enum sort_key sort;
 	size_t limit; /* Of the rows in each list; SIZE_MAX for all. */
 };

@@ -1,6 +1,8 @@
 /* The sentences that reports of all kinds share. None is printable yet. */
 #pragma once
 
+#include <jansson.h>
+
 #include "report/report.h"
 
 /* "app, helper" */
@@ -17,6 +19,9 @@ char *summary_missing_scale(const struct report *report);
 
 /* Labels and their texts, by turns. */
 GPtrArray *summary_facts(const struct report *report);
+
+/* The best route that the binary allows, as docs/report.schema.json describes it; or null. */
+json_t *summary_route_json(const struct report *report);
 
 /* How to get the names that the first rows lack; NULL if they have them. */
 char *functions_naming_hint(const struct report *report);

@@ -231,3 +231,41 @@ void terminal_fact(const struct terminal *terminal, int label_width, const char 
 {
 	print_hanging(terminal, label_width, "%-*s%s", label_width, label, text);
 }
+
+/*
+ * Where a line of a command ends, so that it fits `width` columns if it can. A backslash joins
+ * lines anywhere outside quotes, but after a whole word is best.
+ */
+static const char *end_of_command_line(const char *line, unsigned width)
+{
+	const char *limit = skip_columns(line, width), *after_word = NULL, *in_word = NULL, *at;
+	bool is_quoted = false;
+
+	for (at = line; *at && (at < limit || !in_word); at++) {
+		if (*at == '\'')
+			is_quoted = !is_quoted;
+		else if (!is_quoted && *at == '\\')
+			at++;
+		if (!is_quoted && *at != '$')
+			in_word = at + 1;
+		if (!is_quoted && *at == ' ')
+			after_word = at + 1;
+	}
+	return *at ? after_word ?: in_word : at;
+}
+
+void terminal_command(const struct terminal *terminal, int label_width, const char *label,
+		      const char *command)
+{
+	unsigned hanging = strlen(INDENT) + label_width, indent = hanging;
+
+	fprintf(terminal->out, INDENT "%-*s", label_width, label);
+	for (const char *line = command, *end; *line; line = end) {
+		unsigned room = saturating_subtract(terminal->width, indent + strlen("\\"));
+
+		end = terminal->width ? end_of_command_line(line, room) : strchr(line, '\0');
+		indent = *end && end[-1] == ' ' ? hanging : 0;
+		fprintf(terminal->out, "%.*s%s\n%*s", (int)(end - line), line, *end ? "\\" : "",
+			(int)indent, "");
+	}
+}

@@ -38,6 +38,10 @@ void terminal_heading(const struct terminal *terminal, const char *format, ...) 
 void terminal_fact(const struct terminal *terminal, int label_width, const char *label,
 		   const char *text);
 
+/* The same for a shell's command, which must be printable. It can be copied even if it wraps. */
+void terminal_command(const struct terminal *terminal, int label_width, const char *label,
+		      const char *command);
+
 /* A paragraph, wrapped at spaces and indented as tables are. */
 void terminal_text(const struct terminal *terminal, enum style style, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);

@@ -1,8 +1,10 @@
 /* What was captured, how, and at what cost. */
 #include "report/summary.h"
 
+#include "base/text.h"
 #include "profile/context_tree.h"
 #include "report/cpu_split.h"
+#include "report/route.h"
 #include "report/section.h"
 
 #define MOST_COMMANDS_SHOWN 3
@@ -132,14 +134,37 @@ GPtrArray *summary_facts(const struct report *report)
 	return facts;
 }
 
+json_t *summary_route_json(const struct report *report)
+{
+	owned(route) route = route_choose(report);
+	g_autofree char *text = route ? text_printable(route->text) : NULL;
+
+	return route ? json_pack("{s:s?, s:s, s:s?}", "name", route->name, "text", text, "command",
+				 route->command)
+		     : json_null();
+}
+
+static void print_route(const struct report *report, const struct terminal *terminal)
+{
+	owned(route) route = route_choose(report);
+
+	if (route)
+		terminal_fact(terminal, LABEL_WIDTH, "Route", route->text);
+	if (route && route->command)
+		terminal_command(terminal, LABEL_WIDTH, "Next", route->command);
+}
+
 static void print(const struct report *report, const struct terminal *terminal)
 {
 	g_autofree char *title = summary_title(report->profile);
 	g_autoptr(GPtrArray) facts = summary_facts(report);
 
 	terminal_title(terminal, "%s", title);
-	for (unsigned i = 0; i < facts->len && !report->options.functions; i += 2)
+	if (report->options.functions)
+		return;
+	for (unsigned i = 0; i < facts->len; i += 2)
 		terminal_fact(terminal, LABEL_WIDTH, facts->pdata[i], facts->pdata[i + 1]);
+	print_route(report, terminal);
 }
 
 static void add_json(const struct report *report, json_t *root)
@@ -157,6 +182,7 @@ static void add_json(const struct report *report, json_t *root)
 			    counters_json(total_names, profile->totals, TOTAL_COUNT));
 	json_object_set_new(root, "overhead", json_real(summary_overhead(profile)));
 	json_object_set_new(root, "cpu_shares", cpu_split_json(report));
+	json_object_set_new(root, "route", summary_route_json(report));
 	json_object_set_new(root, "scale",
 			    paces_are_measured(paces) ? json_real(paces_overall(paces).scale)
 						      : json_null());

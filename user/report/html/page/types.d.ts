@@ -28,6 +28,8 @@ interface Summary {
   hasContexts: boolean;
   /** Shares of all CPU time. If it is null, every share of time is of the user time. */
   cpu: { optimizable: number; other: number; kernel: number } | null;
+  /** The best way to a faster program. The command is quoted for a shell. */
+  route: { name: string | null; text: string; command: string | null } | null;
 }
 
 type Call = [other: number, calls: Figure, isIndirect: boolean];
