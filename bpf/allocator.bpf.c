@@ -5,7 +5,7 @@
 #include "allocator_site.h"
 #include "fuse.h"
 #include "hidden_bytes.h"
-#include "registers.h"
+#include "probed_instruction.h"
 #include "stack_buffer.h"
 
 const volatile __u64 sampling_interval;
@@ -25,7 +25,7 @@ struct {
 
 /* A sampled call that has not yet returned. */
 struct pending_call {
-	__u64 slot; /* Of its return address; 0 if there is no such call. */
+	__u64 slot; /* Of its frame; 0 if there is no such call. */
 	__u64 size, result_pointer;
 	__u32 site, burst;
 };
@@ -88,7 +88,7 @@ static __always_inline bool find_frame(struct cursor *cursor, struct tracked_pro
 				       const struct pt_regs *regs)
 {
 	watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
-	cursor_start(cursor, use_space(process), regs->ip, regs->sp, regs->bp);
+	cursor_start(cursor, use_space(process), regs);
 	cursor_examine(cursor);
 	return cursor->rule.kind != FRAME_UNKNOWN;
 }
@@ -141,9 +141,10 @@ static __always_inline void see_result(struct tracked_process *process, const st
 
 	__u64 block = operand_address(regs, result);
 	if (result->is_memory)
-		block = peek(block);
+		block = peek(plain_address(block));
 	if (call->result_pointer)
-		block = (__u32)block == 0 ? peek(call->result_pointer) : 0;
+		block = (__u32)block == 0 ? peek(plain_address(call->result_pointer)) : 0;
+	block = plain_address(block);
 	if (!block)
 		return;
 
@@ -188,13 +189,13 @@ int on_allocator(struct pt_regs *regs)
 	/* Probes come and go one by one, and only a full set gives right figures. */
 	if (READ_ONCE(burst.phase) == BURST_OVER)
 		return 0;
-	remember_hidden_byte(process->space, regs->ip, site->hidden_byte);
+	remember_hidden_code(process->space, instruction_pointer(regs), site->hidden_code);
 	if (site->is_entry && site->arguments.freed != OPERAND_NO_REGISTER)
-		see_free(process->space, argument(regs, site->arguments.freed));
+		see_free(process->space, plain_address(argument(regs, site->arguments.freed)));
 	if (site->is_entry && site->arguments.size != OPERAND_NO_REGISTER)
 		see_allocation(process, regs, &site->arguments, index);
 
-	__u64 taken = site->is_conditional && condition_holds(site->condition, regs->flags);
+	__u64 taken = site->is_conditional && condition_holds(regs, site->condition);
 	barrier_var(taken);
 	if (site->has_result[taken & 1])
 		see_result(process, regs, &site->results[taken & 1]);

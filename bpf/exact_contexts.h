@@ -50,9 +50,9 @@ static __always_inline void record_frame(const struct context_hit *hit, __u64 sl
 
 static __always_inline bool has_jumped_to(const struct live_frame *frame, __u64 function)
 {
-	return frame->jump &&
-	       function == (frame->jump_flags & SITE_JUMP_THROUGH_STUB ? peek(frame->target)
-								       : frame->target);
+	return frame->jump && function == (frame->jump_flags & SITE_JUMP_THROUGH_STUB
+						   ? plain_address(peek(frame->target))
+						   : frame->target);
 }
 
 /* Whether the record is of the call that is running in the function now. */
@@ -113,7 +113,7 @@ GLOBAL int climb(struct context_hit *hit)
 	if (cursor->rule.kind == FRAME_UNKNOWN || cursor->rule.kind == FRAME_FOR_SIGNAL)
 		return !cursor_step(cursor);
 
-	__u64 return_address = peek(cursor->slot);
+	__u64 return_address = cursor_return_address(cursor);
 	const struct live_frame *frame = frame_at(hit, cursor->slot);
 	if (is_record_of(frame, return_address, cursor->function, cursor->rule.is_counted)) {
 		hit->found = frame->lineage;
@@ -168,10 +168,10 @@ enum arrival {
 };
 
 /*
- * The cursor is at the entry of a function, and examined. Fills in `entered`, but for its lineage.
+ * The cursor is at the entry of a function, and examined. Fills in hit->entry.
  * After a jump hit->found is that of the function that jumped.
  */
-GLOBAL int arrive(struct context_hit *hit, __u64 slot)
+GLOBAL int arrive(struct context_hit *hit, __u64 slot, __u64 return_address)
 {
 	if (!hit)
 		return ARRIVAL_BY_LOOP;
@@ -180,7 +180,7 @@ GLOBAL int arrive(struct context_hit *hit, __u64 slot)
 	struct entry *entry = &hit->entry;
 
 	*entry = (struct entry){.function = hit->cursor.function,
-				.return_address = peek(slot),
+				.return_address = return_address,
 				.is_root = hit->cursor.rule.is_root};
 	entry->site = entry->return_address - 1;
 	if (!left || left->return_address != entry->return_address ||
@@ -209,9 +209,10 @@ static __noinline void record_entry(struct context_hit *hit, __u64 slot, __u32 e
 					  .began_unseen = entry->began_unseen});
 }
 
-static __always_inline void enter_function(struct context_hit *hit, __u64 slot, __u32 entries)
+static __always_inline void enter_function(struct context_hit *hit, const struct pt_regs *regs,
+					   __u64 slot, __u32 entries)
 {
-	enum arrival arrival = arrive(hit, slot);
+	enum arrival arrival = arrive(hit, slot, peek_return_address(regs, slot));
 
 	if (arrival == ARRIVAL_BY_LOOP)
 		return;
@@ -224,24 +225,26 @@ static __always_inline void enter_function(struct context_hit *hit, __u64 slot, 
 	record_entry(hit, slot, entries);
 }
 
-/* At a jump out of a function the return address is on top of the stack. */
+/* At a jump out of a function, the stack and the return address are as they were at its entry. */
 static __noinline void leave_function(const struct context_hit *hit, const struct pt_regs *regs,
 				      const struct probe_site *site, __u64 observed)
 {
-	const struct live_frame *old = frame_at(hit, regs->sp);
-	struct live_frame frame = {.return_address = peek(regs->sp), .began_unseen = true};
+	__u64 slot = stack_pointer(regs), here = instruction_pointer(regs);
+	const struct live_frame *old = frame_at(hit, slot);
+	struct live_frame frame = {.return_address = peek_return_address(regs, slot),
+				   .began_unseen = true};
 
 	if (is_record_of(old, frame.return_address, hit->entry.function, hit->is_counted))
 		frame = *old;
-	frame.jump = regs->ip + site->jump_distance;
+	frame.jump = here + site->jump_distance;
 	frame.jump_flags = site->flags;
 	if (!(site->flags & SITE_OPERAND))
-		frame.target = regs->ip + site->target_distance;
+		frame.target = here + site->target_distance;
 	else if (observed & ADDRESS_IN_FILE)
-		frame.target = (observed & ~ADDRESS_IN_FILE) + regs->ip - site->address;
+		frame.target = (observed & ~ADDRESS_IN_FILE) + here - site->address;
 	else
 		frame.target = observed;
-	record_frame(hit, regs->sp, &frame);
+	record_frame(hit, slot, &frame);
 }
 
 /*
@@ -254,14 +257,15 @@ static __always_inline __u64 follow_contexts(const struct pt_regs *regs,
 {
 	struct context_hit hit = {.half = half};
 
-	if (!cursor_start(&hit.cursor, space, regs->ip, regs->sp, regs->bp))
+	if (!cursor_start(&hit.cursor, space, regs))
 		return 0;
 	cursor_examine(&hit.cursor);
 
 	hit.entry.function = hit.cursor.function;
 	hit.is_counted = hit.cursor.rule.is_counted;
 	if (hit.is_counted && site->flags & SITE_ENTRY)
-		enter_function(&hit, regs->sp + site->stack_offset, is_entry_counted);
+		enter_function(&hit, regs, stack_pointer(regs) + site->stack_offset,
+			       is_entry_counted);
 	else if (hit.is_counted)
 		find_lineage(&hit);
 	if (site->flags & SITE_TAIL_JUMP && (!(site->flags & SITE_CONDITION) || observed))

@@ -1,11 +1,12 @@
 /*
- * A uprobe's breakpoint hides the first byte of its instruction from look-ahead. So each hit leaves
- * that byte here, and only a trace that predicts a probe's very first hit is cut short.
+ * A uprobe's breakpoint hides the first bytes of its instruction from look-ahead. So each hit
+ * leaves those bytes here, and only a trace that predicts a probe's very first hit is cut short.
  */
 #pragma once
 
 #include "common.h"
 #include "probing.h"
+#include "registers.h"
 #include "tracking.h"
 
 /* An entry is the hash of process and address, with the byte in place of its lowest 8 bits. */
@@ -32,6 +33,12 @@ static __always_inline void remember_hidden_byte(__u64 space, __u64 address, __u
 
 	if (entry && *entry != (tag | byte))
 		*entry = tag | byte;
+}
+
+static __always_inline void remember_hidden_code(__u64 space, __u64 address, __u32 code)
+{
+	for (__u32 i = 0; i < BREAKPOINT_SIZE; i++)
+		remember_hidden_byte(space, address + i, code >> 8 * i);
 }
 
 /* Negative if no probe of ours has been hit there. */

@@ -1,5 +1,5 @@
 /*
- * The context of each running call to a probed function, by the address of its return address.
+ * The context of each running call to a probed function, by the stack pointer at its entry.
  * Nothing says when a call ends, and nothing has to: a record is read only once unwinding has shown
  * a live frame there, and that frame's entry was the last to write it. So exceptions, longjmp and
  * switches of stack need no care.

@@ -7,6 +7,7 @@
 
 #include "counting.h"
 #include "probing.h"
+#include "registers.h"
 
 #define TASK_RUNNING 0
 
@@ -71,9 +72,9 @@ static __always_inline void note_hit(struct probed_thread *thread, const struct 
 	thread->has_last_hit = true;
 }
 
-static __always_inline bool is_in_system_call(struct task_struct *task)
+static __always_inline bool is_task_in_system_call(struct task_struct *task)
 {
-	return (long)((const struct pt_regs *)bpf_task_pt_regs(task))->orig_ax >= 0;
+	return is_in_system_call((const struct pt_regs *)bpf_task_pt_regs(task));
 }
 
 static __always_inline void end_thread(struct probed_thread *thread, bool is_resting)
@@ -104,7 +105,7 @@ int mark_thread(struct bpf_iter__task *context)
 	const struct tracked_process *process = bpf_map_lookup_elem(&processes, &global_pid);
 	const struct probe_host *host = process ? host_of(process) : NULL;
 	struct probed_thread *thread = probed_thread_of(task);
-	bool is_resting = task->__state != TASK_RUNNING && is_in_system_call(task);
+	bool is_resting = task->__state != TASK_RUNNING && is_task_in_system_call(task);
 
 	if (!host || !thread)
 		return 0;
@@ -122,6 +123,6 @@ int on_thread_exit(void *context __attribute__((unused)))
 	struct probed_thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 
 	if (thread)
-		end_thread(thread, is_in_system_call(task));
+		end_thread(thread, is_task_in_system_call(task));
 	return 0;
 }

@@ -3,8 +3,8 @@
 #include "exact_contexts.h"
 #include "fuse.h"
 #include "hidden_bytes.h"
+#include "probed_instruction.h"
 #include "probed_threads.h"
-#include "registers.h"
 
 const volatile __u32 set_number;
 const volatile __u64 code_start, code_end;
@@ -36,7 +36,7 @@ static __always_inline bool newer_link_has_counted(struct probed_thread *thread,
 /* This may sleep: a jump table need not have been paged in yet. */
 static __always_inline bool read_word(__u64 address, __u64 *word)
 {
-	return bpf_copy_from_user(word, sizeof(*word), (const void *)address) == 0;
+	return bpf_copy_from_user(word, sizeof(*word), (const void *)plain_address(address)) == 0;
 }
 
 static __always_inline __u64 key_address(__u64 address, __u64 bias, bool *needs_space)
@@ -51,20 +51,20 @@ static __always_inline __u64 key_address(__u64 address, __u64 bias, bool *needs_
 static __always_inline bool observe(const struct pt_regs *regs, const struct probe_site *site,
 				    struct tracked_process *process, struct count_key *key)
 {
-	__u64 bias = regs->ip - site->address;
+	__u64 bias = instruction_pointer(regs) - site->address;
 	bool needs_space = false, is_read = true;
 
 	if (site->flags & SITE_CONDITION)
-		key->to = condition_holds(site->condition, regs->flags);
+		key->to = condition_holds(regs, site->condition);
 	if (site->flags & SITE_RETURN_ADDRESS) {
-		is_read = read_word(regs->sp + site->stack_offset, &key->from);
+		is_read = read_return_address(regs, site, &key->from);
 		key->from = key_address(key->from, bias, &needs_space);
 	}
 	if (site->flags & SITE_OPERAND) {
 		key->to = operand_address(regs, &site->operand);
 		if (site->operand.is_memory && !read_word(key->to, &key->to))
 			is_read = false;
-		key->to = key_address(key->to, bias, &needs_space);
+		key->to = key_address(plain_address(key->to), bias, &needs_space);
 	}
 	if (needs_space) {
 		watch_code_size(process, bpf_get_current_task_btf()->mm->exec_vm);
@@ -114,7 +114,7 @@ static __always_inline int handle_hit(struct pt_regs *regs, bool wants_contexts)
 	__u64 cost_ns = atomic_add(total_cost_ns, probe->cost_ns);
 	atomic_add(total_hits, 1);
 	if (is_budgeted) {
-		remember_hidden_byte(process->space, regs->ip, probe->hidden_byte);
+		remember_hidden_code(process->space, instruction_pointer(regs), probe->hidden_code);
 		if (completes_step(cost_ns, probe->cost_ns)) {
 			load_fuse();
 			report_hits(process->space, index);

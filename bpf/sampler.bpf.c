@@ -141,7 +141,7 @@ __noinline int count_user_time(const struct tick *tick, __u64 ip)
 	return 0;
 }
 
-__noinline int send_sampled_stack(const struct tick *tick, __u64 ip, __u64 sp, __u64 bp)
+__noinline int send_sampled_stack(const struct tick *tick)
 {
 	if (!wants_stacks || !tick)
 		return 0;
@@ -150,14 +150,14 @@ __noinline int send_sampled_stack(const struct tick *tick, __u64 ip, __u64 sp, _
 		.kind = EVENT_TIME, .space = tick->space, .weight = tick->period_ns};
 	struct cursor cursor;
 
-	cursor_start(&cursor, tick->space, ip, sp, bp);
+	cursor_start(&cursor, tick->space, (void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
 	return send_stack(&event, &cursor);
 }
 
-static __always_inline void end_sample(const struct tick *tick, const struct pt_regs *regs)
+static __always_inline void end_sample(const struct tick *tick)
 {
 	if (wants_stacks)
-		send_sampled_stack(tick, regs->ip, regs->sp, regs->bp);
+		send_sampled_stack(tick);
 	pay_for_tick(bpf_ktime_get_ns() - tick->started_ns);
 }
 
@@ -190,7 +190,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 	}
 	if (hardware.is_recording) {
 		count_user_time(&tick, context->regs.ip);
-		end_sample(&tick, &context->regs);
+		end_sample(&tick);
 		return 0;
 	}
 
@@ -219,7 +219,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 	if (wants_accesses)
 		send_accesses(la, &walk.batch);
 	atomic_add(statistics.instructions, la->instructions);
-	end_sample(&tick, &context->regs);
+	end_sample(&tick);
 	return 0;
 }
 

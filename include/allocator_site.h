@@ -20,8 +20,8 @@ struct allocator_site {
 	bool has_result[2];
 	bool is_conditional, is_entry;
 	struct allocator_arguments arguments;
-	__u8 condition;
-	__u8 hidden_byte;
+	__u32 condition;
+	__u32 hidden_code; /* As in struct probe. */
 	__u32 cost_ns;
 };
 

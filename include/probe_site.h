@@ -4,7 +4,7 @@
 #include "fixed_types.h"
 
 enum site_flags {
-	SITE_RETURN_ADDRESS = 1 << 0, /* Tally hits by the word at stack_offset. */
+	SITE_RETURN_ADDRESS = 1 << 0, /* Tally hits by the function's return address. */
 	SITE_CONDITION = 1 << 1,      /* A conditional jump: count how often it is taken. */
 	SITE_OPERAND = 1 << 2,	      /* Tally hits by the value of `operand`, as an address. */
 	/* The rest matter only to calling contexts. */
@@ -16,9 +16,9 @@ enum site_flags {
 		1 << 7, /* Its target is the pointer that a PLT stub jumps through. */
 };
 
-/* Registers are numbered as in x86 encodings, rax = 0 to r15 = 15. */
-#define OPERAND_NO_REGISTER 16
-#define OPERAND_SITE_ADDRESS 17 /* As a base: where the probed instruction is. */
+/* Registers are numbered as the machine's instructions encode them, which leaves these free. */
+#define OPERAND_NO_REGISTER 32
+#define OPERAND_SITE_ADDRESS 33 /* As a base: where the probed instruction is. */
 
 /* base + index * scale + displacement, or the 8 bytes at that address. */
 struct probe_operand {
@@ -30,9 +30,9 @@ struct probe_operand {
 struct probe_site {
 	__u64 address;
 	struct probe_operand operand;
-	__u32 stack_offset;
+	__u32 stack_offset; /* How far the stack has grown since the function was entered. */
+	__u32 condition; /* Of a conditional jump, as the machine's condition_holds() takes it. */
 	__s32 target_distance; /* For a direct tail jump. */
 	__u8 jump_distance;    /* From the probed instruction to the tail jump. */
 	__u8 flags;
-	__u8 condition; /* The low four bits of the jump's opcode. */
 };

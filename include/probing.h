@@ -6,10 +6,10 @@
 struct probe {
 	struct probe_site site;
 	__u64 hits, taken;
-	__u64 starts;  /* Hits that were the first of a thread in full flight. */
-	__u32 cost_ns; /* Of one hit. */
+	__u64 starts;	   /* Hits that were the first of a thread in full flight. */
+	__u32 cost_ns;	   /* Of one hit. */
+	__u32 hidden_code; /* The bytes that the breakpoint replaces, with the first one lowest. */
 	__u8 is_live;
-	__u8 hidden_byte; /* The one that the breakpoint replaces. */
 };
 
 #define MAX_PROBE_HOSTS 4096

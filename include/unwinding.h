@@ -3,30 +3,55 @@
 
 #include "fixed_types.h"
 
-/* Where a frame ends, which is just above its return address. */
+#define STACK_WORD 8
+
+/* Where a frame ends, which is where the stack pointer was before the call. */
 enum frame_kind {
 	FRAME_UNKNOWN,
 	FRAME_ABOVE_SP,	 /* `frame_words` above the stack pointer. */
 	FRAME_ABOVE_BP,	 /* Likewise, for the frame pointer. */
 	FRAME_REALIGNED, /* At the address that is kept `frame_words` below the frame pointer. */
 	FRAME_SAVED_SP, /* The entry's stack pointer is kept `frame_words` above the present one. */
+	/* As FRAME_ABOVE_SP, but the saved registers are counted up from the stack pointer. */
+	FRAME_ABOVE_SAVED,
 	FRAME_OUTERMOST,  /* It has no caller. */
 	FRAME_FOR_SIGNAL, /* The kernel made it. No table says this; the code does. */
 };
 
 #define MAX_FRAME_WORDS ((1 << 20) - 1)
+
+/*
+ * On x86-64 the return address is always the frame's last word. `saved` is how many words below the
+ * end the caller's frame pointer is, or 0 if it is still in its register.
+ */
 #define MAX_BP_WORDS ((1 << 7) - 1)
+
+/*
+ * On arm64 the frame pointer is saved just below the return address, and either may still be in its
+ * register. `saved` has a flag for each, and the position of the return address in words: below the
+ * end for FRAME_ABOVE_SP, and otherwise above the register from which the end is counted.
+ */
+#define SAVED_POSITION_MASK 0x1f
+#define SAVED_FRAME_POINTER 0x20
+#define SAVED_RETURN_ADDRESS 0x40
 
 struct frame_rule {
 	__u32 frame_words : 20;
-	/* How far below the end the caller's frame pointer is; 0 if in place. */
-	__u32 bp_words : 7;
+	__u32 saved : 7;
 	__u32 kind : 3;
 	__u32 is_counted : 1; /* Its function's entries have a probe in an exact capture. */
 	__u32 is_root : 1;
 };
 
-#define RULE_OF_FRAME_POINTERS ((struct frame_rule){2, 2, .kind = FRAME_ABOVE_BP})
+/* For code that keeps a frame pointer. On arm64 that does not tell where the frame ends. */
+#define X86_FRAME_POINTER_RULE                                                                     \
+	{                                                                                          \
+		2, 2, .kind = FRAME_ABOVE_BP                                                       \
+	}
+#define ARM64_FRAME_POINTER_RULE                                                                   \
+	{                                                                                          \
+		0, 1 | SAVED_FRAME_POINTER | SAVED_RETURN_ADDRESS, .kind = FRAME_ABOVE_BP          \
+	}
 
 /* Holds until the next row. Addresses count from the start of the file's code. */
 struct unwind_row {

@@ -87,6 +87,7 @@ struct mm_struct {
 	seqcount_t mm_lock_seq;
 	struct maple_tree mm_mt;
 	int map_count;
+	unsigned long task_size;
 	unsigned long exec_vm;
 	unsigned long end_code;
 	unsigned long start_stack;

@@ -1,36 +1,39 @@
-/* Reading a probed instruction's operands from the registers. */
+/* What probes and the unwinder read from the registers of an x86-64 thread. */
 #pragma once
 
 #include "../common.h"
-#include "probe_site.h"
 
-#define FLAG(flags, bit) ((flags) >> (bit)&1)
+#define BREAKPOINT_SIZE 1
+#define RULE_OF_GENERATED_CODE X86_FRAME_POINTER_RULE
 
-static __always_inline bool condition_holds(__u8 condition, __u64 flags)
+/* What unwinding needs to know of a frame, apart from the instruction pointer. */
+struct frame_registers {
+	__u64 sp, bp;
+};
+
+static __always_inline __u64 instruction_pointer(const struct pt_regs *regs)
 {
-	__u32 carry = FLAG(flags, 0), parity = FLAG(flags, 2), zero = FLAG(flags, 6);
-	__u32 sign = FLAG(flags, 7), overflow = FLAG(flags, 11), less = sign ^ overflow;
-	/* Bit N answers condition 2N; condition 2N + 1 is its opposite. */
-	__u32 answers = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
-			parity << 5 | less << 6 | (less | zero) << 7;
-
-	return (answers >> (condition >> 1 & 7) ^ condition) & 1;
+	return regs->ip;
 }
 
-/* Not inlined, to keep its array off the stack of its caller's other calls. */
-static __noinline __u64 operand_address(const struct pt_regs *regs,
-					const struct probe_operand *operand)
+static __always_inline __u64 stack_pointer(const struct pt_regs *regs)
 {
-	const __u64 values[] = {
-		regs->ax,  regs->cx,  regs->dx,	 regs->bx,  regs->sp,  regs->bp,
-		regs->si,  regs->di,  regs->r8,	 regs->r9,  regs->r10, regs->r11,
-		regs->r12, regs->r13, regs->r14, regs->r15, 0,	       regs->ip,
-	};
-	__u64 base = operand->base, index = operand->index;
+	return regs->sp;
+}
 
-	barrier_var(base);
-	barrier_var(index);
-	if (base > OPERAND_SITE_ADDRESS || index > OPERAND_NO_REGISTER)
-		return 0;
-	return values[base] + values[index] * operand->scale + operand->displacement;
+static __always_inline struct frame_registers frame_registers(const struct pt_regs *regs)
+{
+	return (struct frame_registers){regs->sp, regs->bp};
+}
+
+/* For the registers that the kernel saved when it was entered. */
+static __always_inline bool is_in_system_call(const struct pt_regs *regs)
+{
+	return (long)regs->orig_ax >= 0;
+}
+
+/* Pointers carry no tags or signatures on this machine. */
+static __always_inline __u64 plain_address(__u64 pointer)
+{
+	return pointer;
 }

@@ -1,12 +1,22 @@
 #include "binary/effects.h"
 
+#include "base/byte_cursor.h"
 #include "machine/effects.h"
 
-uint8_t instruction_condition(struct binary *binary, const struct instruction *jump)
+uint32_t instruction_condition(struct binary *binary, const struct instruction *jump)
 {
 	const struct machine_code code = binary_code(binary, jump->address, jump->address);
 
 	return binary_machine(binary)->effects->condition(&code, jump);
+}
+
+uint32_t instruction_hidden_code(struct binary *binary, uint64_t address)
+{
+	uint8_t size = binary_machine(binary)->effects->breakpoint_size;
+	const uint8_t *bytes = binary_bytes(binary, address, size);
+
+	return byte_cursor_take(&(struct byte_cursor){.data = bytes, .size = bytes ? size : 0},
+				size);
 }
 
 bool instruction_stack_growth(struct binary *binary, const struct instruction *instruction,

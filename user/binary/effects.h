@@ -5,9 +5,15 @@
 #include "probe_site.h"
 
 /* For a conditional jump that can be probed: probe_site.condition. */
-uint8_t instruction_condition(struct binary *binary, const struct instruction *jump);
+uint32_t instruction_condition(struct binary *binary, const struct instruction *jump);
 
-/* By how many bytes it grows the stack. False if that is not a constant. */
+/* The bytes that a probe's breakpoint replaces there, with the first one lowest. */
+uint32_t instruction_hidden_code(struct binary *binary, uint64_t address);
+
+/*
+ * By how many bytes it grows the stack. False if that is not a constant, or if it overwrites a
+ * register that holds the return address. A probe after it could then not find that address.
+ */
 bool instruction_stack_growth(struct binary *binary, const struct instruction *instruction,
 			      int64_t *growth);
 
@@ -17,12 +23,6 @@ bool instruction_stack_growth(struct binary *binary, const struct instruction *i
  */
 bool instruction_destination(struct binary *binary, const struct instruction *probed,
 			     const struct instruction *transfer, struct probe_operand *destination);
-
-/* By the System V ABI, numbered as in probe_site.h. */
-#define RETURNED_VALUE 0
-#define FIRST_ARGUMENT 7
-#define SECOND_ARGUMENT 6
-#define THIRD_ARGUMENT 2
 
 /* Whether it may change the register with that number. */
 bool instruction_writes(struct binary *binary, const struct instruction *instruction,

@@ -140,6 +140,7 @@ void binary_free(struct binary *binary)
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_clear_pointer(&arrays[i], g_array_unref);
 	g_clear_pointer(&binary->functions_by_name, g_hash_table_unref);
+	g_clear_pointer(&binary->exclusive_code, g_hash_table_unref);
 	g_clear_pointer(&binary->names, g_string_chunk_free);
 	g_clear_pointer(&binary->frame_rules, dwarf_cfi_end);
 	g_clear_pointer(&binary->debug_file, binary_free);

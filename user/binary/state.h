@@ -41,7 +41,8 @@ struct binary {
 	GStringChunk *names;
 	GHashTable *functions_by_name;
 	GArray *frames;
-	GArray *empty_frames; /* Their addresses, sorted. */
+	GArray *empty_frames;	    /* Their addresses, sorted. */
+	GHashTable *exclusive_code; /* A set of addresses. */
 	GArray *traced_rules, *traced_functions;
 	Dwarf_CFI *frame_rules;
 	bool tried_frame_rules;

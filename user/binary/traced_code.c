@@ -4,6 +4,7 @@
 #include "binary/go_table.h"
 #include "binary/instruction.h"
 #include "binary/state.h"
+#include "machine/dwarf_frame.h"
 #include "machine/frames.h"
 
 struct path {
@@ -28,15 +29,45 @@ struct tracer {
 	GHashTable *starts; /* From an address outside all functions to its certainty. */
 	uint8_t *visited;   /* A bit for each byte of the file. */
 	GArray *rules;
+	GHashTable *partial_frames; /* Of struct frame: those whose table omits the epilogues. */
+	GHashTable *switches;	    /* The partial frames whose other blocks have been queued. */
 };
 
-static bool has_table(struct binary *binary, uint64_t address)
+static const struct frame *frame_around(struct binary *binary, uint64_t address)
 {
 	GArray *frames = binary_frames(binary);
 	size_t rank = array_rank(frames, address);
 	const struct frame *frame = rank ? &g_array_index(frames, struct frame, rank - 1) : NULL;
 
-	return frame && address - frame->address < frame->size;
+	return frame && address - frame->address < frame->size ? frame : NULL;
+}
+
+static bool has_table(const struct tracer *tracer, uint64_t address)
+{
+	const struct frame *frame = frame_around(tracer->binary, address);
+
+	return frame && !g_hash_table_contains(tracer->partial_frames, frame);
+}
+
+/* By such a table, the function builds a frame and never takes it down. */
+static bool omits_epilogues(struct binary *binary, const struct frame *frame)
+{
+	bool has_grown = false;
+
+	for (Dwarf_Addr address = frame->address, end; address - frame->address < frame->size;
+	     address = end) {
+		g_autofree Dwarf_Frame *row = NULL;
+		unsigned base;
+		uint64_t size;
+
+		if (dwarf_cfi_addrframe(binary_frame_rules(binary), address, &row) != 0 ||
+		    dwarf_frame_info(row, NULL, &end, NULL) < 0 || end <= address ||
+		    !dwarf_frame_end(row, &base, &size) ||
+		    (size ? address == frame->address : has_grown))
+			return false;
+		has_grown |= size > 0;
+	}
+	return has_grown;
 }
 
 static void add_path(struct tracer *tracer, enum certainty certainty, uint64_t address,
@@ -71,7 +102,7 @@ static bool visit(struct tracer *tracer, uint64_t address)
 	uint64_t offset;
 
 	if (!binary_address_to_offset(tracer->binary, address, &offset) ||
-	    tracer->visited[offset / 8] & 1 << offset % 8 || has_table(tracer->binary, address))
+	    tracer->visited[offset / 8] & 1 << offset % 8 || has_table(tracer, address))
 		return false;
 	tracer->visited[offset / 8] |= 1 << offset % 8;
 	return true;
@@ -90,6 +121,25 @@ static void add_rule(GArray *rules, const struct instruction *instruction, struc
 		g_array_append_val(rules, next);
 }
 
+/* The cases of a jump table start with the state of the jump, and no other path leads to them. */
+static void add_cases(struct tracer *tracer, uint64_t jump, struct stack_state state)
+{
+	const struct frame *frame = frame_around(tracer->binary, jump);
+
+	if (!frame || !g_hash_table_add(tracer->switches, (void *)frame))
+		return;
+
+	g_autoptr(GArray) code = array_new(struct instruction);
+	instructions_decode(tracer->binary,
+			    &(struct function){frame->address, frame->size, .name = ""}, code);
+	array_for_each(const struct instruction, instruction, code) {
+		uint64_t next = instruction->address + instruction->length;
+
+		if (!instruction_runs_on(instruction) && next - frame->address < frame->size)
+			add_path(tracer, ADDRESS_TAKEN, next, state);
+	}
+}
+
 static void add_ways_on(struct tracer *tracer, const struct instruction *instruction,
 			struct stack_state state)
 {
@@ -97,6 +147,8 @@ static void add_ways_on(struct tracer *tracer, const struct instruction *instruc
 		add_start(tracer, SURE, instruction->target);
 	else if (instruction->data)
 		add_start(tracer, ADDRESS_TAKEN, instruction->data);
+	if (instruction->transfer == TRANSFER_INDIRECT_JUMP && state.depth != 0)
+		add_cases(tracer, instruction->address, state);
 	if (!instruction_is_direct_jump(instruction))
 		return;
 	if (state.depth == 0 && binary_function_at(tracer->binary, instruction->address))
@@ -138,11 +190,11 @@ static void trace_once(struct tracer *tracer)
 
 	tracer->visited = visited;
 	g_array_set_size(tracer->rules, 0);
+	g_hash_table_remove_all(tracer->switches);
 	g_hash_table_foreach(tracer->starts, add_known_start, tracer);
 	array_for_each(const struct function, function, binary_functions(tracer->binary)) {
 		if (!function->is_cold_part && !function->is_plt_stub &&
-		    !is_generated_function(function) &&
-		    !has_table(tracer->binary, function->address))
+		    !is_generated_function(function) && !has_table(tracer, function->address))
 			add_path(tracer, SURE, function->address, STACK_AT_ENTRY);
 	}
 	for (enum certainty certainty = SURE; certainty < CERTAINTY_COUNT;) {
@@ -198,9 +250,17 @@ static void trace(struct binary *binary)
 		return;
 
 	g_autoptr(GHashTable) starts = g_hash_table_new(NULL, NULL);
-	struct tracer tracer = {binary, .starts = starts, .rules = binary->traced_rules};
+	g_autoptr(GHashTable) partial_frames = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) switches = g_hash_table_new(NULL, NULL);
+	struct tracer tracer = {binary, .starts = starts, .rules = binary->traced_rules,
+				.partial_frames = partial_frames, .switches = switches};
 	GElf_Ehdr header;
 
+	array_for_each(const struct frame, frame, binary_frames(binary)) {
+		if (binary->machine->frames->tables_may_omit_epilogues &&
+		    omits_epilogues(binary, frame))
+			g_hash_table_add(partial_frames, (void *)frame);
+	}
 	for (enum certainty i = SURE; i < CERTAINTY_COUNT; i++)
 		tracer.paths[i] = array_new(struct path);
 	if (gelf_getehdr(binary->elf, &header))

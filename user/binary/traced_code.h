@@ -1,6 +1,7 @@
 /*
  * What the instructions themselves say about code without unwind tables, such as all of musl. They
  * are followed from each known function, and from there into code that has no symbols either.
+ * Functions whose tables leave out their epilogues are followed too.
  */
 #pragma once
 

@@ -55,6 +55,13 @@ static struct frame_rule rule_at(const struct builder *builder, const struct fun
 	/* Some linkers give stubs no rules. A stub pushes only on its way to the lazy binder. */
 	if (function->is_plt_stub)
 		return builder->machine->rule_of_depth(0);
+	/* Code that has a table was traced only if that table is wrong in places. */
+	if (builder->machine->tables_may_omit_epilogues) {
+		struct frame_rule traced = traced_rule_at(builder->traced, address, end);
+
+		if (traced.kind != FRAME_UNKNOWN)
+			return traced;
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(builder->tables); i++) {
 		g_autofree Dwarf_Frame *frame = NULL;
 		Dwarf_Addr rule_end;
@@ -106,7 +113,7 @@ static void add_function(const struct builder *builder, const struct function *f
 
 		if (row.rule.kind == FRAME_UNKNOWN && !marks.is_counted &&
 		    is_generated_function(function))
-			row.rule = RULE_OF_FRAME_POINTERS;
+			row.rule = builder->machine->frame_pointer_rule;
 		row.rule.is_counted = marks.is_counted;
 		row.rule.is_root = marks.is_root;
 		add_row(builder, row);

@@ -4,6 +4,7 @@
 
 #include "allocator.skel.h"
 #include "base/log.h"
+#include "binary/effects.h"
 #include "collect/heap/sites.h"
 #include "collect/kernel/events.h"
 #include "collect/probes/costs.h"
@@ -91,7 +92,7 @@ static struct allocator *allocator_of(struct allocator_probes *probes, const str
 	g_autoptr(GArray) addresses = array_new(uint64_t);
 	array_for_each(struct allocator_site, site, sites) {
 		g_array_append_vals(addresses, &site->address, 1);
-		site->hidden_byte = *binary_bytes(image->binary, site->address, 1);
+		site->hidden_code = instruction_hidden_code(image->binary, site->address);
 		site->cost_ns = cost_of_hit(&probes->costs, image->binary, site->address);
 		probes->bpf->bss->sites[probes->site_count++] = *site;
 		log_debug("allocator probe at %#llx of %s: %u ns", site->address, image->path,

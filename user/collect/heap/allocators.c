@@ -1,8 +1,9 @@
 #include "collect/heap/allocators.h"
 
-#include "binary/effects.h"
-
 #define NONE OPERAND_NO_REGISTER
+#define FIRST_ARGUMENT 0
+#define SECOND_ARGUMENT 1
+#define THIRD_ARGUMENT 2
 
 static const struct {
 	const char *names;

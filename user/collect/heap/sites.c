@@ -1,13 +1,15 @@
 /*
- * The kernel single-steps a probed `ret`, at several times the cost of a branch. So a result is
- * read at the last branch before each `ret`, from wherever the instructions after it will take it.
+ * A probe on a return is single-stepped on x86-64, at several times the cost of a branch, and is
+ * refused on arm64 if the return authenticates its address. The result is then read earlier, at the
+ * last branch if possible, from wherever the instructions after that will take it.
  */
 #include "collect/heap/sites.h"
 
-#include "binary/cfg.h"
 #include "binary/effects.h"
+#include "binary/probe_limits.h"
 #include "binary/traced_code.h"
 #include "collect/heap/allocators.h"
+#include "machine/effects.h"
 
 /* Far more than any allocator has on its ways out. */
 #define MAX_EXPLORED_RUNS 20000
@@ -21,6 +23,7 @@ struct run {
 
 struct planner {
 	struct binary *binary;
+	const struct machine_effects *effects;
 	GArray *sites;
 	GHashTable *allocators; /* From a struct function to its arguments. */
 	GHashTable *graphs;	/* By struct function. */
@@ -35,7 +38,7 @@ static const struct cfg *graph_at(struct planner *planner, uint64_t address)
 
 	if (function && !g_hash_table_contains(planner->graphs, function))
 		g_hash_table_insert(planner->graphs, (void *)function,
-				    cfg_build(planner->binary, function));
+				    cfg_build_for_probes(planner->binary, function));
 	return g_hash_table_lookup(planner->graphs, function);
 }
 
@@ -64,16 +67,29 @@ static void add_result(struct planner *planner, const struct instruction *place,
 	site->results[is_taken] = result;
 }
 
-/* `result` is the register that holds the block once the run has come to `last`. */
-static void add_way_out(struct planner *planner, const struct run *run,
-			const struct instruction *first, const struct instruction *last,
-			uint8_t result)
+/* Whether the probe for a result may go before the instruction, given the best place so far. */
+static bool may_move_before(struct planner *planner, const struct instruction *instruction,
+			    const struct instruction *best)
 {
-	struct probe_operand operand = {.base = result, .index = OPERAND_NO_REGISTER};
+	struct probe_operand any_memory = {
+		.base = OPERAND_NO_REGISTER, .index = OPERAND_NO_REGISTER, .is_memory = true};
+
+	if (!planner->needs_memory)
+		return best->probe_cost != PROBE_EMULATED;
+	return best->probe_cost == PROBE_NEVER &&
+	       instruction_trace_back(planner->binary, instruction, &any_memory);
+}
+
+/* The run goes from `first` to the return at `last`. */
+static void add_way_out(struct planner *planner, const struct run *run,
+			const struct instruction *first, const struct instruction *last)
+{
+	struct probe_operand operand = {.base = planner->effects->returned_value,
+					.index = OPERAND_NO_REGISTER};
 	struct probe_operand best_operand = operand;
 	const struct instruction *best = last, *place = last;
 
-	while (best->probe_cost != PROBE_EMULATED && !planner->needs_memory && place > first &&
+	while (place > first && may_move_before(planner, place - 1, best) &&
 	       instruction_trace_back(planner->binary, place - 1, &operand)) {
 		if ((--place)->probe_cost <= best->probe_cost) {
 			best = place;
@@ -82,7 +98,9 @@ static void add_way_out(struct planner *planner, const struct run *run,
 	}
 
 	bool has_reached_branch =
-		best->probe_cost != PROBE_EMULATED && !planner->needs_memory && place == first;
+		place == first &&
+		(planner->needs_memory ? first == last && last->probe_cost == PROBE_NEVER
+				       : best->probe_cost != PROBE_EMULATED);
 	/* A probe on the branch to a failure would be paid for by every success. */
 	if (has_reached_branch && operand.base == OPERAND_NO_REGISTER &&
 	    first->probe_cost != PROBE_NEVER)
@@ -128,7 +146,7 @@ static void follow_jump(struct planner *planner, const struct instruction *jump)
 	if (jump->probe_cost != PROBE_NEVER && target->address == jump->target &&
 	    returns_first_argument(planner, target))
 		add_result(planner, jump, true,
-			   (struct probe_operand){.base = FIRST_ARGUMENT,
+			   (struct probe_operand){.base = planner->effects->arguments[0],
 						  .index = OPERAND_NO_REGISTER});
 	else if (!target->is_plt_stub)
 		queue(planner, jump->target, jump, true);
@@ -149,7 +167,7 @@ static void explore(struct planner *planner, struct run run)
 			return;
 	}
 	if (last->transfer == TRANSFER_RETURN)
-		add_way_out(planner, &run, first, last, RETURNED_VALUE);
+		add_way_out(planner, &run, first, last);
 	if (!g_hash_table_add(planner->explored, (void *)last))
 		return;
 	if (instruction_runs_on(last) &&
@@ -202,14 +220,23 @@ static bool add_way_in(struct planner *planner, const struct function *function,
 	return true;
 }
 
+static uint8_t register_of(const struct planner *planner, uint8_t position)
+{
+	return position == OPERAND_NO_REGISTER ? position : planner->effects->arguments[position];
+}
+
 static void plan_allocator(void *function, void *arguments, void *data)
 {
 	struct planner *planner = data;
-	const struct allocator_arguments *used = arguments;
+	const struct allocator_arguments *positions = arguments;
+	const struct allocator_arguments used = {register_of(planner, positions->freed),
+						 register_of(planner, positions->size),
+						 register_of(planner, positions->count),
+						 register_of(planner, positions->result_pointer)};
 
-	if (!add_way_in(planner, function, used) || used->size == OPERAND_NO_REGISTER)
+	if (!add_way_in(planner, function, &used) || used.size == OPERAND_NO_REGISTER)
 		return;
-	planner->needs_memory = used->result_pointer != OPERAND_NO_REGISTER;
+	planner->needs_memory = used.result_pointer != OPERAND_NO_REGISTER;
 	g_hash_table_remove_all(planner->explored);
 	g_array_set_size(planner->runs, 0);
 	queue(planner, ((struct function *)function)->address, NULL, false);
@@ -232,9 +259,14 @@ GArray *allocator_sites(struct binary *binary)
 	g_autoptr(GHashTable) graphs =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cfg_free);
 	g_autoptr(GArray) runs = array_new(struct run);
-	struct planner planner = {
-		binary, array_new(struct allocator_site), allocators, graphs, explored, runs,
-		false};
+	struct planner planner = {binary,
+				  binary_machine(binary)->effects,
+				  array_new(struct allocator_site),
+				  allocators,
+				  graphs,
+				  explored,
+				  runs,
+				  false};
 
 	if (defines_malloc(binary))
 		binary_visit_names(binary, add_if_allocator, allocators);

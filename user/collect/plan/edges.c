@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "binary/frames.h"
+#include "binary/probe_limits.h"
 
 /* Guesses at what a probe will cost, beside an emulated one outside any loop. */
 #define STEPPED_COST 12
@@ -234,14 +235,14 @@ static void claim_part(struct plan *plan, uint64_t address, GPtrArray *graphs)
 	const struct function *part = binary_function_at(plan->binary, address);
 
 	if (part && part->is_cold_part && g_hash_table_add(plan->owned_parts, (void *)part))
-		g_ptr_array_add(graphs, cfg_build(plan->binary, part));
+		g_ptr_array_add(graphs, cfg_build_for_probes(plan->binary, part));
 }
 
 static GPtrArray *build_graphs(struct plan *plan, const struct function *function)
 {
 	GPtrArray *graphs = g_ptr_array_new_with_free_func((GDestroyNotify)cfg_free);
 
-	g_ptr_array_add(graphs, cfg_build(plan->binary, function));
+	g_ptr_array_add(graphs, cfg_build_for_probes(plan->binary, function));
 	pointers_for_each(const struct cfg, cfg, graphs) {
 		g_autoptr(GArray) pads = array_new(uint64_t);
 

@@ -5,6 +5,7 @@
 
 #include "binary/effects.h"
 #include "binary/frames.h"
+#include "binary/probe_limits.h"
 
 #define MOST_INSTRUCTIONS_BEFORE_SITE 32
 #define NO_SAFE_INSTRUCTION "no instruction at its start is safe to probe"
@@ -27,6 +28,7 @@ static struct entry_place find_entry_place(struct binary *binary, uint64_t addre
 			instruction_decode(binary, address, &instruction) &&
 			(address += instruction.length) <= label;
 	     i++) {
+		limit_probe(binary, &instruction, i == 0);
 		if (instruction.probe_cost < best.instruction.probe_cost)
 			best = (struct entry_place){instruction, stack_offset, true};
 		if (instruction.probe_cost == PROBE_EMULATED ||
@@ -110,7 +112,7 @@ static void describe_jump(struct binary *binary, struct probe_site *site,
 	site->target_distance = (pointer ?: jump->target) - site->address;
 }
 
-/* At a jump to a function's first byte, the return address is on top of the stack. */
+/* At a jump to a function's first byte, the stack and the return address are as at an entry. */
 static bool watch(struct plan *plan, const struct instruction *first,
 		  const struct instruction *jump, const struct function *loop)
 {

@@ -1,5 +1,6 @@
 #include "collect/plan/plan.h"
 
+#include "binary/probe_limits.h"
 #include "binary/references.h"
 #include "collect/plan/calls.h"
 #include "collect/plan/edge_counts.h"
@@ -101,7 +102,7 @@ void plan_complete(struct plan *plan)
 		    (!watches_all && !g_hash_table_contains(tail_callers, function)))
 			continue;
 
-		owned(cfg) cfg = cfg_build(plan->binary, function);
+		owned(cfg) cfg = cfg_build_for_probes(plan->binary, function);
 		if (planned)
 			plan_entry_and_jumps(plan, planned, cfg);
 		plan_tail_jumps(plan, cfg, !watches_all);

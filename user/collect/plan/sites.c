@@ -35,7 +35,7 @@ const struct instruction *plan_operand_place(const struct plan *plan,
 					     const struct instruction *transfer,
 					     struct probe_operand *operand)
 {
-	/* The kernel refuses the `notrack` jumps of -fcf-protection. */
+	/* The kernel refuses x86-64's `notrack` jumps, and arm64's that authenticate a pointer. */
 	const struct instruction *place =
 		transfer->probe_cost == PROBE_NEVER && transfer > first ? transfer - 1 : transfer;
 

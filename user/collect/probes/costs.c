@@ -14,15 +14,19 @@
 #define ASSUMED_EMULATED_NS 2000
 #define ASSUMED_STEPPED_NS 12000
 
-static uint32_t time_hit(void (*specimen)(void))
+static uint32_t time_hit(enum probe_cost kind)
 {
 	uint64_t best = UINT64_MAX;
 
 	for (int round = 0; round < HIT_ROUNDS; round++) {
 		uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
-		for (int hit = 0; hit < HITS_PER_ROUND; hit++)
-			specimen();
+		for (int hit = 0; hit < HITS_PER_ROUND; hit++) {
+			if (kind == PROBE_EMULATED)
+				specimen_emulated();
+			else
+				specimen_stepped();
+		}
 
 		uint64_t elapsed = clock_ns(CLOCK_MONOTONIC) - start;
 		best = MIN(best, elapsed);
@@ -58,7 +62,7 @@ static struct hit_costs measure_hits(int program)
 
 	if (!link)
 		return (struct hit_costs){ASSUMED_EMULATED_NS, ASSUMED_STEPPED_NS, false};
-	return (struct hit_costs){time_hit(specimen_emulated), time_hit(specimen_stepped), true};
+	return (struct hit_costs){time_hit(PROBE_EMULATED), time_hit(PROBE_STEPPED), true};
 }
 
 struct hit_costs cost_of_hits(int program)

@@ -5,10 +5,10 @@
 
 #include "base/log.h"
 #include "binary/instruction.h"
+#include "machine/effects.h"
 #include "target/process.h"
 
 #define CHUNK_SIZE 4096
-#define BREAKPOINT 0xcc
 
 struct live_code {
 	struct binary *binary;
@@ -47,21 +47,29 @@ static void read_chunk(struct live_code *code, uint64_t address)
 	code->chunk_size = process_vm_readv(code->thread, &local, 1, &remote, 1, 0);
 }
 
+/* `bytes` holds at least one instruction. Both machines are little-endian. */
+static bool is_breakpoint(const struct machine_effects *effects, const void *bytes)
+{
+	return memcmp(bytes, &effects->breakpoint, effects->breakpoint_size) == 0;
+}
+
 void live_code_repair(const struct member *member, const struct mapping *copy, GArray *sites)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/mem", process_live_thread(member->pid));
 	owned_fd memory = open(path, O_RDWR | O_CLOEXEC);
+	const struct machine_effects *effects = binary_machine(copy->image->binary)->effects;
+	ssize_t size = effects->breakpoint_size;
 
 	for (size_t i = 0; i < sites->len; i++) {
 		uint64_t site =
 			*(uint64_t *)(void *)(sites->data + i * g_array_get_element_size(sites));
 		uint64_t address = site + copy->bias;
-		const uint8_t *original = binary_bytes(copy->image->binary, site, 1);
-		uint8_t byte;
+		const uint8_t *original = binary_bytes(copy->image->binary, site, size);
+		uint32_t live;
 
 		if (address >= copy->start && address < copy->end && original &&
-		    pread(memory, &byte, 1, address) == 1 && byte == BREAKPOINT &&
-		    pwrite(memory, original, 1, address) != 1)
+		    pread(memory, &live, size, address) == size && is_breakpoint(effects, &live) &&
+		    pwrite(memory, original, size, address) != size)
 			log_warning(
 				"cannot take a probe out of the code that process %d copied: %m",
 				member->pid);
@@ -82,9 +90,10 @@ bool live_code_matches(struct live_code *code, uint64_t address)
 	if (code->chunk_size < (ssize_t)(offset + instruction.length))
 		return true;
 
+	const struct machine_effects *effects = binary_machine(code->binary)->effects;
 	const uint8_t *file = binary_bytes(code->binary, address, instruction.length);
 	const uint8_t *live = code->chunk + offset;
 	/* Another capture may have a probe there. */
-	return (*live == *file || *live == BREAKPOINT) &&
-	       memcmp(live + 1, file + 1, instruction.length - 1) == 0;
+	size_t hidden = is_breakpoint(effects, live) ? effects->breakpoint_size : 0;
+	return memcmp(live + hidden, file + hidden, instruction.length - hidden) == 0;
 }

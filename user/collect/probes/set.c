@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 
 #include "base/units.h"
+#include "binary/effects.h"
 #include "collect/probes/choice.h"
 #include "collect/probes/link.h"
 #include "collect/probes/live_code.h"
@@ -78,7 +79,7 @@ static void publish_sites(struct probe_set *set)
 		struct probe *probe = &set->probes[i];
 
 		probe->site = g_array_index(sites, struct probe_site, i);
-		probe->hidden_byte = *binary_bytes(binary, probe->site.address, 1);
+		probe->hidden_code = instruction_hidden_code(binary, probe->site.address);
 		probe->cost_ns = cost_of_hit(&set->costs, binary, probe->site.address);
 	}
 	g_array_set_size(set->states, sites->len);

@@ -120,7 +120,7 @@ bool arm64_decode(const struct machine_code *code, uint64_t address,
 		.data = data_of(code, address, word, transfer),
 		.length = A64_LENGTH,
 		.transfer = transfer,
-		.probe_cost = PROBE_NEVER,
+		.probe_cost = arm64_probe_cost(word),
 		.is_nop = word == NOP,
 		.is_system_call = a64_is(word, 0xffe0001f, 0xd4000001),
 	};

@@ -14,4 +14,6 @@ const struct machine machine_arm64 = {
 	.text = arm64_text,
 	.shape = arm64_shape,
 	.jump_shape = arm64_jump_shape,
+	.effects = &arm64_effects,
+	.frames = &arm64_frames,
 };

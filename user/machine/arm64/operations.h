@@ -12,5 +12,7 @@ struct shape arm64_shape(const struct machine_code *code, uint64_t address);
 struct jump_shape arm64_jump_shape(const struct machine_code *code, const struct instruction *first,
 				   const struct instruction *jump);
 
+enum probe_cost arm64_probe_cost(uint32_t word);
+
 extern const struct machine_effects arm64_effects;
 extern const struct machine_frames arm64_frames;

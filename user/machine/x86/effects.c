@@ -1,7 +1,13 @@
 #include "machine/x86/operations.h"
 #include "machine/x86/zydis.h"
 
-static uint8_t find_condition(const struct machine_code *code, const struct instruction *jump)
+#define RAX 0
+#define RDX 2
+#define RSI 6
+#define RDI 7
+#define INT3 0xcc
+
+static uint32_t find_condition(const struct machine_code *code, const struct instruction *jump)
 {
 	struct decoded decoded;
 
@@ -158,16 +164,15 @@ static bool trace_back(const struct machine_code *code, const struct instruction
 		return false;
 	if (!writes(code, instruction, operand->base))
 		return true;
-	if (!describe_register(&decoded, operand->base, &value) ||
-	    (value.is_memory && (operand->is_memory || operand->displacement)) ||
-	    __builtin_add_overflow(value.displacement, operand->displacement, &value.displacement))
-		return false;
-	value.is_memory |= operand->is_memory;
-	*operand = value;
-	return true;
+	return describe_register(&decoded, operand->base, &value) &&
+	       operand_substitute(operand, value);
 }
 
 const struct machine_effects x86_effects = {
+	.arguments = {RDI, RSI, RDX},
+	.returned_value = RAX,
+	.breakpoint = INT3,
+	.breakpoint_size = 1,
 	.condition = find_condition,
 	.stack_growth = find_stack_growth,
 	.destination = find_destination,

@@ -92,7 +92,7 @@ struct frame_rule x86_stack_rule(const struct stack_state *state)
 		return (struct frame_rule){.kind = FRAME_UNKNOWN};
 	return (struct frame_rule){
 		.frame_words = depth / WORD + 1,
-		.bp_words = state->saved >= 0 ? state->saved / WORD + 1 : 0,
+		.saved = state->saved >= 0 ? state->saved / WORD + 1 : 0,
 		.kind = state->depth >= 0 ? FRAME_ABOVE_SP : FRAME_ABOVE_BP,
 	};
 }
