@@ -30,6 +30,10 @@ $(SEEDS)/packed_dwarf: tests/programs/calls.c
 	objcopy --compress-debug-sections=zstd $@/5 $@/zstd
 	objcopy --compress-debug-sections=zlib-gnu $@/4 $@/zlib-gnu
 
+$(SEEDS)/pseudo_probes: tests/programs/containers.cpp
+	@mkdir -p $@
+	clang++-22 -O2 -gline-tables-only -fpseudo-probe-for-profiling -fuse-ld=lld -Wl,-S $< -o $@/containers
+
 $(SEEDS)/go_table: tests/programs/grow.go
 	@mkdir -p $@
 	go build -ldflags='-s -w' -o $@/grow $<

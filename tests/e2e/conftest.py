@@ -53,7 +53,10 @@ def profiled(build, tmp_path_factory):
         binary = program = build(source, *flags, compiler=compiler)
         folder = tmp_path_factory.mktemp("profiled")
         options = {"edges": ["--exact=edges"], "calls": ["--exact"],
-                   "sampled": ["--overhead", "20%"]}[kind]
+                   "sampled": ["--overhead", "20%"],
+                   "context-edges": ["--contexts", "--exact=edges"],
+                   "context-calls": ["--contexts", "--exact"],
+                   "contexts": ["--contexts", "--overhead", "20%"]}[kind]
         if "-shared" in flags:
             program = folder / "program"
             run("gcc", binary, "-o", program)

@@ -143,6 +143,16 @@ def functions(profile, *arguments):
     return {function["name"]: function for function in report(profile, *arguments)["functions"]}
 
 
+def call_counts(ir, caller):
+    """How often, by the weights in LLVM's IR, a function calls each other one by name."""
+    body = re.search(rf"^define [^@]*@(?:_ZL?\d+)?{caller}\w*\(.*?^}}", ir, re.M | re.S)[0]
+    counts = {}
+    for callee, node in re.findall(r"call [^@%]*@(\w+)\(.*!prof (!\d+)", body):
+        name = re.sub(r"^_Z\d+(\w+)v$", r"\1", callee)
+        counts[name] = int(re.search(rf"^{node} = .* (\d+)}}", ir, re.M)[1])
+    return counts
+
+
 def run_recipes(page, folder, commands, heading=None):
     """Runs each shell block of a page or a section. `commands` leads from names to programs."""
     require_root()

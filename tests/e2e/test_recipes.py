@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from bench.cache import conda
-from harness import PROGRAMS, bpfprof, functions, run, run_recipes, tool
+from harness import PROGRAMS, bpfprof, call_counts, functions, run, run_recipes, tool
 
 ROUNDS = "200000000"
 
@@ -36,13 +36,24 @@ def gcc_16():
     return conda("gcc_impl_linux-64=16") / "bin" / "x86_64-conda-linux-gnu-gcc"
 
 
-@pytest.mark.parametrize("heading", ["clang", "clang with pseudo probes"])
+@pytest.mark.parametrize("heading", ["clang", "clang through llvm-profgen"])
 def test_clang(tmp_path, heading):
     copy_weights(tmp_path, "c")
     clang = witness(tmp_path, tool("clang-22"), "sample-use", "-S", "-emit-llvm", "-o", "used.ll")
     run_recipes("compilers.md", tmp_path, {"clang": clang, "llvm-profgen": tool("llvm-profgen-22")},
                 heading)
     assert pytest.approx(0.25, abs=0.03) in lesser_odds((tmp_path / "used.ll").read_text())
+    run(tmp_path / "app.fast", 1000)
+
+
+def test_clang_with_calling_contexts(tmp_path):
+    (tmp_path / "app.c").write_text(
+        (PROGRAMS / "two_ways.c").read_text().replace("1600", "16000000"))
+    clang = witness(tmp_path, tool("clang-22"), "sample-use", "-S", "-emit-llvm", "-o", "used.ll")
+    run_recipes("compilers.md", tmp_path, {"clang": clang}, "clang with calling contexts (CSSPGO)")
+    lefty, righty = (call_counts((tmp_path / "used.ll").read_text(), caller)
+                     for caller in ("lefty", "righty"))
+    assert lefty["left"] > 3 * lefty["right"] and righty["right"] > 3 * righty["left"]
     run(tmp_path / "app.fast", 1000)
 
 

@@ -174,17 +174,40 @@ static void mark_start_up(const struct builder *builder)
 	}
 }
 
-static void add_runs(const struct builder *builder)
+/* The activation that a row of the profile belongs to, or NULL if it is about another file. */
+static struct activation *owner_of_row(const struct builder *builder, uint64_t context,
+				       location_t location)
 {
-	table_for_each(const struct context_run, run, &builder->tree->profile->context_runs) {
-		const struct context_node *node = context_tree_find(builder->tree, run->context);
-		const struct image *image = node ? image_of(builder, node) : NULL;
+	const struct context_node *node = context_tree_find(builder->tree, context);
+	const struct image *image = node ? image_of(builder, node) : NULL;
 
-		if (!image || !image->is_own || location_module(run->start) != builder->module)
-			continue;
-		if (!image->nearest->runs)
-			image->nearest->runs = array_new(struct context_run);
-		g_array_append_vals(image->nearest->runs, run, 1);
+	return image && image->is_own && location_module(location) == builder->module
+		       ? image->nearest
+		       : NULL;
+}
+
+static void append_row(GArray **rows, const void *row, size_t size)
+{
+	if (!*rows)
+		*rows = g_array_new(FALSE, FALSE, size);
+	g_array_append_vals(*rows, row, 1);
+}
+
+static void add_runs_and_times(const struct builder *builder)
+{
+	const struct profile *profile = builder->tree->profile;
+
+	table_for_each(const struct context_run, run, &profile->context_runs) {
+		struct activation *owner = owner_of_row(builder, run->context, run->start);
+
+		if (owner)
+			append_row(&owner->runs, run, sizeof(*run));
+	}
+	table_for_each(const struct context_time, time, &profile->context_times) {
+		struct activation *owner = owner_of_row(builder, time->context, time->at);
+
+		if (owner)
+			append_row(&owner->times, time, sizeof(*time));
 	}
 }
 
@@ -278,6 +301,7 @@ static void free_activation(void *data)
 	struct activation *activation = data;
 
 	g_clear_pointer(&activation->runs, g_array_unref);
+	g_clear_pointer(&activation->times, g_array_unref);
 	g_free(activation);
 }
 
@@ -325,11 +349,21 @@ struct activations *activations_new(struct flow *flow, char *const *root_globs, 
 	mark_start_up(&builder);
 	context_tree_for_each(node, tree)
 		add_context(&builder, node);
-	add_runs(&builder);
+	add_runs_and_times(&builder);
 	if (activations->is_sampled)
 		estimate_entries(activations);
 	divide_counts(activations);
-	return require_root(activations, root_globs, error) ? g_steal_pointer(&activations) : NULL;
+	return g_steal_pointer(&activations);
+}
+
+struct activations *activations_new_rooted(struct flow *flow, char *const *root_globs,
+					   GError **error)
+{
+	owned(activations) activations = activations_new(flow, root_globs, error);
+
+	return activations && require_root(activations, root_globs, error)
+		       ? g_steal_pointer(&activations)
+		       : NULL;
 }
 
 void activations_free(struct activations *activations)
@@ -339,7 +373,7 @@ void activations_free(struct activations *activations)
 	g_free(activations);
 }
 
-static void count_runs(const struct activation *activation, double *counts)
+void activation_add_runs(const struct activation *activation, double *counts)
 {
 	const struct code *code = activation->code;
 
@@ -394,7 +428,7 @@ double *activation_claim(const struct activation *activation)
 	struct code *code = activation->code;
 	double *counts = g_new0(double, code->steps->len + 1);
 
-	(activation->runs ? count_runs : count_share)(activation, counts);
+	(activation->runs ? activation_add_runs : count_share)(activation, counts);
 	array_for_each(struct step, step, code->steps)
 		step->unclaimed -= counts[code_index(code, step)];
 	activation_claim_entries(activation);

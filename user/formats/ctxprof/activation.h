@@ -12,9 +12,10 @@ struct activation {
 	bool is_under_root; /* Or is one itself. */
 	bool has_counted_children;
 	double entries;
-	double share; /* Of the function's counts, unless it has runs of its own. */
-	uint64_t ns;  /* Sampled, with all that it called. */
-	GArray *runs; /* Of struct context_run; NULL if there are none. */
+	double share;  /* Of the function's counts, unless it has runs of its own. */
+	uint64_t ns;   /* Sampled, with all that it called. */
+	GArray *runs;  /* Of struct context_run; NULL if there are none. */
+	GArray *times; /* The same, of struct context_time. */
 };
 
 struct activations {
@@ -23,8 +24,11 @@ struct activations {
 	bool is_sampled;
 };
 
-/* Fails, naming the cure, if no context in the binary is under a root. `root_globs` may be NULL. */
+/* Fails if the profile has no contexts. `root_globs` may be NULL. */
 struct activations *activations_new(struct flow *flow, char *const *root_globs, GError **error);
+/* The same, but it also fails if no context in the binary is under a root. */
+struct activations *activations_new_rooted(struct flow *flow, char *const *root_globs,
+					   GError **error);
 void activations_free(struct activations *activations);
 DEFINE_OWNED(activations, activations_free)
 
@@ -34,6 +38,9 @@ DEFINE_OWNED(activations, activations_free)
  */
 double *activation_claim(const struct activation *activation);
 void activation_claim_entries(const struct activation *activation);
+
+/* Adds its runs, which it must have, to counts that are indexed like the steps of its code. */
+void activation_add_runs(const struct activation *activation, double *counts);
 
 /* Stands for all calls of the function that are not claimed yet. False if there are none. */
 bool activation_of_rest(struct code *code, struct activation *rest);
@@ -50,6 +57,6 @@ static inline uint64_t round_entries(double entries)
 	return entries < 0x1p63 ? MAX((uint64_t)(entries + 0.5), 1) : UINT64_C(1) << 63;
 }
 
-#define activation_for_each_child(child, activation)                                               \
-	for (const struct activation *(child) = (activation)->first_child; (child);                \
+#define activation_for_each_child(child, parent)                                                   \
+	for (const struct activation *(child) = (parent)->first_child; (child);                    \
 	     (child) = (child)->next_sibling)

@@ -146,6 +146,8 @@ static void add_calls(const struct program *program, struct code *code, GArray *
 			step->count = MAX(step->count, 0) + call.count;
 		if (call.callee && !call.callee->is_cold_part)
 			g_array_append_val(code->calls, call);
+		else if (!call.callee)
+			step->outside_calls += call.count;
 	}
 	array_for_each(const struct step, step, code->steps) {
 		if (step->target && !step->target->is_cold_part && !is_seen[code_index(code, step)])

@@ -18,7 +18,8 @@ struct step {
 	/* Of a direct call or tail call: what it names, and what that is past any PLT stub. */
 	const struct function *named, *target;
 	double count;
-	double unclaimed; /* What no exported context has taken of it yet. */
+	double outside_calls; /* How many of its calls went to other files. */
+	double unclaimed;     /* What no exported context has taken of it yet. */
 };
 
 /* Calls that stay in the binary: all direct ones, even if never seen, and the indirect that were.

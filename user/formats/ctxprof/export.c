@@ -60,7 +60,8 @@ static bool write_ctxprof(const struct export_job *job, GString *out, GError **e
 	if (!check_settings(settings, error))
 		return false;
 
-	owned(activations) activations = activations_new(job->flow, settings->root_globs, error);
+	owned(activations) activations =
+		activations_new_rooted(job->flow, settings->root_globs, error);
 	owned(forest) forest = forest_new();
 
 	if (!activations)
@@ -88,7 +89,8 @@ static bool write_yaml(const struct export_job *job, GString *out, GError **erro
 static bool write_workload(const struct export_job *job, GString *out, GError **error)
 {
 	const struct settings *settings = job->settings;
-	owned(activations) activations = activations_new(job->flow, settings->root_globs, error);
+	owned(activations) activations =
+		activations_new_rooted(job->flow, settings->root_globs, error);
 
 	if (activations)
 		workload_write(activations, out);

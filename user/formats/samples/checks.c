@@ -2,6 +2,7 @@
 
 #include "binary/dwarf/debug_info.h"
 #include "binary/sections.h"
+#include "formats/samples/pseudo_probes.h"
 
 static bool has_symbol(Elf *elf, const char *name)
 {
@@ -16,24 +17,19 @@ static bool has_symbol(Elf *elf, const char *name)
 	return false;
 }
 
-static bool has_pseudo_probes(struct binary *binary)
-{
-	return section_named(binary_elf(binary), ".pseudo_probe", NULL) ||
-	       section_named(binary_debug_elf(binary), ".pseudo_probe", NULL);
-}
-
 bool sample_require_plain_discriminators(struct binary *binary, GError **error)
 {
-	const char *feature = NULL;
-
-	if (has_pseudo_probes(binary))
-		feature = "pseudo probes";
-	else if (has_symbol(binary_debug_elf(binary), "__llvm_fs_discriminator__"))
-		feature = "flow-sensitive discriminators";
-	return !feature ||
+	if (binary_has_pseudo_probes(binary))
+		return fail(
+			error,
+			"%s was built with pseudo probes; use --format csspgo on a capture with "
+			"--contexts, or else --format llvm-unsymbolized and then llvm-profgen",
+			binary_path(binary));
+	return !has_symbol(binary_debug_elf(binary), "__llvm_fs_discriminator__") ||
 	       fail(error,
-		    "%s was built with %s; use --format llvm-unsymbolized, then llvm-profgen",
-		    binary_path(binary), feature);
+		    "%s was built with flow-sensitive discriminators; use --format "
+		    "llvm-unsymbolized, then llvm-profgen",
+		    binary_path(binary));
 }
 
 bool sample_refuse_bare_lines(struct binary *binary, GError **error)
@@ -53,7 +49,7 @@ bool sample_require_fit_for_profgen(struct flow *flow, GError **error)
 
 	if (!info)
 		return false;
-	if (has_pseudo_probes(binary))
+	if (binary_has_pseudo_probes(binary))
 		return true;
 	for (guint i = 0; i < functions->len; i++) {
 		const struct function *function = functions->pdata[i];

@@ -7,7 +7,10 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 
-/* Lines from the function's declaration, modulo 65536, and which block of that line. */
+/*
+ * The offset counts lines from the function's declaration, modulo 65536, and the discriminator says
+ * which block of that line it is. With pseudo probes, the offset is the number of a probe.
+ */
 struct sample_place {
 	uint32_t offset, discriminator;
 };
@@ -16,10 +19,12 @@ struct sample_place {
 struct sample_function {
 	struct sample_place call; /* Where it was inlined. */
 	const char *name;
-	uint64_t total; /* Executions times bytes, of its own code and its inlined calls. */
+	/* With its inlined calls: executions times bytes, or the sum of its pseudo probes. */
+	uint64_t total;
 	uint64_t entries;
-	GTree *lines;	/* Of struct sample_line, by place. */
-	GTree *inlined; /* Of struct sample_function, by place and name. */
+	uint64_t checksum; /* Only with pseudo probes. */
+	GTree *lines;	   /* Of struct sample_line, by place. */
+	GTree *inlined;	   /* Of struct sample_function, by place and name. */
 };
 
 struct sample_target {
@@ -36,6 +41,7 @@ struct sample_line {
 struct sample_tree {
 	GHashTable *functions; /* From name to struct sample_function. */
 	GStringChunk *names;   /* Equal names are the same pointer. */
+	bool has_pseudo_probes;
 };
 
 /* For the GTrees above, in order. */

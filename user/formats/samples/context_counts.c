@@ -1,0 +1,274 @@
+/*
+ * An exact capture counts the blocks of each context. A sampled one counts the blocks of all
+ * contexts together, and knows the context only of the instruction at which each sample fell. So a
+ * context gets the function's overall odds, except where its samples clearly contradict them.
+ */
+#include "formats/samples/context_counts.h"
+
+#include "formats/samples/context_share.h"
+
+/* A block whose count is this close to that of the first one is taken to run once in each call. */
+#define ONCE_A_CALL_TOLERANCE 0.1
+
+/* A row of an array that is sorted by call site, and then by callee. */
+struct at_site {
+	uint64_t site, callee;
+	const void *item;
+};
+
+struct context_counts {
+	const struct activations *activations;
+	const struct code *code;
+	const struct context_counts *all; /* Itself, if it is for all contexts. */
+	GPtrArray *contexts;		  /* Of struct activation. */
+	GArray *callees;		  /* The activations that they called, by site. */
+	GArray *calls;			  /* Only in `all`: each struct code_call, by site. */
+	/* Both are indexed like the steps. The samples of a block are under its first step. */
+	double *counts, *samples;
+};
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct at_site *a = left, *b = right;
+
+	return compare_numbers(a->site, b->site) ?: compare_numbers(a->callee, b->callee);
+}
+
+/* The index of the first row that is not before the key. */
+static guint find_row(GArray *rows, struct at_site key)
+{
+	guint low = 0, high = rows->len;
+
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+
+		if (compare_sites(&g_array_index(rows, struct at_site, middle), &key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void context_find_callees(const struct context_counts *counts, const struct step *site,
+			  const struct function *callee, GPtrArray *found)
+{
+	guint end = find_row(counts->callees,
+			     (struct at_site){site->address, callee->address + 1, NULL});
+
+	for (guint i = find_row(counts->callees,
+				(struct at_site){site->address, callee->address, NULL});
+	     i < end; i++)
+		g_ptr_array_add(found,
+				(void *)g_array_index(counts->callees, struct at_site, i).item);
+}
+
+static const struct step *first_step(const struct code *code)
+{
+	return code_step_at(code, code->function->address);
+}
+
+static void add_samples(struct context_counts *counts, const struct step *step, double samples)
+{
+	const struct step *leader = step ? code_step_at(counts->code, step->block) : NULL;
+
+	if (leader)
+		counts->samples[code_index(counts->code, leader)] += samples;
+}
+
+/*
+ * These samples say how often the callee was called, and so count for its call site. Its other
+ * samples do not, because the work that it does in one call can differ widely between contexts.
+ */
+static double samples_once_a_call(const struct activation *callee)
+{
+	const struct step *first = first_step(callee->code);
+	double samples = 0;
+
+	if (!callee->times || !first)
+		return 0;
+	array_for_each(const struct context_time, time, callee->times) {
+		const struct step *step = code_step_at(callee->code, location_address(time->at));
+
+		if (step && ABS(step->count - first->count) <= ONCE_A_CALL_TOLERANCE * first->count)
+			samples += time->samples;
+	}
+	return samples;
+}
+
+static void add_context(struct context_counts *counts, const struct activation *context)
+{
+	if (context->times) {
+		array_for_each(const struct context_time, time, context->times)
+			add_samples(counts, code_step_at(counts->code, location_address(time->at)),
+				    time->samples);
+	}
+	activation_for_each_child(child, context) {
+		if (!child->site)
+			continue;
+
+		struct at_site row = {child->site->address, child->code->function->address, child};
+		g_array_append_val(counts->callees, row);
+		add_samples(counts, child->site, samples_once_a_call(child));
+	}
+}
+
+static struct context_counts *new_counts(const struct activations *activations,
+					 const struct code *code, GPtrArray *contexts)
+{
+	struct context_counts *counts = g_new(struct context_counts, 1);
+
+	*counts = (struct context_counts){
+		.activations = activations,
+		.code = code,
+		.all = counts,
+		.contexts = g_ptr_array_ref(contexts),
+		.callees = array_new(struct at_site),
+		.calls = array_new(struct at_site),
+		.counts = g_new0(double, code->steps->len + 1),
+		.samples = g_new0(double, code->steps->len + 1),
+	};
+	pointers_for_each(const struct activation, context, contexts)
+		add_context(counts, context);
+	g_array_sort(counts->callees, compare_sites);
+	return counts;
+}
+
+void context_counts_free(struct context_counts *counts)
+{
+	g_ptr_array_unref(counts->contexts);
+	g_array_unref(counts->callees);
+	g_array_unref(counts->calls);
+	g_free(counts->counts);
+	g_free(counts->samples);
+	g_free(counts);
+}
+
+struct context_counts *context_counts_of_all(const struct activations *activations,
+					     const struct code *code, GPtrArray *contexts)
+{
+	struct context_counts *counts = new_counts(activations, code, contexts);
+
+	array_for_each(const struct step, step, code->steps)
+		counts->counts[code_index(code, step)] = MAX(step->count, 0);
+	array_for_each(const struct code_call, call, code->calls) {
+		struct at_site row = {call->step->address, call->callee->address, call};
+
+		g_array_append_val(counts->calls, row);
+	}
+	g_array_sort(counts->calls, compare_sites);
+	return counts;
+}
+
+/* Returns false if the contexts have no counted blocks. */
+static bool add_counted_blocks(struct context_counts *counts)
+{
+	pointers_for_each(const struct activation, context, counts->contexts) {
+		if (context->runs)
+			activation_add_runs(context, counts->counts);
+	}
+	return context_count(counts, first_step(counts->code)) > 0;
+}
+
+struct context_counts *context_counts_of_some(const struct context_counts *all, GPtrArray *contexts,
+					      double entries)
+{
+	const struct code *code = all->code;
+	struct context_counts *counts = new_counts(all->activations, code, contexts);
+	const struct step *first = first_step(code);
+
+	counts->all = all;
+	if (!first || context_count(all, first) == 0)
+		return counts;
+	if (!add_counted_blocks(counts)) {
+		double share = entries / context_count(all, first);
+
+		for (guint i = 0; i < code->steps->len; i++)
+			counts->counts[i] = share * all->counts[i];
+		if (contexts->len < all->contexts->len)
+			context_share_fit_blocks(all->activations->program->flow, code, share,
+						 counts->samples, all->samples, counts->counts);
+	}
+
+	/* The caller's count of the calls decides the scale, so that the two agree. */
+	double scale = entries / (context_count(counts, first) ?: 1);
+	for (guint i = 0; i < code->steps->len; i++)
+		counts->counts[i] *= scale;
+	return counts;
+}
+
+double context_count(const struct context_counts *counts, const struct step *step)
+{
+	return counts->counts[code_index(counts->code, step)];
+}
+
+/* The callee's entries in an exact capture, and the samples that fell in it in a sampled one. */
+static double evidence_of_call(const struct context_counts *counts, const struct code_call *call)
+{
+	g_autoptr(GPtrArray) callees = g_ptr_array_new();
+	double sum = 0;
+
+	context_find_callees(counts, call->step, call->callee, callees);
+	pointers_for_each(const struct activation, callee, callees) {
+		if (!counts->activations->is_sampled) {
+			sum += callee->entries;
+		} else if (callee->times) {
+			array_for_each(const struct context_time, time, callee->times)
+				sum += time->samples;
+		}
+	}
+	return sum;
+}
+
+/* Of the calls from a site to one target, the share that these contexts made. */
+static double share_of_call(const struct context_counts *counts, const struct code_call *call,
+			    double share_of_site)
+{
+	if (counts == counts->all)
+		return 1;
+
+	double own = evidence_of_call(counts, call), all = evidence_of_call(counts->all, call);
+
+	if (counts->activations->is_sampled)
+		return context_share_estimate(share_of_site, own, all);
+	return all > 0 ? own / all : share_of_site;
+}
+
+static void add_target(GArray *targets, const struct function *callee, double count)
+{
+	if (count > 0)
+		g_array_append_vals(targets, &((struct call_target){callee, count}), 1);
+}
+
+GArray *context_call_targets(const struct context_counts *counts, const struct step *site)
+{
+	GArray *targets = array_new(struct call_target), *calls = counts->all->calls;
+	double count = context_count(counts, site), sum = 0;
+
+	if (count == 0)
+		return targets;
+	if (site->transfer == TRANSFER_CALL || site->transfer == TRANSFER_JUMP) {
+		add_target(targets, site->target, site->target ? count : 0);
+		return targets;
+	}
+
+	double share = count / MAX(site->count, count);
+	guint end = find_row(calls, (struct at_site){.site = site->address + 1});
+
+	for (guint i = find_row(calls, (struct at_site){.site = site->address}); i < end; i++) {
+		const struct code_call *call = g_array_index(calls, struct at_site, i).item;
+
+		add_target(targets, call->callee, call->count * share_of_call(counts, call, share));
+	}
+	add_target(targets, NULL, site->outside_calls * share);
+
+	/* The targets add up to the site's count, unless it is a tail call that may not be taken.
+	 */
+	if (site->transfer == TRANSFER_CONDITIONAL)
+		return targets;
+	array_for_each(const struct call_target, target, targets)
+		sum += target->count;
+	array_for_each(struct call_target, target, targets)
+		target->count *= count / sum;
+	return targets;
+}
