@@ -26,5 +26,14 @@ struct thread_struct {
 	unsigned int vl[2]; /* The lengths of SVE's vectors and SME's, in bytes. */
 };
 
+/* This is null until the thread uses SME. Before Linux 6.3 it had the second name. */
+struct thread_struct___with_sme {
+	void *sme_state;
+};
+
+struct thread_struct___with_za {
+	void *za_state;
+};
+
 #pragma clang attribute pop
 #endif

@@ -4,9 +4,6 @@
 #include "known.h"
 #include "operations.h"
 
-/* Older verifiers walk through every round, so this trades time to load against calls. */
-#define ROUNDS 48
-
 INLINE bool touches_unknown(const struct lookahead *la, const struct uop *uop)
 {
 	__u64 unknown = la->unknown_registers;
@@ -38,7 +35,14 @@ ROUTINE int run_vector_uop(struct lookahead *la)
 		write_vector(vector, from->words, from->unknown, uop->size, uop->spare);
 		return TO_NEXT_UOP;
 	}
+	if (HAS_QUIET_UOPS && uop->code == UOP_VECTOR_FROM_REGISTER) {
+		set_low_word(&la->transfer, la->registers[uop->b]);
+		write_vector(vector, la->transfer.words, la->transfer.unknown, 8, uop->spare);
+		return TO_NEXT_UOP;
+	}
 	la->address = address_of(la, uop);
+	if (ADDRESS_TAG_BITS)
+		la->address.bits = untagged(la->address.bits);
 
 	unaligned_u64 *words;
 	bool is_at_hand =
@@ -72,6 +76,8 @@ INLINE enum outcome run_any_uop(struct lookahead *la)
 {
 	__u64 code = current_uop(la)->code;
 
+	if (HAS_QUIET_UOPS && code >= UOP_FIRST_QUIET)
+		return is_branch_on_bits(code) ? run_end(la) : run_quiet_uop(la);
 	if (code >= UOP_FIRST_VECTOR)
 		return run_vector_uop(la);
 	if (code == UOP_MACHINE)
@@ -115,7 +121,7 @@ ROUTINE int run_uops(struct lookahead *la)
 	__u64 cursor = la->cursor ?: enter_block(la, la->ip), ip;
 
 	NO_UNROLL
-	for (int round = 0; round < ROUNDS && cursor; round++) {
+	for (int round = 0; round < UOPS_PER_CALL && cursor; round++) {
 		cursor = slot_within_cache(cursor);
 
 		enum outcome outcome = run_uop(la, cursor, &ip);

@@ -8,6 +8,7 @@
 
 #include "arithmetic.h"
 #include "memory.h"
+#include "quiet.h"
 #include "shifts.h"
 
 #define BITS(la, number) (la)->registers[number].bits
@@ -31,6 +32,7 @@ INLINE void put_known(struct lookahead *la, const struct uop *uop, __u64 bits)
 INLINE bool reach(struct lookahead *la, __u64 address, __u64 size, bool stores,
 		  unaligned_u64 **cell)
 {
+	address = untagged(address);
 	if (rarely(!take_shortcut(la, address, size, cell))) {
 		la->address.bits = address;
 		return false;
@@ -51,7 +53,7 @@ INLINE bool load_known(struct lookahead *la, const struct uop *uop)
 
 INLINE bool store_known(struct lookahead *la, const struct uop *uop)
 {
-	__u64 address = known_address(la, uop);
+	__u64 address = untagged(known_address(la, uop));
 	unaligned_u64 *cell;
 
 	if (!reach(la, address, uop->size, true, &cell))
@@ -167,15 +169,18 @@ INLINE bool is_condition_at_hand(const struct lookahead *la, const struct uop *u
 
 INLINE bool compute_uncommon_known(struct lookahead *la, const struct uop *uop, __u64 code)
 {
+	/* A machine with quiet forms has no use for any of the others. */
+	if (HAS_QUIET_UOPS && code != UOP_SELECT)
+		return false;
 	if (code == UOP_SHIFT)
 		return shift_known(la, uop);
-	if (opaque(code) == UOP_MERGE) {
+	if (!HAS_QUIET_UOPS && opaque(code) == UOP_MERGE) {
 		BITS(la, uop->to) = merged(known(BITS(la, uop->a)), known(BITS(la, uop->b)),
 					   uop->size, uop->variant)
 					    .bits;
-	} else if (opaque(code) == UOP_EXTEND) {
+	} else if (!HAS_QUIET_UOPS && opaque(code) == UOP_EXTEND) {
 		put_known(la, uop, (__s64)(BITS(la, uop->b) << uop->variant) >> uop->variant);
-	} else if (opaque(code) == UOP_SUM_KEEPING_CARRY) {
+	} else if (!HAS_QUIET_UOPS && opaque(code) == UOP_SUM_KEEPING_CARRY) {
 		sum_known_keeping_carry(la, uop);
 	} else if (opaque(code) < UOP_FIRST_RARE && is_condition_at_hand(la, uop)) {
 		__u64 holds = look_up_condition(la, uop->variant);
@@ -191,7 +196,7 @@ INLINE bool access_known(struct lookahead *la, const struct uop *uop, __u64 code
 {
 	if (code == UOP_LOAD)
 		return load_known(la, uop);
-	if (opaque(code) == UOP_STORE)
+	if (!HAS_STACK_UOPS || opaque(code) == UOP_STORE)
 		return store_known(la, uop);
 	if (opaque(code) == UOP_PUSH)
 		return push_known(la, known_b(la, uop));
@@ -234,15 +239,36 @@ INLINE enum outcome end_known(struct lookahead *la, const struct uop *uop, __u64
 		*ip = BITS(la, BLOCK_END);
 		return leave_known(la, uop);
 	}
-	if (opaque(code) == UOP_RETURN) {
+	if (HAS_STACK_UOPS && opaque(code) == UOP_RETURN) {
 		if (!pop_known(la, BITS(la, STACK_POINTER), uop->immediate, ip))
 			return MISSED;
 	} else {
 		*ip = known_b(la, uop);
-		if (opaque(code) == UOP_CALL && !push_known(la, BITS(la, BLOCK_END)))
+		if (HAS_STACK_UOPS && opaque(code) == UOP_CALL &&
+		    !push_known(la, BITS(la, BLOCK_END)))
 			return MISSED;
 	}
 	return jump_known(la, uop, *ip, uop->variant);
+}
+
+INLINE enum outcome run_quiet_known(struct lookahead *la, const struct uop *uop, __u64 code,
+				    __u64 *ip)
+{
+	struct value a = known(BITS(la, uop->a));
+
+	if (code < UOP_BRANCH_IF_ZERO) {
+		put_known(la, uop, quiet_result(uop, code, a, known(BITS(la, uop->b))).bits);
+		return TO_NEXT_UOP;
+	}
+	if (opaque(code) > UOP_BRANCH_IF_NONZERO) {
+		change_flags(la, uop, a);
+		return TO_NEXT_UOP;
+	}
+	*ip = BITS(la, BLOCK_END);
+	if (!test_bits(uop, a).bits)
+		return leave_known(la, uop);
+	*ip += uop->immediate;
+	return jump_known(la, uop, *ip, BRANCH_CONDITIONAL);
 }
 
 /* The tests are opaque, so that clang keeps their order. A block's end sets *ip to the next. */
@@ -259,6 +285,8 @@ INLINE enum outcome run_known(struct lookahead *la, const struct uop *uop, __u64
 		put_known(la, uop, known_address(la, uop));
 		return TO_NEXT_UOP;
 	}
+	if (HAS_QUIET_UOPS && opaque(code) >= UOP_FIRST_QUIET)
+		return run_quiet_known(la, uop, opaque(code), ip);
 	if (opaque(code) == UOP_SUM)
 		sum_known(la, uop);
 	else if (opaque(code) <= UOP_XOR)

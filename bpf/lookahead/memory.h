@@ -14,6 +14,12 @@
 /* Leads into the pool only from addresses that no CPU accepts. */
 #define NO_SHORTCUT 0xa5a5a5a5a5a50000ULL
 
+/* Drops the bits that the machine ignores in the address of a load or store. */
+INLINE __u64 untagged(__u64 address)
+{
+	return address << ADDRESS_TAG_BITS >> ADDRESS_TAG_BITS;
+}
+
 INLINE __u16 *line_bucket(struct memory *memory, __u64 address)
 {
 	return &AT(memory->buckets, address / LINE_SIZE ^ address / POOL_SIZE);
@@ -202,6 +208,7 @@ INLINE void load_bytes(struct lookahead *la, struct value address, __u64 size)
 		la->transfer.unknown = ALL_BITS;
 		return;
 	}
+	address.bits = untagged(address.bits);
 	LOOKAHEAD_ON_ACCESS(la, address.bits, size, false);
 	memory_read(la, address.bits, size);
 }
@@ -213,6 +220,7 @@ INLINE void store_bytes(struct lookahead *la, struct value address, __u64 size, 
 		stop_trace(la, STOP_UNKNOWN_STORE);
 		return;
 	}
+	address.bits = untagged(address.bits);
 	LOOKAHEAD_ON_ACCESS(la, address.bits, size, true);
 	memory_write(la, address.bits, chosen & low_bits(size));
 }

@@ -4,6 +4,7 @@
 
 #include "arithmetic.h"
 #include "blocks.h"
+#include "quiet.h"
 #include "shifts.h"
 
 INLINE const struct uop *current_uop(struct lookahead *la)
@@ -48,7 +49,7 @@ ROUTINE int finish_access(struct lookahead *la)
 	__u64 later = block_at(la, la->block)->starts & ~low_bits(current_uop(la)->offset + 1);
 
 	/* Only a call has more to do after its store, and that ends the block. */
-	if (!later)
+	if (!later || !FETCHES_STORED_CODE_AT_ONCE)
 		return TO_NEXT_UOP;
 	leave_block(la, count_ones(below_lowest(later)));
 	return TO_NEXT_BLOCK;
@@ -62,7 +63,7 @@ ROUTINE int run_access(struct lookahead *la)
 	const struct uop *uop = current_uop(la);
 	__u64 code = uop->code;
 
-	if (code <= UOP_STORE) {
+	if (!HAS_STACK_UOPS || code <= UOP_STORE) {
 		la->address = address_of(la, uop);
 		la->left = la->registers[uop->to];
 	} else if (code == UOP_POP || code == UOP_RETURN) {
@@ -98,6 +99,10 @@ ROUTINE int run_end(struct lookahead *la)
 
 	if (uop->code == UOP_BRANCH) {
 		is_taken = test_condition(la, uop->variant);
+		kind = BRANCH_CONDITIONAL;
+	}
+	if (HAS_QUIET_UOPS && is_branch_on_bits(uop->code)) {
+		is_taken = test_bits(uop, la->registers[uop->a]);
 		kind = BRANCH_CONDITIONAL;
 	}
 	if (is_taken.unknown)
@@ -205,5 +210,20 @@ ROUTINE int run_computation(struct lookahead *la)
 	else
 		result = masked(compute(la, uop), ALL_BITS >> uop->spare);
 	set_register(la, uop->to, result);
+	return TO_NEXT_UOP;
+}
+
+ROUTINE int run_quiet_uop(struct lookahead *la)
+{
+	if (!la)
+		return TO_CALLER;
+	const struct uop *uop = current_uop(la);
+	struct value a = la->registers[uop->a], b = la->registers[uop->b];
+
+	if (uop->code >= UOP_INVERT_CARRY)
+		change_flags(la, uop, a);
+	else
+		set_register(la, uop->to,
+			     masked(quiet_result(uop, uop->code, a, b), ALL_BITS >> uop->spare));
 	return TO_NEXT_UOP;
 }

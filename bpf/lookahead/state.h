@@ -7,6 +7,19 @@
 #include "uops.h"
 #include "values.h"
 
+/*
+ * The include path chooses the machine. Its file defines MACHINE_STATE, which is its own members
+ * of struct lookahead, and these constants, by which the compiler leaves out what it does not need:
+ *
+ * HAS_STACK_UOPS: its decoder emits UOP_PUSH, UOP_POP, UOP_CALL and UOP_RETURN.
+ * HAS_QUIET_UOPS: most of its arithmetic leaves the flags alone, so its decoder emits the last
+ *	group of uops.h.
+ * FETCHES_STORED_CODE_AT_ONCE: a store can change the very next instruction. Otherwise a program
+ *	must first run a barrier, at which the decoder ends the block.
+ * ADDRESS_TAG_BITS: how many top bits of an address its loads and stores ignore.
+ * UOPS_PER_CALL: how many micro-operations one call of run_uops() runs. The verifier walks through
+ *	each of them, so more make a trace faster where calls are slow, and loading slower.
+ */
 #include "lookahead/machine_state.h"
 
 #define LOOKAHEAD_DEFAULT_INSTRUCTIONS 2000

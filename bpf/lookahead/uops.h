@@ -73,6 +73,29 @@ enum uop_code {
 	UOP_VECTOR_LOAD = UOP_FIRST_VECTOR,
 	UOP_VECTOR_STORE,
 	UOP_VECTOR_MOVE, /* From vector `b`. */
+
+	/* The rest exist only where the machine sets HAS_QUIET_UOPS. */
+	UOP_VECTOR_FROM_REGISTER, /* A vector move of 8 bytes, from the register `b`. */
+
+	/* These leave the flags alone. For the first five, B is shifted left by the variant. */
+	UOP_FIRST_QUIET,
+	UOP_QUIET_AND = UOP_FIRST_QUIET,
+	UOP_QUIET_OR,
+	UOP_QUIET_XOR,
+	UOP_QUIET_SUBTRACT,
+	UOP_QUIET_MULTIPLY,
+	UOP_FIELD, /* A, shifted left by the variant and then right by `immediate`. */
+	UOP_SIGNED_FIELD,
+
+	/*
+	 * These end a block. They test the bits of A that remain after a shift right by the variant
+	 * and a shift left by `spare`, and branch as UOP_BRANCH does.
+	 */
+	UOP_BRANCH_IF_ZERO,
+	UOP_BRANCH_IF_NONZERO,
+
+	UOP_INVERT_CARRY,
+	UOP_FLAGS_IF_ZERO, /* If A, which is 0 or 1, is 0, the flags become `immediate`. */
 };
 
 struct uop {

@@ -4,6 +4,13 @@
 #include "bpf/lookahead/float/format.h"
 #include "bpf/lookahead/values.h"
 
+/* What the core asks of every machine. bpf/lookahead/state.h explains these. */
+#define HAS_STACK_UOPS true
+#define HAS_QUIET_UOPS false
+#define FETCHES_STORED_CODE_AT_ONCE true
+#define ADDRESS_TAG_BITS 0
+#define UOPS_PER_CALL 48
+
 #define GENERAL_REGISTERS 16
 
 /* la->float_control holds MXCSR, whose exception flags are not kept, and x87's control word. */
