@@ -10,7 +10,8 @@ from harness import DATA, bpfprof, functions, profile_rows, report, run, tool
 
 FAST = ("--overhead", "20%")
 
-# Default captures of a minute, each with the true calls that bench.true_counts gave for it.
+# Default captures, of a minute unless the name says otherwise. Each comes with
+# the true calls that bench.true_counts gave for it.
 RECORDED = DATA / "counts"
 
 
@@ -33,12 +34,23 @@ def recorded_truth(name):
 
 
 @pytest.mark.format
-@pytest.mark.parametrize("name, most_error, most_width", [
-    ("redis", 0.12, 2.5), ("postgres", 0.25, 2.5), ("sql-server", 0.2, 2.5), ("llvm", 0.25, 4)])
-def test_recorded_profiles_give_the_true_counts(name, most_error, most_width):
+@pytest.mark.parametrize("name, fewest, most_error, most_width", [
+    ("redis", 45, 0.12, 2.5), ("postgres", 45, 0.25, 2.5), ("sql-server", 45, 0.2, 2.7),
+    ("llvm", 40, 0.25, 5)])
+def test_recorded_profiles_give_the_true_counts(name, fewest, most_error, most_width):
     verdict = judge(main_functions(report(RECORDED / f"{name}.bpfprof")), recorded_truth(name))
-    assert verdict.counted >= 45 and verdict.holding >= 0.9 and verdict.worst_miss <= 1.5
+    assert verdict.counted >= fewest and verdict.holding >= 0.9 and verdict.worst_miss <= 1.5
     assert verdict.median_error <= most_error and verdict.median_width <= most_width
+
+
+@pytest.mark.format
+@pytest.mark.parametrize("name", ["postgres-20s", "sqlite-20s"])
+def test_a_short_capture_on_a_busy_machine_shows_only_the_counts_that_it_knows(name):
+    truth = recorded_truth(name)
+    holds = [function["entries"]["low"] <= truth[function["symbol"]] <= function["entries"]["high"]
+             for function in main_functions(report(RECORDED / f"{name}.bpfprof"))
+             if function["entries"]["count"] and truth.get(function["symbol"])]
+    assert len(holds) >= 10 and sum(holds) >= 0.88 * len(holds)
 
 
 @pytest.mark.format

@@ -18,6 +18,19 @@
 #define FEWEST_TRIALS 3
 #define FEWEST_TRIALS_AT_ONE_PLACE 8
 
+/*
+ * Calls come in bursts, and trials that have missed the large ones look more alike than they are.
+ * So the variance that they show is multiplied, and a few of them are never taken to agree.
+ */
+#define BURST_VARIANCE_FACTOR 2.5
+#define LEAST_TRIAL_VARIANCE 0.5
+
+/*
+ * Samples fall by time, so a short capture finds only the counters that lie in slow code. Such a
+ * place says less about the rest than chance alone would suggest.
+ */
+#define FEW_SAMPLES_DOUBT 2.5
+
 /* Profiles of format version 1 hold one scale, which probes on rare functions gave. */
 #define FEWEST_SCALE_ENTRIES 1000
 #define OLD_SCALE_NOISE 0.3
@@ -66,7 +79,7 @@ static void add_gauge(const struct reader *reader, uint32_t point, double scale,
 		      bool is_in_pool)
 {
 	const struct correction correction = balance_at(reader->balance, point);
-	double chance = 1 / sqrt(paths_point(reader->paths, point)->samples);
+	double chance = FEW_SAMPLES_DOUBT / sqrt(paths_point(reader->paths, point)->samples);
 	const struct gauge gauge = {
 		.point = point,
 		.scale = scale / correction.factor,
@@ -118,8 +131,8 @@ static void add_trials(struct trial_sums *sums, const struct breakpoint_trial *t
 
 static double trial_variance(const struct trial_sums *sums)
 {
-	return sums->scatter / pow(sums->entries, 2) + 1 / MAX(sums->samples, 1) +
-	       1 / pow(sums->trials, 2);
+	return BURST_VARIANCE_FACTOR * sums->scatter / pow(sums->entries, 2) +
+	       1 / MAX(sums->samples, 1) + LEAST_TRIAL_VARIANCE / sums->trials;
 }
 
 static double trial_noise(const struct trial_sums *sums, double variance)
@@ -175,8 +188,8 @@ static void pool_trials(const struct reader *reader)
 			doubt += weight / sums.weight * balance_at(reader->balance, point).doubt;
 	}
 
-	const struct gauge pool = {NO_POINT, scale,
-				   trial_noise(&sums, MAX(between, trial_variance(&sums))),
+	double variance = MAX(BURST_VARIANCE_FACTOR * between, trial_variance(&sums));
+	const struct gauge pool = {NO_POINT, scale, trial_noise(&sums, variance),
 				   doubt * sqrt(says), false};
 	g_array_append_val(reader->gauges, pool);
 }
