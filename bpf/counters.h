@@ -1,7 +1,8 @@
 /*
  * Reads the counters that a program keeps for itself, such as `requests++`. A trace shows how often
  * it adds to one, and the counter's value shows how often that really happened since the last trace
- * that saw it. Their ratio is the program's pace, and measuring it does not disturb the program.
+ * that saw it. Their ratio is the program's instruction rate, and measuring it does not disturb the
+ * program.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-"""Flow and pace, on made-up profiles whose true counts are known."""
+"""Flow and instruction rates, on made-up profiles whose true counts are known."""
 
 import random
 
@@ -100,7 +100,7 @@ def test_a_counter_fixes_its_callers(tmp_path, count):
 
 
 def program(folder, name, count, in_library=False):
-    """Only the program's overall pace tells how often NAME_other ran."""
+    """Only the program's overall instruction rate tells how often NAME_other ran."""
     made = traced(f"/srv/{name}", name.encode().hex())
     module = made.module(f"/lib/lib{name}.so", "1b" + made.main.id) if in_library else made.main
     add_chain(made, module, [f"{name}_root", f"{name}_counting"], count)

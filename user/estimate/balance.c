@@ -3,41 +3,44 @@
 #include <math.h>
 
 /*
- * In each sweep over the points, a level crosses one call or goes once round a loop. More sweeps
- * would heap up the noise in the branches' odds.
+ * The equations are solved by Gauss-Seidel iteration. Each sweep carries a correction across one
+ * call, or once round a loop. More sweeps would pile up the noise in the branch probabilities.
  */
 #define SWEEPS 40
 
 /*
- * Where traces start, a point's own weight has the say of this many samples beside what flows in.
- * So flow decides where it is well sampled, and a loop whose entry was hardly seen keeps its own
- * level.
+ * Where traces start, a point's own weight counts as this many samples beside the flow that
+ * arrives. So the flow decides where it is well sampled, and a loop whose entry was hardly seen
+ * keeps its own weight.
  */
 #define OWN_SAMPLES 2.5
 
-/* Noise in the odds of a recursion could make it grow without end. */
+/* Without this limit, noise in a recursion's probabilities could grow without end. */
 #define LARGEST_FACTOR 16
 
 /*
- * How far a point's own weight may be from the program's pace. These are fitted to the programs of
- * `make bench ONLY=counts`. Traces that stay in one loop take on that loop's pace, whatever it is,
- * and many that start at one instruction show a stall. Where traces end early, the weight is too
- * low by an unknown factor.
+ * These say how far a point's rate may be from the program's mean, and are fitted to the programs
+ * of `make bench ONLY=counts`. Traces that stay in one loop run at that loop's rate, whatever it
+ * is. Many traces that start at one instruction show a stall. Where traces end early, the weight is
+ * too low by an unknown factor.
  */
-#define ORDINARY_DOUBT 0.12
-#define RARITY_DOUBT 0.25
+#define ORDINARY_UNCERTAINTY 0.12
+#define RARITY_UNCERTAINTY 0.25
 #define ORDINARY_SAMPLE_SHARE 0.04
-#define LOOP_DOUBT 0.2
+#define LOOP_UNCERTAINTY 0.2
 #define ORDINARY_RECORDS_PER_SAMPLE 4
-#define STALL_DOUBT 0.12
+#define STALL_UNCERTAINTY 0.12
 #define ORDINARY_START_SHARE 0.03
 #define FEWEST_STARTS_AT_STALL 3
-#define SYSTEM_CALL_DOUBT 0.2
-#define CUT_DOUBT 1.5
+#define SYSTEM_CALL_UNCERTAINTY 0.2
+#define CUT_UNCERTAINTY 1.5
 
-/* Shares of how far the two directions differ, and of the correction itself, that stay in doubt. */
-#define DISAGREEMENT_DOUBT 0.15
-#define CORRECTION_DOUBT 0.25
+/*
+ * The result stays uncertain by these shares of the difference between the two directions, and of
+ * the correction itself.
+ */
+#define DISAGREEMENT_UNCERTAINTY 0.15
+#define CORRECTION_UNCERTAINTY 0.25
 
 enum direction {
 	FORWARD,
@@ -45,9 +48,12 @@ enum direction {
 	DIRECTIONS
 };
 
-/* As struct correction, but with the other members multiplied by the factor, so all flow alike. */
+/*
+ * Like struct correction, but every member is multiplied by the factor, so that all of them can be
+ * added up along the flow in the same way.
+ */
 struct level {
-	float factor, doubt, rarity, anchored;
+	float factor, uncertainty, rarity, anchored;
 };
 
 struct inflow {
@@ -72,7 +78,7 @@ struct balance {
 	struct system systems[DIRECTIONS];
 };
 
-/* The weights of the steps at one point, as one direction sees them. */
+/* The total weights of the steps into and out of one point, in the direction that is followed. */
 struct traffic {
 	double in, out;
 	double from_callees, to_callees;
@@ -124,26 +130,27 @@ static double start_share(const struct point *point, const struct traffic *traff
 	return traffic->follows_gap ? 0 : CLAMP(1 - traffic->in / point->weight, 0, 1);
 }
 
-static double own_doubt(const struct point *point, double started)
+static double own_uncertainty(const struct point *point, double started)
 {
 	double looping = point->records / point->samples / ORDINARY_RECORDS_PER_SAMPLE;
 	double stalling = started * point->records >= FEWEST_STARTS_AT_STALL - 0.5
 				  ? started / ORDINARY_START_SHARE
 				  : 0;
 
-	return ORDINARY_DOUBT + LOOP_DOUBT * log(MAX(looping, 1)) +
-	       STALL_DOUBT * log(MAX(stalling, 1)) +
-	       SYSTEM_CALL_DOUBT * point->cut_by_system_calls + CUT_DOUBT * point->cut_otherwise;
+	return ORDINARY_UNCERTAINTY + LOOP_UNCERTAINTY * log(MAX(looping, 1)) +
+	       STALL_UNCERTAINTY * log(MAX(stalling, 1)) +
+	       SYSTEM_CALL_UNCERTAINTY * point->cut_by_system_calls +
+	       CUT_UNCERTAINTY * point->cut_otherwise;
 }
 
 double rarity_of(const struct paths *paths, uint32_t point)
 {
 	double samples = MAX(paths_point(paths, point)->samples, 1);
 
-	return RARITY_DOUBT * log(MAX(ORDINARY_SAMPLE_SHARE * paths->samples / samples, 1));
+	return RARITY_UNCERTAINTY * log(MAX(ORDINARY_SAMPLE_SHARE * paths->samples / samples, 1));
 }
 
-/* How much of its level a point takes from its own weight, and not from what flows in. */
+/* The share of a point's level that comes from its own weight, and not from arriving flow. */
 static double own_share(const struct point *point, const struct traffic *traffic)
 {
 	double turnover = start_share(point, traffic);
@@ -152,14 +159,14 @@ static double own_share(const struct point *point, const struct traffic *traffic
 		turnover += fabs(traffic->over_call - traffic->from_callees) /
 			    MAX(traffic->over_call, traffic->from_callees);
 
-	double say = OWN_SAMPLES * turnover / point->samples;
+	double influence = OWN_SAMPLES * turnover / point->samples;
 
-	return say / (1 + say);
+	return influence / (1 + influence);
 }
 
 /*
- * The weight that takes a step, had no trace ended at its source. A return carries none: a callee's
- * level is a mixture of its callers', and each caller goes on at its own.
+ * The weight that would take a step if no trace had ended at its source. A return carries none,
+ * because a callee's level mixes those of all its callers, and each caller must go on with its own.
  */
 static double carried(const struct paths *paths, const struct traffic *traffic,
 		      const struct step *step)
@@ -211,7 +218,7 @@ static void add_inflows(struct system *system, const struct paths *paths,
 }
 
 static struct system build_system(const struct paths *paths, enum direction direction,
-				  const float *doubts, const struct traffic *traffic)
+				  const float *uncertainties, const struct traffic *traffic)
 {
 	struct system system = {.equations = g_new0(struct equation, paths->points->len),
 				.levels = g_new(struct level, paths->points->len)};
@@ -228,9 +235,9 @@ static struct system build_system(const struct paths *paths, enum direction dire
 			own = own_share(point, &traffic[i]);
 			own += (1 - own) * MIN(unexplained / point->weight, 1);
 		}
-		system.levels[i] = (struct level){1, doubts[i], rarity_of(paths, i), 0};
-		system.equations[i].own =
-			(struct level){own, own * doubts[i], own * system.levels[i].rarity, 0};
+		system.levels[i] = (struct level){1, uncertainties[i], rarity_of(paths, i), 0};
+		system.equations[i].own = (struct level){own, own * uncertainties[i],
+							 own * system.levels[i].rarity, 0};
 	}
 	return system;
 }
@@ -249,7 +256,7 @@ static void solve(struct system *system, uint32_t count, enum direction directio
 				const struct level *source = &system->levels[inflow->from];
 
 				sum.factor += inflow->share * source->factor;
-				sum.doubt += inflow->share * source->doubt;
+				sum.uncertainty += inflow->share * source->uncertainty;
 				sum.rarity += inflow->share * source->rarity;
 				sum.anchored += inflow->share * source->anchored;
 			}
@@ -267,7 +274,7 @@ struct balance *balance_new(const struct paths *paths)
 {
 	struct balance *balance = g_new0(struct balance, 1);
 	uint32_t count = paths->points->len;
-	g_autofree float *doubts = g_new0(float, count);
+	g_autofree float *uncertainties = g_new0(float, count);
 
 	balance->paths = paths;
 	for (enum direction direction = FORWARD; direction < DIRECTIONS; direction++) {
@@ -277,9 +284,11 @@ struct balance *balance_new(const struct paths *paths)
 			const struct point *point = paths_point(paths, i);
 
 			if (point->weight > 0)
-				doubts[i] = own_doubt(point, start_share(point, &traffic[i]));
+				uncertainties[i] =
+					own_uncertainty(point, start_share(point, &traffic[i]));
 		}
-		balance->systems[direction] = build_system(paths, direction, doubts, traffic);
+		balance->systems[direction] =
+			build_system(paths, direction, uncertainties, traffic);
 		solve(&balance->systems[direction], count, direction, 1.0 / LARGEST_FACTOR,
 		      LARGEST_FACTOR);
 	}
@@ -309,14 +318,14 @@ void balance_anchor(struct balance *balance, GArray *anchors)
 			float factor = system->levels[anchor->point].factor * anchor->factor;
 
 			system->equations[anchor->point] = (struct equation){
-				.own = {factor, factor * anchor->doubt, 0, factor}};
+				.own = {factor, factor * anchor->uncertainty, 0, factor}};
 			least = MIN(least, anchor->factor);
 			most = MAX(most, anchor->factor);
 		}
 		for (uint32_t i = 0; i < count; i++) {
 			struct level *level = &system->levels[i];
 
-			*level = (struct level){1, level->doubt / level->factor,
+			*level = (struct level){1, level->uncertainty / level->factor,
 						level->rarity / level->factor, 0};
 		}
 		solve(system, count, direction, least / LARGEST_FACTOR, most * LARGEST_FACTOR);
@@ -328,17 +337,22 @@ struct correction balance_at(const struct balance *balance, uint32_t point)
 	const struct level *forward = &balance->systems[FORWARD].levels[point];
 	const struct level *backward = &balance->systems[BACKWARD].levels[point];
 	double factor = sqrt((double)forward->factor * backward->factor);
-	double doubt = (forward->doubt / forward->factor + backward->doubt / backward->factor) / 2;
+	double uncertainty = (forward->uncertainty / forward->factor +
+			      backward->uncertainty / backward->factor) /
+			     2;
 	double rarity =
 		(forward->rarity / forward->factor + backward->rarity / backward->factor) / 2;
 	double anchored =
 		(forward->anchored / forward->factor + backward->anchored / backward->factor) / 2;
-	double unsettled = hypot(DISAGREEMENT_DOUBT * log(forward->factor / backward->factor),
-				 CORRECTION_DOUBT * log(factor));
+	double unsettled = hypot(DISAGREEMENT_UNCERTAINTY * log(forward->factor / backward->factor),
+				 CORRECTION_UNCERTAINTY * log(factor));
 
 	anchored = MIN(anchored, 1);
-	/* Half stays at an anchor, but a correction too large for flow to make was measured. */
+	/*
+	 * An anchor removes half of this uncertainty. The rest is capped, since a correction larger
+	 * than flow could make was measured and not guessed.
+	 */
 	unsettled = (1 - anchored) * unsettled +
-		    anchored / 2 * MIN(unsettled, CORRECTION_DOUBT * log(LARGEST_FACTOR));
-	return (struct correction){factor, hypot(doubt, unsettled), rarity, anchored};
+		    anchored / 2 * MIN(unsettled, CORRECTION_UNCERTAINTY * log(LARGEST_FACTOR));
+	return (struct correction){factor, hypot(uncertainty, unsettled), rarity, anchored};
 }

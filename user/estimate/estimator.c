@@ -3,18 +3,18 @@
 #include <math.h>
 
 #define TRUSTED_SHARE 0.5
-/* To overrule a trusted probe takes this many samples, which show this many times its count. */
+/* Samples overrule a trusted probe only if this many of them show this many times its count. */
 #define OVERRULING_SAMPLES 5
 #define OVERRULING_FACTOR 2
 /* In time that nothing watched, code is taken to be up to this many times as busy, or as idle. */
 #define UNWATCHED_FACTOR 3
-/* The times of a weighted profile are rounded one by one. */
+/* This much counts as all of the time, since a weighted merge rounds each time separately. */
 #define WHOLE_SHARE 0.999
 #define FAST_INSTRUCTIONS_PER_NS 4
 
 struct estimator {
 	const struct profile *profile;
-	struct paces *paces;
+	struct rates *rates;
 	double record_weight; /* Of an average branch record. */
 };
 
@@ -27,13 +27,13 @@ struct estimator *estimator_new(const struct profile *profile)
 		records += branch->records;
 		weight += branch->weight;
 	}
-	*estimator = (struct estimator){profile, paces_new(profile), ratio(weight, records)};
+	*estimator = (struct estimator){profile, rates_new(profile), ratio(weight, records)};
 	return estimator;
 }
 
 void estimator_free(struct estimator *estimator)
 {
-	paces_free(estimator->paces);
+	rates_free(estimator->rates);
 	g_free(estimator);
 }
 
@@ -42,9 +42,9 @@ const struct profile *estimator_profile(const struct estimator *estimator)
 	return estimator->profile;
 }
 
-const struct paces *estimator_paces(const struct estimator *estimator)
+const struct rates *estimator_rates(const struct estimator *estimator)
 {
-	return estimator->paces;
+	return estimator->rates;
 }
 
 void tally_add(struct tally *sum, const struct tally *part)
@@ -118,7 +118,7 @@ uint64_t estimate_count(const struct estimator *estimator, const struct sampled 
 static struct figure figure_within(const struct estimator *estimator, uint64_t count,
 				   struct range range, enum quality if_too_wide)
 {
-	bool is_useful = paces_are_measured(estimator->paces) && range_is_useful(range);
+	bool is_useful = rates_are_measured(estimator->rates) && range_is_useful(range);
 
 	return (struct figure){
 		.quality = is_useful ? QUALITY_ESTIMATED : if_too_wide,
@@ -128,13 +128,13 @@ static struct figure figure_within(const struct estimator *estimator, uint64_t c
 	};
 }
 
-/* `counted` is what is known to have happened. The sum must have a record. */
+/* `counted` is a lower bound from a probe. The sum must hold at least one record. */
 static struct figure from_samples(const struct estimator *estimator, const struct sampled *sampled,
 				  const struct module *module, uint64_t counted)
 {
 	double unsampled = unsampled_ratio(estimator->profile, module);
-	/* Without a measured pace figures only compare with each other, and so need none. */
-	struct range range = paces_are_measured(estimator->paces) ? sampled_range(sampled)
+	/* Without a measured rate no count is shown, and figures only rank against each other. */
+	struct range range = rates_are_measured(estimator->rates) ? sampled_range(sampled)
 								  : sampled_noise(sampled);
 
 	range.low = MAX(range.low * (1 + unsampled / UNWATCHED_FACTOR), counted);
@@ -185,28 +185,28 @@ static bool samples_know_better(const struct tally *tally, const struct figure *
 	       sampled->low > tally->counted / share;
 }
 
-/* What it would look like had samples met the function just once. */
-static struct figure one_sighting(const struct estimator *estimator, const struct basis *basis)
+/* The figure that a single sample of the function would have given. */
+static struct figure seen_once(const struct estimator *estimator, const struct basis *basis)
 {
 	const struct sampled_branch once = {.from = basis->probed->function,
 					    .records = 1,
 					    .weight = saturating_round(estimator->record_weight),
 					    .samples = 1};
-	struct sampled sampled = sampled_of_branch(estimator->paces, &once);
+	struct sampled sampled = sampled_of_branch(estimator->rates, &once);
 
 	return estimate_sampled(estimator, &sampled, basis->module);
 }
 
 /*
- * While the probe was away, the function is taken to have gone on as before, but no faster than
- * samples allow: a probe is often retired in a burst. Only samples can limit such a burst, too, so
- * what they could have missed is a part of the range.
+ * While the probe was away, the function is taken to have run as often as before, but no more often
+ * than samples allow, because a probe is often removed during a burst of calls. Samples can miss
+ * such a burst, so the range also includes what one sample would have stood for.
  */
 static struct figure extrapolate(const struct estimator *estimator, uint64_t counted,
 				 const struct figure *sampled, const struct basis *basis,
 				 double share)
 {
-	struct figure missable = one_sighting(estimator, basis);
+	struct figure missable = seen_once(estimator, basis);
 	double steady = ratio(counted * (1 - share), share);
 	/* Samples that show no more than a brief probe counted may well be of those very calls. */
 	bool is_same_burst =
@@ -218,7 +218,7 @@ static struct figure extrapolate(const struct estimator *estimator, uint64_t cou
 		figure_within(estimator, saturating_add(counted, saturating_round(rest)), range,
 			      QUALITY_AT_LEAST);
 
-	figure.low = counted; /* To the last digit, which a double may have lost. */
+	figure.low = counted; /* Set again, as a double may have lost its last digits. */
 	return figure;
 }
 
@@ -254,7 +254,7 @@ struct entry_figures estimate_function_entries(const struct estimator *estimator
 
 	tally = (struct tally){probed ? probed->external_entries : 0, *external};
 	basis.is_exact = probe_has_exact_callers(estimator->profile, probed);
-	/* Where samples give the entries, their silence about outside callers is evidence too. */
+	/* If samples saw the entries but no call from outside, there probably was none. */
 	figures.external = figures.all.records && tally.counted == 0
 				   ? estimate_sampled(estimator, external, module)
 				   : estimate_tally(estimator, &tally, &basis);
@@ -266,7 +266,7 @@ struct entry_figures estimate_function_entries(const struct estimator *estimator
 
 double estimate_anywhere(const struct estimator *estimator, double weight)
 {
-	return weight * paces_overall(estimator->paces).scale;
+	return weight * rates_overall(estimator->rates).scale;
 }
 
 double estimate_anywhere_at_most(const struct estimator *estimator, double weight)

@@ -1,6 +1,6 @@
 /*
- * The one place where what a profile observed becomes how often something happened. Reports and
- * exports all read their counts here, so they agree.
+ * Turns what a profile observed into counts with ranges. Reports and exports all get their counts
+ * here, so they always agree.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct figure {
 	uint64_t count;	    /* The best guess, whatever the quality: for ranking and for exports. */
 	uint64_t low, high; /* The truth lies between the two nine times in ten. */
 	uint64_t records;   /* The branch records behind it; 0 if it comes from probes. */
-	double share;	    /* Of all events of its kind, which only a report knows. */
+	double share;	    /* Its share of all such events. A report fills this in. */
 };
 
 /* What probes and samples each saw of one event. The two are never simply added together. */
@@ -30,7 +30,7 @@ struct tally {
 	struct sampled sampled;
 };
 
-/* How the event was watched. */
+/* What could observe the event. */
 struct basis {
 	const struct module *module;	       /* May be NULL. */
 	const struct counted_function *probed; /* NULL if there was no probe. */
@@ -45,11 +45,14 @@ void estimator_free(struct estimator *estimator);
 DEFINE_OWNED(estimator, estimator_free)
 
 const struct profile *estimator_profile(const struct estimator *estimator);
-const struct paces *estimator_paces(const struct estimator *estimator);
+const struct rates *estimator_rates(const struct estimator *estimator);
 
 void tally_add(struct tally *sum, const struct tally *part);
 
-/* Takes the better source, and makes up for the time that it did not watch. */
+/*
+ * Chooses between the probe and the samples, and extrapolates over any time that the chosen one
+ * missed.
+ */
 struct figure estimate_tally(const struct estimator *estimator, const struct tally *tally,
 			     const struct basis *basis);
 
@@ -64,18 +67,18 @@ struct entry_figures estimate_function_entries(const struct estimator *estimator
 					       const struct sampled *all,
 					       const struct sampled *external);
 
-/* Takes the samples, even if there are none. Only no weight gives a count of zero. */
+/* Estimates from the samples alone. The count is zero only if the weight is. */
 struct figure estimate_sampled(const struct estimator *estimator, const struct sampled *sampled,
 			       const struct module *module);
 
-/* The count of that figure alone, which is quicker. */
+/* Like estimate_sampled(), but quicker, as it works out no range. */
 uint64_t estimate_count(const struct estimator *estimator, const struct sampled *sampled,
 			const struct module *module);
 
-/* Takes what probes counted as it is. */
+/* Wraps a count from probes, unchanged. */
 struct figure estimate_counted(const struct estimator *estimator, uint64_t count, bool is_exact);
 
-/* For a weight that belongs to no one place: the likely executions, and the most there can be. */
+/* For a weight without an address, these give the likely executions and an upper bound. */
 double estimate_anywhere(const struct estimator *estimator, double weight);
 double estimate_anywhere_at_most(const struct estimator *estimator, double weight);
 
@@ -85,10 +88,10 @@ uint64_t estimate_one_record(const struct estimator *estimator);
 /* For how much of its module's running time the function had a probe. `probed` may be NULL. */
 double probed_share(const struct profile *profile, const struct counted_function *probed);
 
-/* Whether that is so much that samples must have strong evidence to overrule the probe. */
+/* Whether that share is so large that only strong evidence from samples can overrule the probe. */
 bool probe_is_trusted(const struct profile *profile, const struct counted_function *probed);
 
-/* Whether it counted every call, by its site. */
+/* Whether the probe counted every call, and told the call sites apart. */
 bool probe_has_exact_callers(const struct profile *profile, const struct counted_function *probed);
 
 /* Whether an exact_*_captures field of struct counted_function covers all of a module's time. */

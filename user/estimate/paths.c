@@ -2,22 +2,25 @@
 
 #include <math.h>
 
-/* In bytes: a call, and the last instruction of a trace together with the one that ended it. */
+/*
+ * These are in bytes. A gap is the last instruction of a trace together with the one that ended it,
+ * such as a system call.
+ */
 #define LONGEST_CALL 8
 #define LONGEST_GAP 12
 
-/* With fewer, it may be chance that all traces end at a point. */
+/* With fewer samples, it may be chance that all traces end at a point. */
 #define FEWEST_SAMPLES_AT_GAP 5
 
-/* Keeps the one short trace of a rare function from passing for all of its traces. */
+/* Added to a function's samples, so that one short trace does not stand for all of its traces. */
 #define UNCUT_SAMPLES 1
 
-/* Hot branches have about this many samples: their records to this power. */
+/* A hot branch's samples are about its records raised to this power. */
 #define SAMPLES_PER_RECORD_POWER 0.7
 
-/* What leaves a point. */
+/* Sums over the runs and branches that end at a point. */
 struct exits {
-	double weight, records, samples; /* Of the runs that end there. */
+	double weight, records, samples;
 	double branch_weight;
 	bool is_call, follows_call;
 };

@@ -10,8 +10,9 @@
 
 struct point {
 	location_t at;
-	double weight, records, samples; /* Of the runs that include it. */
-	double arriving_samples; /* Of the branches to it. One sample may have taken several. */
+	double weight, records, samples; /* Summed over the runs that include it. */
+	/* Summed over the branches to it, so a trace can count twice. */
+	double arriving_samples;
 	/* The shares of the traces that began in its function that ended early, by cause. */
 	float cut_by_system_calls, cut_otherwise;
 };
@@ -20,7 +21,7 @@ enum step_kind {
 	STEP_WITHIN, /* On to the next point, or a jump. */
 	STEP_CALL,
 	STEP_RETURN,
-	/* No trace takes these two, but the thread does. They have no weight. */
+	/* No trace records these two, so they have no weight, but the thread does take them. */
 	STEP_OVER_CALL, /* From a call to where it returns. */
 	STEP_OVER_GAP,	/* From where every trace ends, as at a system call, to the next point. */
 };
@@ -33,9 +34,9 @@ struct step {
 };
 
 struct paths {
-	GArray *points; /* By location. */
+	GArray *points; /* Of struct point, sorted by location. */
 	GArray *steps;
-	double samples; /* Of the whole profile. */
+	double samples; /* The number in the whole profile. */
 };
 
 struct paths *paths_new(const struct profile *profile);
@@ -50,5 +51,8 @@ static inline struct point *paths_point(const struct paths *paths, uint32_t inde
 /* The last point of its module at or before the location, or NO_POINT. */
 uint32_t paths_find(const struct paths *paths, location_t location);
 
-/* The samples behind a row. Format version 1 did not record them, so there it is a low guess. */
+/*
+ * The number of samples behind a row. Format version 1 did not record it, so there it is a low
+ * guess from the number of records.
+ */
 double paths_samples_behind(const struct paths *paths, uint64_t records, uint64_t samples);

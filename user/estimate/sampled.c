@@ -14,22 +14,22 @@
 
 #define WIDEST_USEFUL_RATIO 6
 
-static struct sampled sampled_of(struct sighting sighting, uint64_t weight, uint64_t records)
+static struct sampled sampled_of(struct row_rate row, uint64_t weight, uint64_t records)
 {
-	double count = weight * sighting.pace.scale;
+	double count = weight * row.rate.scale;
 
-	return (struct sampled){weight, records, count, count * sighting.pace.doubt,
-				UNEVENNESS * count * count / sighting.samples};
+	return (struct sampled){weight, records, count, count * row.rate.uncertainty,
+				UNEVENNESS * count * count / row.samples};
 }
 
-struct sampled sampled_of_branch(const struct paces *paces, const struct sampled_branch *branch)
+struct sampled sampled_of_branch(const struct rates *rates, const struct sampled_branch *branch)
 {
-	return sampled_of(paces_of_branch(paces, branch), branch->weight, branch->records);
+	return sampled_of(rates_of_branch(rates, branch), branch->weight, branch->records);
 }
 
-struct sampled sampled_of_run(const struct paces *paces, const struct sampled_run *run)
+struct sampled sampled_of_run(const struct rates *rates, const struct sampled_run *run)
 {
-	return sampled_of(paces_of_run(paces, run), run->weight, run->records);
+	return sampled_of(rates_of_run(rates, run), run->weight, run->records);
 }
 
 void sampled_add(struct sampled *sum, const struct sampled *part)
@@ -37,27 +37,27 @@ void sampled_add(struct sampled *sum, const struct sampled *part)
 	sum->weight = saturating_add(sum->weight, part->weight);
 	sum->records = saturating_add(sum->records, part->records);
 	sum->count += part->count;
-	sum->doubt += part->doubt;
+	sum->uncertainty += part->uncertainty;
 	sum->variance += part->variance;
 }
 
-struct sampled sampled_at(const struct paces *paces, const struct sampled *runs, location_t at)
+struct sampled sampled_at(const struct rates *rates, const struct sampled *runs, location_t at)
 {
 	if (runs->count <= 0)
 		return *runs;
 
-	const struct pace pace = paces_at(paces, at);
-	double count = runs->weight * pace.scale;
+	const struct rate rate = rates_at(rates, at);
+	double count = runs->weight * rate.scale;
 
-	return (struct sampled){runs->weight, runs->records, count, count * pace.doubt,
+	return (struct sampled){runs->weight, runs->records, count, count * rate.uncertainty,
 				runs->variance * pow(count / runs->count, 2)};
 }
 
-static struct range range_around(const struct sampled *sum, double doubt)
+static struct range range_around(const struct sampled *sum, double uncertainty)
 {
 	double count = MAX(sum->count, G_MINFLOAT);
 	double chance = sum->variance / count / count;
-	double factor = exp(DEVIATIONS * sqrt(pow(doubt / count, 2) +
+	double factor = exp(DEVIATIONS * sqrt(pow(uncertainty / count, 2) +
 					      chance * (1 + SKEW * MIN(chance, MOST_SKEWED))));
 
 	return (struct range){sum->count / factor, sum->count * factor};
@@ -65,7 +65,7 @@ static struct range range_around(const struct sampled *sum, double doubt)
 
 struct range sampled_range(const struct sampled *sum)
 {
-	return range_around(sum, sum->doubt);
+	return range_around(sum, sum->uncertainty);
 }
 
 struct range sampled_noise(const struct sampled *sum)

@@ -1,7 +1,7 @@
-/* How sure a share of the samples is. It needs no pace. */
+/* The confidence interval of a share of the samples, which needs no instruction rate. */
 #pragma once
 
 #include "estimate/sampled.h"
 
-/* `samples` is the number in the whole. Without any, nothing was left to chance. */
+/* `samples` is the total. With none, the share was counted, so the interval is a single value. */
 struct range share_range(double share, double samples);

@@ -11,7 +11,7 @@
 
 /* The rare share falls with this power of the time: on LLVM, fivefold in ten times as long. */
 #define RARE_DECAY 0.7
-/* Who captures for as long as told should get there in spite of chance. */
+/* The advice is a little longer than needed, so that following it works in spite of chance. */
 #define MARGIN 1.1
 
 static bool is_rare(const struct sampled_branch *branch)

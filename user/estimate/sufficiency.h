@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-/* With fewer, a capture is too short to draw conclusions from. */
+/* With fewer samples, a capture is too short to draw conclusions from. */
 #define FEWEST_SAMPLES 1000
 
 /* A branch is rare if fewer records than this show it, or if they all are of one sample. */
@@ -20,7 +20,8 @@ enum verdict {
 struct sufficiency {
 	enum verdict verdict;
 	uint64_t samples;
-	double rare_share; /* Of all branching. It tells how much is unseen or badly measured. */
+	/* The share of all branching that is in rare branches. It estimates how much is unseen. */
+	double rare_share;
 	/* If too short: about how much more of the target's CPU time, under this load, would do. */
 	uint64_t missing_cpu_ns;
 };
@@ -28,7 +29,7 @@ struct sufficiency {
 struct sufficiency sufficiency_of_module(const struct profile *profile,
 					 const struct module *module);
 
-/* Of several together. `chosen` is indexed by module number, from 0. */
+/* Judges several modules together. `chosen` is indexed by module number, from 0. */
 struct sufficiency sufficiency_of_modules(const struct profile *profile, const bool *chosen);
 
 /* "Capture about 2.5 min more of its CPU time, or merge captures." For one that is too short. */

@@ -41,7 +41,7 @@ static void note_arrival(struct flow *flow, const struct sampled_branch *branch,
 	    (!is_call && flow_function_at(flow, branch->from) == function))
 		return;
 
-	struct sampled sampled = sampled_of_branch(estimator_paces(flow->estimator), branch);
+	struct sampled sampled = sampled_of_branch(estimator_rates(flow->estimator), branch);
 	sampled_add(&activity->entries, &sampled);
 	if (location_module(branch->from) != flow->module->number)
 		sampled_add(&activity->external_entries, &sampled);

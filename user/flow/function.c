@@ -1,5 +1,5 @@
 /* Turns the rows of a profile that fall in one function into counts on its graph. */
-#include "estimate/overlay.h"
+#include "estimate/range_sums.h"
 #include "flow/activity.h"
 #include "flow/flow.h"
 
@@ -9,7 +9,7 @@ struct builder {
 	struct flow *flow;
 	struct function_flow *counts;
 	const struct cfg *cfg;
-	const struct paces *paces;
+	const struct rates *rates;
 	struct place *places; /* One for each instruction, and one more. */
 	GArray *calls;	      /* Of struct call_row. */
 	uint64_t dropped_records;
@@ -103,7 +103,10 @@ static uint64_t mispredictions(uint64_t count, uint64_t mispredicted_weight, uin
 	return mispredicted_weight ? MIN(MAX(part, 1), count) : 0;
 }
 
-/* A return counts at the pace of the code that it comes back to, as the rest of that code does. */
+/*
+ * A return counts at the instruction rate of the code that it comes back to, so that it agrees with
+ * the rest of that code.
+ */
 static struct sampled returns_to(const struct builder *builder, uint64_t address)
 {
 	size_t count;
@@ -113,7 +116,7 @@ static struct sampled returns_to(const struct builder *builder, uint64_t address
 
 	if (!back)
 		return (struct sampled){0};
-	return sampled_of_run(builder->paces, &(struct sampled_run){at, at, back->records,
+	return sampled_of_run(builder->rates, &(struct sampled_run){at, at, back->records,
 								    back->weight, back->samples});
 }
 
@@ -131,7 +134,7 @@ static void add_sampled_fall_throughs(struct builder *builder, const struct samp
 		builder->counts->sampled_edges[i] =
 			instruction_is_call(cfg_instruction(builder->cfg, from))
 				? returns_to(builder, edge->to)
-				: sampled_at(builder->paces, &passing[from],
+				: sampled_at(builder->rates, &passing[from],
 					     location_of(builder, edge->from));
 	}
 }
@@ -143,28 +146,28 @@ static uint64_t add_sampled_runs(struct builder *builder)
 	size_t count;
 	const struct sampled_run *runs =
 		rows_of(builder, &builder->flow->profile->sampled_runs, &count);
-	owned(overlay) overlay = overlay_new(builder->cfg->instructions->len);
+	owned(range_sums) sums = range_sums_new(builder->cfg->instructions->len);
 	uint64_t misfits = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		struct sampled sampled = sampled_of_run(builder->paces, &runs[i]);
+		struct sampled sampled = sampled_of_run(builder->rates, &runs[i]);
 		uint32_t first, last;
 
 		if (place_run(builder, runs[i].start, runs[i].last, &first, &last)) {
-			overlay_add(overlay, first, last, &sampled);
+			range_sums_add(sums, first, last, &sampled);
 			sampled_add(&counts->sampled_instructions[last], &sampled);
 		} else {
 			add_to(&misfits, runs[i].records);
 		}
 	}
 
-	const struct sampled *passing = overlay_sums(overlay);
+	const struct sampled *passing = range_sums_totals(sums);
 	for (uint32_t i = 0; i < builder->cfg->instructions->len; i++) {
 		struct sampled *sampled = &counts->sampled_instructions[i];
 
 		sampled_add(sampled, &passing[i]);
 		*sampled =
-			sampled_at(builder->paces, sampled,
+			sampled_at(builder->rates, sampled,
 				   location_of(builder, cfg_instruction(builder->cfg, i)->address));
 		counts->instruction_counts[i] = executions(builder, sampled);
 	}
@@ -217,7 +220,7 @@ static bool add_sampled_branch(struct builder *builder, const struct sampled_bra
 		return false;
 
 	struct flow_edge *edge = find_edge(builder, branch->from, branch->to, true);
-	struct sampled sampled = sampled_of_branch(builder->paces, branch);
+	struct sampled sampled = sampled_of_branch(builder->rates, branch);
 	uint64_t count = executions(builder, &sampled);
 	struct flow_edge taken = {
 		count, mispredictions(count, branch->mispredicted_weight, branch->weight)};
@@ -437,7 +440,7 @@ struct function_flow *function_flow_new(struct flow *flow, const struct function
 	struct function_flow *counts = g_new(struct function_flow, 1);
 	g_autofree struct place *places = g_new0(struct place, cfg->instructions->len + 1);
 	g_autoptr(GArray) calls = array_new(struct call_row);
-	struct builder builder = {flow,	  counts,	 cfg, estimator_paces(flow->estimator),
+	struct builder builder = {flow,	  counts,	 cfg, estimator_rates(flow->estimator),
 				  places, .calls = calls};
 
 	*counts = (struct function_flow){

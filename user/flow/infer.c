@@ -10,18 +10,22 @@
 #include "flow/activity.h"
 #include "flow/odds.h"
 
-/* What the solver pays for each execution. An unlikely way out adds its bits of surprise. */
+/*
+ * These are the costs of one execution in the minimum-cost flow. An unlikely edge costs more, by
+ * the logarithm of how much less likely it is than the best one.
+ */
 #define COST_OF_UNSEEN_EDGE 2
 #define COST_OF_SIDE_ENTRY 1000
 #define COST_OF_ENDLESS_LOOP 10000
 #define COST_OF_LOSING_SAMPLES 1000000
 #define COST_OF_DENYING_PROBE 1000000000000
 
-/* Beside samples, the odds count as this share of one record. */
+/* When edges are compared, the static probabilities count as this share of one branch record. */
 #define WEIGHT_OF_ODDS 0.5
 /*
- * The records expected of an unseen way out of a block that ran, before its odds. Instrumentation
- * on LLVM shows that this does not depend on how often the block was seen.
+ * An unseen edge out of a block that ran is expected to have this many records, times its static
+ * probability. Instrumentation on LLVM shows that this does not depend on how often the block was
+ * seen.
  */
 #define UNSEEN_RECORDS 0.15
 /* An unseen edge or call probably ran if this many records are expected of it. */
@@ -60,7 +64,7 @@ static void count_known_blocks(struct function_flow *counts)
 	}
 }
 
-/* It carries at least what was seen, and `cost` is for each execution beyond that. */
+/* Adds an arc that carries at least what was seen. Each further execution costs `cost`. */
 static uint32_t add_arc(struct circulation *graph, uint32_t from, uint32_t to, uint64_t seen,
 			int64_t cost)
 {
@@ -74,8 +78,8 @@ static uint32_t add_arc(struct circulation *graph, uint32_t from, uint32_t to, u
 	return arc;
 }
 
-/* An edge's claim on more flow, to be compared with those of the other ways out of its block. */
-static double claim_of(const struct inference *inference, uint32_t edge)
+/* How likely an edge is to get more flow, compared with the other edges out of its block. */
+static double likelihood_of(const struct inference *inference, uint32_t edge)
 {
 	return inference->counts->edges[edge].count +
 	       WEIGHT_OF_ODDS * inference->record * inference->odds[edge];
@@ -88,7 +92,7 @@ static void add_ways_out(const struct inference *inference, struct circulation *
 	double best = 0;
 
 	for_each_edge_of(i, block)
-		best = MAX(best, claim_of(inference, i));
+		best = MAX(best, likelihood_of(inference, i));
 	for_each_edge_of(i, block) {
 		const struct edge *edge = cfg_edge(inference->cfg, i);
 		uint64_t seen = inference->counts->edges[i].count;
@@ -97,12 +101,15 @@ static void add_ways_out(const struct inference *inference, struct circulation *
 				      : 2 * edge->to_block + closes_loop(inference->order, edge);
 
 		add_arc(graph, 2 * index + 1, to, seen,
-			ceil(log2(best / claim_of(inference, i))) +
+			ceil(log2(best / likelihood_of(inference, i))) +
 				(seen ? 0 : COST_OF_UNSEEN_EDGE));
 	}
 }
 
-/* Flow that went to a cold part comes back in the middle, as flow comes to the part itself. */
+/*
+ * A compiler's cold part of a function jumps back into its middle, and is entered in the middle
+ * itself. So entering there is free for both.
+ */
 static int64_t cost_of_side_entry(const struct function_flow *counts)
 {
 	array_for_each(const struct flow_call, call, counts->calls) {
@@ -113,8 +120,9 @@ static int64_t cost_of_side_entry(const struct function_flow *counts)
 }
 
 /*
- * The edges are the arcs of their own numbers. Block N is the next arc, from node 2N to 2N + 1. An
- * edge that closes a loop joins behind that arc, so that going round cannot pass for arriving.
+ * Builds the flow network. Arc N is edge N, and after those comes an arc for each block, from node
+ * 2N to node 2N + 1. A loop's back edge joins after its header's arc, so that going round the loop
+ * is not mistaken for entering it.
  */
 static struct circulation *build_graph(const struct inference *inference)
 {
@@ -185,7 +193,10 @@ static void conserve_flow(const struct inference *inference)
 		counts->entries = circulation_flow(graph, edges + blocks);
 }
 
-/* Leaves at zero the edges of which less than `least` is expected, unless flow would end there. */
+/*
+ * Gives a small count to the unseen edges. One that is expected to run less than `least` times
+ * stays at zero, unless the flow would otherwise end there.
+ */
 static void guess_unseen_edges(const struct inference *inference, double least)
 {
 	struct function_flow *counts = inference->counts;

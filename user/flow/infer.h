@@ -1,7 +1,7 @@
 /*
- * Completing what samples and entry probes leave open. An optimizer takes a count of zero for code
- * that never runs, but samples miss most code that runs rarely. These are plausible counts, not
- * measured ones: they are for optimizers, never for people to read.
+ * Fills in the counts that samples and entry probes leave open. An optimizer takes a count of zero
+ * for code that never runs, but samples miss most code that runs rarely. These are plausible
+ * counts, not measured ones: they are for optimizers, never for people to read.
  */
 #pragma once
 
@@ -23,10 +23,11 @@ void function_flow_infer(const struct flow *flow, struct function_flow *counts,
 #define FLOORS_IN_A_RECORD 16
 
 /*
- * To a compiler, a count that is merely small is cold too. This is what to give it for unseen code:
- * well below what one record stands for, and zero unless the profile is too short.
+ * The count to give a compiler for unseen code. It is well below what one record stands for, but
+ * not tiny, since a compiler treats tiny counts as cold too. It is zero unless the profile is too
+ * short.
  */
 uint64_t flow_floor(const struct flow *flow);
 
-/* Raises every count to that, with flow conserved, so that no compiler evens it away. */
+/* Raises every count to that floor. Flow stays conserved, or the compiler would smooth it away. */
 void function_flow_raise_to_floor(const struct flow *flow, struct function_flow *counts);

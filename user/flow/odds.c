@@ -7,7 +7,7 @@
 #define TAKEN_WEIGHT 0.7
 #define LOOP_WEIGHT 1.5
 
-/* What is left of the weight of a way that leads to such a call. */
+/* An edge's weight is multiplied by one of these if it leads to such a call. */
 #define CALLEE_NEVER_RAN 0.001
 #define CALLEE_RAN_ELSEWHERE 0.02
 #define CALLEE_UNSEEN 0.2
@@ -16,7 +16,7 @@ struct search_step {
 	uint32_t block, next_edge;
 };
 
-/* Depth first, filling the order from its end. */
+/* A depth-first search that fills the order from its end, which gives reverse postorder. */
 static void order_from(const struct cfg *cfg, uint32_t root, struct block_order *order,
 		       uint32_t *unfilled, struct search_step *stack)
 {
@@ -66,7 +66,7 @@ void block_order_free(struct block_order *order)
 	g_free(order);
 }
 
-/* How well it fits the profile that a transfer to `target` ran, though it was never seen to. */
+/* How plausible it is, from 0 to 1, that a call to `target` ran though no sample saw it. */
 static double fit_of_call(const struct flow *flow, uint64_t target)
 {
 	const struct function *callee = binary_function_at(flow->binary, target);
@@ -122,7 +122,7 @@ double *odds_of_edges(const struct flow *flow, const struct function_flow *count
 {
 	const struct cfg *cfg = counts->cfg;
 	double *odds = g_new0(double, cfg->edges->len);
-	/* A block fits no better than the best way on from it. */
+	/* An unseen block is no more plausible than the best of its successors. */
 	g_autofree double *fits = g_new0(double, cfg->blocks->len);
 
 	for (uint32_t rank = cfg->blocks->len; rank-- > 0;) {

@@ -1,4 +1,4 @@
-/* Private to this folder: how likely each edge of a function is, before any sample is seen. */
+/* Static branch probabilities: how likely each edge of a function is, without its own samples. */
 #pragma once
 
 #include "flow/flow.h"
@@ -19,6 +19,6 @@ static inline bool closes_loop(const struct block_order *order, const struct edg
 	       order->ranks[edge->to_block] <= order->ranks[edge->from_block];
 }
 
-/* For each edge, its share of what leaves its block. To be freed. */
+/* Returns each edge's probability, given that its block ran. The caller frees the array. */
 double *odds_of_edges(const struct flow *flow, const struct function_flow *counts,
 		      const struct block_order *order);

@@ -26,7 +26,7 @@ static void weigh_sampled(struct profile *profile, double weight)
 		weigh(&time->ns, weight);
 }
 
-static void weigh_paces(struct profile *profile, double weight)
+static void weigh_rates(struct profile *profile, double weight)
 {
 	table_for_each(struct counter_reading, reading, &profile->counter_readings) {
 		weigh(&reading->rise, weight);
@@ -111,7 +111,7 @@ void profile_weigh(struct profile *profile, double weight)
 		weigh(&module->sampled_ns, weight);
 	}
 	weigh_sampled(profile, weight);
-	weigh_paces(profile, weight);
+	weigh_rates(profile, weight);
 	weigh_counted(profile, weight);
 	weigh_contexts(profile, weight);
 }

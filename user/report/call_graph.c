@@ -163,7 +163,7 @@ struct call_graph *call_graph_new(const struct profile *profile)
 	add_kernel_samples(graph);
 	add_shares(graph);
 	add_counted_runs(graph);
-	graph->calls = calls_collect(&graph->nodes, estimator_paces(graph->estimator));
+	graph->calls = calls_collect(&graph->nodes, estimator_rates(graph->estimator));
 	array_for_each(const struct call, call, graph->calls)
 		graph->sampled_calls += estimate_count(graph->estimator, &call->tally.sampled,
 						       call->callee->module);

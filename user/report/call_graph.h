@@ -43,7 +43,7 @@ double call_graph_kernel_share(const struct call_graph *graph, uint64_t kernel_n
 /* Whether samples can give counts at all. */
 static inline bool call_graph_is_scaled(const struct call_graph *graph)
 {
-	return paces_are_measured(estimator_paces(graph->estimator));
+	return rates_are_measured(estimator_rates(graph->estimator));
 }
 
 struct figure call_figure(const struct call_graph *graph, const struct call *call);

@@ -117,7 +117,7 @@ static void join_equal_calls(GArray *calls)
 	g_array_set_size(calls, count);
 }
 
-GArray *calls_collect(const struct nodes *nodes, const struct paces *paces)
+GArray *calls_collect(const struct nodes *nodes, const struct rates *rates)
 {
 	GArray *calls = array_new(struct call);
 	struct call call;
@@ -125,7 +125,7 @@ GArray *calls_collect(const struct nodes *nodes, const struct paces *paces)
 	table_for_each(const struct sampled_branch, branch, &nodes->profile->sampled_branches) {
 		if (!sampled_call(nodes, branch, &call))
 			continue;
-		call.tally.sampled = sampled_of_branch(paces, branch);
+		call.tally.sampled = sampled_of_branch(rates, branch);
 		g_array_append_val(calls, call);
 	}
 	bypass_stubs(calls);

@@ -13,4 +13,4 @@ struct call {
 };
 
 /* Of struct call, by caller, callee and site. */
-GArray *calls_collect(const struct nodes *nodes, const struct paces *paces);
+GArray *calls_collect(const struct nodes *nodes, const struct rates *rates);

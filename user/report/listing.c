@@ -77,7 +77,10 @@ static void time_instructions(struct builder *builder)
 		       times[i].ns);
 }
 
-/* Until all are added, an edge's share is an amount: of samples the weight, as no pace skews it. */
+/*
+ * Until all edges are added, `share` holds a plain amount. For samples that is the weight, which no
+ * error in the instruction rate can skew.
+ */
 static void add_edge(struct builder *builder, const struct edge *edge, uint64_t count,
 		     const struct sampled *sampled, size_t index)
 {
@@ -108,7 +111,7 @@ static void add_stray_jump(struct builder *builder, const struct flow_call *jump
 			continue;
 
 		struct sampled part =
-			sampled_of_branch(estimator_paces(builder->estimator), &taken[i]);
+			sampled_of_branch(estimator_rates(builder->estimator), &taken[i]);
 		sampled_add(&sum, &part);
 	}
 	add_edge(builder, &edge, jump->count, &sum, 0);

@@ -244,7 +244,8 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 
 /*
  * People read the hottest functions first, so those get the first breakpoint every other time. The
- * others go to rare functions, whose hits disturb the program least and so give the best pace.
+ * others go to rare functions, whose hits disturb the program least and so give the best
+ * instruction rate.
  */
 static void choose_watches(struct breakpoints *breakpoints, const struct member *member,
 			   struct trial_plan *plan)

@@ -7,7 +7,9 @@
 #define FEWEST_TRIALS 20
 #define MOST_YOUNG_TRIALS 200
 
-/* The program's own counters give the pace for nothing, so with this many readings few are needed.
+/*
+ * The program's own counters give the instruction rate for nothing, so with this many readings few
+ * are needed.
  */
 #define ENOUGH_READINGS 30
 

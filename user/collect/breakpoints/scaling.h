@@ -1,4 +1,6 @@
-/* How well one recording's pace is known so far, and so whether more trials are worth their cost.
+/*
+ * How well one recording's instruction rate is known so far, and so whether more trials are worth
+ * their cost.
  */
 #pragma once
 

@@ -45,7 +45,7 @@ static void append_signed(GString *out, uint32_t positive)
 static uint64_t count_of(const struct writer *writer, const struct sampled_branch *branch)
 {
 	const struct estimator *estimator = writer->export->estimator;
-	struct sampled sampled = sampled_of_branch(estimator_paces(estimator), branch);
+	struct sampled sampled = sampled_of_branch(estimator_rates(estimator), branch);
 	uint64_t count = estimate_count(estimator, &sampled, writer->export->module);
 
 	return CLAMP(count, 1, MAX_COUNT);

@@ -7,7 +7,10 @@
 struct recent {
 	uint64_t span_ns;
 	GPtrArray *slices; /* Of struct profile, the oldest first. */
-	/* Breakpoints take long to measure the pace, so the trials of older slices are kept. */
+	/*
+	 * Breakpoints take long to measure the instruction rate, so the trials of older slices are
+	 * kept.
+	 */
 	struct profile *older_trials;
 };
 

@@ -2,7 +2,7 @@
  * Conditional branches that nearly always go one way. A profile shows a branch once it has gone
  * both ways, or in samples once it has been taken. The rest are found if the binary is at hand.
  */
-#include "estimate/overlay.h"
+#include "estimate/range_sums.h"
 #include "report/annotator.h"
 #include "report/section.h"
 
@@ -47,18 +47,18 @@ static GArray *find_boundaries(const struct profile *profile)
 }
 
 /* The last boundary at or before an instruction gets the runs that went on past it. */
-static struct overlay *sum_runs(const struct estimator *estimator, GArray *boundaries)
+static struct range_sums *sum_runs(const struct estimator *estimator, GArray *boundaries)
 {
-	struct overlay *overlay = overlay_new(boundaries->len);
+	struct range_sums *sums = range_sums_new(boundaries->len);
 
 	table_for_each(const struct sampled_run, run, &estimator_profile(estimator)->sampled_runs) {
-		struct sampled sampled = sampled_of_run(estimator_paces(estimator), run);
+		struct sampled sampled = sampled_of_run(estimator_rates(estimator), run);
 
 		if (run->start < run->last)
-			overlay_add(overlay, array_rank(boundaries, run->start) - 1,
-				    array_rank(boundaries, run->last) - 1, &sampled);
+			range_sums_add(sums, array_rank(boundaries, run->start) - 1,
+				       array_rank(boundaries, run->last) - 1, &sampled);
 	}
-	return overlay;
+	return sums;
 }
 
 /* Locations are asked for in order, so one binary is open at a time. */
@@ -87,10 +87,10 @@ static void add_sampled(struct search *search, const struct sampled_branch *take
 	if (!report_includes(search->report, node) || node_has_exact_edges(node))
 		return;
 
-	struct sampled both = sampled_of_branch(estimator_paces(estimator), taken);
+	struct sampled both = sampled_of_branch(estimator_rates(estimator), taken);
 	if (passed) {
 		sampled_add(&both, passed);
-		both = sampled_at(estimator_paces(estimator), &both, taken->from);
+		both = sampled_at(estimator_rates(estimator), &both, taken->from);
 	}
 
 	struct figure executions = estimate_sampled(estimator, &both, node->module);
@@ -123,11 +123,11 @@ static void search_samples(struct search *search)
 	const struct estimator *estimator = search->report->graph->estimator;
 	g_autoptr(GArray) boundaries = find_boundaries(search->report->profile);
 	const location_t *places = (void *)boundaries->data;
-	owned(overlay) overlay = sum_runs(estimator, boundaries);
-	const struct sampled *passed = overlay_sums(overlay);
+	owned(range_sums) sums = sum_runs(estimator, boundaries);
+	const struct sampled *passed = range_sums_totals(sums);
 
 	table_for_each(const struct sampled_branch, taken, table) {
-		struct sampled sampled = sampled_of_branch(estimator_paces(estimator), taken);
+		struct sampled sampled = sampled_of_branch(estimator_rates(estimator), taken);
 
 		search->sampled_branches += estimate_count(
 			estimator, &sampled,

@@ -170,7 +170,7 @@ static void print(const struct report *report, const struct terminal *terminal)
 static void add_json(const struct report *report, json_t *root)
 {
 	const struct profile *profile = report->profile;
-	const struct paces *paces = estimator_paces(report->graph->estimator);
+	const struct rates *rates = estimator_rates(report->graph->estimator);
 	json_t *commands = json_array();
 
 	for (unsigned i = 0; i < profile->commands->len; i++)
@@ -184,7 +184,7 @@ static void add_json(const struct report *report, json_t *root)
 	json_object_set_new(root, "cpu_shares", cpu_split_json(report));
 	json_object_set_new(root, "route", summary_route_json(report));
 	json_object_set_new(root, "scale",
-			    paces_are_measured(paces) ? json_real(paces_overall(paces).scale)
+			    rates_are_measured(rates) ? json_real(rates_overall(rates).scale)
 						      : json_null());
 }
 

@@ -1,20 +1,29 @@
-#include "estimate/gauges.h"
+#include "estimate/calibration.h"
 
 #include <math.h>
 
-/* In instructions a nanosecond, above any CPU's. More means that the traces there are cut short. */
-#define HIGHEST_PACE 40
+/*
+ * No CPU runs this many instructions in a nanosecond. A higher result means that traces ended early
+ * there, which made the weight too low.
+ */
+#define HIGHEST_RATE 40
 
 #define FEWEST_READINGS 8
 #define COUNTER_NOISE 0.03
 
-/* Samples that gave no readings may be of other captures, on a machine of another speed. */
+/*
+ * If a counter was read in less than this share of its samples, the others may come from a merged
+ * capture on a machine of another speed.
+ */
 #define USUAL_READ_SHARE 0.7
-#define UNREAD_DOUBT 0.5
+#define UNREAD_UNCERTAINTY 0.5
 
-/* What hits cost is known only roughly, the more so the more of a trial's time they took. */
+/*
+ * The time that a breakpoint's hits took is subtracted, but it is known only roughly. The larger
+ * that correction is, the more uncertain the result.
+ */
 #define TRIAL_NOISE 0.08
-#define COLD_CORRECTION_DOUBT 0.45
+#define COLD_CORRECTION_UNCERTAINTY 0.45
 #define FEWEST_TRIALS 3
 #define FEWEST_TRIALS_AT_ONE_PLACE 8
 
@@ -29,72 +38,73 @@
  * Samples fall by time, so a short capture finds only the counters that lie in slow code. Such a
  * place says less about the rest than chance alone would suggest.
  */
-#define FEW_SAMPLES_DOUBT 2.5
+#define FEW_SAMPLES_UNCERTAINTY 2.5
 
 /* Profiles of format version 1 hold one scale, which probes on rare functions gave. */
 #define FEWEST_SCALE_ENTRIES 1000
 #define OLD_SCALE_NOISE 0.3
 
-/* Gauges that are far from the rest, in standard deviations, lose their say (Student's t). */
+/* The mean uses Student's t distribution, so that one outlier cannot pull it far. */
 #define DEGREES_OF_FREEDOM 3
 #define COMBINING_ROUNDS 20
-#define MOST_INDEPENDENT_GAUGES 2.5
+#define MOST_INDEPENDENT_CALIBRATIONS 2.5
 
 #define MOST_ANCHOR_NOISE 0.3
 #define LARGEST_ANCHOR_FACTOR 1e6
 
-/* An anchor holds for a caller that makes this share of the calls, in enough samples. */
+/* An anchor extends to a caller that makes this share of the calls, in this many samples. */
 #define LEAST_CALLER_SHARE 0.2
 #define FEWEST_CALLER_SAMPLES 8
 #define MOST_CALLER_LEVELS 16
 
-/* For each gauge. It keeps the time in step with the profile's size, whatever its calls are. */
+/* A limit for each calibration, so that no call graph can make the work quadratic. */
 #define MOST_CALLS_FOLLOWED 256
 
 struct reader {
 	const struct profile *profile;
 	const struct paths *paths;
 	const struct balance *balance;
-	GArray *gauges;
+	GArray *calibrations;
 	const struct breakpoint_trial *trials, *trials_end;
 };
 
-/* Counters of one function share its errors, so only the first has a say in the mean. */
+/* The counters of one function all have the same error, so only the first goes into the mean. */
 static bool repeats_function(const struct reader *reader, uint32_t point)
 {
 	const struct symbol *symbol =
 		profile_symbol_at(reader->profile, paths_point(reader->paths, point)->at);
-	const GArray *gauges = reader->gauges;
+	const GArray *calibrations = reader->calibrations;
 
-	return symbol && gauges->len > 0 &&
-	       symbol == profile_symbol_at(
-				 reader->profile,
-				 paths_point(
-					 reader->paths,
-					 g_array_index(gauges, struct gauge, gauges->len - 1).point)
-					 ->at);
+	return symbol && calibrations->len > 0 &&
+	       symbol ==
+		       profile_symbol_at(reader->profile,
+					 paths_point(reader->paths,
+						     g_array_index(calibrations, struct calibration,
+								   calibrations->len - 1)
+							     .point)
+						 ->at);
 }
 
-static void add_gauge(const struct reader *reader, uint32_t point, double scale, double noise,
-		      bool is_in_pool)
+static void add_calibration(const struct reader *reader, uint32_t point, double scale, double noise,
+			    bool is_in_pool)
 {
 	const struct correction correction = balance_at(reader->balance, point);
-	double chance = FEW_SAMPLES_DOUBT / sqrt(paths_point(reader->paths, point)->samples);
-	const struct gauge gauge = {
+	double chance = FEW_SAMPLES_UNCERTAINTY / sqrt(paths_point(reader->paths, point)->samples);
+	const struct calibration calibration = {
 		.point = point,
 		.scale = scale / correction.factor,
 		.noise = noise,
-		.spread = hypot(correction.doubt + correction.rarity, chance),
+		.spread = hypot(correction.uncertainty + correction.rarity, chance),
 		.is_left_out =
-			is_in_pool || scale > HIGHEST_PACE || repeats_function(reader, point),
+			is_in_pool || scale > HIGHEST_RATE || repeats_function(reader, point),
 	};
 
-	g_array_append_val(reader->gauges, gauge);
+	g_array_append_val(reader->calibrations, calibration);
 }
 
 /*
- * A counter's rise is exact. Chance comes in only as far as its readings are of other samples than
- * the instruction's weight is: if some were missed, or other instructions add to it too.
+ * A counter's rise is exact. It is uncertain only as far as the readings and the weight come from
+ * different samples, as when some readings were missed or another instruction also adds to it.
  */
 static void read_counter(const struct reader *reader, const struct counter_reading *reading)
 {
@@ -107,15 +117,15 @@ static void read_counter(const struct reader *reader, const struct counter_readi
 
 	double read_share = reading->weight / paths_point(reader->paths, point)->weight;
 	double chance = sqrt(MIN(fabs(log(read_share)), 1) / reading->readings);
-	double noise =
-		hypot(COUNTER_NOISE + UNREAD_DOUBT * MAX(USUAL_READ_SHARE - read_share, 0), chance);
+	double noise = hypot(
+		COUNTER_NOISE + UNREAD_UNCERTAINTY * MAX(USUAL_READ_SHARE - read_share, 0), chance);
 
-	add_gauge(reader, point, (double)reading->rise / reading->weight, noise, false);
+	add_calibration(reader, point, (double)reading->rise / reading->weight, noise, false);
 }
 
 struct trial_sums {
 	double trials, entries, least_entries, weight, samples;
-	double scatter; /* Of single trials around their function's mean. */
+	double scatter; /* The squared deviations of trials from their function's mean. */
 };
 
 static void add_trials(struct trial_sums *sums, const struct breakpoint_trial *trial, double factor)
@@ -139,7 +149,8 @@ static double trial_noise(const struct trial_sums *sums, double variance)
 {
 	double correction = log(sums->entries / MAX(sums->least_entries, 1));
 
-	return sqrt(variance + pow(TRIAL_NOISE + COLD_CORRECTION_DOUBT * MAX(correction, 0), 2));
+	return sqrt(variance +
+		    pow(TRIAL_NOISE + COLD_CORRECTION_UNCERTAINTY * MAX(correction, 0), 2));
 }
 
 static double factor_at(const struct reader *reader, location_t location)
@@ -159,15 +170,15 @@ static void read_trials_at_one_place(const struct reader *reader,
 	    !trial->weight)
 		return;
 	add_trials(&sums, trial, 1);
-	add_gauge(reader, point, sums.entries / sums.weight,
-		  trial_noise(&sums, trial_variance(&sums)), true);
+	add_calibration(reader, point, sums.entries / sums.weight,
+			trial_noise(&sums, trial_variance(&sums)), true);
 }
 
-/* One trial of a rare function says next to nothing, so all of them make one gauge. */
+/* One trial of a rare function says next to nothing, so all trials are pooled into one. */
 static void pool_trials(const struct reader *reader)
 {
 	struct trial_sums sums = {0};
-	double between = 0, doubt = 0, says = 0;
+	double between = 0, uncertainty = 0, squared_shares = 0;
 
 	for (const struct breakpoint_trial *trial = reader->trials; trial < reader->trials_end;
 	     trial++)
@@ -183,15 +194,16 @@ static void pool_trials(const struct reader *reader)
 		double weight = trial->weight * factor_at(reader, trial->function);
 
 		between += pow((trial->entries - scale * weight) / sums.entries, 2);
-		says += pow(weight / sums.weight, 2);
+		squared_shares += pow(weight / sums.weight, 2);
 		if (point != NO_POINT)
-			doubt += weight / sums.weight * balance_at(reader->balance, point).doubt;
+			uncertainty += weight / sums.weight *
+				       balance_at(reader->balance, point).uncertainty;
 	}
 
 	double variance = MAX(BURST_VARIANCE_FACTOR * between, trial_variance(&sums));
-	const struct gauge pool = {NO_POINT, scale, trial_noise(&sums, variance),
-				   doubt * sqrt(says), false};
-	g_array_append_val(reader->gauges, pool);
+	const struct calibration pool = {NO_POINT, scale, trial_noise(&sums, variance),
+					 uncertainty * sqrt(squared_shares), false};
+	g_array_append_val(reader->calibrations, pool);
 }
 
 static void read_old_scale(const struct reader *reader, uint32_t module)
@@ -201,14 +213,14 @@ static void read_old_scale(const struct reader *reader, uint32_t module)
 	if (totals[TOTAL_SCALE_ENTRIES] < FEWEST_SCALE_ENTRIES || !totals[TOTAL_SCALE_WEIGHT])
 		return;
 
-	const struct gauge gauge = {
+	const struct calibration calibration = {
 		NO_POINT, (double)totals[TOTAL_SCALE_ENTRIES] / totals[TOTAL_SCALE_WEIGHT],
 		OLD_SCALE_NOISE, module ? OLD_SCALE_NOISE : 0, false};
-	g_array_append_val(reader->gauges, gauge);
+	g_array_append_val(reader->calibrations, calibration);
 }
 
-GArray *gauges_read(const struct profile *profile, const struct paths *paths,
-		    const struct balance *balance, uint32_t module)
+GArray *calibrations_read(const struct profile *profile, const struct paths *paths,
+			  const struct balance *balance, uint32_t module)
 {
 	location_t start = location_make(module, 0),
 		   end = module ? start + MAX_ADDRESS : UINT64_MAX;
@@ -218,7 +230,7 @@ GArray *gauges_read(const struct profile *profile, const struct paths *paths,
 	const struct breakpoint_trial *trials =
 		table_range(&profile->breakpoint_trials, start, end, &trial_count);
 	const struct reader reader = {profile, paths,
-				      balance, array_new(struct gauge),
+				      balance, array_new(struct calibration),
 				      trials,  trials ? trials + trial_count : NULL};
 
 	for (size_t i = 0; i < reading_count; i++)
@@ -227,64 +239,68 @@ GArray *gauges_read(const struct profile *profile, const struct paths *paths,
 		read_trials_at_one_place(&reader, &trials[i]);
 	pool_trials(&reader);
 	read_old_scale(&reader, module);
-	return reader.gauges;
+	return reader.calibrations;
 }
 
-static double variance_of(const struct gauge *gauge)
+static double variance_of(const struct calibration *calibration)
 {
-	return gauge->noise * gauge->noise + gauge->spread * gauge->spread;
+	return calibration->noise * calibration->noise + calibration->spread * calibration->spread;
 }
 
-/* One round of a mean of logarithms. Gauges that disagree leave it in more doubt. */
-static struct gauge mean_around(GArray *gauges, const struct gauge *last)
+/*
+ * One round of an iteratively reweighted mean of the scales' logarithms. The more they disagree,
+ * the larger the uncertainty of the result.
+ */
+static struct calibration mean_around(GArray *calibrations, const struct calibration *last)
 {
 	double precision = 0, sum = 0, squares = 0, least_variance = INFINITY;
 	unsigned count = 0;
 
-	array_for_each(const struct gauge, gauge, gauges) {
-		if (gauge->is_left_out)
+	array_for_each(const struct calibration, calibration, calibrations) {
+		if (calibration->is_left_out)
 			continue;
 
-		double distance = last ? log(gauge->scale / last->scale) : 0;
-		double say = DEGREES_OF_FREEDOM /
-			     (DEGREES_OF_FREEDOM * variance_of(gauge) + distance * distance);
+		double distance = last ? log(calibration->scale / last->scale) : 0;
+		double influence =
+			DEGREES_OF_FREEDOM /
+			(DEGREES_OF_FREEDOM * variance_of(calibration) + distance * distance);
 
-		precision += say;
-		sum += say * log(gauge->scale);
-		squares += say * distance * distance;
-		least_variance = MIN(least_variance, variance_of(gauge));
+		precision += influence;
+		sum += influence * log(calibration->scale);
+		squares += influence * distance * distance;
+		least_variance = MIN(least_variance, variance_of(calibration));
 		count++;
 	}
 	if (count == 0)
-		return (struct gauge){NO_POINT, 0, 0, 0, false};
+		return (struct calibration){NO_POINT, 0, 0, 0, false};
 
-	/* Counters come in groups on one path, so a dozen may know no more than a few. */
-	double variance = MAX(1 / precision, least_variance / MOST_INDEPENDENT_GAUGES) +
+	/* Counters come in groups on one code path, so a dozen are worth no more than a few. */
+	double variance = MAX(1 / precision, least_variance / MOST_INDEPENDENT_CALIBRATIONS) +
 			  squares / precision / count;
 
-	return (struct gauge){NO_POINT, exp(sum / precision), sqrt(variance), 0, false};
+	return (struct calibration){NO_POINT, exp(sum / precision), sqrt(variance), 0, false};
 }
 
-bool gauges_combine(GArray *gauges, struct gauge *overall)
+bool calibrations_combine(GArray *calibrations, struct calibration *overall)
 {
-	*overall = mean_around(gauges, NULL);
+	*overall = mean_around(calibrations, NULL);
 	for (int round = 0; round < COMBINING_ROUNDS && overall->scale > 0; round++)
-		*overall = mean_around(gauges, overall);
+		*overall = mean_around(calibrations, overall);
 	return overall->scale > 0;
 }
 
-/* What the gauges that reach a point say of it. */
-struct claim {
-	double precision, sum; /* The second is of logarithms, each times its precision. */
-	const struct gauge *last_gauge;
+/* The weighted mean of the calibrations that apply to one point, as two sums. */
+struct vote {
+	double precision, sum; /* `sum` adds up log(scale) times its precision. */
+	const struct calibration *last_calibration;
 };
 
 struct anchoring {
 	const struct profile *profile;
 	const struct paths *paths;
-	GArray *calls; /* Of struct call_to, by callee. */
-	struct claim *claims;
-	unsigned calls_left; /* To follow for the current gauge. */
+	GArray *calls; /* Of struct call_to, sorted by callee. */
+	struct vote *votes;
+	unsigned calls_left; /* How many more the current calibration may follow. */
 };
 
 struct call_to {
@@ -292,7 +308,7 @@ struct call_to {
 	const struct step *step;
 };
 
-/* Only those along which an anchor holds. */
+/* Lists the calls that are frequent and well sampled enough to carry an anchor to their caller. */
 static GArray *list_calls(const struct paths *paths)
 {
 	GArray *calls = array_new(struct call_to);
@@ -309,18 +325,22 @@ static GArray *list_calls(const struct paths *paths)
 	return calls;
 }
 
-/* Levels flow from callers to callees, so a gauge reaches its callers only by being put there. */
-static void claim(struct anchoring *anchoring, const struct gauge *gauge, uint32_t point,
-		  double variance, unsigned level)
+/*
+ * Applies a calibration to a point, and then to that function's main callers. Balancing carries a
+ * correction only from callers to callees, so the callers would not get it otherwise.
+ */
+static void vote_at(struct anchoring *anchoring, const struct calibration *calibration,
+		    uint32_t point, double variance, unsigned level)
 {
-	struct claim *sum = &anchoring->claims[point];
+	struct vote *sum = &anchoring->votes[point];
 	location_t at = paths_point(anchoring->paths, point)->at;
 	const struct symbol *symbol = profile_symbol_at(anchoring->profile, at);
 
-	if (sum->last_gauge == gauge || variance > MOST_ANCHOR_NOISE * MOST_ANCHOR_NOISE)
+	if (sum->last_calibration == calibration ||
+	    variance > MOST_ANCHOR_NOISE * MOST_ANCHOR_NOISE)
 		return;
-	*sum = (struct claim){sum->precision + 1 / variance,
-			      sum->sum + log(gauge->scale) / variance, gauge};
+	*sum = (struct vote){sum->precision + 1 / variance,
+			     sum->sum + log(calibration->scale) / variance, calibration};
 	if (!symbol || level == MOST_CALLER_LEVELS)
 		return;
 
@@ -334,34 +354,35 @@ static void claim(struct anchoring *anchoring, const struct gauge *gauge, uint32
 		if (call->callee != entry || anchoring->calls_left == 0)
 			break;
 		anchoring->calls_left--;
-		/* Samples that the gauge has and the call lacks tie the two less firmly. */
-		claim(anchoring, gauge, step->from,
-		      variance + MAX(1 / step->samples - 1 / samples, 0), level + 1);
+		/* A call with fewer samples than its callee is tied to it less firmly. */
+		vote_at(anchoring, calibration, step->from,
+			variance + MAX(1 / step->samples - 1 / samples, 0), level + 1);
 	}
 }
 
-GArray *gauges_anchor(GArray *gauges, const double *scales, const struct profile *profile,
-		      const struct paths *paths)
+GArray *calibrations_anchor(GArray *calibrations, const double *scales,
+			    const struct profile *profile, const struct paths *paths)
 {
 	g_autoptr(GArray) calls = list_calls(paths);
-	g_autofree struct claim *claims = g_new0(struct claim, paths->points->len);
-	struct anchoring anchoring = {profile, paths, calls, claims, 0};
+	g_autofree struct vote *votes = g_new0(struct vote, paths->points->len);
+	struct anchoring anchoring = {profile, paths, calls, votes, 0};
 	GArray *anchors = array_new(struct anchor);
 
-	array_for_each(const struct gauge, gauge, gauges) {
+	array_for_each(const struct calibration, calibration, calibrations) {
 		anchoring.calls_left = MOST_CALLS_FOLLOWED;
-		if (gauge->point != NO_POINT)
-			claim(&anchoring, gauge, gauge->point, gauge->noise * gauge->noise, 0);
+		if (calibration->point != NO_POINT)
+			vote_at(&anchoring, calibration, calibration->point,
+				calibration->noise * calibration->noise, 0);
 	}
 	for (uint32_t i = 0; i < paths->points->len; i++) {
-		if (claims[i].precision == 0)
+		if (votes[i].precision == 0)
 			continue;
 
-		double factor = exp(claims[i].sum / claims[i].precision) /
+		double factor = exp(votes[i].sum / votes[i].precision) /
 				scales[location_module(paths_point(paths, i)->at)];
 		const struct anchor anchor = {
 			i, CLAMP(factor, 1 / LARGEST_ANCHOR_FACTOR, LARGEST_ANCHOR_FACTOR),
-			MAX(1 / sqrt(claims[i].precision), COUNTER_NOISE)};
+			MAX(1 / sqrt(votes[i].precision), COUNTER_NOISE)};
 
 		g_array_append_val(anchors, anchor);
 	}
