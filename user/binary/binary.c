@@ -4,14 +4,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "binary/code_marks.h"
 #include "binary/frames.h"
 #include "binary/go_table.h"
 #include "binary/instruction.h"
 #include "binary/relocations.h"
 #include "binary/section_content.h"
 #include "binary/state.h"
-
-#define PLT_ALIGNMENT 8
 
 /* Where a function is known from. Of several at one address, the first kind gives the name. */
 enum origin {
@@ -81,9 +80,15 @@ static bool add_symbols(struct binary *binary, Elf *elf, GElf_Word type, GArray 
 		if (!symbol.st_size && binary_has_empty_frame_at(binary, symbol.st_value))
 			candidate.origin = ORIGIN_DATA;
 		candidate.name = elf_strptr(elf, header.sh_link, symbol.st_name);
-		if (candidate.name && *candidate.name &&
-		    strnlen(candidate.name, LONGEST_NAME) < LONGEST_NAME)
-			g_array_append_val(candidates, candidate);
+		if (!candidate.name || !*candidate.name ||
+		    strnlen(candidate.name, LONGEST_NAME) == LONGEST_NAME)
+			continue;
+		if (binary_is_mark(binary, candidate.name)) {
+			if (candidate.origin == ORIGIN_LABEL)
+				continue;
+			candidate.origin = ORIGIN_DATA; /* A veneer ends the function before it. */
+		}
+		g_array_append_val(candidates, candidate);
 	}
 	return table;
 }
@@ -147,7 +152,9 @@ static void add_plt_stubs(struct binary *binary, const struct extent *code, cons
 
 		if (jump.transfer != TRANSFER_INDIRECT_JUMP || !slot)
 			continue;
-		stub.address = at - (at - code->address) % PLT_ALIGNMENT;
+
+		const struct machine_code entry = binary_code(binary, at, at);
+		stub.address = binary->machine->plt_entry(&entry, code->address, at);
 		stub.name = slot->name
 				    ? make_name(binary, "%.*s" PLT_SUFFIX, LONGEST_NAME, slot->name)
 				    : make_name(binary, IFUNC_STUB_PREFIX "%" PRIx64 PLT_SUFFIX,
@@ -218,6 +225,13 @@ static void number_locals(GArray *candidates)
 	}
 }
 
+/* To avoid an erratum of the Cortex-A53, a linker moves one instruction out of its function. */
+static bool names_erratum_patch(const char *name)
+{
+	return g_str_has_prefix(name, "__CortexA53843419_") || g_str_has_prefix(name, "e843419@") ||
+	       g_str_has_prefix(name, "__erratum_835769_veneer_");
+}
+
 /* GCC, LLVM and BOLT write f.cold, perhaps with a number after it; BOLT also f.warm. */
 static bool names_cold_part(const char *name)
 {
@@ -226,7 +240,7 @@ static bool names_cold_part(const char *name)
 		    dot[strlen(".cold") + strspn(dot + strlen(".cold"), ".0123456789")] == '\0')
 			return true;
 	}
-	return false;
+	return names_erratum_patch(name);
 }
 
 /* The candidates at one address. */

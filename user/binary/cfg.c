@@ -17,7 +17,7 @@ struct builder {
 	struct binary *binary;
 	struct cfg *cfg;
 	uint8_t *marks; /* For each instruction. */
-	GArray *tables;
+	GArray *tables, *switches;
 	GArray *absolute_targets, *relative_targets; /* Of all the tables of each kind. */
 };
 
@@ -64,6 +64,8 @@ static void mark_labels(const struct builder *builder)
 	}
 	binary_landing_pads(builder->binary, function, pads);
 	mark_all(builder, pads, MARK_LANDING_PAD);
+	array_for_each(const struct switch_jump, jump, builder->switches)
+		mark_all(builder, jump->targets, MARK_LABEL);
 	mark_all(builder, builder->absolute_targets, MARK_LABEL);
 	mark_all(builder, builder->relative_targets, MARK_LABEL);
 }
@@ -77,6 +79,8 @@ static bool starts_block(const struct builder *builder, uint32_t index)
 		return true;
 
 	const struct instruction *before = instruction - 1;
+	if (before->address + before->length != instruction->address) /* Data lies between. */
+		return true;
 	if (before->transfer != TRANSFER_CONDITIONAL)
 		return !instruction_runs_on(before);
 	/* BOLT keeps a conditional jump and a plain one after it together. */
@@ -122,6 +126,11 @@ static void add_edge(struct cfg *cfg, uint32_t from_block, const struct instruct
 static GArray *targets_of(const struct builder *builder, const struct block *block,
 			  const struct instruction *jump)
 {
+	const struct switch_jump *followed = array_find(builder->switches, jump->address);
+
+	if (followed)
+		return followed->targets;
+
 	struct cfg *cfg = builder->cfg;
 	struct jump_shape shape = jump_shape_of(
 		builder->binary, cfg_instruction(cfg, block->first_instruction), jump);
@@ -254,10 +263,12 @@ struct cfg *cfg_build(struct binary *binary, const struct function *function)
 	g_autofree uint8_t *marks = g_malloc0(cfg->instructions->len);
 	g_autoptr(GArray) tables = jump_tables_find(binary, function, cfg->instructions,
 						    binary_references(binary)->tables);
+	g_autoptr(GArray) switches = switch_jumps_find(binary, function, cfg->instructions,
+						       binary_references(binary)->tables);
 	g_autoptr(GArray) absolute_targets = all_targets(tables, false);
 	g_autoptr(GArray) relative_targets = all_targets(tables, true);
-	const struct builder builder = {binary,		 cfg, marks, tables, absolute_targets,
-					relative_targets};
+	const struct builder builder = {
+		binary, cfg, marks, tables, switches, absolute_targets, relative_targets};
 
 	mark_labels(&builder);
 	make_blocks(&builder);

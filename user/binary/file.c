@@ -130,11 +130,12 @@ struct binary *binary_open(const char *path, GError **error)
 void binary_free(struct binary *binary)
 {
 	GArray *arrays[] = {
-		binary->segments,     binary->code_sections,	binary->functions,
-		binary->aliases,      binary->frames,		binary->empty_frames,
-		binary->traced_rules, binary->traced_functions, binary->inner_symbols,
-		binary->split_starts, binary->cold_ends,	binary->relative_relocations,
-		binary->linked_slots, binary->references.code,	binary->references.tables,
+		binary->segments,	 binary->code_sections,	   binary->functions,
+		binary->aliases,	 binary->frames,	   binary->empty_frames,
+		binary->traced_rules,	 binary->traced_functions, binary->inner_symbols,
+		binary->split_starts,	 binary->cold_ends,	   binary->relative_relocations,
+		binary->linked_slots,	 binary->references.code,  binary->references.tables,
+		binary->mapping_symbols, binary->named_veneers,
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)

@@ -6,7 +6,6 @@
 #include "binary/sections.h"
 #include "binary/state.h"
 
-#define DWARF_STACK_POINTER 7
 #define LONGEST_AUGMENTATION 8
 #define LONGEST_TABLE_HEADER 64
 #define INDEX_COUNT_ENCODING 2 /* Its offset in .eh_frame_hdr. */
@@ -81,8 +80,12 @@ static struct encodings read_common_entry(const struct reader *section, uint64_t
 	if (encodings.has_augmentation)
 		byte_cursor_leb128(&bytes, false);
 	for (const char *letter = letters + encodings.has_augmentation; *letter; letter++) {
-		uint8_t encoding = byte_cursor_take(&bytes, 1);
+		/* These have no data. They name arm64's second signing key, and its tagged stacks.
+		 */
+		if (*letter == 'B' || *letter == 'G')
+			continue;
 
+		uint8_t encoding = byte_cursor_take(&bytes, 1);
 		if (*letter == 'R')
 			encodings.address = encoding;
 		else if (*letter == 'L')
@@ -206,8 +209,9 @@ bool binary_is_inside_frame(struct binary *binary, uint64_t address)
 	if (dwarf_cfi_addrframe(binary_frame_rules(binary), address, &rules) != 0 ||
 	    dwarf_frame_cfa(rules, &base, &length) != 0 || length == 0)
 		return false;
-	return length > 1 || base->atom != DW_OP_bregx || base->number != DWARF_STACK_POINTER ||
-	       base->number2 != sizeof(uint64_t);
+	return length > 1 || base->atom != DW_OP_bregx ||
+	       base->number != binary->machine->stack_pointer_column ||
+	       base->number2 != binary->machine->pushed_by_call;
 }
 
 void binary_landing_pads(struct binary *binary, const struct function *function, GArray *pads)

@@ -20,7 +20,7 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t address);
 /* As compilers leave for a function that is unreachable from its start, and so has no code. */
 bool binary_has_empty_frame_at(struct binary *binary, uint64_t address);
 
-/* True only if the tables say that the return address is not on top of the stack there. */
+/* True only if the tables say that the stack is not as it was when the function began. */
 bool binary_is_inside_frame(struct binary *binary, uint64_t address);
 
 /* The same tables as libdw reads them. The binary keeps the result, which may be NULL. */

@@ -63,7 +63,8 @@ static bool read_module(struct binary *binary, uint64_t module, struct go_table 
 		return false;
 
 	struct byte_cursor header = bytes_at(binary, start, 2 * WORD);
-	uint32_t magic = byte_cursor_take(&header, WORD);
+	uint32_t magic = byte_cursor_take(&header, 6);	/* Two zeros follow it. */
+	uint8_t quantum = byte_cursor_take(&header, 2); /* The size of a pointer follows it. */
 
 	if (magic != MAGIC_OF_1_18 && magic != MAGIC_OF_1_20)
 		return false;
@@ -76,6 +77,7 @@ static bool read_module(struct binary *binary, uint64_t module, struct go_table 
 		.functions = module_slice(binary, module, MODULE_FUNCTIONS, 1),
 		.function_count = byte_cursor_take(&header, WORD),
 		.text = module_word(binary, module, MODULE_TEXT),
+		.quantum = MAX(quantum, 1),
 		.has_start_lines = magic == MAGIC_OF_1_20,
 	};
 	return table->function_count < table->functions.size / WORD &&
@@ -265,7 +267,7 @@ bool go_run_at(const struct go_table *table, const struct go_function *function,
 		if ((change == 0 && i > 0) || length == 0)
 			break;
 		run->value = (uint32_t)run->value + (-(change & 1) ^ change >> 1);
-		run->end += length;
+		run->end += (uint64_t)length * table->quantum;
 	}
 	return run->end > address;
 }

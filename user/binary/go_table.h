@@ -13,6 +13,7 @@ struct go_table {
 	uint32_t function_count;
 	uint64_t text;	      /* Where offsets of code count from, */
 	uint64_t inline_base; /* and those of inlined calls. 0 if that was not found. */
+	uint8_t quantum;      /* The unit of lengths of code, in bytes. */
 	bool has_start_lines; /* Go 1.20 added them. */
 };
 

@@ -9,10 +9,13 @@
  */
 struct machine_code binary_code(struct binary *binary, uint64_t first, uint64_t last);
 
-/* False if the bytes there are no instruction. */
+/* False if the bytes there are no instruction, or are marked as data. A target is past veneers. */
 bool instruction_decode(struct binary *binary, uint64_t address, struct instruction *instruction);
 
-/* Appends the function's instructions, as far as they can be decoded. Returns whether all could. */
+/*
+ * Appends the function's instructions, as far as they can be decoded, and returns whether all
+ * could. It steps over what is marked as data.
+ */
 bool instructions_decode(struct binary *binary, const struct function *function,
 			 GArray *instructions);
 

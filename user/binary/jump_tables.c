@@ -5,6 +5,9 @@
 #include "binary/cold_parts.h"
 #include "binary/relocations.h"
 
+/* Reading could take the square of the code, if every jump had a long table of its own. */
+#define MOST_ENTRIES_PER_INSTRUCTION 64
+
 struct search {
 	struct binary *binary;
 	const struct function *function;
@@ -127,4 +130,94 @@ struct jump_shape jump_shape_of(struct binary *binary, const struct instruction 
 	const struct machine_code code = binary_code(binary, first->address, jump->address);
 
 	return binary_machine(binary)->jump_shape(&code, first, jump);
+}
+
+GArray *switch_forms_find(struct binary *binary, const struct function *function,
+			  GArray *instructions)
+{
+	const struct machine *machine = binary_machine(binary);
+	GArray *forms = array_new(struct switch_form);
+
+	if (machine->find_switches && instructions->len) {
+		const struct machine_code code = {
+			function->address, function->size,
+			binary_bytes(binary, function->address, function->size)};
+
+		machine->find_switches(&code, instructions, forms);
+	}
+	return forms;
+}
+
+static bool read_case(struct binary *binary, const struct switch_form *form, uint64_t index,
+		      uint64_t *target)
+{
+	uint64_t address = form->table + index * form->entry_size, entry = 0;
+	const uint8_t *bytes = binary_bytes(binary, address, form->entry_size);
+
+	if (!bytes || form->entry_size == sizeof(uint64_t))
+		return bytes && binary_pointer_at(binary, address, target);
+
+	uint64_t sign = form->is_signed ? UINT64_C(1) << (8 * form->entry_size - 1) : 0;
+	memcpy(&entry, bytes, form->entry_size);
+	*target = form->base + (((entry ^ sign) - sign) << form->shift);
+	return true;
+}
+
+/*
+ * If no check of the index was found, the table is read up to the next one, or to the first entry
+ * that is no label. That may give too many targets, but never too few.
+ */
+static GArray *read_cases(const struct search *search, const struct switch_form *form,
+			  uint64_t *budget)
+{
+	const struct function *function = search->function;
+	size_t rank = array_rank(search->starts, form->table);
+	uint64_t limit = rank < search->starts->len
+				 ? g_array_index(search->starts, struct table_start, rank).address
+				 : UINT64_MAX;
+	uint64_t count = MIN(form->most_entries, (limit - form->table) / form->entry_size), target;
+	GArray *targets = array_new(uint64_t);
+
+	for (uint64_t i = 0; i < count && read_case(search->binary, form, i, &target); i++) {
+		if (*budget == 0)
+			return g_array_set_size(targets, 0);
+		--*budget;
+		/* Cases that cannot happen point just past the function. */
+		if (target == function->address + function->size)
+			continue;
+		if (!is_label(search, target))
+			break;
+		g_array_append_val(targets, target);
+	}
+	array_sort_unique(targets);
+	/* A pointer to the function itself is one for calling it. */
+	return targets->len == 1 && array_find(targets, function->address)
+		       ? g_array_set_size(targets, 0)
+		       : targets;
+}
+
+static void switch_jump_clear(void *jump)
+{
+	g_array_unref(((struct switch_jump *)jump)->targets);
+}
+
+GArray *switch_jumps_find(struct binary *binary, const struct function *function,
+			  GArray *instructions, GArray *starts)
+{
+	const struct search search = {binary, function, instructions, starts};
+	g_autoptr(GArray) forms = switch_forms_find(binary, function, instructions);
+	GArray *jumps = array_new(struct switch_jump);
+	uint64_t budget = (uint64_t)MOST_ENTRIES_PER_INSTRUCTION * (instructions->len + 1024);
+
+	g_array_set_clear_func(jumps, switch_jump_clear);
+	array_for_each(const struct switch_form, form, forms) {
+		struct switch_jump jump = {form->jump, form->table,
+					   read_cases(&search, form, &budget)};
+
+		if (jump.targets->len)
+			g_array_append_val(jumps, jump);
+		else
+			g_array_unref(jump.targets);
+	}
+	return jumps;
 }

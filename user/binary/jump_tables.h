@@ -33,3 +33,17 @@ GArray *jump_tables_find(struct binary *binary, const struct function *function,
 /* Looks at the instructions from `first`, after which there is no label, up to `jump`. */
 struct jump_shape jump_shape_of(struct binary *binary, const struct instruction *first,
 				const struct instruction *jump);
+
+/* One indirect jump whose table the machine found by following its registers. */
+struct switch_jump {
+	uint64_t jump, table;
+	GArray *targets; /* As in a struct jump_table. */
+};
+
+/* Of struct switch_form, by jump. It is empty where jump_tables_find() finds every table. */
+GArray *switch_forms_find(struct binary *binary, const struct function *function,
+			  GArray *instructions);
+
+/* Of struct switch_jump, by jump. */
+GArray *switch_jumps_find(struct binary *binary, const struct function *function,
+			  GArray *instructions, GArray *starts);

@@ -42,6 +42,11 @@ static void note_tables(struct binary *binary, const struct function *function,
 		if (start.address && jump_table_may_start_at(binary, function, start.address))
 			g_array_append_val(binary->references.tables, start);
 	}
+
+	g_autoptr(GArray) forms = switch_forms_find(binary, function, instructions);
+	array_for_each(const struct switch_form, form, forms)
+		g_array_append_val(binary->references.tables,
+				   ((struct table_start){form->table, function}));
 }
 
 static void add_all(struct references *references, const struct function *function, GArray *targets,
@@ -56,7 +61,11 @@ static void scan_tables(struct binary *binary, const struct function *function,
 {
 	g_autoptr(GArray) tables =
 		jump_tables_find(binary, function, instructions, binary->references.tables);
+	g_autoptr(GArray) switches =
+		switch_jumps_find(binary, function, instructions, binary->references.tables);
 
+	array_for_each(const struct switch_jump, jump, switches)
+		add_all(&binary->references, function, jump->targets, REFERENCE_TABLE);
 	array_for_each(const struct jump_table, table, tables)
 		add_all(&binary->references, function, table->targets, REFERENCE_TABLE);
 }

@@ -38,6 +38,7 @@ struct binary {
 	GArray *functions, *aliases;
 	GArray *inner_symbols; /* Addresses at which a symbol enters another's function. */
 	GArray *split_starts, *cold_ends; /* Symbols of split functions and of their parts. */
+	GArray *mapping_symbols, *named_veneers;
 	GStringChunk *names;
 	GHashTable *functions_by_name;
 	GArray *frames;

@@ -4,15 +4,18 @@
 
 #define MOST_NAMES_SHOWN 4
 
-/* Adds the ids, since two builds of a program often have one path. */
-static char *describe_modules(const GPtrArray *modules)
+/* Adds the ids, and any machines that differ, since two builds often have one path. */
+static char *describe_modules(const struct profile *profile, const GPtrArray *modules)
 {
 	GString *text = g_string_new(NULL);
 
 	for (unsigned i = 0; i < MIN(modules->len, MOST_NAMES_SHOWN); i++) {
 		const struct module *module = modules->pdata[i];
 
-		g_string_append_printf(text, "%s%s (%s)", i ? ", " : "", module->path, module->id);
+		g_string_append_printf(text, "%s%s (%s", i ? ", " : "", module->path, module->id);
+		if (module->machine && profile_has_several_machines(profile))
+			g_string_append_printf(text, ", %s", module->machine->name);
+		g_string_append_c(text, ')');
 	}
 	if (modules->len > MOST_NAMES_SHOWN)
 		g_string_append_printf(text, " and %u more", modules->len - MOST_NAMES_SHOWN);
@@ -35,7 +38,8 @@ static const struct module *choose_by_glob(const struct profile *profile, const 
 	if (profile->modules->len == 0)
 		return fail_null(error, "the profile is empty; capture while the program is busy");
 
-	g_autofree char *names = describe_modules(matches->len ? matches : profile->modules);
+	g_autofree char *names =
+		describe_modules(profile, matches->len ? matches : profile->modules);
 	if (!glob)
 		return fail_null(error,
 				 "the profile has %u main executables; give --module one of: %s",
@@ -88,6 +92,9 @@ static struct binary *open_build(const struct module *module, const char *path, 
 {
 	owned(binary) binary = binary_open(path, error);
 
+	if (binary && module->machine && binary_machine(binary) != module->machine)
+		return fail_null(error, "%s is built for %s, but the profile is of an %s build",
+				 path, binary_machine(binary)->name, module->machine->name);
 	if (!binary || binary_is_build(binary, module->id, module->loaded_hash) ||
 	    (is_given && is_debug_file_of(module, binary)))
 		return g_steal_pointer(&binary);

@@ -1,6 +1,7 @@
 /* How an indirect jump finds its destination. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What the instructions that lead up to an indirect jump say about its destination. */
@@ -11,4 +12,12 @@ struct jump_shape {
 		JUMP_BY_RELATIVE_TABLE, /* Only a switch does that. */
 	} kind;
 	uint64_t table; /* 0 if it is not certain which. */
+};
+
+/* A jump to `base` plus an entry of a table, shifted left. Entries of 8 bytes are addresses. */
+struct switch_form {
+	uint64_t jump, table, base;
+	uint64_t most_entries; /* By the check of the index; UINT64_MAX if none was found. */
+	uint8_t entry_size, shift;
+	bool is_signed;
 };

@@ -1,7 +1,5 @@
 #include "machine/machine.h"
 
-#include <glib.h>
-
 const struct machine *machine_of_elf(uint32_t elf_machine)
 {
 	static const struct machine *const machines[] = {&machine_x86, &machine_arm64};

@@ -50,6 +50,7 @@ static uint32_t merge_module(struct profile *sum, const struct module *part)
 
 	if (strcmp(part->path, module->path) < 0)
 		module->path = g_string_chunk_insert(sum->strings, part->path);
+	module->machine = part->machine;
 	profile_set_loaded_hash(sum, module, part->loaded_hash);
 	profile_add_file_hash(sum, module, part->file_hash);
 	module->is_main |= part->is_main;
@@ -122,11 +123,28 @@ static bool has_room(const struct profile *sum, const struct profile *part)
 	return modules <= MAX_MODULES;
 }
 
+/* Only a build id that was set by hand can be the same on two machines. */
+static bool check_machines(const struct profile *sum, const struct profile *part, GError **error)
+{
+	pointers_for_each(const struct module, module, part->modules) {
+		const struct module *same = g_hash_table_lookup(sum->modules_by_id, module->id);
+
+		if (same && same->machine != module->machine)
+			return fail(error,
+				    "the %s and %s builds of %s have the same build id; merge each "
+				    "machine's profiles apart, and link with -Wl,--build-id=sha1",
+				    same->machine->name, module->machine->name, module->path);
+	}
+	return true;
+}
+
 bool profile_merge(struct profile *sum, const struct profile *part, GError **error)
 {
 	if (!has_room(sum, part))
 		return fail(error, "a profile holds at most %d modules; merge fewer builds at once",
 			    MAX_MODULES);
+	if (!check_machines(sum, part, error))
+		return false;
 
 	g_autofree uint32_t *numbers = g_new0(uint32_t, part->modules->len + 1);
 	bool keeps_numbers = true;

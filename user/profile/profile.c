@@ -96,6 +96,7 @@ struct module *profile_add_module(struct profile *profile, const char *id, const
 	*module = (struct module){
 		.number = profile->modules->len + 1,
 		.id = g_string_chunk_insert(profile->strings, id),
+		.machine = g_str_has_prefix(id, WASM_ID_PREFIX) ? NULL : host_machine,
 		.path = g_string_chunk_insert(profile->strings, path),
 		.symbols = array_new(struct symbol),
 	};
@@ -205,6 +206,18 @@ double profile_kernel_share(const struct profile *profile)
 	uint64_t all_ns = profile->totals[TOTAL_KERNEL_SAMPLED_CPU_NS];
 
 	return all_ns ? (double)MIN(profile->totals[TOTAL_KERNEL_NS], all_ns) / all_ns : 0;
+}
+
+bool profile_has_several_machines(const struct profile *profile)
+{
+	const struct machine *seen = NULL;
+
+	pointers_for_each(const struct module, module, profile->modules) {
+		if (seen && module->machine && module->machine != seen)
+			return true;
+		seen = seen ?: module->machine;
+	}
+	return false;
 }
 
 bool module_is_file(const struct module *module)

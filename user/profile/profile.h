@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "machine/machine.h"
 #include "profile/contexts.h"
 #include "profile/counts.h"
 #include "profile/table.h"
@@ -54,6 +55,7 @@ struct module {
 	const char *id; /* See binary_id(); generated code has "jit-" and a random number. */
 	const char *loaded_hash; /* See binary_loaded_hash(); or NULL. */
 	const char *file_hash;	 /* The SHA-256 of the profiled file, MIXED_FILE_HASH or NULL. */
+	const struct machine *machine; /* NULL for a WebAssembly module, which runs on any. */
 	const char *path;
 	const char *copy_path; /* A copy in this machine's store, or NULL. It is not written. */
 	bool is_main;	       /* It was a process's executable. */
@@ -100,7 +102,7 @@ DEFINE_OWNED(profile, profile_free)
 
 void profile_add_command(struct profile *profile, const char *command);
 
-/* Finds the module with this id, or adds it. NULL if there are MAX_MODULES already. */
+/* Finds the module with this id, or adds one of this machine. NULL if MAX_MODULES are there. */
 struct module *profile_add_module(struct profile *profile, const char *id, const char *path);
 
 /* Copies the hash, unless it is NULL or empty, or the module has one. */
@@ -133,6 +135,9 @@ bool profile_has_kernel_time(const struct profile *profile);
 
 /* Of the CPU time of the captures that measured it; 0 if none did. */
 double profile_kernel_share(const struct profile *profile);
+
+/* Whether it holds the code of more than one machine, as the sum of a mixed fleet does. */
+bool profile_has_several_machines(const struct profile *profile);
 
 /* False of generated code. */
 bool module_is_file(const struct module *module);

@@ -141,6 +141,10 @@ static bool decode_module(struct profile *profile, const Pb__Module *message, GE
 	struct module *module = profile_add_module(profile, message->id, path);
 	if (!module || module->number != number)
 		return damaged(error, "a repeated module, or too many");
+	/* Profiles were all of x86-64 before they recorded a machine. */
+	if (module->machine &&
+	    !(module->machine = message->machine ? machine_of_elf(message->machine) : &machine_x86))
+		return too_new(error, "code for a machine");
 	profile_set_loaded_hash(profile, module, message->loaded_hash);
 	profile_add_file_hash(profile, module, message->file_hash);
 	module->is_main = message->is_main;

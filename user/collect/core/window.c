@@ -1,6 +1,7 @@
 #include "collect/core/window.h"
 
 #include "base/units.h"
+#include "binary/code_marks.h"
 #include "profile/merge.h"
 #include "target/launcher.h"
 #include "target/perf_map.h"
@@ -116,9 +117,13 @@ void window_add_process(struct window *window, const char *name, GArray *mapping
 
 location_t window_locate(struct window *window, const struct mapping *mapping, uint64_t address)
 {
-	return mapping ? location_make(window_module(window, mapping->image),
-				       address - mapping->bias)
-		       : LOCATION_UNKNOWN;
+	if (!mapping)
+		return LOCATION_UNKNOWN;
+
+	struct binary *binary = mapping->image->binary;
+	address -= mapping->bias;
+	return location_make(window_module(window, mapping->image),
+			     binary ? binary_skip_veneers(binary, address) : address);
 }
 
 struct binary *window_binary(uint32_t module, void *window)

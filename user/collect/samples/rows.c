@@ -88,6 +88,9 @@ static void add_record(const struct member *member, const struct count_slot *slo
 	uint64_t run_length = key->detail >> DETAIL_NUMBER_SHIFT;
 	enum branch_kind kind = key->detail & DETAIL_KIND_MASK;
 
+	/* The branch into a veneer already counts as one to the veneer's target. */
+	if (from && location_address(from) != key->from - source->bias)
+		return;
 	if (kind == BRANCH_UNKNOWN && (kind = decode_kind(source, key->from)) == BRANCH_NONE) {
 		profile->losses[LOSS_INVALID_RECORD] += slot->count;
 		return;

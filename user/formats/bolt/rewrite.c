@@ -49,6 +49,12 @@ struct binary *bolt_open_original(struct binary *rewritten, const char *path, GE
 bool bolt_check_job(const struct rewrite_job *job, GError **error)
 {
 	if (job->input != job->original) {
+		if (binary_machine(job->input) != binary_machine(job->original))
+			return fail(error,
+				    "%s is built for %s, but the profile is of an %s build; give "
+				    "--for a build for that machine",
+				    binary_path(job->input), binary_machine(job->input)->name,
+				    binary_machine(job->original)->name);
 		if (!bolt_require_symbols(job->original, binary_debug_elf(job->original), error))
 			return false;
 		if (bolt_has_rewritten(job->input))

@@ -2,7 +2,6 @@
 #include "machine/arm64/operations.h"
 #include "machine/arm64/word.h"
 
-#define NOP 0xd503201f
 #define CONDITION_ALWAYS 14
 
 /* br, blr and ret, with or without authentication of the pointer. */
@@ -121,7 +120,7 @@ bool arm64_decode(const struct machine_code *code, uint64_t address,
 		.length = A64_LENGTH,
 		.transfer = transfer,
 		.probe_cost = arm64_probe_cost(word),
-		.is_nop = word == NOP,
+		.is_nop = word == A64_NOP,
 		.is_system_call = a64_is(word, 0xffe0001f, 0xd4000001),
 	};
 	return true;

@@ -7,10 +7,13 @@
 
 bool arm64_decode(const struct machine_code *code, uint64_t address,
 		  struct instruction *instruction);
-char *arm64_text(const struct machine_code *code, uint64_t address);
+char *arm64_text(const struct machine_code *code, const struct instruction *instruction);
 struct shape arm64_shape(const struct machine_code *code, uint64_t address);
 struct jump_shape arm64_jump_shape(const struct machine_code *code, const struct instruction *first,
 				   const struct instruction *jump);
+void arm64_find_switches(const struct machine_code *code, GArray *instructions, GArray *forms);
+uint64_t arm64_plt_entry(const struct machine_code *code, uint64_t section, uint64_t jump);
+bool arm64_find_veneer(const struct machine_code *code, uint64_t address, struct veneer *veneer);
 
 enum probe_cost arm64_probe_cost(uint32_t word);
 

@@ -6,6 +6,7 @@
 #include "machine/instruction.h"
 
 #define A64_LENGTH 4
+#define A64_NOP 0xd503201f
 
 /* How many instructions may lie between the `adrp` of an address and the one that completes it. */
 #define A64_LOOK_BACK 8
@@ -25,6 +26,15 @@ static inline bool a64_word_at(const struct machine_code *code, uint64_t address
 		return false;
 	memcpy(word, bytes, A64_LENGTH);
 	return true;
+}
+
+/* For an instruction that was decoded from this code. */
+static inline uint32_t a64_word_of(const struct machine_code *code,
+				   const struct instruction *instruction)
+{
+	uint32_t word;
+
+	return a64_word_at(code, instruction->address, &word) ? word : 0;
 }
 
 /* Bits `high` down to `low`, as the architecture's manual writes a field. */
@@ -89,6 +99,12 @@ static inline uint64_t a64_adr_value(uint32_t word, uint64_t address)
 
 	return a64_is_adrp(word) ? (address & ~UINT64_C(0xfff)) + distance * 4096
 				 : address + distance;
+}
+
+/* `mov Rd, Rm`, of either width. */
+static inline bool a64_is_move(uint32_t word)
+{
+	return a64_is(word, 0x7fe0ffe0, 0x2a0003e0);
 }
 
 /* `add Xd, Xn, #imm12`, without a shift. */

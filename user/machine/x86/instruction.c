@@ -143,8 +143,9 @@ bool x86_decode(const struct machine_code *code, uint64_t address, struct instru
 	return true;
 }
 
-char *x86_text(const struct machine_code *code, uint64_t address)
+char *x86_text(const struct machine_code *code, const struct instruction *instruction)
 {
+	uint64_t address = instruction->address;
 	struct decoded decoded;
 	ZydisFormatter formatter;
 	char text[256];
@@ -157,6 +158,6 @@ char *x86_text(const struct machine_code *code, uint64_t address)
 	    !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
 		    &formatter, &decoded.instruction, decoded.operands,
 		    decoded.instruction.operand_count_visible, text, sizeof(text), address, NULL)))
-		return NULL;
+		return g_strdup("(bad)");
 	return g_strdup(text);
 }

@@ -6,7 +6,7 @@
 #include "machine/machine.h"
 
 bool x86_decode(const struct machine_code *code, uint64_t address, struct instruction *instruction);
-char *x86_text(const struct machine_code *code, uint64_t address);
+char *x86_text(const struct machine_code *code, const struct instruction *instruction);
 struct shape x86_shape(const struct machine_code *code, uint64_t address);
 struct jump_shape x86_jump_shape(const struct machine_code *code, const struct instruction *first,
 				 const struct instruction *jump);

@@ -51,11 +51,13 @@ static void print(const struct report *report, const struct terminal *terminal)
 		{"Functions seen", COLUMN_NUMBER},
 		{"Probed", COLUMN_EXTRA},
 		{"Build", COLUMN_EXTRA},
+		{"Machine", COLUMN_TEXT},
 		{"File", COLUMN_NAME},
 		{0},
 	};
 	g_autoptr(GArray) rows = collect_rows(report);
 	owned(grid) grid = grid_new(columns);
+	bool shows_machines = profile_has_several_machines(report->profile);
 	size_t count = 0;
 
 	array_for_each(const struct module_row, row, rows) {
@@ -67,6 +69,8 @@ static void print(const struct report *report, const struct terminal *terminal)
 		grid_add(grid, STYLE_PLAIN, format_count(row->ran).text);
 		grid_add(grid, STYLE_PLAIN, row->probed ? format_count(row->probed).text : "");
 		grid_addf(grid, STYLE_DIM, "%.12s", row->module->id);
+		grid_add(grid, STYLE_PLAIN,
+			 shows_machines && row->module->machine ? row->module->machine->name : "");
 		grid_add(grid, STYLE_PLAIN, row->module->path);
 	}
 	if (count > 0)
@@ -90,6 +94,9 @@ static void add_json(const struct report *report, json_t *root)
 			"sampled_ns", count_json(module->sampled_ns), "time_share",
 			time_share_json(report, row->ns));
 
+		json_object_set_new(item, "machine",
+				    module->machine ? json_string(module->machine->name)
+						    : json_null());
 		json_array_append_new(modules,
 				      with_cpu_shares(item, report, row->ns, row->kernel_ns));
 	}
