@@ -22,7 +22,7 @@ from bench.table import Figure, quantity, show, show_rows
 from bench.workloads import WORKLOADS, Workload
 
 TIMED_SECONDS = sized(16, 3)
-READINGS = sized(4, 2)
+READINGS = sized(6, 2)
 # Plain samples give BOLT no edges, so it may do better to leave the blocks alone.
 PERF_FLAGS = {"perf, usual flags": USUAL_FLAGS,
               "perf, functions only": ("-reorder-functions=cdsort",)}
@@ -56,6 +56,12 @@ def slowdowns(workload: Workload, folder: Path) -> dict[str, float]:
     return {name: value / seconds["none"] for name, value in seconds.items()}
 
 
+def gain_readings(workload: Workload, binaries: dict[str, Path],
+                  ours: Path) -> list[dict[str, float]]:
+    rounds = rounds_for(TIMED_SECONDS / READINGS, workload, ours)
+    return [gains(workload, binaries, rounds) for _ in range(READINGS)]
+
+
 def compare(workload: Workload, folder: Path) -> list[Figure]:
     profile, fdata = by_bpfprof(workload).profile, folder / "fdata"
     exporting = run(BPFPROF, "export", profile, "--format", "bolt", "-o", fdata)
@@ -66,25 +72,30 @@ def compare(workload: Workload, folder: Path) -> list[Figure]:
                 "instrumentation": rewritten_by_instrumentation(workload),
                 **{name: peers.result() / name for name in PERF_FLAGS}}
 
-    gain = gains(workload, binaries, rounds_for(TIMED_SECONDS, workload, folder / "bpfprof"))
+    readings = gain_readings(workload, binaries, folder / "bpfprof")
+    gain = {name: mean([reading[name] for reading in readings]) for name in binaries}
     slowdown = slowdowns(workload, folder)
+    own_seconds = {"bpfprof": by_bpfprof(workload).cpu_seconds,
+                   "perf": by_perf(workload).cpu_seconds, "instrumentation": 0}
 
     def row(name: str, profiler: str, file: Path, converting: float) -> list[str]:
-        return [name, f"{slowdown[profiler]:.3f}x", quantity(file.stat().st_size / 1e6, "MB"),
-                quantity(converting, "s"), f"{gain[name]:+.1%}"]
+        return [name, f"{slowdown[profiler]:.3f}x", f"{own_seconds[profiler] / SECONDS:.2%}",
+                quantity(file.stat().st_size / 1e6, "MB"), quantity(converting, "s"),
+                f"{gain[name].value:+.1%} ± {100 * gain[name].error:.1f}"]
 
     ideal = instrumented(workload)
     show_rows(f"{workload.name}: {SECONDS} s of one input, then BOLT, timed on another",
-              ["Profile", "Slowdown", "Size", "To a BOLT-ready file", "Faster by"],
+              ["Profile", "Slowdown", "The profiler's share of a core", "Size",
+               "To a BOLT-ready file", "Faster by"],
               [row("bpfprof", "bpfprof", profile, exporting.wall_seconds),
                *(row(name, "perf", by_perf(workload).profile,
                      float((peers.result() / "seconds").read_text())) for name in PERF_FLAGS),
                row("instrumentation", "instrumentation", ideal.training_fdata,
                    ideal.seconds_to_make)])
-    return [Figure(f"{workload.name}: faster by", gain["bpfprof"], "%",
-                   at_least=0.12 if workload.name == "llvm" else None),
-            Figure(f"{workload.name}: beside instrumentation", gain["bpfprof"], "%",
-                   gain["instrumentation"], at_least=0.95),
+    return [Figure(f"{workload.name}: faster by", gain["bpfprof"].value, "%",
+                   at_least=0.12 if workload.name == "llvm" else None, error=gain["bpfprof"].error),
+            Figure(f"{workload.name}: beside instrumentation", gain["bpfprof"].value, "%",
+                   gain["instrumentation"].value, at_least=0.95),
             Figure(f"{workload.name}: overhead, by bpfprof's account",
                    report(profile, "-n", 1)["overhead"], "%", at_most=0.01)]
 
@@ -97,8 +108,7 @@ def compare_builds(peer: Path, workload: Workload, folder: Path) -> list[Figure]
                                     folder / "bpfprof")
     binaries = {"this build": ours, "the peer": theirs.result(),
                 "instrumentation": rewritten_by_instrumentation(workload)}
-    rounds = rounds_for(TIMED_SECONDS / READINGS, workload, ours)
-    readings = [gains(workload, binaries, rounds) for _ in range(READINGS)]
+    readings = gain_readings(workload, binaries, ours)
     gain = {name: mean([reading[name] for reading in readings]) for name in binaries}
     lead = mean([reading["this build"] - reading["the peer"] for reading in readings])
     return [*(Figure(f"{workload.name}: faster by, with {name}", found.value, "%",

@@ -17,6 +17,7 @@ from bench.measure import BPFPROF, Command, run, running, sized
 from bench.workloads import WORKLOADS, Workload, versions
 
 SECONDS = sized(180, 15)
+PERF_HERTZ = 4000  # This is its default.
 
 Profiler = Callable[[int, Path], Command]
 
@@ -26,8 +27,8 @@ def bpfprof_command(pid: int, output: Path) -> Command:
 
 
 def perf_command(pid: int, output: Path) -> Command:
-    return ["perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:u", "-p", pid,
-            "-o", output]
+    return ["perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:u", "-F", PERF_HERTZ,
+            "-p", pid, "-o", output]
 
 
 def report(profile: Path, *options: Union[str, int]) -> Any:
