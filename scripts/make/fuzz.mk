@@ -34,6 +34,15 @@ $(SEEDS)/pseudo_probes: tests/programs/containers.cpp
 	@mkdir -p $@
 	clang++-22 -O2 -gline-tables-only -fpseudo-probe-for-profiling -fuse-ld=lld -Wl,-S $< -o $@/containers
 
+# Version 2; version 5 with hashes; and functions that lie in several places.
+$(SEEDS)/block_map: tests/programs/layout/main.c
+	@mkdir -p $@ $@.parts
+	set -e; dump() { name=$$1; shift; "$$@" -O2 -fbasic-block-address-map -c $< -o $@.parts/$$name; \
+		llvm-objcopy-22 --dump-section .llvm_bb_addr_map=$@/$$name $@.parts/$$name; }; \
+	dump plain clang-19; dump hashes clang-22 -mllvm -emit-bb-hash; \
+	printf 'v1\nf main\nc 0\n' >$@.parts/list; \
+	dump ranges clang-22 -fbasic-block-sections=list=$@.parts/list
+
 $(SEEDS)/go_table: tests/programs/grow.go
 	@mkdir -p $@
 	go build -ldflags='-s -w' -o $@/grow $<
