@@ -225,6 +225,8 @@ const struct command export_command = {
 	.examples =
 		"Examples:\n"
 		"  bpfprof export app.bpfprof --format bolt -o app.fdata\n"
-		"  bpfprof export app.bpfprof --format bolt --module 'libfoo*' -o foo.fdata.zst\n",
+		"  bpfprof export app.bpfprof --format bolt --module 'libfoo*' -o foo.fdata.zst\n"
+		"  bpfprof export app.bpfprof --format link-order --linker gold -o app.order\n"
+		"  bpfprof export app.bpfprof --format propeller -o layout/\n",
 	.run = run,
 };
