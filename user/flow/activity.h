@@ -25,13 +25,15 @@ struct flow {
 	const struct module *module;
 	struct binary *binary;
 	const struct estimator *estimator;
-	struct estimator *own_estimator; /* The same, or NULL if that is borrowed. */
+	/* The estimator again if the flow must free it, or else NULL. */
+	struct estimator *own_estimator;
 	uint64_t record_count;	     /* The executions that an average branch record stands for. */
 	struct activity *activities; /* Indexed like binary_functions(). */
 	struct sufficiency sufficiency;
 	struct table returns;
 	GPtrArray *functions;
-	GHashTable *decoded; /* Functions whose dropped records are counted already. */
+	/* The functions already decoded, so that their dropped records are counted only once. */
+	GHashTable *decoded;
 	uint64_t dropped_records;
 };
 

@@ -4,10 +4,13 @@
 #include "flow/activity.h"
 #include "flow/module.h"
 
-/* Hardware gives some wrong records, and code may patch itself. Other code gives far more. */
+/*
+ * Hardware gives some wrong records, and code may patch itself, so a few records never fit the
+ * code. More than this share means that the profile is of another binary.
+ */
 #define MOST_MISFIT_SHARE 0.2
 
-/* Hardware that does not tell the kinds of branch apart leaves that to the code. */
+/* Some hardware does not record the kind of a branch, so it is read from the instruction. */
 static enum branch_kind kind_of(const struct flow *flow, const struct sampled_branch *branch,
 				bool to_first_byte)
 {
@@ -76,7 +79,9 @@ static void note_rows(const struct flow *flow, const struct function *function)
 static enum flow_source choose_source(const struct flow *flow, const struct activity *activity)
 {
 	const struct counted_function *counted = activity->counted;
-	/* A cold part has no row of its own to say in how many captures it was counted. */
+	/*
+	 * A cold part has no row of its own that says in how many captures it was counted exactly.
+	 */
 	uint64_t exact_captures = counted ? counted->exact_edge_captures : 1;
 
 	if (activity->has_counted_runs &&

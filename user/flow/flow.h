@@ -14,12 +14,14 @@ struct flow_edge {
 	uint64_t count, mispredicted;
 };
 
-/* A call, a tail call, or a jump to or from a cold part. Those that are direct are edges too. */
+/*
+ * A call, a tail call, or a jump to or from a cold part. A direct jump is also an edge of the
+ * graph.
+ */
 struct flow_call {
 	uint64_t site; /* The address of an instruction of this function. */
 	location_t target;
-	const struct function
-		*callee; /* It covers `target`; NULL outside the binary's functions. */
+	const struct function *callee; /* The function that holds `target`, or NULL. */
 	uint64_t count, mispredicted;
 };
 
@@ -33,7 +35,10 @@ struct function_flow {
 	uint64_t entries, external_entries;
 	bool has_exact_entries;
 
-	/* Indexed like the arrays of the graph. A block counts as its first instruction does. */
+	/*
+	 * These are indexed like the graph's arrays. A block's count is that of its first
+	 * instruction.
+	 */
 	uint64_t *instruction_counts;
 	uint64_t *block_counts;
 	struct flow_edge *edges;
@@ -41,14 +46,20 @@ struct function_flow {
 	struct sampled *sampled_instructions, *sampled_edges;
 
 	GArray *calls; /* Of struct flow_call, by site and then target. None has a count of zero. */
-	/* The same for sampled jumps inside the function that an unproven graph has no edge for. */
+	/*
+	 * Sampled jumps within the function that the graph lacks, as when a jump table was not
+	 * found.
+	 */
 	GArray *stray_jumps;
 };
 
 /* The flow takes over the binary, and borrows the rest. */
 struct flow *flow_new(const struct estimator *estimator, const struct module *module,
 		      struct binary *binary);
-/* For a sorted profile, and what flow/module.h finds in it. Both strings may be NULL. */
+/*
+ * Chooses a module of a sorted profile and opens its binary, as flow/module.h does. Both strings
+ * may be NULL.
+ */
 struct flow *flow_open(const struct profile *profile, const char *module_glob,
 		       const char *binary_path, GError **error);
 void flow_free(struct flow *flow);

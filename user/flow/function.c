@@ -16,9 +16,10 @@ struct builder {
 };
 
 struct place {
-	/* Of counted runs that start here and that end here. They are too wide to overflow. */
+	/* The counts of the runs that start and that end here, wide enough never to overflow. */
 	unsigned __int128 starting, ending;
-	uint32_t barriers; /* How many instructions before this one never go on to the next. */
+	/* How many earlier instructions never fall through, such as jumps and returns. */
+	uint32_t barriers;
 };
 
 struct call_row {
@@ -27,7 +28,7 @@ struct call_row {
 	struct tally tally;
 	const struct counted_function *probed; /* The function whose probe counted it, or NULL. */
 	uint64_t mispredicted_weight;
-	uint64_t departures; /* By an exact edge. */
+	uint64_t departures; /* How often an exact edge left the function from here. */
 };
 
 static uint32_t index_at(const struct builder *builder, location_t location)
@@ -69,7 +70,10 @@ static struct flow_edge *find_edge(const struct builder *builder, location_t fro
 	return NULL;
 }
 
-/* A branch record's run ends at the first branch that is taken. */
+/*
+ * A run cannot pass an instruction that always branches. Counting those lets each run be checked in
+ * constant time.
+ */
 static void place_barriers(struct builder *builder)
 {
 	for (uint32_t i = 0; i < builder->cfg->instructions->len; i++) {
@@ -261,7 +265,7 @@ static void add_samples(struct builder *builder)
 		edge->count = executions(builder, &counts->sampled_edges[i]);
 		edge->mispredicted = MIN(edge->mispredicted, edge->count);
 	}
-	/* One record gives both a run and a branch. */
+	/* A record gives both a run and a branch, so adding the two would count it twice. */
 	builder->dropped_records = MAX(misfit_runs, misfit_branches);
 }
 

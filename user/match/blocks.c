@@ -1,14 +1,15 @@
 /*
- * Blocks that are unlike all others of their function are paired first. From each pair, the match
- * spreads to the neighbours, among whom far less tells a block apart. Then come blocks that are
- * merely similar, and last those that only have the same place.
+ * Pairs the blocks of a function's two builds. Blocks that are unique in their function are paired
+ * first. Each pair then helps to pair its neighbours, since among so few candidates a looser
+ * likeness is enough. After that come blocks that are merely similar, and last those that only have
+ * the same place in the graph.
  */
 #include "match/blocks.h"
 
-/* A shorter block without a call may be unique by chance. */
+/* A shorter block without a call may be unique only by chance, so it starts no match. */
 #define FEWEST_TELLING_INSTRUCTIONS 3
 #define LEAST_SIMILARITY 0.6
-/* Comparing each block with each takes too long for more. */
+/* With more unpaired blocks than this, comparing each with each takes too long. */
 #define MOST_COMPARED 500
 
 /* From strict to loose. */
@@ -31,8 +32,8 @@ struct node {
 	uint8_t condition;
 	bool is_telling;
 	GArray *neighbours[DIRECTIONS]; /* Of uint64_t, each block once. */
-	GArray *shapes; /* Of uint64_t, sorted: its instructions with their constants. Made on
-			   demand. */
+	/* The sorted hashes of its instructions with their constants, made on demand. */
+	GArray *shapes;
 };
 
 struct matcher {
@@ -41,11 +42,12 @@ struct matcher {
 	struct node *nodes[AGES];
 	struct block_match *match;
 	GArray *paired; /* Of uint32_t: old blocks, in the order in which they found partners. */
-	unsigned spread_from, placed_from; /* How many of those have been used in each way. */
+	/* How many of those have been used to pair neighbours, by likeness and by place. */
+	unsigned spread_from, placed_from;
 	GArray *candidates[AGES];
 };
 
-/* A number that the function has in both builds, or 0. */
+/* A number that identifies the callee in both builds, or 0 if it has no partner. */
 static uint64_t callee_key(const struct function_match *functions, enum age age,
 			   const struct function *caller, const struct instruction *instruction)
 {
@@ -74,7 +76,7 @@ static void describe_block(const struct function_match *functions, enum age age,
 
 		if (shape.exact)
 			keys[SAME_CODE] = hash_mix(keys[SAME_CODE], shape.exact);
-		/* Sums, since the compiler is free to reorder. */
+		/* The hashes are added up, so that reordered instructions give the same key. */
 		keys[SAME_CONSTANTS] += shape.constants;
 		keys[SAME_OPERATIONS] += shape.operation;
 		if (callee)
@@ -202,7 +204,10 @@ static void pair_candidates(struct matcher *matcher, enum ties ties)
 	g_array_set_size(matcher->candidates[NEW], 0);
 }
 
-/* With LIKENESSES, any block is like any other, so only the last two singles are paired. */
+/*
+ * Pairs the neighbours of a paired block. With a likeness of LIKENESSES all blocks look alike, so
+ * they are paired only if one is left on each side.
+ */
 static void pair_neighbours(struct matcher *matcher, uint32_t old, enum direction direction,
 			    enum likeness likeness)
 {
@@ -256,7 +261,10 @@ static GArray *list_long_singles(struct matcher *matcher, enum age age)
 	return blocks;
 }
 
-/* The one of `others` that has the most in common with the block; NO_BLOCK if that is in doubt. */
+/*
+ * Returns the one of `others` that has the most in common with the block, or NO_BLOCK if none
+ * clearly does.
+ */
 static uint32_t most_similar(struct matcher *matcher, enum age age, uint32_t block, GArray *others)
 {
 	GArray *own = shapes_of(matcher, age, block);
@@ -338,7 +346,10 @@ static void pair_changed(struct matcher *matcher)
 	pair_anywhere(matcher, SAME_CODE, TIES_PAIR_IN_ORDER);
 	pair_similar(matcher);
 	pair_by_place(matcher);
-	/* Only now, since a new check may have been put in front of the old first block. */
+	/*
+	 * The first blocks are paired late, since a new check may have been put in front of the old
+	 * one.
+	 */
 	if (is_single(matcher, OLD, 0) && is_single(matcher, NEW, 0))
 		pair(0, 0, matcher);
 	pair_anywhere(matcher, SAME_CONSTANTS, TIES_PAIR_IN_ORDER);

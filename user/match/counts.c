@@ -2,9 +2,9 @@
 
 #include "base/circulation.h"
 
-/* What it costs to be off by one execution. */
+/* The costs in the minimum-cost flow, for each execution that differs from the old profile. */
 enum weight {
-	WEIGHT_NEW = 1, /* Of code without a partner, which is used as little as will do. */
+	WEIGHT_NEW = 1, /* For new code, so that as little flow as possible takes it. */
 	WEIGHT_PLACED = 4,
 	WEIGHT_ALIKE = 12,
 	WEIGHT_ARRIVAL = 100,
@@ -13,7 +13,10 @@ enum weight {
 
 #define LEAST_KEPT_IF_ALIKE 0.5
 
-/* Of a block's count, new code after it gets this part though no flow needs to go there. */
+/*
+ * New code after a block gets that block's count divided by this, even if no flow needs to go
+ * there.
+ */
 #define NEW_CODE_DIVISOR 16
 
 struct graph_counts *graph_counts_new(struct binary *binary, const struct function *function)
@@ -128,7 +131,7 @@ static bool returns(const struct cfg *cfg, const struct block *block)
 	return transfer == TRANSFER_RETURN || transfer == TRANSFER_INDIRECT_JUMP;
 }
 
-/* Arcs are numbered: first the blocks, then the edges. */
+/* Builds the flow network. Its arcs are first the blocks, and then the edges. */
 static struct circulation *pose(const struct graph_counts *counts, const struct block_match *match,
 				const uint32_t *old_edges)
 {
@@ -167,7 +170,10 @@ static bool is_dead_end(const struct cfg *cfg, const struct block *block)
 	return !block->edge_count && !returns(cfg, block);
 }
 
-/* The cheapest way through new code is a guess, and BOLT would move the other ways far off. */
+/*
+ * Gives all new code next to hot code a small count. The solver's path through it is only a guess,
+ * and BOLT would move the other paths far away.
+ */
 static void warm_new_code(struct graph_counts *counts, const struct block_match *match)
 {
 	const struct cfg *cfg = counts->cfg;
@@ -202,7 +208,7 @@ void counts_complete(const struct graph_counts *old, const struct block_match *m
 	owned(circulation) circulation = pose(new, match, old_edges);
 
 	circulation_solve(circulation);
-	/* What ran stays hot, even where the rest of the counts outvote it. */
+	/* A block that ran keeps a count, even if the solver led no flow through it. */
 	for (uint32_t i = 0; i < cfg->blocks->len; i++)
 		new->blocks[i] = circulation_flow(circulation, i) ?: new->blocks[i];
 	for (uint32_t i = 0; i < cfg->edges->len; i++)

@@ -1,15 +1,16 @@
-/* Each pass pairs what the stricter ones before it left single. */
+/* Pairs the functions of two builds in several passes, from the strictest to the loosest. */
 #include "match/functions.h"
 
 #include "base/text.h"
 #include "binary/instruction.h"
 
-/* A shorter body is no evidence by itself. */
+/* Shorter functions often have the same code by chance, so that alone does not pair them. */
 #define FEWEST_TELLING_INSTRUCTIONS 12
 
 enum trait {
 	SYMBOL = 1 << 0,
-	/* Demangled, without the suffix of a clone. Those and Rust's hashes change with any edit.
+	/*
+	 * The demangled name without a clone's suffix or Rust's hash, which change with any edit.
 	 */
 	SOURCE_NAME = 1 << 1,
 	BARE_NAME = 1 << 2, /* Also without the types of its parameters. */
@@ -26,7 +27,7 @@ static const struct {
 	{BARE_NAME, TIES_STAY_SINGLE},	   {BODY, TIES_PAIR_IN_ORDER},
 };
 
-/* What is slow to find out about a function; 0 until it is needed. */
+/* Hashes that are slow to compute. Each is 0 until it is needed. */
 struct traits {
 	uint64_t source_name, bare_name, body;
 	unsigned instructions;

@@ -14,7 +14,7 @@ static int compare_keyed(const void *first, const void *second)
 	return compare_numbers(a->key, b->key) ?: compare_numbers(a->index, b->index);
 }
 
-/* Moves `*next` past those that have the key, and returns how many did. */
+/* Moves `*next` past the elements that have this key, and returns how many there were. */
 static unsigned take_run(GArray *things, unsigned *next, uint64_t key)
 {
 	unsigned first = *next;

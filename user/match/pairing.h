@@ -18,7 +18,7 @@ struct keyed {
 
 enum ties {
 	TIES_STAY_SINGLE,
-	TIES_PAIR_IN_ORDER, /* If both builds have equally many of the key. */
+	TIES_PAIR_IN_ORDER, /* Only if both builds have equally many with that key. */
 };
 
 typedef void pair_visitor(uint32_t old, uint32_t new, void *data);

@@ -5,7 +5,7 @@
 
 struct annotator {
 	const struct profile *profile;
-	const char **paths;	   /* By module number; NULL for where it was. */
+	const char **paths;	   /* By module number. NULL means the path in the profile. */
 	struct module_code *codes; /* By module number. */
 	struct source_files *sources;
 };

@@ -9,16 +9,20 @@ struct annotator;
 struct module_code {
 	struct binary *binary;
 	struct debug_info *debug_info; /* May be NULL. */
-	GError *fault;		       /* Why one of the two is NULL. */
-	struct flow *flow;	       /* Use annotator_flow(). Once there, it owns the binary. */
+	GError *fault;		       /* Says why the binary or its debug info is missing. */
+	/* Made by annotator_flow(), and from then on it owns the binary. */
+	struct flow *flow;
 };
 
-/* `binary_paths` (or NULL) say where files are now. Fails if one is of no module of the profile. */
+/*
+ * `binary_paths` may be NULL, or say where the profiled files are now. Fails if one of them is no
+ * module of the profile.
+ */
 struct annotator *annotator_new(const struct profile *profile, char *const *binary_paths,
 				GError **error);
 void annotator_free(struct annotator *annotator);
 
-/* Only the file, which is quick. To be freed. */
+/* Opens the file without its debug info, which is quick. The caller frees it. */
 struct binary *annotator_open_binary(const struct annotator *annotator, const struct module *module,
 				     GError **error);
 

@@ -7,7 +7,7 @@
 #define BRIEF_FUNCTIONS 8
 #define LABEL_WIDTH 8
 
-/* Takes over the text, which may be NULL. */
+/* Frees the text. Prints nothing if it is NULL. */
 static void print_fact(const struct terminal *terminal, const char *label, char *text)
 {
 	if (text)

@@ -52,7 +52,10 @@ static void add_counted_runs(struct call_graph *graph)
 		call_graph_node_at(graph, run->start)->has_counted_runs |= run->count > 0;
 }
 
-/* A function's exact edges do not name the callees that are outside its module and had no probe. */
+/*
+ * Estimates the calls from one function to another. Exact edges are not enough for an exact figure
+ * if the callee is in another module and had no probe, since nothing then names it.
+ */
 static struct figure figure_of_calls(const struct call_graph *graph, const struct call *call,
 				     const struct tally *tally)
 {
@@ -194,7 +197,10 @@ bool node_entry_rate(const struct call_graph *graph, const struct node *node, do
 
 	if (node->entries.quality <= QUALITY_SHARE)
 		return false;
-	/* Wall time is not kept by module, so CPU time says how much of it had this one mapped. */
+	/*
+	 * Wall time is not kept for each module. So a module that only some captures had gets the
+	 * share of it that it has of the CPU time.
+	 */
 	if (node->module->captures < totals[TOTAL_CAPTURES])
 		seconds *= ratio(node->module->cpu_ns, totals[TOTAL_CPU_NS]);
 	*rate = ratio(figure_number(&node->entries), seconds);

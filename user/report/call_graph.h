@@ -7,7 +7,7 @@
 struct link {
 	struct node *caller, *callee;
 	struct figure calls;
-	const struct call *sites; /* By address. */
+	const struct call *sites; /* Sorted by address. */
 	uint32_t site_count;
 };
 
@@ -15,11 +15,13 @@ struct call_graph {
 	const struct profile *profile;
 	struct estimator *estimator;
 	struct nodes nodes;
-	GArray *calls, *links;		      /* By caller and then callee. */
-	uint64_t ns, kernel_ns;		      /* Of all samples in user code, and in the kernel. */
-	uint64_t samples;		      /* In user code. */
-	double sampled_calls;		      /* How many calls all samples stand for. */
-	struct link **by_callee, **by_caller; /* What nodes' callers and callees point into. */
+	GArray *calls, *links; /* Sorted by caller and then callee. */
+	/* The sampled time in user code, and in the kernel. */
+	uint64_t ns, kernel_ns;
+	uint64_t samples;     /* The samples in user code. */
+	double sampled_calls; /* How many calls all samples stand for. */
+	/* The nodes' lists of callers and callees are slices of these. */
+	struct link **by_callee, **by_caller;
 };
 
 /* The profile must be sorted, and outlive the graph. */
@@ -27,7 +29,7 @@ struct call_graph *call_graph_new(const struct profile *profile);
 void call_graph_free(struct call_graph *graph);
 DEFINE_OWNED(call_graph, call_graph_free)
 
-/* Never NULL. */
+/* Never returns NULL: code without a symbol has a node too. */
 static inline struct node *call_graph_node_at(const struct call_graph *graph, location_t location)
 {
 	return nodes_at(&graph->nodes, location);
@@ -48,5 +50,8 @@ static inline bool call_graph_is_scaled(const struct call_graph *graph)
 
 struct figure call_figure(const struct call_graph *graph, const struct call *call);
 
-/* Per second of one process's wall time. False if the entries are no count. */
+/*
+ * Gives the entries for each second of one process's wall time. Returns false if the function has
+ * only a share and no count.
+ */
 bool node_entry_rate(const struct call_graph *graph, const struct node *node, double *rate);

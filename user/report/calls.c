@@ -47,7 +47,10 @@ static bool is_binding_step(const struct node *callee)
 	       (callee->symbol && g_str_has_prefix(callee->symbol->name, "_dl_runtime_resolve"));
 }
 
-/* From each PLT stub to where it led; to NULL if, as in a merge, it led to several functions. */
+/*
+ * Maps each PLT stub to the function that it led to. The value is NULL if it led to several, as it
+ * can in a merged profile.
+ */
 static GHashTable *find_stub_targets(GArray *calls)
 {
 	GHashTable *targets = g_hash_table_new(NULL, NULL);

@@ -1,4 +1,4 @@
-/* Telling calls from the other branches of a profile. */
+/* Picks out the calls among all the branches of a profile. */
 #pragma once
 
 #include "report/node.h"
@@ -12,5 +12,5 @@ struct call {
 	struct tally tally;
 };
 
-/* Of struct call, by caller, callee and site. */
+/* Returns an array of struct call, sorted by caller, callee and site. */
 GArray *calls_collect(const struct nodes *nodes, const struct rates *rates);

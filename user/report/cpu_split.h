@@ -3,11 +3,14 @@
 
 #include "report/report.h"
 
-/* Shares of all CPU time. Where the kernel's is unknown it is 0, and they are of user time. */
+/*
+ * These are shares of all CPU time. If the kernel's time is unknown, its share is 0 and the others
+ * are shares of the user time.
+ */
 struct cpu_split {
-	double optimizable; /* See report_optimizes_module(). */
+	double optimizable; /* User time in the modules that report_optimizes_module() accepts. */
 	double other, kernel;
-	bool has_generated_code; /* Among the other. */
+	bool has_generated_code; /* Whether the other user time includes a JIT's code. */
 };
 
 struct cpu_split cpu_split_of(const struct report *report);
@@ -15,7 +18,7 @@ struct cpu_split cpu_split_of(const struct report *report);
 /* What the shares of time in a report are of: "all CPU time" or "the user time". */
 const char *cpu_whole_name(const struct profile *profile);
 
-/* Each goes on from its label, "Kernel" or "Layout". NULL if there is nothing to say. */
+/* These return the text after the labels "Kernel" and "Layout", or NULL if there is none. */
 char *cpu_kernel_text(const struct report *report);
 char *cpu_layout_text(const struct report *report);
 

@@ -24,7 +24,9 @@ struct short_text share_text(double share)
 	return result;
 }
 
-/* Most shares of all calls are tiny, and readers still want to rank them. */
+/*
+ * Shows more decimals than usual, as most shares of all calls are tiny but readers still rank them.
+ */
 static struct short_text small_share_text(double share)
 {
 	struct short_text result = {"<0.001%"};
@@ -60,7 +62,7 @@ struct short_text figure_text(const struct figure *figure)
 	return result;
 }
 
-/* More digits than two would claim more than a range knows. */
+/* Rounds a range's bound outwards to two digits, since more would suggest a false precision. */
 static struct short_text bound_text(uint64_t bound, double (*outwards)(double))
 {
 	double unit = 1;

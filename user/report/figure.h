@@ -10,13 +10,13 @@
 /* Escaping all but ASCII keeps a target's text from steering the terminal. */
 #define JSON_STYLE (JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6))
 
-/* How a branch or a call splits is not worth telling from fewer branch records than this. */
+/* With fewer branch records, it is not worth telling which way a branch or a call goes. */
 #define FEWEST_FIRM_RECORDS 30
 
-/* The figure, with its share of `whole` events. */
+/* Returns the figure with `share` filled in, given the total of all such events. */
 struct figure figure_among(struct figure figure, double whole);
 
-/* The number that is shown: the count, or of a lower bound that bound. */
+/* The number to show, which for a lower bound is that bound and not the best guess. */
 static inline uint64_t figure_number(const struct figure *figure)
 {
 	return figure->quality == QUALITY_AT_LEAST ? figure->low : figure->count;
@@ -40,7 +40,7 @@ int figure_compare(const struct figure *a, const struct figure *b);
 struct short_text figure_text(const struct figure *figure);
 /* "980-1.6k" for an estimate, and else "". */
 struct short_text range_text(const struct figure *figure);
-/* A rate that was worked out from the figure, with the same marks. */
+/* Formats a rate that comes from the figure, with the figure's "~" or ">=". */
 struct short_text rate_text(const struct figure *figure, double rate);
 struct short_text share_text(double share);
 

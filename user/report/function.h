@@ -1,9 +1,9 @@
-/* All that is known about single functions. */
+/* The list of functions in a report, and the details of single ones. */
 #pragma once
 
 #include "report/report.h"
 
-/* The first functions that ran, a row each. */
+/* Prints a row for each function that ran, up to the report's limit. */
 void functions_print_table(const struct report *report, const struct terminal *terminal);
 
 /* A page for each chosen function. */

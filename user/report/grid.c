@@ -8,7 +8,10 @@
 #define MAX_COLUMNS 16
 #define NARROWEST_NAME 6
 #define READABLE_NAME 28
-/* Without a width to keep to, one long name need not widen every row. */
+/*
+ * In a file or pipe no name is cut, but a column is padded only to this width, so that one long
+ * name does not widen every row.
+ */
 #define WIDEST_PADDING 80
 
 struct cell {
@@ -77,7 +80,7 @@ static void measure(const struct grid *grid, unsigned *widths)
 	}
 }
 
-/* The width of a row, were no name wider than `name_width`. */
+/* The width that a row would have if names were cut to `name_width`. */
 static size_t row_width(const struct grid *grid, const unsigned *widths, unsigned name_width)
 {
 	size_t total = 0;

@@ -1,4 +1,4 @@
-/* A table for a terminal. Columns without content are left out, and names give way to fit. */
+/* A table for a terminal. Empty columns are left out, and names are shortened to make it fit. */
 #pragma once
 
 #include "report/terminal.h"

@@ -25,7 +25,10 @@ static void add_nodes(struct nodes *nodes)
 	}
 }
 
-/* By name, "f.cold" or "f.cold.1". Of two functions with one name, neither is taken. */
+/*
+ * Finds the function that each cold part, named "f.cold" or "f.cold.1", was split from. If two
+ * functions have that name, the part is joined to neither.
+ */
 static void join_cold_parts(struct nodes *nodes)
 {
 	g_autoptr(GHashTable) wholes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -109,7 +112,10 @@ location_t node_location(const struct node *node)
 			     node->symbol ? node->symbol->address : 0);
 }
 
-/* A cold part, a bypassed stub and a loop that began before the capture run without an entry. */
+/*
+ * Entries alone do not tell: a cold part, a bypassed PLT stub and a loop that began before the
+ * capture all run without one.
+ */
 bool node_ran(const struct node *node)
 {
 	return node->samples || node->kernel_samples || node->branch_weight ||

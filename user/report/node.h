@@ -8,16 +8,18 @@ struct node {
 	const struct module *module; /* NULL for code in no known module. */
 	const struct symbol *symbol; /* NULL for code without a symbol. */
 	const struct counted_function *probed;
-	const struct node *whole; /* What a cold part was split from, if that has counted edges. */
-	uint64_t samples, ns;	  /* In its own code. */
-	uint64_t kernel_samples, kernel_ns; /* In the kernel, which its own code entered. */
-	double user_share, kernel_share;    /* The two as shares of one whole; see call_graph.h. */
-	uint64_t branch_weight; /* Of the sampled branches, calls and returns that it took. */
+	/* For a cold part, the function that it was split from, if that has exact edges. */
+	const struct node *whole;
+	uint64_t samples, ns;		    /* The samples and the time in its own code. */
+	uint64_t kernel_samples, kernel_ns; /* Those in its system calls and page faults. */
+	/* Both times as shares, of the whole that call_graph.h describes. */
+	double user_share, kernel_share;
+	uint64_t branch_weight; /* The total weight of its sampled branches, calls and returns. */
 	bool has_counted_runs;
 	struct figure entries, external_entries;
-	struct link **callers, **callees; /* The most calls first. */
+	struct link **callers, **callees; /* Sorted with the most calls first. */
 	uint32_t caller_count, callee_count;
-	char *name; /* Use node_name(). */
+	char *name; /* Filled in on demand by node_name(). */
 };
 
 struct nodes {
@@ -30,10 +32,10 @@ struct nodes {
 void nodes_init(struct nodes *nodes, const struct profile *profile);
 void nodes_done(struct nodes *nodes);
 
-/* Never NULL. */
+/* Never returns NULL: code without a symbol has a node too. */
 struct node *nodes_at(const struct nodes *nodes, location_t location);
 
-/* Demangled, but not yet printable. */
+/* The demangled name. It may hold control characters, so make it printable before showing it. */
 const char *node_name(struct node *node);
 const char *node_module_name(const struct node *node);
 const char *module_name(const struct module *module);

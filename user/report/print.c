@@ -20,7 +20,10 @@ void report_print(const struct report *report, const struct terminal *terminal)
 		sections[i]->print(report, terminal);
 }
 
-/* One at a time, since a tree of 100,000 functions would take hundreds of megabytes. */
+/*
+ * Writes the functions' JSON one at a time, since a tree of 100,000 functions would take hundreds
+ * of megabytes.
+ */
 static void print_functions(const struct report *report, FILE *out)
 {
 	fputs("\"functions\": [", out);

@@ -58,7 +58,7 @@ void sort_nodes(GPtrArray *nodes, enum sort_key key)
 	g_ptr_array_sort_with_data(nodes, compare_nodes, &key);
 }
 
-/* "ns::f" names every overload of it, and so "ns::f(int)". */
+/* A name without parameters matches every overload, so "ns::f" matches "ns::f(int)". */
 static bool has_name(struct node *node, const char *wanted)
 {
 	const char *name = node_name(node);
@@ -93,7 +93,10 @@ static GPtrArray *filter_nodes(GPtrArray *nodes, bool (*test)(struct node *, con
 	return kept;
 }
 
-/* A name comes before a glob, since C++ names are full of * and []. */
+/*
+ * The text is first tried as a plain name and only then as a glob, since C++ names are full of *
+ * and [].
+ */
 static GPtrArray *find_functions(GPtrArray *nodes, const char *text, GError **error)
 {
 	g_autofree char *name = g_strstrip(g_strdup(text));

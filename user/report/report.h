@@ -5,7 +5,7 @@
 #include "report/terminal.h"
 
 enum sort_key {
-	SORT_TIME, /* With the kernel's. Then entries, which alone decide without samples. */
+	SORT_TIME, /* By user and kernel time together, and then by entries. */
 	SORT_ENTRIES,
 	SORT_EXTERNAL,
 	SORT_NAME,
@@ -27,9 +27,9 @@ struct report {
 	const struct profile *profile;
 	struct report_options options;
 	struct call_graph *graph;
-	struct annotator *annotator; /* For report/listing.h. */
+	struct annotator *annotator; /* Opens binaries and sources, to show code. */
 	GPtrArray *functions; /* Of struct node: those that the options choose, in their order. */
-	bool *is_chosen;      /* Use report_includes(). */
+	bool *is_chosen;      /* By module number; read it with report_includes(). */
 };
 
 /* Fails if the options choose nothing. Borrows the profile, which must be sorted. */
@@ -41,7 +41,7 @@ DEFINE_OWNED(report, report_free)
 bool report_includes(const struct report *report, const struct node *node);
 bool report_includes_module(const struct report *report, const struct module *module);
 
-/* Whether it is one that would be optimized: a main module, unless the options choose others. */
+/* Whether the user would optimize this module: a main one, unless --module chooses others. */
 bool report_optimizes_module(const struct report *report, const struct module *module);
 
 /* How many rows of `count` the limit lets through. */

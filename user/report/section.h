@@ -21,7 +21,7 @@ struct section {
 /* Its name, and its module unless that is the main one. */
 char *node_label(struct node *node);
 
-/* The title of a column of time in user code. */
+/* The heading for a column of user time, which depends on whether the kernel's time is known. */
 const char *time_title(const struct report *report);
 
 /* A figure fills two cells, so this follows each column of figures. */
@@ -33,7 +33,7 @@ void grid_add_figure(struct grid *grid, const struct figure *figure);
 void grid_add_styled_figure(struct grid *grid, enum style style, const struct figure *figure);
 
 /* These fill the next cell of a grid. */
-/* As shares of the whole that cpu_whole_name() names; empty for no time. */
+/* Shows the time as a share of what cpu_whole_name() names, or nothing for 0. */
 void grid_add_time(struct grid *grid, const struct report *report, uint64_t ns);
 void grid_add_kernel_time(struct grid *grid, const struct report *report, uint64_t kernel_ns);
 void grid_add_node(struct grid *grid, struct node *node);
@@ -49,7 +49,7 @@ json_t *node_json(struct node *node);
 /* An object with a key for each name. */
 json_t *counters_json(const char *const *names, const uint64_t *values, size_t count);
 
-/* Of the sampled user time. Null if there is none. */
+/* The share of the sampled user time, or null if nothing was sampled. */
 json_t *time_share_json(const struct report *report, uint64_t ns);
 
 /* Adds user_cpu_share and kernel_cpu_share to the object, and returns it. */

@@ -9,7 +9,8 @@
 #define LONGEST_LINE 400
 
 struct source_files {
-	GHashTable *lines; /* From a path to a GPtrArray, which is empty if it was not read. */
+	/* Maps a path to a GPtrArray of lines, which is empty if it was unreadable. */
+	GHashTable *lines;
 };
 
 struct source_files *source_files_new(void)
@@ -27,7 +28,10 @@ void source_files_free(struct source_files *files)
 	g_free(files);
 }
 
-/* A target's DWARF can name any file, and reports are passed around. So only source is read. */
+/*
+ * A target's DWARF can name any file, such as /etc/shadow, and reports are passed around. So only
+ * files with the suffix of source code are read.
+ */
 static bool is_source(const char *resolved)
 {
 	static const char *const suffixes[] = {"c",   "cc",  "cpp", "cxx", "c++", "h",	 "hh",

@@ -21,7 +21,10 @@ void grid_add_stack(struct grid *grid, const struct report *report, const struct
 void print_hidden_stacks(const struct report *report, const struct terminal *terminal,
 			 size_t count);
 
-/* Says so if only some of the captures had the kind of stack whose CPU time is `part`. */
+/*
+ * Warns if stacks were recorded for only a part of the CPU time, as after a merge with captures
+ * that lack them.
+ */
 void print_partial_coverage(const struct profile *profile, const struct terminal *terminal,
 			    enum total part);
 

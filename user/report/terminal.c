@@ -99,7 +99,10 @@ static const char *skip_columns(const char *text, unsigned width)
 	return text;
 }
 
-/* Empties every outermost pair of brackets. If they do not pair up, as in operator<, none. */
+/*
+ * Removes what is inside each outermost pair of brackets. If the brackets do not pair up, as in
+ * operator<, it removes nothing.
+ */
 static char *empty_brackets(const char *text, char open, char close)
 {
 	g_autoptr(GString) result = g_string_new(NULL);
@@ -115,7 +118,7 @@ static char *empty_brackets(const char *text, char open, char close)
 	return g_strdup(depth == 0 && result->len < strlen(text) ? result->str : text);
 }
 
-/* Both ends say something: the namespace, and the function's own name. */
+/* Cuts out the middle, as the namespace at the start and the name at the end both matter. */
 static char *cut_middle(const char *text, unsigned width)
 {
 	unsigned room = saturating_subtract(width, strlen(ELLIPSIS)), head = room / 3;
@@ -127,7 +130,10 @@ static char *cut_middle(const char *text, unsigned width)
 			       tail);
 }
 
-/* Drops a return type and outer scopes. NULL if that leaves too much, or says too little. */
+/*
+ * Drops the return type and outer scopes. Returns NULL if the rest is still too wide, or too short
+ * to recognize.
+ */
 static char *cut_scopes(const char *text, unsigned width)
 {
 	unsigned room = saturating_subtract(width, strlen(ELLIPSIS));

@@ -51,7 +51,7 @@ enum style heat_style(double share);
 const char *style_start(const struct terminal *terminal, enum style style);
 const char *style_end(const struct terminal *terminal, enum style style);
 
-/* In columns. The text must be printable. */
+/* The width in columns of a text that is already printable. */
 unsigned text_width(const char *text);
 
 /* Printable text in at most `width` columns. C++ names lose parameters and templates first. */

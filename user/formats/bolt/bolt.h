@@ -22,7 +22,7 @@ extern const struct format_flag bolt_format_flags[];
 /* Refuses, naming the cure, a flow from which no profile keyed by names can be made. */
 bool bolt_require_names(const struct flow *flow, GError **error);
 
-/* The same, for a flow that came to nothing: BOLT dies on an empty file. */
+/* Refuses an export that came out empty, since BOLT dies on an empty file. */
 bool bolt_require_content(const struct flow *flow, const GString *out, GError **error);
 
 /* The counts that BOLT is to see: measured and, if `infers` is set, completed. */
@@ -34,7 +34,7 @@ void bolt_append_name(GString *out, const struct function *function, const char 
 /* Whether BOLT knows the function by a name that its text formats can hold. */
 bool bolt_can_name(const struct function *function);
 
-/* BOLT reads signed numbers and adds them up. */
+/* Limits a count, as BOLT reads signed numbers and adds them up. */
 static inline uint64_t bolt_count(uint64_t count)
 {
 	return MIN(count, UINT64_C(1) << 52);
@@ -59,6 +59,6 @@ void bolt_visit(struct flow *flow, bool infers, const struct bolt_visitor *visit
 /* One line of fdata. */
 void bolt_append_fdata(const struct bolt_branch *branch, GString *out);
 
-/* These two check nothing. */
+/* These two write without checking first that the flow is fit for BOLT. */
 void bolt_write_fdata(struct flow *flow, bool infers, GString *out);
 void bolt_write_pre_aggregated(struct flow *flow, bool infers, GString *out);

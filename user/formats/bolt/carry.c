@@ -8,7 +8,8 @@
 
 /* What is known of each function of the new build. */
 struct progress {
-	uint64_t entries, calls; /* As the old build had them; as written so far. */
+	/* Its entries in the old build, and the calls to it that are written so far. */
+	uint64_t entries, calls;
 	bool is_queued;
 };
 
@@ -21,8 +22,12 @@ struct carrier {
 	struct progress *progress; /* By new function. */
 	GPtrArray *queue;	   /* New functions to be written. */
 	GString *out;
-	double executed, unchanged, changed; /* Instructions. */
-	/* Functions that ran, but for those that any program has; the ones that are still there. */
+	/* Executed instructions: all, and those found again. */
+	double executed, unchanged, changed;
+	/*
+	 * How many functions ran, apart from the C runtime's, and how many of those are still
+	 * there.
+	 */
 	unsigned own, own_paired;
 };
 
@@ -68,7 +73,7 @@ static void index_branches(struct carrier *carrier)
 	g_array_sort(carrier->by_target, compare_leading_keys);
 }
 
-/* Whether it stays in its function, as a recursive call does not. */
+/* Whether the branch stays within one call of its function. A recursive call does not. */
 static bool is_inner(const struct cfg *cfg, const struct bolt_branch *branch)
 {
 	const struct instruction *source = cfg_instruction_at(cfg, branch->from);

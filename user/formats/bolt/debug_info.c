@@ -95,7 +95,10 @@ static bool check_split_unit(Dwarf_Die *skeleton, struct split_places places, GE
 	if (!dwarf_attr(skeleton, DW_AT_dwo_name, &name) &&
 	    !dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &name))
 		return true;
-	/* BOLT cannot change such a name, so the output would lead to the old file. */
+	/*
+	 * BOLT cannot change a name in this form, so the output would still refer to the old .dwo
+	 * file.
+	 */
 	if (name.code == DW_AT_dwo_name && name.form == DW_FORM_strp)
 		return fail(error, "it is GCC's DWARF 5; compile with -gdwarf-4");
 	if (places.has_own_sources)
@@ -111,7 +114,10 @@ static bool check_split_unit(Dwarf_Die *skeleton, struct split_places places, GE
 		return fail(error, "%s is missing; put it back", path);
 	if (is_compressed_file(path))
 		return fail(error, "%s is compressed; compile without -gz", path);
-	/* The new file would have the same id, so no debugger could tell. */
+	/*
+	 * BOLT would replace the .dwo.dwo file of an earlier output. The new one has the same id,
+	 * so a debugger would silently use the wrong one.
+	 */
 	if (!places.has_own_output && g_file_test(written, G_FILE_TEST_EXISTS))
 		return fail(error,
 			    "an earlier output needs %s, which would be replaced; delete the "
@@ -153,7 +159,9 @@ bool bolt_require_updatable(const struct binary *binary, struct split_places pla
 			"BOLT would lose the debug info that dwz moved out of %s; run dwz after "
 			"optimize, or drop the debug info with -- -update-debug-sections=0",
 			binary_path(binary));
-	/* A split unit has all its addresses there. */
+	/*
+	 * A split unit keeps its addresses in .debug_addr, so a file without that section has none.
+	 */
 	if (!debug_section_named(binary_elf(binary), ".debug_addr") ||
 	    check_split_units(binary, places, &cause))
 		return true;

@@ -7,7 +7,7 @@ bool bolt_has_debug_info(const struct binary *binary);
 
 /* BOLT updates only sections that are not compressed. */
 bool bolt_has_compressed_sections(const struct binary *binary);
-/* Returns a copy of the file without any. */
+/* Returns a copy of the file in which no section is compressed. */
 struct file_image *bolt_decompress_sections(const struct binary *binary, GError **error);
 
 /* Whether the user tells BOLT where to read .dwo files, and where to write them. */
@@ -19,5 +19,5 @@ struct split_places {
 bool bolt_require_updatable(const struct binary *binary, struct split_places places,
 			    GError **error);
 
-/* Debug info outside the sections that BOLT updates tells where the code was. */
+/* Removes the debug info that BOLT does not update, which would describe the old addresses. */
 void bolt_drop_stale_debug_info(struct file_image *output);

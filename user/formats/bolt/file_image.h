@@ -8,7 +8,7 @@
 
 struct file_image {
 	GString *bytes;
-	/* Changes to these three reach the bytes in file_image_finish(). */
+	/* Changes to these three are written into the bytes by file_image_finish(). */
 	Elf64_Ehdr header;
 	GArray *segments; /* Of Elf64_Phdr. */
 	GArray *sections; /* Of Elf64_Shdr. Each lies within the bytes, unless it has none. */
@@ -22,7 +22,7 @@ const char *file_image_section_name(const struct file_image *image, const Elf64_
 /* The first of that name that has bytes, or NULL. */
 Elf64_Shdr *file_image_section(const struct file_image *image, const char *name);
 
-/* They move when the image grows. */
+/* The pointer is valid only until the image grows. */
 static inline char *file_image_content(const struct file_image *image, const Elf64_Shdr *section)
 {
 	return image->bytes->str + section->sh_offset;

@@ -8,7 +8,7 @@ struct local {
 	const struct function *function;
 };
 
-/* Namesakes are numbered by address. This takes over `stem`. */
+/* BOLT numbers the local functions of one name in the order of their addresses. Frees `stem`. */
 static void add_numbered(GHashTable *names, GHashTable *counts, char *stem,
 			 const struct function *function)
 {

@@ -18,7 +18,10 @@
 /* With the last three, BOLT says why it passes over a function; its threads would garble that. */
 static const char *const common_flags[] = {"-enable-bat",   "-dyno-stats", "-v=1",
 					   "-report-stale", "-no-threads", NULL};
-/* Without counts for blocks, these would take running code for cold. */
+/*
+ * These are for profiles with block counts. Without those, they would move running code away as
+ * cold.
+ */
 static const char *const block_flags[] = {"-reorder-blocks=ext-tsp", "-split-functions",
 					  "-split-all-cold", "-split-eh", NULL};
 static const char *const debug_flags[] = {"-update-debug-sections", NULL};
@@ -67,7 +70,10 @@ bool bolt_check_job(const struct rewrite_job *job, GError **error)
 	       (flow_functions(job->flow)->len || flow_require_blocks(job->flow, error));
 }
 
-/* BOLT leads addresses back through the table that it left in the profiled file. */
+/*
+ * For a profile of a file that BOLT made. BOLT translates its addresses back to the original's,
+ * through the table that it left in the file.
+ */
 static GString *translate(struct bolt_tool *tool, struct flow *flow, GError **error)
 {
 	g_autoptr(GString) branches = g_string_new(NULL);
@@ -173,7 +179,7 @@ static GString *carry(const struct rewrite_job *job, const GString *fdata, GStri
 	return carried;
 }
 
-/* The input's own path, or that of a copy which BOLT reads rightly. */
+/* Returns the input's path, or that of a repaired copy if BOLT would misread the input. */
 static const char *prepare_input(struct bolt_tool *tool, struct binary *input, GError **error)
 {
 	g_autoptr(GArray) repairs = bolt_find_switch_repairs(input);
@@ -201,7 +207,10 @@ static void finish_output(struct bolt_tool *tool, const struct rewrite_job *job,
 			binary_path(job->input));
 	bolt_renew_build_id(output);
 	bolt_drop_stale_debug_info(output);
-	/* The next round finds the original by this note, and no chance name may stay in it. */
+	/*
+	 * A later `optimize` finds the original by this note. A temporary path in it would also
+	 * make the output differ from run to run.
+	 */
 	bolt_amend_note(output, bolt_tool_file(tool, "input"), input);
 	bolt_amend_note(output, bolt_tool_folder(tool), ".");
 }

@@ -10,7 +10,7 @@ struct rewrite_job {
 	/* The profiled file or, if BOLT made that, the one that it was made from. */
 	struct binary *original;
 	struct binary *input;	/* The file to rewrite: the original, or a later build. */
-	char *const *own_flags; /* They end with NULL, and override the chosen ones. */
+	char *const *own_flags; /* The user's flags, ending with NULL. They override ours. */
 };
 
 struct rewriting {

@@ -11,7 +11,7 @@ struct repair {
 
 struct search {
 	struct binary *binary;
-	GArray *tables; /* Of uint64_t: every address at which one may start. */
+	GArray *tables; /* Of uint64_t: every address at which a jump table may start. */
 	GArray *repairs;
 };
 
@@ -19,7 +19,7 @@ struct switch_table {
 	const struct function *owner;
 	GArray *instructions;
 	uint64_t address;
-	size_t stride; /* 4 for distances from its start, 8 for addresses. */
+	size_t stride; /* 4 if its entries are offsets from its start, 8 if addresses. */
 };
 
 static bool read_entry(const struct search *search, const struct switch_table *table, uint64_t at,
@@ -37,7 +37,10 @@ static bool read_entry(const struct search *search, const struct switch_table *t
 	return true;
 }
 
-/* Only an entry with a true case after it is certain to be one, and only such a one does harm. */
+/*
+ * Finds the entries that point past the cold part. One is repaired only if a real case follows it:
+ * only then is it surely part of the table, and only then does it do harm.
+ */
 static void search_table(const struct search *search, const struct switch_table *table)
 {
 	size_t rank = array_rank(search->tables, table->address);
@@ -63,7 +66,7 @@ static void search_table(const struct search *search, const struct switch_table 
 	g_array_set_size(search->repairs, certain);
 }
 
-/* Returns its instructions if it jumps indirectly; else none. */
+/* Returns the function's instructions if it has an indirect jump, and else none. */
 static GArray *decode_if_switching(struct binary *binary, const struct function *function)
 {
 	GArray *instructions = array_new(struct instruction);
@@ -108,7 +111,9 @@ GArray *bolt_find_switch_repairs(struct binary *binary)
 		return search.repairs;
 	array_for_each(const struct table_start, start, binary_references(binary)->tables)
 		g_array_append_val(tables, start->address);
-	/* Other data ends a table too. */
+	/*
+	 * A table also ends where other data starts, so note every address that the code refers to.
+	 */
 	pointers_for_each(const struct function, function, functions) {
 		g_autoptr(GArray) instructions = decode_if_switching(binary, function);
 

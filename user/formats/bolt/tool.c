@@ -17,7 +17,7 @@ struct bolt_tool {
 	int version; /* 0 until it is asked. */
 };
 
-/* Distributions install several versions side by side, each with its number. */
+/* Takes llvm-bolt, or else the newest llvm-bolt-N, as distributions install those side by side. */
 static char *find_program(void)
 {
 	for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
@@ -105,7 +105,9 @@ const char *bolt_tool_store(struct bolt_tool *tool, const char *name, const GStr
 	g_autoptr(GError) cause = NULL;
 	const char *path = bolt_tool_file(tool, name);
 
-	/* GLib 2.74 would keep the end of a longer file, such as that of the module before. */
+	/*
+	 * GLib 2.74 does not truncate the file, so the end of a longer earlier output would remain.
+	 */
 	g_unlink(path);
 	if (!g_file_set_contents_full(path, content->str, content->len, G_FILE_SET_CONTENTS_NONE,
 				      0600, &cause))
@@ -114,8 +116,9 @@ const char *bolt_tool_store(struct bolt_tool *tool, const char *name, const GStr
 }
 
 /*
- * BOLT also says ERROR of a function that it merely skips, and goes on. What it dies of comes last,
- * but for a stack dump or a guess at a mistyped flag. Before a crash, an ERROR is not the cause.
+ * Finds the message that BOLT died of. BOLT also prints ERROR for a function that it merely skips,
+ * so the last one counts, apart from a stack dump or a guess at a mistyped flag. After a crash, no
+ * ERROR is the cause.
  */
 static char *find_fatal_line(const char *messages, bool has_crashed)
 {

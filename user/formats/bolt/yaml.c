@@ -34,7 +34,7 @@ static bool has_plain_name(const struct function *function)
 	return bolt_can_name(function) && strcmp(printable, function->name) == 0;
 }
 
-/* BOLT reads only the functions that have a profile. */
+/* Whether BOLT will surely divide the function into the same blocks as we do. */
 static bool has_bolts_blocks(const struct flow *flow, const struct cfg *cfg)
 {
 	pointers_for_each(const struct function, neighbour, cfg->table_neighbours) {
@@ -44,7 +44,7 @@ static bool has_bolts_blocks(const struct flow *flow, const struct cfg *cfg)
 	return !cfg->unproven;
 }
 
-/* From function to listing, for those whose blocks are certain. */
+/* Maps each function whose blocks are surely BOLT's to its struct listing. */
 static GHashTable *list_functions(struct flow *flow)
 {
 	GHashTable *listings = g_hash_table_new_full(NULL, NULL, NULL, free_listing);
@@ -139,7 +139,10 @@ static void append_blocks(GString *out, GHashTable *listings, const struct funct
 
 	for (uint32_t i = 0; i < counts->cfg->blocks->len; i++) {
 		const struct block *block = cfg_block(counts->cfg, i);
-		/* BOLT adds the edges that lead to any block but the first. */
+		/*
+		 * BOLT adds the incoming edges to the count of every block but the first, so leave
+		 * them out.
+		 */
 		uint64_t count = i ? arrivals[i] : MAX(counts->block_counts[0], counts->entries);
 
 		g_string_truncate(details, 0);

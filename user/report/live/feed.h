@@ -12,7 +12,7 @@ struct feed;
 struct feed *feed_new(bool *is_over);
 void feed_free(struct feed *feed);
 
-/* Of frames that the reader has not begun, only the latest is kept. */
+/* Queues a frame. It replaces any queued frame that the reader has not begun to take. */
 void feed_send(struct feed *feed, const char *frame);
 
 /* Waits until all is written. A reader that has left is no error. */

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <termios.h>
 
-/* The other screen, no cursor, and no wrapping of long lines. */
+/* Switches to the alternate screen, hides the cursor and turns off line wrapping. */
 #define TAKE_OVER "\033[?1049h\033[?25l\033[?7l"
 #define GIVE_BACK "\033[0m\033[?7h\033[?25h\033[?1049l"
 #define HOME "\033[H"
@@ -20,7 +20,7 @@ struct screen {
 	key_handler *on_key;
 	void *data;
 	struct termios settings;
-	int stderr_copy; /* While stderr is a file in memory; else -1. */
+	int stderr_copy; /* The real stderr while messages are held back in memory, or -1. */
 };
 
 static bool is_ours(void)
@@ -42,7 +42,7 @@ static gboolean on_input(int fd, GIOCondition condition G_GNUC_UNUSED, void *dat
 		screen->on_key('q', screen->data);
 		return G_SOURCE_REMOVE;
 	}
-	/* What follows an escape spells an arrow or a function key. */
+	/* The bytes after an escape belong to an arrow or a function key, which we ignore. */
 	for (ssize_t i = 0; i < count && keys[i] != ESCAPE; i++)
 		screen->on_key(keys[i], screen->data);
 	return G_SOURCE_CONTINUE;

@@ -1,5 +1,4 @@
-/* The whole terminal, taken over for a while: single keys come in, and frames replace each other.
- */
+/* A full-screen terminal view, which reads single keys and draws each frame over the last. */
 #pragma once
 
 #include "report/live/feed.h"
@@ -20,5 +19,5 @@ void screen_close(struct screen *screen);
 
 void screen_size(unsigned *width, unsigned *height);
 
-/* As many lines as fit, and the footer in the last row. */
+/* Shows as many of the lines as fit, with the footer in the last row. */
 void screen_show(struct screen *screen, const char *lines, const char *footer);

@@ -8,7 +8,7 @@ struct view {
 	unsigned page;
 	bool is_paused;
 	pid_t pid;
-	unsigned probes; /* In place now. */
+	unsigned probes; /* How many are in place now. */
 };
 
 /* Returns whether the key changed anything. */

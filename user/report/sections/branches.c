@@ -7,7 +7,7 @@
 #include "report/section.h"
 
 #define LOPSIDED_SHARE 0.95
-#define LONGEST_BRANCH 7 /* Bytes: a prefix, two of opcode, four of distance. */
+#define LONGEST_BRANCH 7 /* In bytes: a prefix, two of opcode and four of distance. */
 
 struct branch {
 	struct node *node;
@@ -19,9 +19,9 @@ struct branch {
 struct search {
 	const struct report *report;
 	GArray *branches;
-	double sampled_branches; /* How many all samples stand for. */
+	double sampled_branches; /* How many branches all samples stand for. */
 	const struct module *module;
-	struct binary *binary; /* That module's, or NULL. */
+	struct binary *binary; /* The file of that module, or NULL. */
 };
 
 static void add_if_lopsided(struct search *search, const struct branch *branch)
@@ -31,7 +31,10 @@ static void add_if_lopsided(struct search *search, const struct branch *branch)
 		g_array_append_vals(search->branches, branch, 1);
 }
 
-/* Where sampled runs start or end, in order. The same runs pass all code between two of these. */
+/*
+ * Lists the addresses where sampled runs start or end, in order. All code between two neighbours is
+ * covered by the same runs, so one sum for each will do.
+ */
 static GArray *find_boundaries(const struct profile *profile)
 {
 	GArray *boundaries = array_new(location_t);
@@ -46,7 +49,10 @@ static GArray *find_boundaries(const struct profile *profile)
 	return boundaries;
 }
 
-/* The last boundary at or before an instruction gets the runs that went on past it. */
+/*
+ * Sums up, for each boundary, the runs that go on past it. That is how often a branch up to the
+ * next boundary was not taken.
+ */
 static struct range_sums *sum_runs(const struct estimator *estimator, GArray *boundaries)
 {
 	struct range_sums *sums = range_sums_new(boundaries->len);
@@ -77,7 +83,7 @@ static bool decode(struct search *search, location_t at, struct instruction *ins
 	       instruction_decode(search->binary, location_address(at), instruction);
 }
 
-/* `passed` holds the runs that went on past it. */
+/* `passed` holds the runs that went on past the branch, and so did not take it. */
 static void add_sampled(struct search *search, const struct sampled_branch *taken,
 			const struct sampled *passed)
 {
@@ -150,7 +156,10 @@ static bool falls_through(const struct counted_edge *edge)
 	return edge->to > edge->from && edge->to - edge->from <= LONGEST_BRANCH;
 }
 
-/* 0 unless the edges are those of a branch. A lone one could as well be of a plain jump. */
+/*
+ * Returns the target of the conditional branch that these edges leave, or 0 if they leave none. A
+ * single edge could also be a plain jump's, so only the code can tell then.
+ */
 static uint64_t branch_target(struct search *search, const struct counted_edge *edges, size_t count)
 {
 	struct instruction instruction;

@@ -1,7 +1,7 @@
 /* The hottest calling contexts, and how much of the program the tree holds. */
 #include "report/stack.h"
 
-/* Of the samples if there are any, and else of the entries. */
+/* How much of the profile has whole stacks, in samples if there are any, and else in entries. */
 struct coverage {
 	double complete, outside_roots;
 };

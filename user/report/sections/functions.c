@@ -1,4 +1,4 @@
-/* What is hot. */
+/* The list of the hottest functions. */
 #include "report/function.h"
 #include "report/section.h"
 #include "report/summary.h"

@@ -1,7 +1,10 @@
 /* What allocated the most, what was still live at the end, and what finding that out cost. */
 #include "report/stack.h"
 
-/* The cost is hits times a measured price, so beyond this the rest is within its error. */
+/*
+ * The cost is the hits times the measured cost of one. Above this share of the CPU time, what is
+ * left for the program is smaller than that product's error.
+ */
 #define HIGHEST_MEASURABLE_COST 0.95
 
 enum ranking {
@@ -14,7 +17,10 @@ static bool has_heap(const struct profile *profile)
 	return profile->heap_sites.rows->len > 0 || profile->totals[TOTAL_ALLOCATOR_HITS] > 0;
 }
 
-/* Of the CPU time. Profiles that do not say were recorded throughout. */
+/*
+ * The share of the CPU time in which the heap was recorded. Older profiles do not say, and always
+ * recorded throughout.
+ */
 static double recorded_share(const struct profile *profile)
 {
 	uint64_t ns = profile->totals[TOTAL_HEAP_CPU_NS], all_ns = profile->totals[TOTAL_CPU_NS];
@@ -62,7 +68,7 @@ static uint64_t mean_lifetime_ns(const struct heap_site *site)
 	return saturating_round(ratio(site->lifetime_us, site->blocks) * NS_PER_US);
 }
 
-/* 0 if it cannot be told. */
+/* How many times slower the probes made the program, or 0 if that cannot be told. */
 static double slowdown(const struct profile *profile)
 {
 	double cost = ratio(profile->totals[TOTAL_ALLOCATOR_COST_NS],
@@ -74,7 +80,8 @@ static double slowdown(const struct profile *profile)
 static struct short_text bytes_text(uint64_t bytes, bool exact)
 {
 	g_autofree char *size = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
-	g_autofree char *plain = g_str_to_ascii(size, "C"); /* GLib puts a no-break space. */
+	/* GLib's size has a no-break space, which this makes a plain one. */
+	g_autofree char *plain = g_str_to_ascii(size, "C");
 	struct short_text result;
 
 	g_snprintf(result.text, sizeof(result.text), "%s%s", exact ? "" : "~", plain);

@@ -5,7 +5,7 @@
 
 struct site {
 	const struct call *dominant;
-	struct figure calls; /* To the dominant target. */
+	struct figure calls; /* The calls to its most frequent target. */
 	double share;
 	unsigned targets;
 };

@@ -4,8 +4,8 @@
 struct module_row {
 	const struct module *module;
 	uint64_t ns, kernel_ns;
-	double share;	      /* Of the two together. */
-	unsigned ran, probed; /* Numbers of functions. */
+	double share;	      /* Its user and kernel time together. */
+	unsigned ran, probed; /* How many of its functions ran, and how many had a probe. */
 };
 
 static int compare_rows(const void *a, const void *b)

@@ -8,7 +8,7 @@
 
 struct precision {
 	unsigned functions, counted;
-	double median_ratio; /* Of high over low, among the counted ones; 0 if there are none. */
+	double median_ratio; /* The median of high / low among those with a count, or 0. */
 };
 
 static int compare_ratios(const void *a, const void *b)
@@ -39,7 +39,7 @@ static struct precision measure_precision(const struct report *report)
 	return result;
 }
 
-/* Of the modules that would be optimized. */
+/* Judges whether the profile is long enough for the modules that would be optimized. */
 static struct sufficiency judge(const struct report *report)
 {
 	GPtrArray *modules = report->profile->modules;

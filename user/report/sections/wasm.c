@@ -8,7 +8,8 @@ struct function_row {
 
 struct module_row {
 	const struct module *module;
-	const struct wasm_load *load; /* The one with the newest V8. */
+	/* Of the processes that loaded it, that with the newest V8. */
+	const struct wasm_load *load;
 	uint64_t ran, optimized, ns;
 };
 
