@@ -62,6 +62,10 @@ class Service:
     def wait_for(self, name, least):
         wait_until(lambda: self.metric(name) >= least, f"{name} to reach {least}")
 
+    def copies(self, identity):
+        """The store's copies of the binaries that have this build id."""
+        return list(self.store.glob(f"binaries/*/{identity}"))
+
     def windows(self):
         return sorted(self.store.glob("profiles/*/*/*.bpfprof"))
 

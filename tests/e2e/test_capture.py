@@ -82,6 +82,14 @@ def test_run_passes_on_the_streams_and_the_status(build, profile, options):
     bpfprof("run", *options, "-o", profile, "--", "sh", "-c", "kill -SEGV $$", status=128 + 11)
 
 
+def test_a_run_that_ends_between_two_scheduler_ticks_has_its_cpu_time(build, profile):
+    """The program prints the CPU time of its children, which are as short as it is alone."""
+    program = build("brief.c")
+    for children in 0, 0, 0, 50:
+        used_ns = int(bpfprof("run", "-o", profile, "--", program, children).stdout)
+        assert report(profile)["totals"]["cpu_ns"] >= max(used_ns, 1)
+
+
 def test_run_outlives_its_duration_and_forwards_sigterm(build, profile):
     require_root()
     with started(BPFPROF, "run", "--exact", "-d", "50ms", "-o", profile, "--",

@@ -219,7 +219,8 @@ def test_copies_of_a_containers_files_go_only_into_a_folder_of_their_own(build, 
             shown = run(*cramped, BPFPROF, "attach", target.pid, "-d", "100ms", "-o", f"{small}/a")
             assert "over half of the free space" in shown.stderr
         assert "kept 1 file" in capture(env={"SUDO_UID": "1234"})
-    assert (kept.stat().st_uid, os.listdir(kept)) == (1234, [build_id(app)])
+    assert [path.name for path in kept.glob("*/*")] == [build_id(app)]
+    assert {path.stat().st_uid for path in (kept, *kept.iterdir())} == {1234}
     shutil.rmtree(root)
     bpfprof("merge", profile, "-o", tmp_path / "sum.bpfprof")
     assert " counted " in bpfprof("export", tmp_path / "sum.bpfprof", "--format", "bolt",

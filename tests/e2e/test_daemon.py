@@ -69,7 +69,7 @@ def test_an_upgrade_is_filed_apart_and_both_builds_export(service, app, build, t
     service.configure(window="1h")
     with service.running():
         with puppet(app) as target:
-            wait_until((service.store / "binaries" / build_id(old)).exists, "a copy")
+            wait_until(lambda: service.copies(build_id(old)), "a copy")
             target.do("burn 300")
         service.reload()
         shutil.copy(new, app)  # In place.
@@ -315,7 +315,7 @@ def test_every_binary_that_waits_for_room_is_copied(service, build, small_disk):
             service.reload()
             service.wait_for_log("is too full", 2)
             (small_disk / "filler").unlink()
-    assert set(builds) <= {path.name for path in (service.store / "binaries").iterdir()}
+    assert set(builds) <= {path.name for path in service.copies("*")}
 
 
 def test_a_disk_that_hangs_costs_no_binary_and_the_lost_windows_are_recorded(service, app, build):
@@ -334,7 +334,7 @@ def test_a_disk_that_hangs_costs_no_binary_and_the_lost_windows_are_recorded(ser
         service.reload()
     lost = service.report("--build-id", build_id(app))["losses"]["unstored_windows"]
     assert 0 < lost <= service.metric("store_lost_windows_total")
-    assert (service.store / "binaries" / build_id(other)).exists()
+    assert service.copies(build_id(other))
 
 
 def test_a_window_that_spans_a_jump_of_the_clock_has_its_true_length(service, app):

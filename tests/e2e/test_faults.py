@@ -170,7 +170,7 @@ def test_windows(inject, build):
         windows = [report(path) for path in service.windows()]
         assert len({window["start_time_ns"] for window in windows}) == len(windows) >= acknowledged
         assert status != 0 or len(windows) == 2
-        copies = [path.read_bytes() for path in service.store.glob(f"binaries/{build_id(app)}")]
+        copies = [path.read_bytes() for path in service.copies(build_id(app))]
         assert copies in ([], [Path(app).read_bytes()])
         assert copies or not (status == 0 or (status == KILLED and windows))
 

@@ -92,7 +92,7 @@ def test_a_server_under_docker_is_exported_after_it_has_gone(host):
     profile, server = host.folder / "api.bpfprof", servers.sql_programs() / "sql_server"
     assert "sqlite3VdbeExec" in [function["name"] for function in report(profile)["functions"][:3]]
     kept = host.folder / "bpfprof-binaries"
-    assert (kept / build_id(server)).read_bytes() == server.read_bytes()
+    assert next(kept.glob(f"*/{build_id(server)}")).read_bytes() == server.read_bytes()
     assert kept.stat().st_mode & 0o077 == 0
     exported = in_docker(host, "export", "api.bpfprof", "--format", "bolt", "-o", "-", flags=(),
                          capabilities=()).stdout

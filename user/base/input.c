@@ -30,3 +30,19 @@ GBytes *input_read(const char *path, size_t limit, GError **error)
 	return fail_null(error, "cannot read %s: it is larger than the limit of %zu MiB", path,
 			 limit >> 20);
 }
+
+char *input_sha256(int fd, size_t size)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+
+	for (size_t offset = 0; offset < size;) {
+		unsigned char chunk[CHUNK_SIZE];
+		ssize_t length = pread(fd, chunk, MIN(sizeof(chunk), size - offset), offset);
+
+		if (length <= 0)
+			return NULL;
+		g_checksum_update(checksum, chunk, length);
+		offset += length;
+	}
+	return g_strdup(g_checksum_get_string(checksum));
+}

@@ -1,6 +1,7 @@
 #include "binary/identity.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/stat.h>
 
 #include "binary/search.h"
 #include "binary/sections.h"
@@ -96,14 +97,18 @@ bool binary_is_build(struct binary *binary, const char *id, const char *loaded_h
 struct search {
 	const char *id, *loaded_hash;
 	struct binary *found;
+	struct stat passed_over;
 };
 
 static bool take_binary(int fd, const char *path, void *data)
 {
 	struct search *search = data;
 	owned(binary) binary = binary_open_fd(fd, path, NULL, NULL);
+	struct stat status;
 
-	if (binary && !binary_is_debug_only(binary) &&
+	if (binary && !binary_is_debug_only(binary) && fstat(fd, &status) == 0 &&
+	    (status.st_dev != search->passed_over.st_dev ||
+	     status.st_ino != search->passed_over.st_ino) &&
 	    binary_is_build(binary, search->id, search->loaded_hash))
 		search->found = g_steal_pointer(&binary);
 	return search->found;
@@ -112,8 +117,9 @@ static bool take_binary(int fd, const char *path, void *data)
 struct binary *binary_find(const char *path, const char *id, const char *loaded_hash)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new();
-	struct search search = {id, loaded_hash, NULL};
+	struct search search = {.id = id, .loaded_hash = loaded_hash};
 
+	(void)stat(path, &search.passed_over);
 	g_ptr_array_add(paths, (char *)path);
 	search_files(NULL, paths, take_binary, &search);
 	return search.found;

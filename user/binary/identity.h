@@ -19,7 +19,9 @@ const char *binary_loaded_hash(struct binary *binary);
 /* Whether it is the file of which those two were taken, but for stripping. The hash may be NULL. */
 bool binary_is_build(struct binary *binary, const char *id, const char *loaded_hash);
 
-/* That build, with its code, at `path` in a sysroot or under its name in a debug folder; or NULL.
+/*
+ * That build, with its code, at `path` in a sysroot or under its name in a debug folder; or NULL.
+ * The file at `path` itself is left for the caller to judge.
  */
 struct binary *binary_find(const char *path, const char *id, const char *loaded_hash);
 

@@ -5,7 +5,6 @@
 #include "cli/command.h"
 #include "collect/environment_check.h"
 #include "collect/feature_check.h"
-
 #include "formats/bolt/tool.h"
 #include "service/config.h"
 

@@ -285,16 +285,22 @@ static bool read_all(struct reader *reader, char *const *paths, GError **error)
 }
 
 /* A configuration that cannot be read is no reason to refuse plain files. */
-static void find_kept_binaries(struct profile *profile, const struct stored_options *options)
+static void find_copies_in_store(struct profile *profile, const struct stored_options *options)
 {
 	owned(config) config = stored_config(options, NULL);
+	g_autofree char *folder = config ? g_build_filename(config->store, "binaries", NULL) : NULL;
 
-	for (unsigned i = 0; config && i < profile->modules->len; i++) {
-		struct module *module = profile->modules->pdata[i];
-		g_autofree char *path = store_binary_path(config->store, module->id);
+	if (folder)
+		kept_binaries_find_in(profile, folder);
+}
 
-		if (path)
-			module->copy_path = g_string_chunk_insert(profile->strings, path);
+static void warn_of_mixed_programs(const struct profile *profile)
+{
+	pointers_for_each(const struct module, module, profile->modules) {
+		if (module->is_main && module_is_mixed(module))
+			log_warning("different files have the build id of %s, %s, and their counts "
+				    "are added up; --unit and --since can keep them apart",
+				    module->path, module->id);
 	}
 }
 
@@ -310,7 +316,8 @@ struct profile *inputs_read(char *const *paths, const input_options *options, GE
 	reader.sum->losses[LOSS_UNREADABLE_PROFILE] =
 		saturating_add(reader.sum->losses[LOSS_UNREADABLE_PROFILE], reader.skipped);
 	profile_canonicalize(reader.sum);
-	find_kept_binaries(reader.sum, &reader.options->stored);
+	warn_of_mixed_programs(reader.sum);
+	find_copies_in_store(reader.sum, &reader.options->stored);
 	kept_binaries_find(reader.sum, paths);
 	return reader.sum;
 }

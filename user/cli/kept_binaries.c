@@ -5,13 +5,14 @@
 #include <sys/statvfs.h>
 
 #include "base/access.h"
+#include "base/input.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "binary/dwarf/debug_parts.h"
-#include "service/window_file.h"
+#include "service/store.h"
 #include "target/image.h"
 
-/* Files are named by build id, so all the profiles of a folder share it. */
+/* It is laid out like the store's binaries/, so all the profiles of a folder can share it. */
 #define FOLDER "bpfprof-binaries"
 
 static char *folder_beside(const char *path)
@@ -34,12 +35,11 @@ static uid_t reader_of(const char *path)
 }
 
 /* A container's programs are not for everyone, and nobody else may have put the folder there. */
-static int open_folder(const char *path, GError **error)
+static int open_folder(const char *path, uid_t reader, GError **error)
 {
 	bool is_new = mkdir(path, S_IRWXU) == 0;
 	owned_fd folder =
 		is_new || errno == EEXIST ? open(path, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
-	uid_t reader = reader_of(path);
 	struct stat status;
 
 	if (folder < 0 || fstat(folder, &status) != 0) {
@@ -93,18 +93,74 @@ static void copy_debug_part(const char *name, int fd, const char *path G_GNUC_UN
 		copy(fd, copying->folder, name, copying->error);
 }
 
-static bool keep(const struct image *image, int folder, GError **error)
+/* The folder's owner could put a link there, so the subfolder is opened without following one. */
+static bool keep(const struct image *image, const char *hash, uid_t reader, int folder,
+		 GError **error)
 {
-	if (copy(binary_fd(image->binary), folder, image->id, error))
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", folder, hash);
+	owned_fd subfolder = open_folder(path, reader, error);
+
+	if (subfolder >= 0 && copy(binary_fd(image->binary), subfolder, image->id, error))
 		binary_visit_debug_parts(image->binary, copy_debug_part,
-					 &(struct copying){folder, error});
+					 &(struct copying){subfolder, error});
 	return !*error;
+}
+
+/* The image's module, if it is one that exports will need. */
+static struct module *needed_module(const struct profile *profile, const struct image *image)
+{
+	struct module *module = g_hash_table_lookup(profile->modules_by_id, image->id);
+
+	return module && image->binary && (module->is_main || module->symbols->len > 0) ? module
+											: NULL;
+}
+
+static void add_hash(struct profile *profile, struct module *module, const struct image *image,
+		     int parent)
+{
+	uint64_t size = binary_file_size(image->binary);
+	/* A file that is too large to be copied could take minutes to hash. */
+	g_autofree char *hash = check_room(parent, size, NULL)
+					? input_sha256(binary_fd(image->binary), size)
+					: NULL;
+
+	if (!image_has_changed(image))
+		profile_add_file_hash(profile, module, hash);
+}
+
+void kept_binaries_hash(struct profile *profile, GPtrArray *images, const char *path)
+{
+	g_autofree char *parent_path = g_path_get_dirname(path);
+	owned_fd parent = open(parent_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	g_autoptr(GHashTable) in_containers = g_hash_table_new(g_str_hash, g_str_equal);
+
+	pointers_for_each(const struct image, image, images) {
+		if (image->is_in_container)
+			g_hash_table_add(in_containers, image->id);
+	}
+	/* A file of the host is hashed too if it has such an id, to notice that the two differ. */
+	pointers_for_each(const struct image, image, images) {
+		struct module *module = needed_module(profile, image);
+
+		if (module && g_hash_table_contains(in_containers, image->id))
+			add_hash(profile, module, image, parent);
+	}
+}
+
+static bool check_hash(const struct module *module, const struct image *image, int folder,
+		       GError **error)
+{
+	if (module_is_mixed(module))
+		return fail(error, "different files have its build id");
+	return module->file_hash || (check_room(folder, binary_file_size(image->binary), error) &&
+				     fail(error, "it could not be read"));
 }
 
 void kept_binaries_write(const struct profile *profile, GPtrArray *images, const char *path)
 {
 	g_autofree char *folder_path = folder_beside(path);
 	g_autoptr(GError) error = NULL;
+	uid_t reader = reader_of(folder_path);
 	owned_fd folder = -1;
 	struct stat status;
 	unsigned count = 0;
@@ -112,14 +168,13 @@ void kept_binaries_write(const struct profile *profile, GPtrArray *images, const
 	if (strcmp(path, "-") == 0 || lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return;
 	pointers_for_each(const struct image, image, images) {
-		const struct module *module =
-			g_hash_table_lookup(profile->modules_by_id, image->id);
+		const struct module *module = needed_module(profile, image);
 
-		if (!image->is_in_container || !module ||
-		    (!module->is_main && module->symbols->len == 0) || image_has_changed(image))
+		if (!image->is_in_container || !module || image_has_changed(image))
 			continue;
-		if ((folder < 0 && (folder = open_folder(folder_path, &error)) < 0) ||
-		    !keep(image, folder, &error)) {
+		if ((folder < 0 && (folder = open_folder(folder_path, reader, &error)) < 0) ||
+		    !check_hash(module, image, folder, &error) ||
+		    !keep(image, module->file_hash, reader, folder, &error)) {
 			log_warning(
 				"cannot keep a copy of %s in %s: %s; exports will need --binary",
 				image->path, folder_path, error->message);
@@ -148,6 +203,16 @@ static bool is_trusted(const char *folder)
 	return false;
 }
 
+void kept_binaries_find_in(struct profile *profile, const char *folder)
+{
+	pointers_for_each(struct module, module, profile->modules) {
+		g_autofree char *path = module->copy_path ? NULL : store_copy_in(folder, module);
+
+		if (path)
+			module->copy_path = g_string_chunk_insert(profile->strings, path);
+	}
+}
+
 void kept_binaries_find(struct profile *profile, char *const *paths)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -157,15 +222,8 @@ void kept_binaries_find(struct profile *profile, char *const *paths)
 						  ? g_build_filename(*paths, FOLDER, NULL)
 						  : folder_beside(*paths);
 
-		if (!g_hash_table_add(seen, g_strdup(folder)) || access(folder, X_OK) != 0 ||
-		    !is_trusted(folder))
-			continue;
-		pointers_for_each(struct module, module, profile->modules) {
-			g_autofree char *path = g_build_filename(folder, module->id, NULL);
-
-			if (!module->copy_path && is_build_id(module->id) &&
-			    g_file_test(path, G_FILE_TEST_IS_REGULAR))
-				module->copy_path = g_string_chunk_insert(profile->strings, path);
-		}
+		if (g_hash_table_add(seen, g_strdup(folder)) && access(folder, X_OK) == 0 &&
+		    is_trusted(folder))
+			kept_binaries_find_in(profile, folder);
 	}
 }

@@ -16,15 +16,24 @@ struct row {
 	bool has_binary;
 };
 
+static bool has_copy(GArray *binaries, const char *build_id)
+{
+	array_for_each(const struct stored_binary, binary, binaries) {
+		if (strcmp(strrchr(binary->path, '/') + 1, build_id) == 0)
+			return true;
+	}
+	return false;
+}
+
 static GArray *summarize_series(const struct stored *stored)
 {
+	g_autoptr(GArray) binaries = store_binaries(stored->place);
 	GArray *rows = array_new(struct row);
 
 	for (unsigned i = 0; i < stored->windows->len;) {
 		const struct window_file *window = stored->windows->pdata[i];
-		g_autofree char *binary = store_binary_path(stored->place, window->build_id);
 		struct row row = {window->unit, window->build_id, window->start,
-				  .has_binary = binary};
+				  .has_binary = has_copy(binaries, window->build_id)};
 
 		for (unsigned end = windows_series_end(stored->windows, i); i < end; i++) {
 			window = stored->windows->pdata[i];

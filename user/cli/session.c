@@ -1,5 +1,7 @@
 #include "cli/session.h"
 
+#include <sys/resource.h>
+
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/kept_binaries.h"
@@ -199,6 +201,16 @@ static bool select_targets(struct session *session, GError **error)
 	       (!session->options.recording.wasm || check_for_node(session, error));
 }
 
+/* The CPU time of our children that have been reaped, and of the descendants that they reaped. */
+static uint64_t children_cpu_ns(void)
+{
+	struct rusage usage = {0};
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_SECOND +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
+}
+
 bool session_start(struct session *session, GError **error)
 {
 	struct session_options *options = &session->options;
@@ -215,6 +227,9 @@ bool session_start(struct session *session, GError **error)
 	if ((!is_live(session) && !(session->output = session_output_open(options->path, error))) ||
 	    !(session->capture = capture_new(&options->capture, error)))
 		return false;
+	if (session->launch)
+		session->unrecorded_cpu_ns =
+			children_cpu_ns() + process_cpu_ns(session->launch->pid);
 	session->recording = recording_new(session->capture, &options->recording);
 	/* A command that is held at its start has no children yet. */
 	session->watcher =
@@ -242,6 +257,14 @@ void session_wait(struct session *session)
 struct profile *session_stop(struct session *session)
 {
 	g_clear_pointer(&session->watcher, process_watcher_free);
+	/*
+	 * BPF reads an exiting process's CPU time as of the scheduler's last update, which can be a
+	 * whole tick old. For a command that we have reaped, the kernel has the complete figure.
+	 */
+	if (session->launch && session->launch->has_exited)
+		recording_raise_cpu_time(
+			session->recording,
+			saturating_subtract(children_cpu_ns(), session->unrecorded_cpu_ns));
 
 	struct profile *profile = recording_finish(session->recording);
 	g_clear_pointer(&session->recording, recording_free);
@@ -257,6 +280,9 @@ bool session_finish(struct session *session, GError **error)
 
 	g_autoptr(GPtrArray) images = recording_images(session->recording);
 	owned(profile) profile = session_stop(session);
+
+	kept_binaries_hash(profile, images, session->options.path);
+
 	bool is_written = has_nothing(session, profile)
 				  ? fail(error,
 					 "no function was chosen, so %s was not written; check "

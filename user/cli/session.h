@@ -15,7 +15,8 @@ struct session {
 	struct recording *recording;
 	struct selection *selection;
 	struct process_watcher *watcher;
-	struct launch *launch; /* Only for run. */
+	struct launch *launch;	    /* Only for run. */
+	uint64_t unrecorded_cpu_ns; /* What our children had used when the capture began. */
 	unsigned checkpoint_timer, checkpoint_ms;
 	bool is_over;
 };

@@ -142,7 +142,7 @@ unsigned recording_processes(const struct recording *recording)
 
 GPtrArray *recording_images(const struct recording *recording)
 {
-	return g_ptr_array_ref(recording->window->images);
+	return g_ptr_array_ref(recording->window->files);
 }
 
 /* An exit that is not yet known could leave us reading the clock of another process. */
@@ -241,6 +241,13 @@ struct profile *recording_take(struct recording *recording)
 
 	collectors_call(recording->collectors, resume, recording);
 	return profile;
+}
+
+void recording_raise_cpu_time(struct recording *recording, uint64_t cpu_ns)
+{
+	uint64_t counted_ns = read_clocks(recording);
+
+	recording->cpu_ns = MAX(counted_ns, cpu_ns);
 }
 
 struct profile *recording_finish(struct recording *recording)

@@ -59,6 +59,9 @@ struct profile *recording_peek(struct recording *recording);
 /* Notes that a process that belongs to it could not be added. */
 void recording_miss_process(struct recording *recording);
 
+/* Corrects the CPU time of all its windows together, if that has been counted too low. */
+void recording_raise_cpu_time(struct recording *recording, uint64_t cpu_ns);
+
 /* The last window. */
 struct profile *recording_finish(struct recording *recording);
 

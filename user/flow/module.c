@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/input.h"
+
 #define MOST_NAMES_SHOWN 4
 
 /* Adds the ids, and any machines that differ, since two builds often have one path. */
@@ -106,13 +108,33 @@ static struct binary *open_build(const struct module *module, const char *path, 
 			 binary_id(binary), module->id);
 }
 
+/* Any file can claim a build id, so one that the user did not name must have the profile's hash. */
+static struct binary *open_profiled_file(const struct module *module, const char *path,
+					 GError **error)
+{
+	if (module_is_mixed(module))
+		return fail_null(error, "the profile is of different files that have build id %s",
+				 module->id);
+
+	owned(binary) binary = open_build(module, path, false, error);
+	g_autofree char *hash = binary && module->file_hash
+					? input_sha256(binary_fd(binary), binary_file_size(binary))
+					: NULL;
+
+	if (binary && g_strcmp0(hash, module->file_hash) != 0)
+		return fail_null(error,
+				 "%s has the right build id, but is not the file that was profiled",
+				 path);
+	return g_steal_pointer(&binary);
+}
+
 static struct binary *find_build(const struct module *module, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
-	struct binary *binary = open_build(module, module->path, false, &cause);
+	struct binary *binary = open_profiled_file(module, module->path, &cause);
 
 	if (!binary && module->copy_path)
-		binary = open_build(module, module->copy_path, false, NULL);
+		binary = open_profiled_file(module, module->copy_path, NULL);
 	return binary ?: binary_find(module->path, module->id, module->loaded_hash)
 		       ?: fail_null(error,
 				    "%s; name the profiled file with --binary or --sysroot",

@@ -27,6 +27,12 @@ struct retention {
 	uint64_t max_bytes;
 };
 
+/* The binaries that are in use get half of the store at most, so that windows have room too. */
+static inline uint64_t retention_room_for_binaries(const struct retention *retention)
+{
+	return retention->max_bytes / 2;
+}
+
 /* Text that was not set is NULL. It never changes once read, so threads may share it. */
 struct config {
 	uint64_t window_ns;

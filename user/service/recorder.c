@@ -188,16 +188,8 @@ static bool close_window(struct series *series, bool is_wanted, struct batch *ba
 	/* A child that was missed can be found as any other process is. */
 	if (profile->losses[LOSS_MISSED_PROCESS])
 		discovery_reset(series->recorder->discovery);
-	batch_add_binary(batch, series->executable, true);
-	pointers_for_each(const struct image, image, images) {
-		const struct module *module =
-			g_hash_table_lookup(profile->modules_by_id, image->id);
-
-		if (module && module->symbols->len > 0 && *image->path == '/')
-			batch_add_binary(batch, image, false);
-	}
 	batch_add_window(batch, series->label, series->executable->id, g_steal_pointer(&profile),
-			 has_processes ? INT64_MAX : series->last_left_at);
+			 images, has_processes ? INT64_MAX : series->last_left_at);
 	return goes_on;
 }
 

@@ -83,6 +83,19 @@ static bool replace_run(const struct retention_job *job, struct window_file *con
 	return true;
 }
 
+/* Whether a build id stands for different files in the two, so that their sum would fit neither. */
+static bool has_other_files(const struct profile *sum, const struct profile *part)
+{
+	pointers_for_each(const struct module, module, part->modules) {
+		const struct module *same = g_hash_table_lookup(sum->modules_by_id, module->id);
+
+		if (same && same->file_hash && module->file_hash &&
+		    strcmp(same->file_hash, module->file_hash) != 0)
+			return true;
+	}
+	return false;
+}
+
 /*
  * Each process with a JIT compiler brings a module of its own, so a run can hold more than a
  * profile has room for. Then its start is merged, and later jobs take on the rest. A run
@@ -102,7 +115,7 @@ static bool merge_run(const struct retention_job *job, struct window_file *const
 		owned(profile) part = read_window(run[taken], &cause);
 		if (!part && !profile_is_too_new(cause))
 			return fail(error, "%s", cause->message);
-		if (!part || !profile_merge(sum, part, NULL))
+		if (!part || has_other_files(sum, part) || !profile_merge(sum, part, NULL))
 			break;
 	}
 	if (taken > 1)
@@ -234,7 +247,7 @@ static bool drop_old_windows(const struct retention_job *job, struct retention_r
 
 			if (binary->last_used >= oldest->needs_binaries_since)
 				break;
-			if (unlink(binary->path) == 0)
+			if (store_remove_binary(binary))
 				left->binary_bytes -= binary->size;
 		}
 		if (!oldest->file ||

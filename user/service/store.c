@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/input.h"
 #include "base/log.h"
 #include "base/output.h"
 #include "binary/binary.h"
@@ -270,11 +271,26 @@ GArray *store_binaries(const char *store)
 	return binaries;
 }
 
-char *store_binary_path(const char *store, const char *build_id)
+bool store_remove_binary(const struct stored_binary *binary)
 {
-	g_autofree char *path = g_build_filename(store, "binaries", build_id, NULL);
+	g_autofree char *folder = g_path_get_dirname(binary->path);
+	bool is_removed = unlink(binary->path) == 0;
 
-	return is_build_id(build_id) && access(path, R_OK) == 0 ? g_steal_pointer(&path) : NULL;
+	if (is_build_id(strrchr(folder, '/') + 1))
+		rmdir(folder);
+	return is_removed;
+}
+
+char *store_copy_in(const char *folder, const struct module *module)
+{
+	const char *hash = module->file_hash;
+	g_autofree char *path = g_build_filename(folder, hash ?: "", module->id, NULL);
+
+	/* Both come from a profile, and must not lead out of the folder. */
+	return is_build_id(module->id) && (!hash || is_build_id(hash)) &&
+			       g_file_test(path, G_FILE_TEST_IS_REGULAR) && access(path, R_OK) == 0
+		       ? g_steal_pointer(&path)
+		       : NULL;
 }
 
 /* Some file systems give no size. */
@@ -312,22 +328,34 @@ static bool copy_file(int from, off_t size, const char *path)
 	return fsync(to) == 0;
 }
 
-/* Some debug files have no id of their own. Those are matched unit by unit, or by checksum, later.
- */
-static bool is_of_build(const char *path, const char *build_id, bool is_debug_part)
+static bool has_hash(const char *path, uint64_t size, const char *hash)
+{
+	owned_fd fd = open(path, O_RDONLY | O_CLOEXEC);
+	g_autofree char *actual = input_sha256(fd, size);
+
+	return g_strcmp0(actual, hash) == 0;
+}
+
+/* Some debug files have no build id. Readers check those by their checksum, or unit by unit. */
+static bool is_debug_part_of(const char *path, const char *build_id)
 {
 	owned(binary) binary = binary_open(path, NULL);
 
-	if (is_debug_part && !(binary && binary_has_build_id(binary)))
-		return true;
-	return binary && strcmp(binary_id(binary), build_id) == 0;
+	return !binary || !binary_has_build_id(binary) || strcmp(binary_id(binary), build_id) == 0;
 }
 
-bool store_keep_binary(const char *store, const char *name, int fd, uint64_t size, int64_t used_at,
-		       GError **error)
+void store_warn_of_overwriting(const char *build_id)
+{
+	log_warning("build %s was overwritten before it could be copied; to export its windows, "
+		    "name a copy with --binary",
+		    build_id);
+}
+
+bool store_keep_binary(const char *store, const char *hash, const char *name, int fd, uint64_t size,
+		       int64_t used_at, GError **error)
 {
 	g_autofree char *build_id = build_id_in(name);
-	g_autofree char *path = g_build_filename(store, "binaries", name, NULL);
+	g_autofree char *path = g_build_filename(store, "binaries", hash, name, NULL);
 	g_autofree char *temporary =
 		g_build_filename(store, "binaries", TEMPORARY_PREFIX "copy.tmp", NULL);
 	g_autofree char *folder = g_path_get_dirname(path);
@@ -339,15 +367,14 @@ bool store_keep_binary(const char *store, const char *name, int fd, uint64_t siz
 	if (!store_check_room(store, size, error))
 		return false;
 
-	bool ok = make_folder(folder) && copy_file(fd, size, temporary);
-	/* A file that was overwritten in place is past saving, which is no fault of the store. */
-	if (ok && is_of_build(temporary, build_id, strcmp(name, build_id) != 0))
-		ok = utimensat(AT_FDCWD, temporary, times, 0) == 0 &&
+	bool ok = prepare_folder(store, "binaries", NULL) && copy_file(fd, size, temporary);
+	/* A file that was overwritten in place is lost for good, so that is no error to retry. */
+	if (ok && (strcmp(name, build_id) == 0 ? has_hash(temporary, size, hash)
+					       : is_debug_part_of(temporary, build_id)))
+		ok = utimensat(AT_FDCWD, temporary, times, 0) == 0 && make_folder(folder) &&
 		     rename(temporary, path) == 0 && sync_folder(folder);
 	else if (ok)
-		log_warning("build %s was overwritten before it could be copied; to export its "
-			    "windows, name a copy with --binary",
-			    build_id);
+		store_warn_of_overwriting(build_id);
 	if (!ok)
 		fail(error, "cannot write %s: %m", path);
 	unlink(temporary);

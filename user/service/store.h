@@ -3,7 +3,9 @@
  *   profiles/UNIT/BUILD_ID/NAME.bpfprof     a window (window_file.h)
  *     NAME.bpfprof.pending                  beside it, until it is uploaded
  *     NAME.bpfprof.unreadable               in its place, once it is found to be damaged
- *   binaries/BUILD_ID[.debug]               dated by the end of the last window that needs it
+ *   binaries/SHA256/BUILD_ID[.debug]        dated by the end of the last window that needs it
+ *   binaries/BUILD_ID[.debug]               the same, for old windows that record no hash
+ *   missing                                 windows that are open, or were lost (missing.h)
  *   clock                                   the wall clock's jumps (store_clock.h)
  * Every file appears whole, by a rename. The functions take the folder's path.
  */
@@ -34,12 +36,18 @@ struct stored_binary {
 /* Of struct stored_binary. */
 GArray *store_binaries(const char *store);
 
-/* NULL unless the store has that build. */
-char *store_binary_path(const char *store, const char *build_id);
+bool store_remove_binary(const struct stored_binary *binary);
 
-/* Copies the file, unless it is there already, and notes that it was in use at that time. */
-bool store_keep_binary(const char *store, const char *name, int fd, uint64_t size, int64_t used_at,
-		       GError **error);
+/* The path of the module's copy in a folder that is laid out like binaries/, or NULL. */
+char *store_copy_in(const char *folder, const struct module *module);
+
+/*
+ * Copies a binary or one of its debug files, unless the copy exists, and dates the copy `used_at`.
+ * In both cases `hash` is that of the binary.
+ */
+bool store_keep_binary(const char *store, const char *hash, const char *name, int fd, uint64_t size,
+		       int64_t used_at, GError **error);
+void store_warn_of_overwriting(const char *build_id);
 
 /* Writes the next window of a series, and sets its numbers. Reads no `path` or `size`. */
 bool store_add_window(const char *store, struct window_file *window, GBytes *content,

@@ -1,13 +1,11 @@
 #include "service/store_writer.h"
 
-#include <fcntl.h>
 #include <malloc.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/log.h"
-#include "binary/dwarf/debug_parts.h"
 #include "profile/file.h"
+#include "service/file_hashes.h"
 #include "service/missing.h"
 #include "service/retention.h"
 #include "service/store.h"
@@ -16,172 +14,23 @@
 #define MAX_QUEUED_BATCHES 64
 #define MAX_WAITING_BYTES (32 << 20)
 
-struct unwritten_window {
-	struct window_file window;
-	struct profile *profile; /* Until it is packed into `content`. With neither, it is lost. */
-	GBytes *content;
-	uint64_t lost_before; /* Windows whose loss it records. */
-};
-
-/* Which copies get room first. */
-enum worth {
-	WORTH_EXECUTABLE,
-	WORTH_LIBRARY,
-	WORTH_DEBUG_FILE,
-	WORTH_LIBRARY_DEBUG_FILE
-};
-
-struct unwritten_binary {
-	char *name, *path;
-	int fd;
-	enum worth worth;
-	uint64_t size;
-};
-
-struct batch {
-	struct config *config;
-	int64_t end, steady_end; /* In seconds, by the wall clock and by CLOCK_BOOTTIME. */
-	GQueue windows;
-	GHashTable *binaries; /* Of struct unwritten_binary, by name. */
-	GPtrArray *open;      /* The series that have a window open after it. */
-};
-
 struct store_writer {
 	struct metrics *metrics;
 	GThreadPool *thread;
 	struct uploader *uploader;
 	int is_stopping;
-	struct batch *late; /* What the queue had no room for, or NULL. */
+	struct batch *overflow; /* What the queue had no room for, or NULL. */
 
 	/* The thread's own. */
 	struct batch *waiting; /* What is not written yet, under the configuration in force. */
 	size_t waiting_bytes;
 	struct store_clock *clock;
 	struct missing *missing;
+	struct file_hashes *hashes;
 	bool is_failing;
 	unsigned oversized;
 	GHashTable *full_files; /* For struct retention_job. */
 };
-
-static void unwritten_window_free(void *data)
-{
-	struct unwritten_window *unwritten = data;
-
-	g_free(unwritten->window.unit);
-	g_free(unwritten->window.build_id);
-	profile_cleanup(&unwritten->profile);
-	g_bytes_unref(unwritten->content);
-	g_free(unwritten);
-}
-
-static void unwritten_binary_free(void *data)
-{
-	struct unwritten_binary *binary = data;
-
-	close_fd(&binary->fd);
-	g_free(binary->name);
-	g_free(binary->path);
-	g_free(binary);
-}
-
-struct batch *batch_new(struct config *config)
-{
-	struct batch *batch = g_new(struct batch, 1);
-
-	*batch = (struct batch){
-		.config = config_ref(config),
-		.end = g_get_real_time() / G_USEC_PER_SEC,
-		.steady_end = clock_ns(CLOCK_BOOTTIME) / NS_PER_SECOND,
-		.binaries =
-			g_hash_table_new_full(g_str_hash, g_str_equal, NULL, unwritten_binary_free),
-		.open = g_ptr_array_new_with_free_func(g_free),
-	};
-	return batch;
-}
-
-static void batch_free(struct batch *batch)
-{
-	g_queue_clear_full(&batch->windows, unwritten_window_free);
-	g_hash_table_unref(batch->binaries);
-	g_ptr_array_unref(batch->open);
-	config_unref(batch->config);
-	g_free(batch);
-}
-DEFINE_OWNED(batch, batch_free)
-
-void batch_add_window(struct batch *batch, const char *unit, const char *build_id,
-		      struct profile *profile, int64_t last_run)
-{
-	struct unwritten_window *unwritten = g_new0(struct unwritten_window, 1);
-	int64_t end = MIN(last_run, batch->end);
-	/* Not its start time, since which the clock may have jumped. */
-	int64_t start =
-		saturating_subtract(clock_ns(CLOCK_REALTIME), profile->totals[TOTAL_WALL_NS]) /
-		NS_PER_SECOND;
-
-	unwritten->profile = profile;
-	unwritten->window = (struct window_file){
-		.unit = g_strdup(unit),
-		.build_id = g_strdup(build_id),
-		.start = MIN(start, end),
-		.end = end,
-		.is_pending = batch->config->s3.upload,
-	};
-	g_queue_push_tail(&batch->windows, unwritten);
-}
-
-void batch_add_open_window(struct batch *batch, const char *unit, const char *build_id)
-{
-	g_ptr_array_add(batch->open, window_folder(unit, build_id));
-}
-
-static void add_file(struct batch *batch, const char *name, int file, const char *path,
-		     enum worth worth)
-{
-	struct stat status;
-
-	if (g_hash_table_contains(batch->binaries, name) || fstat(file, &status) != 0)
-		return;
-
-	int fd = fcntl(file, F_DUPFD_CLOEXEC, 0);
-	if (fd < 0) {
-		log_error("cannot hold %s open for its copy: %m", path);
-		return;
-	}
-
-	struct unwritten_binary *binary = g_new(struct unwritten_binary, 1);
-	*binary = (struct unwritten_binary){
-		.name = g_strdup(name),
-		.path = g_strdup(path),
-		.fd = fd,
-		.worth = worth,
-		.size = status.st_size,
-	};
-	g_hash_table_replace(batch->binaries, binary->name, binary);
-}
-
-struct debug_parts {
-	struct batch *batch;
-	enum worth worth;
-};
-
-static void add_debug_part(const char *name, int fd, const char *path, void *data)
-{
-	const struct debug_parts *parts = data;
-
-	add_file(parts->batch, name, fd, path, parts->worth);
-}
-
-void batch_add_binary(struct batch *batch, const struct image *image, bool is_main)
-{
-	struct debug_parts parts = {batch, is_main ? WORTH_DEBUG_FILE : WORTH_LIBRARY_DEBUG_FILE};
-
-	if (!image->binary || g_hash_table_contains(batch->binaries, image->id))
-		return;
-	add_file(batch, image->id, binary_fd(image->binary), binary_path(image->binary),
-		 is_main ? WORTH_EXECUTABLE : WORTH_LIBRARY);
-	binary_visit_debug_parts(image->binary, add_debug_part, &parts);
-}
 
 static void apply_config(struct store_writer *writer, struct config *config)
 {
@@ -194,15 +43,20 @@ static void apply_config(struct store_writer *writer, struct config *config)
 	writer->waiting->config = config_ref(config);
 }
 
-static void move_binaries(struct batch *to, struct batch *from)
+/* Containers that run the same image have separate files with one hash, which need one copy. */
+static void move_files(struct batch *to, struct batch *from)
 {
-	struct unwritten_binary *binary;
+	struct unwritten_file *file;
 	GHashTableIter iterator;
+	char *key;
 
-	g_hash_table_iter_init(&iterator, from->binaries);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&binary)) {
+	g_hash_table_iter_init(&iterator, from->files);
+	while (g_hash_table_iter_next(&iterator, (void **)&key, (void **)&file)) {
 		g_hash_table_iter_steal(&iterator);
-		g_hash_table_replace(to->binaries, binary->name, binary);
+		g_hash_table_replace(
+			to->files,
+			g_strconcat(file->hash ?: file->image_key, "/", file->name, NULL), file);
+		g_free(key);
 	}
 }
 
@@ -230,7 +84,7 @@ static bool pack(struct store_writer *writer, struct unwritten_window *unwritten
 	return unwritten->content;
 }
 
-static void take_in(struct store_writer *writer, struct batch *batch)
+static void take_batch(struct store_writer *writer, struct batch *batch)
 {
 	for (struct unwritten_window *next; (next = g_queue_pop_head(&batch->windows));) {
 		if (pack(writer, next)) {
@@ -241,15 +95,16 @@ static void take_in(struct store_writer *writer, struct batch *batch)
 			unwritten_window_free(next);
 		}
 	}
-	move_binaries(writer->waiting, batch);
+	move_files(writer->waiting, batch);
 	writer->waiting->end = batch->end;
 }
 
-static int compare_worth(const void *left, const void *right)
+static int compare_priorities(const void *left, const void *right, void *files)
 {
-	const struct unwritten_binary *a = left, *b = right;
+	const struct unwritten_file *a = g_hash_table_lookup(files, left),
+				    *b = g_hash_table_lookup(files, right);
 
-	return compare_numbers(a->worth, b->worth) ?: compare_numbers(a->size, b->size);
+	return compare_numbers(a->priority, b->priority) ?: compare_numbers(a->size, b->size);
 }
 
 /* With no descriptor left, the daemon could not write even when the disk has room again. */
@@ -260,37 +115,36 @@ static rlim_t most_held_files(void)
 	return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur / 2 : RLIM_INFINITY;
 }
 
-/* Those in use get half of the store at most, or they would push out every window. */
-static bool write_binaries(struct store_writer *writer, GError **error)
+static bool write_files(struct store_writer *writer, GError **error)
 {
 	struct batch *waiting = writer->waiting;
-	g_autoptr(GList) binaries =
-		g_list_sort(g_hash_table_get_values(waiting->binaries), compare_worth);
-	uint64_t room = waiting->config->retention.max_bytes / 2;
+	g_autoptr(GList) keys = g_list_sort_with_data(g_hash_table_get_keys(waiting->files),
+						      compare_priorities, waiting->files);
+	uint64_t room = retention_room_for_binaries(&waiting->config->retention);
 	unsigned oversized = 0, held = 0;
 	bool ok = true;
 
-	for (const GList *at = binaries; at; at = at->next) {
-		const struct unwritten_binary *binary = at->data;
+	for (const GList *key = keys; key; key = key->next) {
+		const struct unwritten_file *file = g_hash_table_lookup(waiting->files, key->data);
 
-		if (binary->size > room) {
+		if (file->size > room) {
 			if (++oversized > writer->oversized)
 				log_warning(
 					"there is no room for a copy of %s (%s); raise max-size",
-					binary->path, format_size(binary->size).text);
-		} else if (store_keep_binary(waiting->config->store, binary->name, binary->fd,
-					     binary->size, waiting->end, ok ? error : NULL)) {
-			room -= binary->size;
+					file->path, format_size(file->size).text);
+		} else if (!file->hash || store_keep_binary(waiting->config->store, file->hash,
+							    file->name, file->fd, file->size,
+							    waiting->end, ok ? error : NULL)) {
+			room -= file->hash ? file->size : 0;
 		} else {
 			ok = false;
 			if (++held <= most_held_files())
 				continue;
 			log_error("gave up the copy of %s, as too many files wait to be copied; "
-				  "raise "
-				  "LimitNOFILE, or free the disk",
-				  binary->path);
+				  "raise LimitNOFILE, or free the disk",
+				  file->path);
 		}
-		g_hash_table_remove(waiting->binaries, binary->name);
+		g_hash_table_remove(waiting->files, key->data);
 	}
 	writer->oversized = oversized;
 	return ok;
@@ -323,7 +177,7 @@ static bool write_windows(struct store_writer *writer, GError **error)
 	return ok;
 }
 
-static bool tidy(struct store_writer *writer, GError **error)
+static bool apply_retention(struct store_writer *writer, GError **error)
 {
 	const struct unwritten_window *oldest = g_queue_peek_head(&writer->waiting->windows);
 	int64_t open_since =
@@ -356,24 +210,25 @@ static bool tidy(struct store_writer *writer, GError **error)
 	return ok;
 }
 
-static void keep(void *job, void *data)
+static void write_batch(void *job, void *data)
 {
 	owned(batch) batch = job;
 	struct store_writer *writer = data;
 	g_autoptr(GError) error = NULL;
 
 	apply_config(writer, batch->config);
-	take_in(writer, batch);
+	file_hashes_fill_in(writer->hashes, batch);
+	take_batch(writer, batch);
 
 	store_clock_update(writer->clock, batch->end, batch->steady_end,
 			   batch->config->retention.max_age_ns / NS_PER_SECOND);
 	store_clock_save(writer->clock, &error);
 	/* Binaries first, so that a window that survives a crash can be exported. */
-	write_binaries(writer, error ? NULL : &error);
+	write_files(writer, error ? NULL : &error);
 	/* A window that still waits must stay on file as an open one. */
 	if (write_windows(writer, error ? NULL : &error))
 		missing_save(writer->missing, batch->open, error ? NULL : &error);
-	tidy(writer, error ? NULL : &error);
+	apply_retention(writer, error ? NULL : &error);
 	if (error) {
 		metrics_add(writer->metrics, METRIC_STORE_ERRORS, 1);
 		log_error("%s; trying again after the next window, with %u waiting in memory",
@@ -392,21 +247,22 @@ struct store_writer *store_writer_new(struct metrics *metrics)
 
 	writer->metrics = metrics;
 	writer->full_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	writer->hashes = file_hashes_new();
 	writer->uploader = uploader_new(metrics);
-	writer->thread = g_thread_pool_new(keep, writer, 1, TRUE, NULL);
+	writer->thread = g_thread_pool_new(write_batch, writer, 1, TRUE, NULL);
 	return writer;
 }
 
 /* Puts what the queue had no room for in front of the batch. */
-static void add_late(struct store_writer *writer, struct batch *batch)
+static void add_overflow(struct store_writer *writer, struct batch *batch)
 {
-	owned(batch) late = g_steal_pointer(&writer->late);
+	owned(batch) overflow = g_steal_pointer(&writer->overflow);
 
-	if (!late)
+	if (!overflow)
 		return;
-	while (late->windows.length > 0)
-		g_queue_push_head(&batch->windows, g_queue_pop_tail(&late->windows));
-	move_binaries(batch, late);
+	while (overflow->windows.length > 0)
+		g_queue_push_head(&batch->windows, g_queue_pop_tail(&overflow->windows));
+	move_files(batch, overflow);
 }
 
 void store_writer_submit(struct store_writer *writer, struct batch *batch)
@@ -418,16 +274,16 @@ void store_writer_submit(struct store_writer *writer, struct batch *batch)
 			  batch->windows.length, batch->config->store);
 	for (const GList *at = batch->windows.head; at && is_full; at = at->next)
 		g_clear_pointer(&((struct unwritten_window *)at->data)->profile, profile_free);
-	add_late(writer, batch);
+	add_overflow(writer, batch);
 	if (is_full)
-		writer->late = batch;
+		writer->overflow = batch;
 	else
 		g_thread_pool_push(writer->thread, batch, NULL);
 }
 
 static bool check_all_written(const struct batch *waiting, GError **error)
 {
-	unsigned windows = waiting->windows.length, binaries = g_hash_table_size(waiting->binaries);
+	unsigned windows = waiting->windows.length, binaries = g_hash_table_size(waiting->files);
 
 	return windows + binaries == 0 ||
 	       fail(error,
@@ -439,17 +295,18 @@ static bool check_all_written(const struct batch *waiting, GError **error)
 bool store_writer_stop(struct store_writer *writer, GError **error)
 {
 	g_atomic_int_set(&writer->is_stopping, true);
-	if (writer->late)
-		g_thread_pool_push(writer->thread, writer->late, NULL);
+	if (writer->overflow)
+		g_thread_pool_push(writer->thread, writer->overflow, NULL);
 	g_thread_pool_free(writer->thread, FALSE, TRUE);
 	/* There is no next window after which to try again. */
 	if (writer->is_failing)
-		keep(batch_new(writer->waiting->config), writer);
+		write_batch(batch_new(writer->waiting->config), writer);
 	uploader_stop(writer->uploader);
 
 	owned(batch) waiting = writer->waiting;
 	store_clock_cleanup(&writer->clock);
 	g_hash_table_unref(writer->full_files);
+	file_hashes_free(writer->hashes);
 	missing_cleanup(&writer->missing);
 	g_free(writer);
 	return !waiting || check_all_written(waiting, error);

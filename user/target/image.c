@@ -96,8 +96,12 @@ static struct image *image_of_link(pid_t thread, const char *link, const char *p
 	struct stat top;
 	bool has_other_root = stat(root, &top) == 0 && !is_same_file("/", &top);
 	image = open_image(open(reopened, O_RDONLY | O_CLOEXEC), key, name, root);
-	if (image)
-		image->is_in_container = has_other_root && !is_same_file(name, &status);
+	if (!image)
+		return NULL;
+	image->is_in_container = has_other_root && !is_same_file(name, &status);
+	image->inode_key =
+		g_strdup_printf("%s:%lx:%lx:%lx.%lx", image->id, status.st_ino, status.st_size,
+				status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 	return image;
 }
 
@@ -165,6 +169,7 @@ static void image_clear(void *data)
 	g_clear_pointer(&image->binary, binary_free);
 	close_fd(&image->root);
 	g_free(image->cache_key);
+	g_free(image->inode_key);
 	g_free(image->id);
 	g_free(image->path);
 }

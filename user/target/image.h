@@ -14,6 +14,7 @@ struct image {
 	pid_t inner_pid;
 	uid_t owner;
 	char *cache_key;
+	char *inode_key; /* Equal for one file in any overlay mount. NULL if there is no file. */
 	bool is_in_container; /* Its path leads to it only in another root. */
 };
 

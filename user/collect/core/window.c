@@ -20,6 +20,8 @@ struct window *window_new(uint64_t cpu_ns)
 	*window = (struct window){
 		.profile = profile_new(),
 		.images = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref),
+		.files = g_ptr_array_new_with_free_func((GDestroyNotify)image_unref),
+		.inode_keys = g_hash_table_new(g_str_hash, g_str_equal),
 		.notes = g_hash_table_new(NULL, NULL),
 		.mentioned = g_hash_table_new(NULL, NULL),
 		.scanned_rows = g_new0(size_t, table_kind_count),
@@ -32,6 +34,8 @@ void window_free(struct window *window)
 {
 	g_clear_pointer(&window->profile, profile_free);
 	g_ptr_array_unref(window->images);
+	g_ptr_array_unref(window->files);
+	g_hash_table_unref(window->inode_keys);
 	g_hash_table_unref(window->notes);
 	g_hash_table_unref(window->mentioned);
 	g_free(window->scanned_rows);
@@ -83,6 +87,15 @@ struct window *window_copy(struct window *window)
 	return copy;
 }
 
+/* Containers of one image see the same file through different mounts, and count as one here. */
+static void add_file(struct window *window, struct image *image)
+{
+	if (!image->inode_key || g_hash_table_contains(window->inode_keys, image->inode_key))
+		return;
+	g_hash_table_add(window->inode_keys, image->inode_key);
+	g_ptr_array_add(window->files, image_ref(image));
+}
+
 uint32_t window_module(struct window *window, struct image *image)
 {
 	if (image == window->last_image)
@@ -95,6 +108,7 @@ uint32_t window_module(struct window *window, struct image *image)
 		profile_set_loaded_hash(window->profile, module, binary_loaded_hash(image->binary));
 	if (module->number > window->images->len)
 		g_ptr_array_add(window->images, image_ref(image));
+	add_file(window, image);
 	/* Only an image that the window holds is sure to outlive this memory of it. */
 	window->last_image = window->images->pdata[module->number - 1];
 	return window->last_module = module->number;

@@ -6,9 +6,11 @@
 
 struct window {
 	struct profile *profile;
-	GPtrArray *images;   /* Module number N has index N - 1. */
-	GHashTable *notes;   /* From a function's location to why it was not counted. */
-	uint64_t started_ns; /* Monotonic. */
+	GPtrArray *images;	/* Module number N has index N - 1. */
+	GPtrArray *files;	/* Those images, and any other files that have the same ids. */
+	GHashTable *inode_keys; /* Of the images in `files`. */
+	GHashTable *notes;	/* From a function's location to why it was not counted. */
+	uint64_t started_ns;	/* Monotonic. */
 	uint64_t cpu_at_start;
 	const struct image *last_image;
 	uint32_t last_module;
