@@ -12,6 +12,9 @@
 #include "binary/section_content.h"
 #include "binary/state.h"
 
+/* Growing an array copies it onto fresh pages, while room that is never used costs nothing. */
+#define USUAL_CANDIDATES (1 << 16)
+
 /* Where a function is known from. Of several at one address, the first kind gives the name. */
 enum origin {
 	ORIGIN_PLT,
@@ -344,7 +347,8 @@ GArray *binary_functions(struct binary *binary)
 	if (binary->functions)
 		return binary->functions;
 
-	g_autoptr(GArray) candidates = array_new(struct candidate);
+	g_autoptr(GArray) candidates =
+		g_array_sized_new(FALSE, FALSE, sizeof(struct candidate), USUAL_CANDIDATES);
 	binary->functions = array_new(struct function);
 	binary->aliases = array_new(struct alias);
 	binary->inner_symbols = array_new(uint64_t);
@@ -354,6 +358,9 @@ GArray *binary_functions(struct binary *binary)
 	add_frames(binary, candidates);
 	g_array_sort(candidates, compare_candidates);
 	number_locals(candidates);
+	g_array_unref(binary->functions);
+	binary->functions =
+		g_array_sized_new(FALSE, TRUE, sizeof(struct function), candidates->len);
 	make_functions(binary, candidates);
 	return binary->functions;
 }

@@ -13,10 +13,6 @@
 
 #define STATUS_INTERVAL_MS 250
 
-/* Intervals double. The longest leaves time to write, so that a crash costs under 30 s. */
-#define FIRST_CHECKPOINT_MS 5000
-#define LONGEST_CHECKPOINT_MS 25000
-
 /* Top writes no profile, and has the terminal to itself. */
 static bool is_live(const struct session *session)
 {
@@ -48,13 +44,28 @@ static bool has_nothing(const struct session *session, const struct profile *pro
 
 static gboolean on_checkpoint(void *data);
 
-static void plan_checkpoint(struct session *session, unsigned ms)
+/* `cost_ns` is the CPU time that the last checkpoint took. */
+static void plan_checkpoint(struct session *session, uint64_t cost_ns)
 {
+	uint64_t wait_ns = checkpoint_schedule_next(&session->checkpoints, cost_ns,
+						    session->options.capture.overhead);
+
 	g_clear_handle_id(&session->checkpoint_timer, g_source_remove);
-	session->checkpoint_ms = MIN(ms, LONGEST_CHECKPOINT_MS);
 	if (session->output)
 		session->checkpoint_timer =
-			g_timeout_add(session->checkpoint_ms, on_checkpoint, session);
+			g_timeout_add(wait_ns / NS_PER_MS, on_checkpoint, session);
+}
+
+/* Returns its cost. The writing is still under way, so the last one's stands in for that part. */
+static uint64_t start_checkpoint(struct session *session)
+{
+	uint64_t writing_ns = session_output_writing_cost_ns(session->output);
+	uint64_t started_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	owned(profile) profile = recording_peek(session->recording);
+
+	if (!has_nothing(session, profile))
+		session_output_checkpoint(session->output, g_steal_pointer(&profile));
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns + writing_ns;
 }
 
 static gboolean on_checkpoint(void *data)
@@ -62,15 +73,10 @@ static gboolean on_checkpoint(void *data)
 	struct session *session = data;
 
 	session->checkpoint_timer = 0;
-	if (!session->recording)
-		return G_SOURCE_REMOVE;
-	plan_checkpoint(session, 2 * session->checkpoint_ms);
-	if (!session_output_wants_checkpoint(session->output))
-		return G_SOURCE_REMOVE;
-
-	owned(profile) profile = recording_peek(session->recording);
-	if (!has_nothing(session, profile))
-		session_output_checkpoint(session->output, g_steal_pointer(&profile));
+	if (session->recording)
+		plan_checkpoint(session, session_output_wants_checkpoint(session->output)
+						 ? start_checkpoint(session)
+						 : 0);
 	return G_SOURCE_REMOVE;
 }
 
@@ -81,7 +87,8 @@ static void on_restart(void *data)
 	if (!session->recording)
 		return;
 	profile_free(recording_take(session->recording));
-	plan_checkpoint(session, FIRST_CHECKPOINT_MS);
+	session->checkpoints = (struct checkpoint_schedule){0};
+	plan_checkpoint(session, 0);
 	log_info("dropped the counts so far");
 }
 
@@ -237,7 +244,7 @@ bool session_start(struct session *session, GError **error)
 				    session->launch || options->recording.no_children, error);
 	if (!session->watcher || !recording_start(session->recording, error))
 		return false;
-	plan_checkpoint(session, FIRST_CHECKPOINT_MS);
+	plan_checkpoint(session, 0);
 	if (session->options.duration_ns)
 		g_timeout_add(session->options.duration_ns / NS_PER_MS, on_time_up, session);
 	if (isatty(STDERR_FILENO) && !is_live(session))

@@ -1,6 +1,7 @@
 /* The life of a capture under attach, run or top: from its start to the written profile. */
 #pragma once
 
+#include "cli/checkpoint_schedule.h"
 #include "cli/process_watcher.h"
 #include "cli/session_options.h"
 #include "cli/session_output.h"
@@ -17,7 +18,8 @@ struct session {
 	struct process_watcher *watcher;
 	struct launch *launch;	    /* Only for run. */
 	uint64_t unrecorded_cpu_ns; /* What our children had used when the capture began. */
-	unsigned checkpoint_timer, checkpoint_ms;
+	struct checkpoint_schedule checkpoints;
+	unsigned checkpoint_timer;
 	bool is_over;
 };
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/log.h"
+#include "base/units.h"
 #include "profile/file.h"
 
 struct session_output {
@@ -11,6 +12,7 @@ struct session_output {
 	_Atomic bool is_writing;
 	struct profile *checkpoint;
 	char *rescue_path; /* NULL unless it has the latest profile that could be written. */
+	uint64_t writing_cost_ns;
 	bool has_warned;
 };
 
@@ -111,12 +113,14 @@ static bool save(struct session_output *output, struct profile *profile,
 static void *write_checkpoint(void *data)
 {
 	struct session_output *output = data;
+	uint64_t started_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	g_autoptr(GError) error = NULL;
 
 	if (!save(output, output->checkpoint, COMPRESS_QUICKLY, &error) && !output->has_warned)
 		log_warning("%s", error->message);
 	output->has_warned = error;
 	g_clear_pointer(&output->checkpoint, profile_free);
+	output->writing_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
 	output->is_writing = false;
 	return NULL;
 }
@@ -124,6 +128,11 @@ static void *write_checkpoint(void *data)
 bool session_output_wants_checkpoint(const struct session_output *output)
 {
 	return !output->is_writing && !output_is_stream(output->output);
+}
+
+uint64_t session_output_writing_cost_ns(const struct session_output *output)
+{
+	return output->writing_cost_ns;
 }
 
 void session_output_checkpoint(struct session_output *output, struct profile *profile)

@@ -15,6 +15,9 @@ void session_output_free(struct session_output *output);
 /* False while the last one is being written, and for a stream, which takes one profile only. */
 bool session_output_wants_checkpoint(const struct session_output *output);
 
+/* The CPU time that writing the last checkpoint took. Call it only while another is wanted. */
+uint64_t session_output_writing_cost_ns(const struct session_output *output);
+
 /* Takes over the profile, and writes it in a thread, since a slow disk must not stall the capture.
  */
 void session_output_checkpoint(struct session_output *output, struct profile *profile);

@@ -15,6 +15,9 @@
 #define SCAN_SHARE 0.1
 #define FREE_SCANS_NS (50 * NS_PER_MS)
 
+/* What checkpoints may take of our own time. At the default budget, this is 0.15% of a core. */
+#define CHECKPOINT_SHARE 0.15
+
 #define FIRST_TICK_COST_NS 200000 /* Until some have been timed. */
 #define REMEMBERED_TICKS 64
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)
@@ -142,6 +145,15 @@ void budget_pay_for_scan(struct budget *budget, uint64_t cost_ns)
 {
 	budget->scan_cost_ns += MIN(cost_ns, budget->last_scan_ns);
 	budget->last_scan_ns = cost_ns;
+}
+
+/* A budget below the default is meant to spare the target, which pays nothing for a checkpoint. */
+uint64_t budget_checkpoint_interval_ns(double overhead, uint64_t cost_ns)
+{
+	double budget =
+		overhead > HIGHEST_OVERHEAD ? DEFAULT_OVERHEAD : MAX(overhead, DEFAULT_OVERHEAD);
+
+	return saturating_round(cost_ns / (CHECKPOINT_SHARE * budget));
 }
 
 static double term_ns(const struct account *account, double ms)

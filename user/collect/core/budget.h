@@ -39,6 +39,9 @@ uint64_t budget_sampling_cost_ns(const struct budget *budget);
 bool budget_allows_scan(struct budget *budget);
 void budget_pay_for_scan(struct budget *budget, uint64_t cost_ns);
 
+/* The shortest interval at which checkpoints that take `cost_ns` of our own time fit the budget. */
+uint64_t budget_checkpoint_interval_ns(double overhead, uint64_t cost_ns);
+
 enum spender {
 	SPENDER_BREAKPOINTS,
 	SPENDER_PROBES,

@@ -11,7 +11,7 @@
 #define SHORTEST_BASE_NS (10 * NS_PER_MS)
 
 /* How far a time namespace puts our clock ahead of the one that BPF reads. */
-static int64_t namespace_offset_ns(void)
+static int64_t read_namespace_offset_ns(void)
 {
 	g_autofree char *text = NULL;
 	long seconds, ns;
@@ -20,6 +20,16 @@ static int64_t namespace_offset_ns(void)
 	    sscanf(text, "monotonic %ld %ld", &seconds, &ns) != 2)
 		return 0;
 	return seconds * NS_PER_SECOND + ns;
+}
+
+/* The kernel freezes the offset once a namespace has a process, so one reading is enough. */
+static int64_t namespace_offset_ns(void)
+{
+	static int64_t offset_ns = INT64_MIN;
+
+	if (offset_ns == INT64_MIN)
+		offset_ns = read_namespace_offset_ns();
+	return offset_ns;
 }
 
 /* Of several readings, the quickest is the one that was not interrupted. */
