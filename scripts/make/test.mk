@@ -29,7 +29,7 @@ $(TOOLS): %: %.o $(ARCHIVE)
 unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo "$$test"; $$test; done
 
-e2e: all dist $(TOOLS) $(BUILD)/tests/unit/hardware_test
+e2e: all dist $(TOOLS) $(filter $(BUILD)/tests/unit/hardware_%,$(UNIT_TESTS))
 	BPFPROF_BUILD=$(BUILD) $(PYTEST) --ignore=tests/e2e/arm64 tests/e2e
 
 sanitize: all $(TOOLS)

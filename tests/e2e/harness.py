@@ -131,6 +131,19 @@ class Puppet:
         assert answer, f"the target died of '{command}': {self.process.wait()}"
         return answer.strip()
 
+    def become(self, program):
+        """Waits for the exec, since the old program would swallow a command sent before it."""
+        self.send(f"exec 0 {program}")
+        wait_until(lambda: os.path.samefile(f"/proc/{self.pid}/exe", program), "the exec")
+
+    def cpu_ns(self):
+        """Of all its threads. The number is the one that clock_getcpuclockid() would give."""
+        return time.clock_gettime_ns(~self.pid << 3 | 2)
+
+    def wait_for_work(self, ms):
+        goal = self.cpu_ns() + ms * 10**6
+        wait_until(lambda: self.cpu_ns() >= goal, f"{ms} ms of CPU time")
+
 
 @contextlib.contextmanager
 def puppet(*command):
@@ -185,9 +198,40 @@ def estimated(count, **more):
     return {"count": count, "low": ANY, "high": ANY, "quality": "estimated", **more}
 
 
-def wait_until(condition, what, seconds=60):
+def wait_until(condition, what, seconds=TIMEOUT, interval=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(interval)  # Sleeps because it polls.
     return result
+
+
+def process_status(pid, field):
+    return re.search(rf"^{field}:\s*(\S+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1]
+
+
+def open_files(pid):
+    """What each descriptor of the process leads to."""
+    files = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            files.append(os.readlink(link))
+    return files
+
+
+def wait_for_wakeups(pid, count):
+    """Until the main thread has blocked so many more times, which a capture does at each tick."""
+    goal = int(process_status(pid, "voluntary_ctxt_switches")) + count
+    wait_until(lambda: int(process_status(pid, "voluntary_ctxt_switches")) >= goal, "wake-ups")
+
+
+@contextlib.contextmanager
+def new_probes(capture):
+    """When the block is left, waits until the capture has attached more probes, and is idle."""
+    def links():
+        return sum(bool(re.search("bpf.link|perf_event", name)) for name in open_files(capture.pid))
+
+    before = links()
+    yield
+    wait_until(lambda: links() > before, "new probes")
+    wait_until(lambda: "poll" in Path(f"/proc/{capture.pid}/wchan").read_text(), "the main loop")

@@ -6,18 +6,18 @@ import json
 import shutil
 import subprocess
 import tarfile
-import time
 import uuid
 
 from bench import servers
 from bench.cache import debian_package
-from harness import BUILD, TIMEOUT, make, run, started, tool, wait_until
+from harness import BUILD, make, run, started, tool, wait_until
 from test_targets import cgroup, inside
 from vm.machine import Image
 
 SERVER_IMAGE = "localhost/server:1"
 SERVER_USER = 1000
 SERVE = ["/srv/sql_server", "/socket/sql"]
+# Sleeps because the pause between runs is part of the load.
 LOAD = ["/bin/sh", "-c", "while :; do /bin/sql_load /socket/sql /mix 1 0; sleep 1; done"]
 CAPABILITIES = ["SYS_ADMIN", "SYS_PTRACE", "DAC_READ_SEARCH"]
 CONTAINERD = f"""version = 2
@@ -81,6 +81,7 @@ def server_image(folder):
     (parts / "config.json").write_text(json.dumps({
         "os": "linux", "architecture": "amd64",
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{layer_id}"]},
+        # Sleeps because an idle container is what is wanted.
         "config": {"Cmd": ["/busybox/sleep", "1d"], "Env": ["PATH=/busybox"]}}))
     (parts / "manifest.json").write_text(json.dumps(
         [{"Config": "config.json", "Layers": ["layer.tar"], "RepoTags": [SERVER_IMAGE]}]))
@@ -113,8 +114,7 @@ class Sandbox:
 
     def wait_until(self, condition, what):
         """It asks seldom, since each question starts programs."""
-        wait_until(lambda: condition() or time.sleep(0.3), f"{what}; see the logs in {self.folder}",
-                   seconds=TIMEOUT)
+        wait_until(condition, f"{what}; see the logs in {self.folder}", interval=0.3)
 
     def wait_for(self, *command):
         self.wait_until(lambda: self.run(*command, status=None).returncode == 0, command)

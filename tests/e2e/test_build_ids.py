@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -90,7 +89,8 @@ def test_windows_of_different_files_are_not_merged(service, programs):
 
 
 def test_a_window_without_a_hash_gets_the_copy_of_an_older_store(service, programs, profile):
-    with puppet(service.programs / "real") as target, attached(target.pid, profile, "--exact"):
+    with (puppet(service.programs / "real") as target,
+          attached(target.pid, profile, "--exact=edges", "--only", "counted")):
         target.do("call 3")
     shutil.rmtree(service.programs)
     series = service.store / "profiles" / "app" / IDENTITY
@@ -120,4 +120,4 @@ def test_copies_beside_profiles_are_kept_apart_too(build, tmp_path):
     for name in "fake", "hot":
         assert f" {name} " in bpfprof("export", tmp_path / name, "--format", "bolt",
                                       "-o", "-").stdout
-    assert len(list(Path(tmp_path, "bpfprof-binaries").glob(f"*/{IDENTITY}"))) == 2
+    assert len(list(tmp_path.glob(f"bpfprof-binaries/*/{IDENTITY}"))) == 2

@@ -4,12 +4,11 @@ import os
 import pty
 import re
 import signal
-import time
 
 import pytest
 
 from harness import (BPFPROF, attached, bpfprof, exact, functions, refusal, report, require_root,
-                     run, started, wait_until)
+                     run, started, wait_for_wakeups, wait_until)
 from oracle import Rows
 
 FAST = ("--overhead", "20%")
@@ -60,7 +59,8 @@ def test_sigusr1_drops_the_warm_up(target, profile):
 def test_threads_caught_in_flight_invent_nothing(target, build, profile):
     target.do("spin 2 600000")
     for _ in range(4):
-        bpfprof("attach", target.pid, "-o", profile, "--exact=edges", "-d", "30ms")
+        with attached(target.pid, profile, "--exact=edges"):
+            target.wait_for_work(30)
         rows = Rows(profile, build("puppet.c"))
         [(start, entries, *_, exact_edges)] = [row for row in rows.rows("counted_functions", 1)
                                                if rows.names[row[0]] == "hot"]
@@ -133,19 +133,21 @@ def test_a_terminal_shows_the_status_and_then_a_summary(target, profile):
     require_root()
     target.do("spin 1 600000")
     ours, theirs = pty.openpty()
-    with started(BPFPROF, "attach", target.pid, "-d", "700ms", "-o", profile, *FAST, stderr=theirs):
+    with started(BPFPROF, "attach", target.pid, "-o", profile, *FAST, stderr=theirs) as capture:
         os.close(theirs)
         shown = b""
+        while not re.search(rb"\d m?s +[\d,]{2,} samples +[\d.]+% overhead", shown):
+            shown += os.read(ours, 4096)
+        capture.send_signal(signal.SIGINT)
         with pytest.raises(OSError):
             while True:
                 shown += os.read(ours, 4096)
-    assert re.search(rb"\d ms +[\d,]+ samples +[\d.]+% overhead", shown)
     assert re.search(rb"%.* hot\r\n", shown) and b"next: bpfprof report" in shown
 
 
 def test_an_idle_target_costs_nothing(target, profile):
-    with attached(target.pid, profile):
-        time.sleep(0.3)
+    with attached(target.pid, profile) as capture:
+        wait_for_wakeups(capture.pid, 3)
     totals = report(profile)["totals"]
     assert totals["lookahead_samples"] == totals["probe_hits"] == 0
 

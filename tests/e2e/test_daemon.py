@@ -159,9 +159,10 @@ def test_a_process_is_dropped_when_it_becomes_another_program(service, app, buil
 def test_writable_code_that_appears_late_is_found(service, app):
     with puppet(app) as target, service.running():
         wait_until(lambda: target.do("burn 100") and service.metric("samples_total"), "a sample")
-        target.do("generate 2500 late")
+        target.send("generate 600000 late")
+        wait_until(lambda: service.windows() and "late" in {
+            function["name"] for function in service.report()["functions"]}, "the generated code")
     Path(f"/tmp/perf-{target.pid}.map").unlink()
-    assert "late" in {function["name"] for function in service.report()["functions"]}
 
 
 def test_probes_are_for_the_targets_that_ask(service, app):
@@ -176,7 +177,6 @@ def test_a_crowd_of_processes_gets_no_probes(service, app):
     service.configure("probes = yes")
     with contextlib.ExitStack() as stack:
         target, *_ = [stack.enter_context(puppet(app)) for _ in range(33)]
-        time.sleep(0.5)  # Younger processes get no probes anyway.
         with service.running():
             service.wait_for_log("gets only samples while over 32 processes")
             wait_until(lambda: target.do("burn 100") and target.do("rare 1") and

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BPFPROF, attached, bpfprof, functions, puppet, refusal, report, require,
-                     require_root, started, tool, wait_until)
+from harness import (BPFPROF, attached, bpfprof, functions, process_status, puppet, refusal,
+                     report, require, require_root, started, tool, wait_for_wakeups, wait_until)
 from pseudo_terminal import Terminal
 
 FAST = ("--overhead", "20%")
@@ -101,10 +101,11 @@ def test_a_target_near_its_memory_limit(build, profile):
 def test_ctrl_s_does_not_hold_a_capture_up(target, profile):
     require_root()
     terminal = Terminal(100, 24)
-    with started(BPFPROF, "attach", target.pid, "-d", "1500ms", "-o", profile,
-                 stderr=terminal.slave) as capture:
+    with started(BPFPROF, "attach", target.pid, "-o", profile, stderr=terminal.slave) as capture:
         terminal.wait_for("samples")
         terminal.press("\x13")
+        wait_for_wakeups(capture.pid, 6)  # Some of these are for the status line.
+        capture.send_signal(signal.SIGINT)
         wait_until(profile.exists, "the profile")
         terminal.press("\x11")
         terminal.wait_for("wrote ")
@@ -211,10 +212,12 @@ def test_a_probe_that_turns_hot_goes_while_the_main_loop_is_held_up(target, buil
 
 
 def test_messages_wait_for_a_full_pipe_and_the_capture_does_not(target, profile):
-    with attached(target.pid, profile, "--probes", "-d", "1s", stop=None) as capture:
+    with attached(target.pid, profile, "--probes", stop=None) as capture:
         with open(f"/proc/{capture.pid}/fd/2", "wb", buffering=0) as messages:
             messages.write(b"\n" * fcntl.fcntl(messages, fcntl.F_GETPIPE_SZ))
         capture.send_signal(signal.SIGUSR1)
+        wait_until(lambda: not int(process_status(capture.pid, "ShdPnd"), 16), "the signal")
+        capture.send_signal(signal.SIGINT)
         wait_until(profile.exists, "the profile")
     assert "dropped the counts" in capture.messages
 

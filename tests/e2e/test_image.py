@@ -1,15 +1,17 @@
 """The image, under Docker and containerd in private namespaces."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
 import sys
 
 import pytest
 
 from bench import servers
 from bench.cache import debian_package
-from harness import BPFPROF, BUILD, ROOT, bpfprof, report, require_root, run, tool
+from harness import BPFPROF, BUILD, ROOT, TIMEOUT, bpfprof, report, require_root, run, started, tool
 from sandbox import (CAPABILITIES, LOAD, SERVE, SERVER_IMAGE, SERVER_USER, bpfprof_image, sandbox,
                      server_image)
 from service import build_id
@@ -42,10 +44,14 @@ def host(image, tmp_path_factory):
         yield box
 
 
-def in_docker(host, *arguments, flags=("--pid=host",), capabilities=CAPABILITIES, status=0):
-    return host.run("docker", "run", "--rm", "--network=none", "--read-only", "--cap-drop=ALL",
-                    *(f"--cap-add={name}" for name in capabilities), *flags,
-                    f"--volume={host.folder}:/profiles", host.image, *arguments, status=status)
+def docker_run(host, *arguments, flags=("--pid=host",), capabilities=CAPABILITIES):
+    return ["docker", "run", "--rm", "--network=none", "--read-only", "--cap-drop=ALL",
+            *(f"--cap-add={name}" for name in capabilities), *flags,
+            f"--volume={host.folder}:/profiles", host.image, *arguments]
+
+
+def in_docker(host, *arguments, status=0, **options):
+    return host.run(*docker_run(host, *arguments, **options), status=status)
 
 
 def first_line(host, *flags):
@@ -84,10 +90,21 @@ def test_a_server_under_docker_is_exported_after_it_has_gone(host):
         host.run("docker", "run", "--detach", "--network=none", f"--user={SERVER_USER}",
                  f"--name={name}", f"--label=role={name}", f"--volume={host.folder}/socket:/socket",
                  SERVER_IMAGE, *command)
-    shown = in_docker(host, "attach", "--label", "role=api", "--overhead", "20%", "-d", "3s",
-                      "-o", "api.bpfprof").stderr
+    command = docker_run(host, "attach", "--label", "role=api", "--overhead", "20%",
+                         "-o", "api.bpfprof", flags=("--pid=host", "--name=profiler"))
+    with started(*host.prefix, *command, stderr=subprocess.PIPE) as capture:
+        shown = capture.stderr.readline()
+        pid = re.fullmatch(r"capturing process (\d+)\n", shown)[1]
+
+        def cpu_ticks():
+            return sum(map(int, host.run("cat", f"/proc/{pid}/stat").stdout.split()[13:15]))
+
+        goal = cpu_ticks() + os.sysconf("SC_CLK_TCK") // 2
+        host.wait_until(lambda: cpu_ticks() >= goal, "half a second of the server's work")
+        host.run("docker", "kill", "--signal=INT", "profiler")
+        shown += capture.communicate(timeout=TIMEOUT)[1]
     host.run("docker", "rm", "--force", "api", "load")
-    assert "capturing process " in shown and "warning" not in shown
+    assert capture.returncode == 0 and "warning" not in shown
 
     profile, server = host.folder / "api.bpfprof", servers.sql_programs() / "sql_server"
     assert "sqlite3VdbeExec" in [function["name"] for function in report(profile)["functions"][:3]]

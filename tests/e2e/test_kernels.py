@@ -8,6 +8,7 @@ from test_contexts import samples
 from test_heap import sites
 from vm import kernels, machine
 
+HARDWARE_TESTS = [f"hardware_{job}_test" for job in ("records", "self_test", "events")]
 NOBODY = "/usr/bin/setpriv --reuid=65534 --regid=65534 --clear-groups"
 START_PUPPET = """rm -f in out; mkfifo in out; puppet <in >out & target=$!; exec 3>in 4<out
 ask() { echo "$1" >&3; read -r answer <&4; }
@@ -26,7 +27,8 @@ def guest(request, build, tmp_path_factory):
         tool(name)
     image = machine.Image(tmp_path_factory.mktemp("image"))
     image.add_program(BPFPROF, "/usr/bin/bpfprof")
-    image.add_program(TOOLS.parent / "unit" / "hardware_test", "/usr/bin/hardware_test")
+    for name in HARDWARE_TESTS:
+        image.add_program(TOOLS.parent / "unit" / name, f"/usr/bin/{name}")
     image.add_program(tool("setpriv"), "/usr/bin/setpriv")
     for source in "puppet.c", "calls.c", "oddities.c", "exceptions.cpp", "allocations.cpp", \
             "device.c":
@@ -50,7 +52,8 @@ def test_doctor_finds_the_kind_of_probe_by_trying(guest):
 
 
 def test_hardware_records_are_counted_alike(guest):
-    assert "PASSED" in guest.run("CI=1 hardware_test").stderr
+    for name in HARDWARE_TESTS:
+        assert "PASSED" in guest.run(f"CI=1 {name}").stderr
 
 
 @pytest.mark.parametrize("source", ["calls.c", "exceptions.cpp"])

@@ -3,13 +3,12 @@
 import os
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
 
-from harness import (BPFPROF, Puppet, attached, bpfprof, exact, functions, puppet, report,
-                     require_root, run, started, wait_until)
+from harness import (BPFPROF, Puppet, attached, bpfprof, exact, functions, new_probes, puppet,
+                     report, require_root, run, started, wait_until)
 
 FAST = ("--overhead", "20%")
 
@@ -35,9 +34,9 @@ def test_workers_that_were_forked_before(target, profile):
 
 
 def test_a_worker_that_is_forked_meanwhile(target, profile):
-    with attached(target.pid, profile, "--exact"):
-        target.do("add-worker")
-        time.sleep(0.5)
+    with attached(target.pid, profile, "--exact") as capture:
+        with new_probes(capture):
+            target.do("add-worker")
         assert target.do("finish-workers 50") == "0"
     # Its first moments had no probes of their own, and the profile says so.
     assert functions(profile)["counted"]["entries"] == {"count": 50, "quality": "at_least"}
@@ -93,9 +92,9 @@ def test_run_admits_to_a_library_that_it_did_not_wait_for(build, profile):
     with started(BPFPROF, "run", "--exact", "--module", "libfirst*", "-o", profile, "--",
                  build("puppet.c")) as capture:
         target = Puppet(capture)
-        target.do(f"load 0 {plugin(build, 'first')}")
-        target.do("call-library 11 first")
-        time.sleep(1)
+        with new_probes(capture):
+            target.do(f"load 0 {plugin(build, 'first')}")
+            target.do("call-library 11 first")
         target.do("call-library 5 first")
         capture.communicate()
     entries = functions(profile)["first"]["entries"]
@@ -104,9 +103,9 @@ def test_run_admits_to_a_library_that_it_did_not_wait_for(build, profile):
 
 def test_attach_admits_to_finding_a_library_late(target, build, profile):
     with attached(target.pid, profile, "--exact", "--module", "libfirst*") as capture:
-        target.do(f"load 0 {plugin(build, 'first')}")
+        with new_probes(capture):
+            target.do(f"load 0 {plugin(build, 'first')}")
         assert "libfirst.so" in capture.stderr.readline()
-        time.sleep(0.3)
         target.do("call-library 11 first")
     assert functions(profile)["first"]["entries"] == {"count": 11, "quality": "at_least"}
 
@@ -115,8 +114,7 @@ def test_exec(target, build, profile):
     other = build("puppet.c", "-O1", name="other")
     with attached(target.pid, profile, *FAST):
         target.do("burn 200")
-        target.send(f"exec 0 {other}")
-        time.sleep(0.2)
+        target.become(other)
         target.do("burn-rare 200")
     found = report(profile)
     assert found["commands"] == ["other", "puppet"]

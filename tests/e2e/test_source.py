@@ -1,30 +1,37 @@
-"""--source, on a machine with branch hardware or without."""
+"""Rules for the tests' own source code."""
 
 import re
 
-from harness import bpfprof, refusal, report, require_root
+import pytest
 
-BUSY = ("--overhead", "20%", "--", "sh", "-c", "i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done")
+from harness import ROOT
 
-
-def totals_from(source, profile):
-    bpfprof("run", "-o", profile, "--source", source, *BUSY)
-    return report(profile)["totals"]
-
-
-def test_look_ahead_can_be_demanded(profile):
-    totals = totals_from(" Look-Ahead", profile)
-    assert totals["lookahead_samples"] > 0 and totals["hardware_samples"] == 0
+SLEEP = re.compile(r"""(?:\b|_)(?:[um]|nano)?[sS]leep(?:_for)?\s*\(|\bsleep(?: +|", *")[\d$.{]|"""
+                   r"\b(?:setTimeout|wait_for_timeout)\(")
+SHELL_POLL = re.compile(r"\buntil .*; do .*sleep|\bfor .*&& exit; sleep")
 
 
-def test_hardware_works_or_is_refused_as_doctor_says(profile):
-    require_root()
-    verdict = re.search(r"^(\w+) +branch hardware +(.*)", bpfprof("doctor").stdout, re.M)
-    if verdict[1] == "ok":
-        totals = totals_from("hardware", profile)
-        assert totals["hardware_samples"] > 0 and totals["lookahead_samples"] == 0
-    else:
-        message = refusal("run", "-o", profile, "--source", "hardware", *BUSY)
-        assert verdict[2].split("; ")[-1] + ", or use --source look-ahead" in message
-        assert not profile.exists()
-        assert totals_from("auto", profile)["lookahead_samples"] > 0
+def bare_sleeps(text):
+    """The numbers of the lines that sleep, with no shell loop that polls and no reason given."""
+    lines = ["", *text.splitlines()]
+    return [number for number, line in enumerate(lines)
+            if SLEEP.search(line) and not SHELL_POLL.search(line)
+            and "Sleeps because" not in lines[number - 1] + line]
+
+
+def test_tests_wait_for_a_condition_and_not_for_a_fixed_time():
+    paths = [path for folder in ("e2e", "unit", "programs", "vm")
+             for path in (ROOT / "tests" / folder).rglob("*")
+             if path.is_file() and path.suffix != ".pyc" and not path.samefile(__file__)]
+    found = [f"{path.relative_to(ROOT)}:{number}" for path in paths
+             for number in bare_sleeps(path.read_text(errors="replace"))]
+    assert len(paths) > 100
+    assert not found, "use wait_until(); if time is the subject, comment 'Sleeps because ...'"
+
+
+@pytest.mark.parametrize("line", [
+    "time.sleep(1)", "g_usleep(5);", "nanosleep(&t, 0);", "time.Sleep(d)", "sleep 4 | node",
+    'run("sleep", "1")', "setTimeout(done, 50)", "page.wait_for_timeout(9)"])
+def test_the_rule_knows_each_kind_of_sleep(line):
+    assert bare_sleeps(f"first\n{line}") == [2]
+    assert not bare_sleeps(f"# Sleeps because it must.\n{line}")

@@ -3,15 +3,16 @@
 import contextlib
 import json
 import shutil
+import signal
 import subprocess
-import time
 import uuid
 from pathlib import Path
 
 import pytest
 
-from harness import (BPFPROF, TIMEOUT, Puppet, attached, bpfprof, exact, functions, puppet, refusal,
-                     report, require, require_root, run, started, tool, wait_until)
+from harness import (BPFPROF, TIMEOUT, Puppet, attached, bpfprof, exact, functions, open_files,
+                     process_status, puppet, refusal, report, require, require_root, run, started,
+                     tool, wait_until)
 
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 MUSL_LOADER = "/lib/ld-musl-x86_64.so.1"
@@ -68,7 +69,7 @@ def main_modules(profile):
 
 
 def tracer_of(pid):
-    return int(Path(f"/proc/{pid}/status").read_text().split("TracerPid:")[1].split()[0])
+    return int(process_status(pid, "TracerPid"))
 
 
 def test_several_pids(program, profile):
@@ -147,13 +148,15 @@ def test_bpfprof_and_its_starters_are_no_match(name, profile):
         assert "no process matches" in run(*inside(group, "sh", "-c", attach), status=1).stderr
 
 
-def test_a_successor_is_picked_up_and_then_the_capture_ends(program, name, profile):
+def test_a_successor_is_picked_up_and_then_the_capture_ends(program, name, profile, tmp_path):
+    (tmp_path / "next").mkdir()
+    successor = shutil.copy(program, tmp_path / "next")
     with puppet(program) as first, \
-            attached(f"--name={name}", profile, "--overhead", "20%", stop=None):
+            attached(f"--name={name}", profile, "--overhead", "20%", stop=None) as capture:
         first.send("exit 0")
         first.process.wait()
-        with puppet(program) as second:
-            time.sleep(2)
+        with puppet(successor) as second:
+            wait_until(lambda: successor in open_files(capture.pid), "the capture to find it")
             second.do("burn 300")
     assert report(profile)["functions"][0]["name"] == "hot"
 
@@ -161,10 +164,12 @@ def test_a_successor_is_picked_up_and_then_the_capture_ends(program, name, profi
 def test_top_takes_the_same_targets(program, name):
     require_root()
     with puppet(program) as target:
-        target.do("spin 1 2000")
-        result = bpfprof("top", "--name", name, "--json", "--overhead", "20%", "-d", "1s")
-    assert f"capturing process {target.pid}\n" in result.stderr
-    assert json.loads(result.stdout.splitlines()[-1])["functions"][0]["name"] == "hot"
+        target.do("spin 1 600000")
+        with started(BPFPROF, "top", "--name", name, "--json", "--overhead", "20%", "-i", "200ms",
+                     stderr=subprocess.PIPE) as top:
+            assert top.stderr.readline() == f"capturing process {target.pid}\n"
+            wait_until(lambda: [row["name"] for row in json.loads(
+                top.stdout.readline())["functions"]][:1] == ["hot"], "the hot function")
 
 
 @pytest.mark.parametrize("flag, cure", [
@@ -236,13 +241,14 @@ def test_programs_that_use_ptrace_work(build, profile):
 def test_the_end_of_the_capture_lets_go_of_everything(build, profile, options):
     require_root()
     script = f"echo $$; {build('puppet.c')}; exit 3"
-    with started(BPFPROF, "run", *COUNT, *options, "-d", "2s", "-o", profile, "--", "sh", "-c",
-                 script, stderr=subprocess.PIPE) as capture:
+    with started(BPFPROF, "run", *COUNT, *options, "-o", profile, "--", "sh", "-c", script,
+                 stderr=subprocess.PIPE) as capture:
         shell = int(capture.stdout.readline())
         target = Puppet(capture)
         target.do("spin 2 1")
         assert tracer_of(shell) == capture.pid
         assert tracer_of(target.pid) == (capture.pid if options else 0)
+        capture.send_signal(signal.SIGXCPU)  # It ends the capture, and is not passed on.
         assert any("wrote" in line for line in capture.stderr)
         assert tracer_of(shell) == tracer_of(target.pid) == 0
         assert target.do("call 2") == "2"

@@ -11,7 +11,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from harness import BPFPROF, ROOT, TIMEOUT, bpfprof, refusal, require_root, started, wait_until
+from harness import BPFPROF, ROOT, TIMEOUT, refusal, require_root, started, wait_until
 from pseudo_terminal import on_terminal
 
 QUICK = "--interval", "200ms", "--overhead", "10%"
@@ -90,10 +90,11 @@ def test_a_pipe_gets_plain_frames_until_its_reader_leaves(busy):
 
 
 def test_json_lines_within_the_budget(busy):
-    lines = bpfprof("top", busy.pid, "--json", "-d", "4s", "-i", "500ms").stdout.splitlines()
-    last = json.loads(lines[-1])
+    with started(BPFPROF, "top", busy.pid, "--json", "-i", "500ms", "-w", "1h") as top:
+        frames = map(json.loads, top.stdout)
+        last = next(frame for frame in frames if frame["totals"]["cpu_ns"] >= 3.5e9)
     jsonschema.validate(last, json.loads((ROOT / "docs" / "report.schema.json").read_text()))
-    assert len(lines) > 1 and last["functions"][0]["name"] == "hot"
+    assert last["functions"][0]["name"] == "hot"
     # A capture starts with a few milliseconds of credit.
     assert last["overhead"] <= 0.01 + 5e6 / last["totals"]["cpu_ns"]
 

@@ -13,8 +13,8 @@ import yaml
 import wasm_modules
 from bench import cache
 from bench.workloads import STRIPPER
-from harness import (PROGRAMS, ROOT, attached, bpfprof, refusal, report, run, started, tool,
-                     wait_until)
+from harness import (BPFPROF, PROGRAMS, ROOT, TIMEOUT, attached, bpfprof, refusal, report,
+                     require_root, run, started, tool, wait_until)
 
 HOST = PROGRAMS / "wasm" / "host.js"
 DUMP = "--experimental-wasm-pgo-to-file"
@@ -240,9 +240,18 @@ def test_tiers_of_a_real_module_agree_with_v8s_own_dump(node, version, profile, 
 
 
 def test_run_keeps_the_modules_of_a_child_that_has_exited_unsampled(calls, profile, tmp_path):
-    script = f"sleep 4 | {node_of(24)} {HOST} --argument=9 {calls}; exit 3"
-    bpfprof("run", "--wasm", "--overhead", "0.1%", "-o", profile, "--", "sh", "-c", script,
-            status=3)
+    def has_read_the_module():
+        modules = report(profile).get("wasm", {}).get("modules") if profile.exists() else None
+        return modules and modules[0]["ran"] == 7 and modules[0]["bytes"]
+
+    require_root()
+    script = f"{node_of(24)} {HOST} --argument=9 {calls}; exit 3"
+    with started(BPFPROF, "run", "--wasm", "--overhead", "0.1%", "-o", profile, "--",
+                 "sh", "-c", script) as capture:
+        # A checkpoint reads nothing itself, so it shows what the capture found along the way.
+        wait_until(has_read_the_module, "a checkpoint with the module", interval=0.2)
+        capture.communicate(timeout=TIMEOUT)
+    assert capture.returncode == 3
     [module] = report(profile)["wasm"]["modules"]
     assert (module["name"], module["ran"], module["v8"]) == ("calls", 7, "13.6")
     assert module["bytes"] == calls.stat().st_size

@@ -78,7 +78,7 @@ APART void short_lived()
 APART void long_lived()
 {
 	last = malloc(1000);
-	usleep(300000);
+	usleep(300000); // Sleeps because the block's lifetime is what is measured.
 	free(last);
 }
 

@@ -6,6 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define DEBUG_REGISTERS 4
+#define DEADLINE_SECONDS 120
+
 int main(int argc, char **argv)
 {
 	const struct perf_event_attr never_hit = {.size = sizeof(never_hit),
@@ -16,12 +19,16 @@ int main(int argc, char **argv)
 
 	if (argc < 2)
 		errx(2, "usage: without_debug_registers COMMAND...");
-	/* Another capture may hold one for a moment. */
-	for (int attempt = 0; attempt < 20; attempt++) {
-		if (syscall(SYS_perf_event_open, &never_hit, 0, -1, -1, 0) < 0 && errno != ENOSPC)
+	alarm(DEADLINE_SECONDS);
+	for (int taken = 0; taken < DEBUG_REGISTERS;) {
+		if (syscall(SYS_perf_event_open, &never_hit, 0, -1, -1, 0) >= 0)
+			taken++;
+		else if (errno == ENOSPC)
+			usleep(1000); /* Sleeps because another capture holds one for a moment. */
+		else
 			err(1, "perf_event_open");
-		usleep(1000);
 	}
+	alarm(0);
 	execv(argv[1], argv + 1);
 	err(1, "%s", argv[1]);
 }

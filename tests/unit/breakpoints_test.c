@@ -51,7 +51,7 @@ static struct trial_log run_trial(uint64_t longest_ns, unsigned long pause_us)
 	g_ptr_array_unref(commons.lent_maps);
 	assert_non_null(trials);
 	assert_true(trial_begin(trials, &plan));
-	g_usleep(pause_us);
+	g_usleep(pause_us); /* Sleeps because the trial's deadline is what is tested. */
 	for (int i = 0; i < 1000; i++)
 		entered();
 	return *trial_end(trials);

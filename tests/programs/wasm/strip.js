@@ -32,7 +32,7 @@ async function waitUntilIdle() {
   const start = performance.now();
   for (;;) {
     const [waited, cpu] = [performance.now() - start, cpuMs()];
-    await sleep(IDLE_MS);
+    await sleep(IDLE_MS); // Sleeps because it polls for an idle compiler.
     if (cpuMs() - cpu < IDLE_SHARE * IDLE_MS) return waited;
   }
 }
