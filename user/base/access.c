@@ -9,7 +9,10 @@
 
 #define ACL_ATTRIBUTE "system.posix_acl_access"
 
-/* Without its ACL, the bits that were the ACL's mask would open the file to its whole group. */
+/*
+ * A file with an ACL keeps the ACL's mask in its group bits. Copying the mode without the ACL would
+ * give those rights to the whole group.
+ */
 static bool copy_acl(int fd, int old)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", old);
@@ -18,12 +21,12 @@ static bool copy_acl(int fd, int old)
 
 	if (size > 0)
 		return fsetxattr(fd, ACL_ATTRIBUTE, acl, size, 0) == 0;
-	/* The folder may have given it one. */
+	/* The new file may have inherited an ACL from its folder. */
 	fremovexattr(fd, ACL_ATTRIBUTE);
 	return true;
 }
 
-/* Some file systems, such as FAT, have one mode for all files. */
+/* Failure is fine on a file system such as FAT, which has one mode for all files. */
 static bool set_mode(int fd, mode_t mode)
 {
 	return fchmod(fd, mode) == 0 || errno == EPERM || errno == EOPNOTSUPP;
@@ -34,7 +37,10 @@ static bool copy_access(int fd, int old, const struct stat *status)
 	mode_t mode = status->st_mode & ALLPERMS;
 	bool has_group = fchown(fd, -1, status->st_gid) == 0;
 
-	/* Our own group gets only what everybody had. */
+	/*
+	 * If the group or the ACL cannot be kept, the new group gets only the rights that all users
+	 * had.
+	 */
 	if (!has_group || !copy_acl(fd, old))
 		mode &= ~(S_ISGID | S_IRWXG) | (mode & S_IRWXO) << 3;
 	if (fchown(fd, status->st_uid, -1) != 0)
@@ -59,7 +65,10 @@ bool access_is_stranger(uid_t user)
 	return user != 0 && user != geteuid() && !(access_sudo_user(&caller) && user == caller);
 }
 
-/* A stranger's file in a folder such as /tmp. fs.protected_regular has this rule for open(). */
+/*
+ * Whether another user has put the file in a shared folder such as /tmp. The kernel's
+ * fs.protected_regular applies the same rule to open().
+ */
 static bool is_planted(int directory, const struct stat *file)
 {
 	struct stat folder;
@@ -80,7 +89,10 @@ bool access_inherit(int fd, int directory, const char *name)
 		return false;
 	if (!S_ISLNK(status.st_mode) && !is_planted(directory, &status))
 		return copy_access(fd, old, &status);
-	/* Anyone can put a file in /tmp, or link to a set-id program or one that all may write. */
+	/*
+	 * Anyone can put a file in /tmp, or a link to a set-id or world-writable file, so only the
+	 * harmless bits of its mode are copied.
+	 */
 	return fstatat(directory, name, &status, 0) != 0 ||
 	       set_mode(fd, status.st_mode & ACCESSPERMS & ~(S_IWGRP | S_IWOTH));
 }

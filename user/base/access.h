@@ -1,14 +1,14 @@
-/* A file that replaces another takes over who may use it. */
+/* Gives a file the owner and permissions of the file that it replaces. */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
 
 /*
- * Gives the file `fd` the owner, mode and ACL of `name` in `directory`, if that exists. Where we
- * may not give it away, it ends up no more open to others than that. Call it after the last write,
- * which would clear the set-id bits. A link, or a stranger's file in a folder such as /tmp, passes
- * on only a harmless mode.
+ * Gives the file `fd` the owner, mode and ACL of `name` in `directory`, if that exists. If we may
+ * not change the owner, other users get no more access than they had. Call it after the last write,
+ * because a write clears the set-id bits. From a link, or from another user's file in a folder such
+ * as /tmp, only the harmless bits of the mode are copied.
  */
 bool access_inherit(int fd, int directory, const char *name);
 

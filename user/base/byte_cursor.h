@@ -60,7 +60,7 @@ static inline uint64_t byte_cursor_leb128(struct byte_cursor *cursor, bool is_si
 	return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
 }
 
-/* NULL unless its zero byte is there too. */
+/* Takes a string. Returns NULL if the bytes end before its terminating zero. */
 static inline const char *byte_cursor_text(struct byte_cursor *cursor)
 {
 	uint64_t left = byte_cursor_left(cursor);

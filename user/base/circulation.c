@@ -1,7 +1,8 @@
 /*
- * Minimum-cost flow by successive shortest paths. Each arc starts at the flow that is best for it
- * alone. In each round, one search then finds the cheapest ways from all surpluses at once, and
- * they are all filled. Costs take few different values, so even a vast switch needs few rounds.
+ * Minimum-cost flow by successive shortest paths. Each arc starts with the flow that is best for it
+ * alone, which leaves some nodes with a surplus and others with a shortfall. In each round, one
+ * search finds the cheapest paths from all surpluses at once, and flow is sent along them all.
+ * Costs take few different values, so even a switch with very many cases needs few rounds.
  */
 #include "base/circulation.h"
 
@@ -16,14 +17,18 @@ struct claim {
 	uint32_t next;
 };
 
-/* A move is twice an arc's number to go along it, and one more to go against it. */
+/* A move is an edge of the residual graph. Move 2N goes along arc N, and move 2N + 1 against it. */
 struct arc {
 	amount_t flow;
-	uint32_t ends[2], next_move[2]; /* Where each move starts, and that node's next. */
+	/* For each of its two moves: the node where it starts, and that node's next move. */
+	uint32_t ends[2], next_move[2];
 	uint32_t first_claim;
 };
 
-/* From the nearest surplus. Of equally cheap ways, the shorter is nearer. */
+/*
+ * The distance from the nearest surplus. Of two paths with the same cost, the one with fewer moves
+ * is shorter.
+ */
 struct distance {
 	int64_t cost;
 	uint32_t moves;
@@ -124,7 +129,10 @@ uint64_t circulation_flow(const struct circulation *circulation, uint32_t arc)
 	return MIN(arc_at(circulation, arc)->flow, UINT64_MAX);
 }
 
-/* What each unit of the move costs. `room` is for how many units that holds. */
+/*
+ * The cost of sending one more unit along the move. `room` is set to the number of units that can
+ * be sent at that cost.
+ */
 static int64_t cost_of(const struct circulation *circulation, uint32_t move, amount_t *room)
 {
 	const struct arc *arc = arc_at(circulation, move / 2);
@@ -202,7 +210,10 @@ static uint32_t sibling_of(const struct circulation *circulation, uint32_t move)
 	return arc_at(circulation, move / 2)->next_move[move % 2];
 }
 
-/* The move's cost, which the potentials keep from being negative; or -1 if it has no room. */
+/*
+ * The move's reduced cost, which the nodes' potentials keep from being negative; or -1 if it can
+ * take no more flow.
+ */
 static int64_t reduced_cost(const struct circulation *circulation, uint32_t move)
 {
 	amount_t room;
@@ -235,8 +246,9 @@ static void settle(struct circulation *circulation, struct node *node)
 }
 
 /*
- * Makes the cheapest way to each shortfall free, and returns whether there is any. Each can be
- * reached, since the flow that left it short can be taken back.
+ * Updates the potentials so that the cheapest path to each shortfall has a reduced cost of 0, and
+ * returns whether any shortfall is left. Each can be reached, because the flow that caused it can
+ * be sent back.
  */
 static bool find_shortfalls(struct circulation *circulation)
 {
@@ -269,7 +281,10 @@ static bool find_shortfalls(struct circulation *circulation)
 	return true;
 }
 
-/* Goes forward by free moves, and drops for this round each that leads nowhere. NULL if all do. */
+/*
+ * Follows moves with a reduced cost of 0 until it reaches a shortfall, and drops dead ends for the
+ * rest of the round. Returns NULL if there are only dead ends.
+ */
 static struct node *walk_to_shortfall(const struct circulation *circulation, struct node *start)
 {
 	struct node *node = start;

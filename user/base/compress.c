@@ -14,7 +14,9 @@ GBytes *compress_bytes(const void *data, size_t size, enum compression compressi
 	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
 	size_t length = ZSTD_compress2(context, frame, capacity, data, size);
 
-	/* With room for the worst case, only a lack of memory is left, which GLib treats as fatal.
+	/*
+	 * The buffer fits the worst case, so only a lack of memory can fail, and GLib treats that
+	 * as fatal everywhere else too.
 	 */
 	if (ZSTD_isError(length))
 		g_error("zstd: %s", ZSTD_getErrorName(length));
@@ -35,7 +37,9 @@ GBytes *decompress_bytes(const void *data, size_t size, size_t limit, GError **e
 	errno = EINVAL;
 	if (capacity == ZSTD_CONTENTSIZE_ERROR)
 		return fail_null(error, "it is not zstd data");
-	/* Pages that are never written cost nothing. */
+	/*
+	 * Allocating the whole limit is cheap, because pages that are never written take no memory.
+	 */
 	if (capacity == ZSTD_CONTENTSIZE_UNKNOWN)
 		capacity = limit;
 	if (capacity > limit)

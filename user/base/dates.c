@@ -20,7 +20,7 @@ static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thurs
 struct reading {
 	const char *text;
 	GString *rest;
-	GStrv groups; /* Of the pattern that was last taken. */
+	GStrv groups; /* The groups of the last pattern that matched. */
 	GTimeZone *zone;
 	char *abbreviation; /* Of a zone, such as "cet". */
 	bool has_time;
@@ -62,7 +62,7 @@ static int number(const struct reading *reading, unsigned index)
 	return g_ascii_strtoll(group(reading, index), NULL, 10);
 }
 
-/* From 1, of the name that starts with this word; else 0. */
+/* The position, from 1, of the name that starts with this word. 0 if there is none. */
 static int place_among(const char *const *names, const char *word)
 {
 	for (int i = 0; strlen(word) >= 3 && names[i]; i++) {
@@ -148,7 +148,10 @@ static bool take_time(struct reading *reading)
 	return !*group(reading, 5) || set_zone(reading, group(reading, 5));
 }
 
-/* After the year, as git prints it, or after a day alone. */
+/*
+ * Takes a time zone from the end of the text, where git prints it, or where it follows a day
+ * without a time.
+ */
 static bool take_last_zone(struct reading *reading)
 {
 	return !take(reading, " (utc|gmt|[-+]\\d\\d:?\\d\\d)$") ||
@@ -180,7 +183,7 @@ static bool refuse(const struct reading *reading, GError **error)
 static bool take_numbers_with_year_last(struct reading *reading, GError **error)
 {
 	int first = number(reading, 1), second = number(reading, 3);
-	/* Those who write dots put the day first. */
+	/* A date with dots, as in 1.3.2026, always has the day first. */
 	bool is_day_first = *group(reading, 2) == '.' || first > 12 || first == second;
 
 	set_date(reading, number(reading, 4), is_day_first ? second : first,
@@ -263,7 +266,10 @@ static bool make_period(const struct reading *reading, struct period *period, GE
 
 	if (!end || (reading->has_time && !reading->day))
 		return refuse(reading, error);
-	/* Such letters mean different zones in different countries. */
+	/*
+	 * An abbreviation such as CST means different zones in different countries, so only this
+	 * machine's own is accepted.
+	 */
 	if (reading->abbreviation &&
 	    g_ascii_strcasecmp(reading->abbreviation, g_date_time_get_timezone_abbreviation(start)))
 		return fail_usage(error,
@@ -275,10 +281,15 @@ static bool make_period(const struct reading *reading, struct period *period, GE
 	return true;
 }
 
-/* In lower case, and with each run of any kind of space as one plain space. */
+/*
+ * Returns the text in lower case, with each run of any kind of space turned into one plain space.
+ */
 static GString *normalize(const char *text)
 {
-	/* GLib 2.74 would read past the end of a character that is cut short. */
+	/*
+	 * The text is validated first, since GLib 2.74 reads past the end of a truncated UTF-8
+	 * character.
+	 */
 	g_autofree char *plain = g_utf8_validate(text, -1, NULL)
 					 ? g_utf8_normalize(text, -1, G_NORMALIZE_ALL_COMPOSE)
 					 : NULL;

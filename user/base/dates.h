@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-/* In seconds since 1970. A day or a month lasts; a moment has its end at its start. */
+/* In seconds since 1970. A day or a month has a length; for a moment, `end` equals `start`. */
 struct period {
 	int64_t start, end;
 };

@@ -24,7 +24,9 @@ bool host_shares_namespace(const char *kind)
 	g_autofree char *path = g_strconcat("/proc/self/ns/", kind, NULL);
 	struct stat status;
 
-	/* A kernel without such namespaces has no such file. */
+	/*
+	 * The file is missing if the kernel has no such namespaces, and then everything shares one.
+	 */
 	if (stat(path, &status) != 0)
 		return true;
 	for (size_t i = 0; i < G_N_ELEMENTS(first_namespaces); i++) {

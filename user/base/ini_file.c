@@ -7,7 +7,8 @@
 #define FILE_SIZE_LIMIT (1 << 20)
 #define LINE_SIZE_LIMIT (16 << 10)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0" /* What text from a web page has for spaces. */
+/* Text that is pasted from a web page often has these in place of spaces. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define SYNTAX_ERROR "expected 'key = value' or '[section]'"
 #define ANY_SECTION "any"
 
@@ -18,7 +19,7 @@ struct reader {
 	void *data;
 };
 
-/* A # or ; within a word, as in a path, starts none. */
+/* A # or ; inside a word, as in a path, does not start a comment. */
 static char *without_comment(char *line)
 {
 	for (char *at = line; (at = strpbrk(at, "#;")); at++) {
@@ -30,7 +31,9 @@ static char *without_comment(char *line)
 	return g_strchomp(line);
 }
 
-/* GKeyFile gets one line at a time, as it tells neither line numbers nor repeated keys. */
+/*
+ * GKeyFile is given one line at a time, because it reports neither line numbers nor repeated keys.
+ */
 static GKeyFile *parse(const char *text)
 {
 	g_autoptr(GKeyFile) file = g_key_file_new();
@@ -90,7 +93,10 @@ bool ini_file_read(const char *path, ini_visitor *visit, void *data, GError **er
 	if (strlen(text->str) < size)
 		return fail(error, "%s is not UTF-8 text; save it as that", path);
 
-	/* Overwritten in place, as a replacement would move the rest each time. */
+	/*
+	 * They are overwritten in place, since a shorter replacement would move the rest of the
+	 * text each time.
+	 */
 	for (char *at = text->str; (at = strstr(at, NO_BREAK_SPACE));)
 		memset(at, ' ', strlen(NO_BREAK_SPACE));
 	if (g_str_has_prefix(text->str, BYTE_ORDER_MARK))
@@ -105,7 +111,7 @@ bool ini_file_read(const char *path, ini_visitor *visit, void *data, GError **er
 	g_free(reader.section);
 	if (!cause)
 		return true;
-	/* A bad value in a file is no mistake in the command line. */
+	/* A bad value in a file is not a usage error, so the exit status is 1. */
 	cause->code = EXIT_FAILED;
 	g_propagate_prefixed_error(error, cause, "%s:%u: ", path, reader.line);
 	return false;

@@ -15,17 +15,20 @@
 
 #define MOST_WAITING_BYTES (1 << 20)
 
-static GMutex lock; /* It guards the next three. */
+static GMutex lock; /* It guards the next three variables. */
 static bool status_shown, must_not_wait;
 static GString *waiting;
 
-/* After Ctrl-S a write would wait, and a capture would neither be drained nor end. */
+/*
+ * After Ctrl-S a write to the terminal blocks, and the capture could then neither read its maps nor
+ * end.
+ */
 static bool terminal_is_ready(void)
 {
 	return poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) == 1;
 }
 
-/* A pipe that is ready takes PIPE_BUF bytes without waiting. */
+/* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
 static void write_waiting(void)
 {
 	while (waiting && waiting->len > 0 && (!must_not_wait || terminal_is_ready())) {
@@ -113,7 +116,7 @@ void log_status(const char *format, ...)
 {
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 
-	/* A background job would write over the shell's prompt. */
+	/* A background job shows no status, because that would overwrite the shell's prompt. */
 	if (!isatty(STDERR_FILENO) || (foreground > 0 && foreground != getpgrp()) ||
 	    !terminal_is_ready())
 		return;

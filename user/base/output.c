@@ -12,8 +12,8 @@
 
 struct output {
 	char *path;
-	int directory; /* Held open, so that nobody can swap it under us. */
-	int in_place;  /* Set instead for a stream. */
+	int directory; /* It is held open, so that nobody can replace it with a link meanwhile. */
+	int in_place;  /* For a pipe or a device, this is open in place of `directory`. */
 	mode_t mode;
 };
 
@@ -43,7 +43,10 @@ static bool cannot_write(const struct output *output, GError **error)
 	return fail(error, "cannot write %s: %m; choose another output path", output->path);
 }
 
-/* Whoever controls the folder could aim a link at a device, and have root write to it. */
+/*
+ * Links are checked here, because whoever controls the folder could point one at a device and have
+ * root write to it.
+ */
 static bool open_stream(struct output *output, GError **error)
 {
 	struct stat status;
@@ -123,7 +126,10 @@ struct output *output_open(const char *path, enum output_kind kind, GError **err
 	return g_steal_pointer(&output);
 }
 
-/* An empty file, as from mktemp, only held the name, and a program must run. */
+/*
+ * An empty file, such as one from mktemp, only reserves the name, so its mode must not make a
+ * program unexecutable.
+ */
 static bool take_over_access(const struct output *output, int fd, const char *name,
 			     const struct stat *old)
 {
@@ -141,7 +147,10 @@ static bool replace_file(const struct output *output, const void *data, size_t s
 	g_autofree char *temporary = NULL;
 	struct stat old;
 	bool exists = fstatat(output->directory, name, &old, 0) == 0;
-	/* Whoever opened it while it was not yet private could go on reading it. */
+	/*
+	 * If it replaces a file, it is private from the start. Anyone who opened it before its mode
+	 * was narrowed could go on reading it.
+	 */
 	owned_fd fd =
 		create_temporary(output, output->mode & (exists ? S_IRWXU : ALLPERMS), &temporary);
 

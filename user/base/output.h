@@ -19,8 +19,8 @@ enum output_kind {
 
 /*
  * "-" is standard output. Pipes and devices other than disks are written in place, but not through
- * a stranger's link. A program or a profile is only replaced by its own kind: anything else is a
- * slip that would lose it.
+ * another user's link. An existing program or profile may only be replaced by a file of the same
+ * kind, since anything else is probably a mistyped path.
  */
 struct output *output_open(const char *path, enum output_kind kind, GError **error);
 

@@ -18,7 +18,10 @@ char *text_printable(const char *text)
 	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
 		gunichar character = g_utf8_get_char(at);
 
-		/* GLib takes the line and paragraph separators for printable. */
+		/*
+		 * GLib counts the Unicode line and paragraph separators as printable, but they
+		 * would break a line.
+		 */
 		if (g_unichar_isprint(character) && character != 0x2028 && character != 0x2029)
 			g_string_append_unichar(printable, character);
 		else if (character <= 0xff)
@@ -53,7 +56,10 @@ struct demangled {
 	char text[LONGEST_DEMANGLED_NAME];
 };
 
-/* Back-references let a short symbol unfold to terabytes, and libiberty has no way to stop. */
+/*
+ * The length is limited here, because back-references let a short symbol expand to terabytes, and
+ * libiberty has no limit of its own.
+ */
 static void append_piece(const char *piece, size_t length, void *data)
 {
 	struct demangled *name = data;
@@ -97,7 +103,7 @@ char *text_bare_name(const char *symbol)
 
 static char *without_version(const char *symbol)
 {
-	/* This is strict because the names of generated code are free text. */
+	/* The pattern is strict because names of JIT code are free text, and may contain an @. */
 	static const char pattern[] = "^[\\w.$]+@@?(?!PLT$)[A-Za-z][\\w.]*$";
 	bool has_version =
 		strchr(symbol, '@') && g_regex_match_simple(pattern, symbol, G_REGEX_RAW, 0);
@@ -114,7 +120,7 @@ char *text_plain_name(const char *symbol)
 
 static bool matches_any(const char *const *globs, const char *name)
 {
-	/* C++ names are full of * and [], so a glob may be meant as it stands. */
+	/* C++ names often contain * and [], so a glob is also compared literally. */
 	for (; *globs; globs++) {
 		if (strcmp(*globs, name) == 0 || fnmatch(*globs, name, 0) == 0)
 			return true;

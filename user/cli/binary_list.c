@@ -117,10 +117,13 @@ static const char *file_name(const char *path)
 	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
-/* 0 if the item is not what is sought; else the higher the better. */
+/* Scores how well a file fits a module. 0 means that it does not fit at all. */
 typedef int scorer(const struct item *item, const struct module *module);
 
-/* `rival` becomes another build that fits equally well, if there is one. */
+/*
+ * Returns the path of the best file. `rival` is set to another build with the same score, if there
+ * is one.
+ */
 static const char *find(struct binary_list *list, scorer *fit, const struct module *module,
 			const char **rival)
 {
@@ -167,7 +170,7 @@ static int fit_as_original(const struct item *item, const struct module *module)
 
 const char *binary_list_find_original(struct binary_list *list, const struct module *module)
 {
-	/* Only files without build ids can be rivals, and then nothing tells them apart. */
+	/* Only files without build ids can tie. Nothing tells those apart, so neither is chosen. */
 	const char *rival, *found = find(list, fit_as_original, module, &rival);
 
 	return rival ? NULL : found;

@@ -1,4 +1,7 @@
-/* The programs and libraries that some flag names, as files or as folders to look through. */
+/*
+ * The programs and libraries that a flag such as --binary names, either as files or as folders to
+ * search.
+ */
 #pragma once
 
 #include "profile/profile.h"
@@ -17,11 +20,14 @@ DEFINE_OWNED(binary_list, binary_list_free)
 const char *binary_list_find_build(struct binary_list *list, const struct module *module);
 /* The file from which BOLT made the module. */
 const char *binary_list_find_original(struct binary_list *list, const struct module *module);
-/* Another build of it, which has its name, whatever its version. Fails if there are none or two. */
+/*
+ * A later build of the module: a file with the same name, apart from its version. Fails if there is
+ * none, or more than one.
+ */
 const char *binary_list_find_successor(struct binary_list *list, const struct module *module,
 				       GError **error);
 
-/* A file that was named by itself, and that no search has returned. */
+/* A file that the user named directly but that no search has returned, or NULL. */
 const char *binary_list_unused(const struct binary_list *list);
 
 /* Whether two paths name the same program or library, in any version. */

@@ -18,7 +18,10 @@ static const char *skip_switches(const GOptionEntry *options, const char *letter
 	return letters;
 }
 
-/* NULL unless the word names an option with a value. Else what follows the name, or "". */
+/*
+ * If the word names an option that takes a value, returns what follows the name, which may be "".
+ * Otherwise returns NULL.
+ */
 static const char *attached_value(const GOptionEntry *options, const char *word)
 {
 	if (word[0] != '-')
@@ -37,7 +40,7 @@ static const char *attached_value(const GOptionEntry *options, const char *word)
 	return NULL;
 }
 
-/* GLib knows "-n 5", but not "-n5". */
+/* GLib accepts "-n 5" but not "-n5", so such words are split in two. */
 static GStrv detach_values(const GOptionEntry *options, char **words)
 {
 	g_autoptr(GStrvBuilder) result = g_strv_builder_new();
@@ -69,7 +72,10 @@ static bool keeps_one_value(const GOptionEntry *option)
 	       option->arg != G_OPTION_ARG_STRING_ARRAY && option->arg != G_OPTION_ARG_CALLBACK;
 }
 
-/* GLib would keep the last value, and drop the others. `words` have their values detached. */
+/*
+ * Refuses two different values for one option, of which GLib would silently keep the last. `words`
+ * must have been through detach_values().
+ */
 static bool refuse_repeats(const GOptionEntry *options, char **words, GError **error)
 {
 	g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);

@@ -4,7 +4,9 @@
 
 #define MOST_CHOICES 1024
 
-/* An unset variable in a script must not widen the choice. */
+/*
+ * An empty value is refused, so that an unset variable in a script does not match every container.
+ */
 static bool strip_values(const char *flag, GStrv values, GError **error)
 {
 	for (char **value = values; value && *value; value++) {
@@ -20,7 +22,10 @@ static size_t count_values(GStrv values)
 	return values ? g_strv_length(values) : 1;
 }
 
-/* Reads `number` as digits, one for each flag, and takes the lowest off. */
+/*
+ * `number` stands for one combination of the flags' values, with a digit for each flag. This takes
+ * off the lowest digit, and returns the value that it chooses.
+ */
 static char *take_value(GStrv values, size_t *number)
 {
 	size_t count = count_values(values), digit = *number % count;

@@ -7,6 +7,9 @@
 /* Of struct container_filter: one for each combination of repeated flags, or none without any. */
 GArray *container_choices(const struct session_options *options, GError **error);
 
-/* For a choice that matches nothing: the flags that make it, and what to try. */
+/*
+ * For the message about a choice that matches nothing: its flags as they were typed, and advice on
+ * what to try.
+ */
 char *container_choice_words(const struct container_filter *choice);
 const char *container_choice_cure(const struct container_filter *choice);

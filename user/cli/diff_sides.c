@@ -42,7 +42,10 @@ static bool parse_end(const char *text, GDateTime *now, bool is_last, int64_t *t
 	return true;
 }
 
-/* Narrows `stored`, which then borrows the operand. */
+/*
+ * Narrows `stored` to the build or period that the operand names. `stored` may keep a pointer to
+ * the operand.
+ */
 static bool parse_side(char *operand, struct stored_options *stored, GError **error)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_local();
@@ -90,7 +93,10 @@ static GArray *list_builds(const struct stored *stored)
 	return builds;
 }
 
-/* Files count whole, so what is compared may differ from what was asked for. */
+/*
+ * Tells the user which windows were chosen. A file is used whole or not at all, so the period may
+ * differ from the one asked for.
+ */
 static bool tell_choice(const struct stored *stored, const char *side, const char *operand,
 			bool is_one_build, GError **error)
 {
@@ -139,7 +145,9 @@ static bool read_pair(const struct chooser *chooser, char **operands, struct pro
 		      GError **error)
 {
 	bool uses_store = !is_path(chooser, operands[0]) || !is_path(chooser, operands[1]);
-	/* Beside a stored side, the flags that choose windows are not meant for a file. */
+	/*
+	 * If one side comes from the store, the flags that choose windows apply to that side only.
+	 */
 	input_options for_files = {.keep_going = chooser->options->keep_going};
 
 	for (int side = 0; side < 2; side++) {
@@ -182,7 +190,10 @@ static bool read_latest_builds(const struct chooser *chooser, struct profile *si
 				  stored->place);
 	g_array_sort(builds, compare_last_runs);
 
-	/* Both may still run, so the later one is the one that started later. */
+	/*
+	 * Both builds may still be running, so the newer one is taken to be the one that started
+	 * later.
+	 */
 	bool is_swapped = latest[0].ran.start < latest[1].ran.start;
 	g_autofree char *before = g_strdup(latest[!is_swapped].id);
 	g_autofree char *after = g_strdup(latest[is_swapped].id);

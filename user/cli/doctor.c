@@ -53,7 +53,10 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 	owned(config) config = config_read_optional(NULL, NULL);
 	bool can_capture =
 		print_results(environment_check(config ? config->store : DEFAULT_STORE_PATH));
-	/* What would only fail for the same cause is not tried. */
+	/*
+	 * If the environment is unfit, the features are not tried, as they would all fail for the
+	 * same reason.
+	 */
 	can_capture = can_capture && print_results(feature_check());
 	check_bolt();
 	printf("\n%s\n", can_capture

@@ -61,7 +61,7 @@ GStrv inputs_as_words(char *const *paths, const input_options *options)
 	return g_strv_builder_end(words);
 }
 
-/* Takes over `cause`, which is only a warning with --keep-going. */
+/* Takes over `cause`. With --keep-going it becomes a warning, and otherwise the error. */
 static bool skip_or_fail(struct reader *reader, GError *cause, GError **error)
 {
 	if (!reader->options->keep_going) {
@@ -74,7 +74,7 @@ static bool skip_or_fail(struct reader *reader, GError *cause, GError **error)
 	return true;
 }
 
-/* Takes over `profile`, which has its weight. */
+/* Takes over `profile`, whose weight has been applied already. */
 static bool add_profile(struct reader *reader, struct profile *profile, GError **error)
 {
 	owned(profile) part = profile;
@@ -108,7 +108,7 @@ static bool finish_reading(struct reader *reader, GError **error)
 	return true;
 }
 
-/* Pipes and devices that lie in a folder could block for ever. */
+/* Only regular files are read from a folder, because a pipe or a device could block for ever. */
 static bool is_profile_in_folder(const struct reader *reader, const char *path)
 {
 	const char *output = reader->options->output;
@@ -168,11 +168,13 @@ static bool read_stored(struct reader *reader, GError **error)
 		log_info("taking the current build, %s; --build-id chooses another",
 			 ((struct window_file *)stored->windows->pdata[0])->build_id);
 	pointers_for_each(const struct window_file, window, stored->windows) {
-		/* The store's limits may drop one meanwhile. */
+		/* The daemon may have dropped the window since it was listed. */
 		if (access(window->path, F_OK) == 0 && !read_file(reader, window->path, error))
 			return false;
 	}
-	/* Before the lock goes, and the daemon may merge them away. */
+	/*
+	 * The files must be read while the lock is held, or the daemon could merge and remove them.
+	 */
 	return finish_reading(reader, error);
 }
 
@@ -187,7 +189,10 @@ static bool receive_object(void *data, const char *url, GBytes *content, GError 
 		profile_weigh(profile, reader->weight);
 		return add_profile(reader, profile, error);
 	}
-	/* It is whole, and so are probably many more like it. */
+	/*
+	 * A profile from a later release is not damaged, and the bucket probably has many more, so
+	 * --keep-going does not skip it.
+	 */
 	if (profile_is_too_new(cause)) {
 		g_propagate_error(error, cause);
 		return false;
@@ -284,7 +289,10 @@ static bool read_all(struct reader *reader, char *const *paths, GError **error)
 					   : "found no *" PROFILE_SUFFIX " file there");
 }
 
-/* A configuration that cannot be read is no reason to refuse plain files. */
+/*
+ * Errors in the configuration are ignored, since the profiles may have nothing to do with the
+ * store.
+ */
 static void find_copies_in_store(struct profile *profile, const struct stored_options *options)
 {
 	owned(config) config = stored_config(options, NULL);

@@ -10,7 +10,7 @@ typedef struct input_options {
 	gboolean keep_going;
 	int sample; /* The most profiles to take from each place in S3, or 0. */
 	struct stored_options stored;
-	/* A file to leave out of folders, lest a merge take in its last result. */
+	/* A file to skip in folders, so that a merge does not read its own earlier output. */
 	const char *output;
 	bool prefers_one_build; /* Of a unit's stored builds, take only the current one. */
 } input_options;

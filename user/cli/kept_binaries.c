@@ -22,7 +22,10 @@ static char *folder_beside(const char *path)
 	return g_build_filename(parent, FOLDER, NULL);
 }
 
-/* Who is likely to export: the user behind sudo, or else the one whose folder this is. */
+/*
+ * The user who will probably export the profile: the one who ran sudo, or else the owner of the
+ * parent folder.
+ */
 static uid_t reader_of(const char *path)
 {
 	g_autofree char *parent = g_path_get_dirname(path);
@@ -34,7 +37,10 @@ static uid_t reader_of(const char *path)
 	return stat(parent, &status) == 0 ? status.st_uid : geteuid();
 }
 
-/* A container's programs are not for everyone, and nobody else may have put the folder there. */
+/*
+ * Opens the folder, or makes it. It is private because a container's programs may be secret. One
+ * that belongs to a third user is refused, as that user could swap the files.
+ */
 static int open_folder(const char *path, uid_t reader, GError **error)
 {
 	bool is_new = mkdir(path, S_IRWXU) == 0;
@@ -55,7 +61,10 @@ static int open_folder(const char *path, uid_t reader, GError **error)
 	return g_steal_fd(&folder);
 }
 
-/* A file with holes costs its container nothing, whatever its size. Some disks give no size. */
+/*
+ * A container can have a huge sparse file at no cost, and its copy must not fill our disk. A file
+ * system that reports no size is assumed to have room.
+ */
 static bool check_room(int folder, uint64_t size, GError **error)
 {
 	struct statvfs disk;
@@ -187,7 +196,10 @@ void kept_binaries_write(const struct profile *profile, GPtrArray *images, const
 			 folder_path);
 }
 
-/* Any file can claim a build id, so in a place like /tmp a stranger could supply the program. */
+/*
+ * In a folder that anyone can write to, such as /tmp, a stranger could plant copies for profiles
+ * that have no hashes.
+ */
 static bool is_trusted(const char *folder)
 {
 	g_autofree char *parent = g_path_get_dirname(folder);

@@ -40,7 +40,7 @@ static struct binary *open_for_names(const struct module *module, const char *pa
 	return binary;
 }
 
-/* A debug file alone does not say where the stubs of the PLT are. */
+/* PLT stubs are left out, because a debug file without the code does not say where they are. */
 static const struct function *named_function_at(struct binary *binary, uint64_t address)
 {
 	const struct function *function = binary_function_at(binary, address);
@@ -54,7 +54,10 @@ static void add_names(struct profile *profile, struct module *module, struct bin
 	g_autoptr(GArray) old = module->symbols;
 	const struct function *last = NULL;
 
-	/* One with a note is kept though no table mentions it. */
+	/*
+	 * A symbol with a note is in the profile even if no table mentions it, and needs a name
+	 * too.
+	 */
 	array_for_each(const struct symbol, symbol, old) {
 		if (symbol->flags & SYMBOL_UNNAMED)
 			g_array_append_vals(addresses, &symbol->address, 1);

@@ -4,7 +4,8 @@
 #include "profile/profile.h"
 
 /*
- * Takes them from `binaries`, which may be NULL, and from the debug files that can be found now.
- * A file that is not the profile's is passed over: whoever reads its code will say so.
+ * Takes the names from `binaries`, which may be NULL, and from the debug files that can be found
+ * now. A file that does not belong to the profile is ignored here; the code that reads its
+ * instructions reports that.
  */
 void name_stripped_functions(struct profile *profile, char *const *binaries);

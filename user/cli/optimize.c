@@ -50,13 +50,13 @@ static bool check_request(const struct request *request, GError **error)
 					 check_single(request->successors, "--for", error));
 }
 
-/* The flag's value, unless that is a folder to look through. */
+/* The flag's value if it names a file. NULL if it is missing or names a folder to search. */
 static const char *file_among(char *const *values)
 {
 	return values && !g_file_test(*values, G_FILE_TEST_IS_DIR) ? *values : NULL;
 }
 
-/* The name of a new build can say which library is meant. */
+/* Without --module or --binary, the name of the --for file can tell which library is meant. */
 static const struct module *choose_module(const struct profile *profile, const char *glob,
 					  struct chosen_files chosen, GError **error)
 {

@@ -17,7 +17,8 @@ struct module_share {
 struct batch {
 	const struct optimizer *optimizer;
 	const char *folder;
-	bool is_chosen;	   /* By --module, so that each is wanted. */
+	/* The user chose the modules with --module, so skipping one is a failure. */
+	bool is_chosen;
 	GHashTable *names; /* Of the files that were written. */
 	GString *left_alone;
 	unsigned failures;
@@ -31,7 +32,10 @@ static int compare_shares(const void *first, const void *second)
 		       ?: compare_numbers(b->share, a->share);
 }
 
-/* By user time or, in a profile without samples, by calls. The program comes first. */
+/*
+ * Sorts the modules by their share of the user time, or of the calls if there are no samples. The
+ * main program comes first.
+ */
 static GArray *weigh_modules(const struct profile *profile)
 {
 	g_autofree double *weights = g_new0(double, MAX_MODULES + 2);
@@ -71,7 +75,10 @@ static const char *soname_of(const struct binary *binary)
 	return NULL;
 }
 
-/* The loader looks for a library by that name, so this lets the folder be tried as it is. */
+/*
+ * The dynamic loader looks for a library by its soname, so this link lets the user run the folder
+ * as it is.
+ */
 static bool link_soname(const char *folder, const char *name, const struct binary *library,
 			GError **error)
 {

@@ -14,7 +14,7 @@ struct optimizer {
 	struct binary_list *profiled, *originals, *successors;
 };
 
-/* Files that the user chose for a module. Each that is NULL is sought. */
+/* The files that the user named for a module. Any that is NULL is searched for. */
 struct chosen_files {
 	const char *profiled, *original, *successor;
 };
@@ -22,7 +22,8 @@ struct chosen_files {
 /* A module whose files are open, and fit for BOLT. */
 struct candidate {
 	struct rewrite_job job;
-	struct binary *original, *successor; /* If they are not the profiled file. */
+	/* Each is NULL unless it is another file than the profiled one. */
+	struct binary *original, *successor;
 };
 
 struct candidate *candidate_open(const struct optimizer *optimizer, const struct module *module,

@@ -22,7 +22,7 @@ struct process_watcher {
 
 	struct discovery *discovery; /* NULL if only pids were given. */
 	GHashTable *ours;
-	GArray *new_pids; /* Of the current scan. */
+	GArray *new_pids; /* The processes that the current scan has added. */
 	unsigned timer, empty_scans;
 };
 
@@ -30,12 +30,12 @@ DEFINE_OWNED(process_watcher, process_watcher_free)
 
 static bool add(const struct process_watcher *watcher, pid_t pid, GError **error)
 {
-	/* It may have joined meanwhile as the child of another. */
+	/* The capture may have added it already, as the child of another process. */
 	return capture_follows(watcher->capture, pid) ||
 	       recording_add_process(watcher->recording, pid, error);
 }
 
-/* A process that the user did not give by number is no reason to end the capture. */
+/* Failing to add a process that the user did not name by its pid is only a warning. */
 static bool add_or_warn(const struct process_watcher *watcher, pid_t pid)
 {
 	g_autoptr(GError) error = NULL;
@@ -49,7 +49,10 @@ static bool add_or_warn(const struct process_watcher *watcher, pid_t pid)
 	return false;
 }
 
-/* One of them can fork between the listing and its own joining, so they are listed again. */
+/*
+ * A descendant can fork after the listing but before it is added, so the listing is repeated until
+ * it finds no more.
+ */
 static unsigned add_descendants(const struct process_watcher *watcher, GArray *ancestors)
 {
 	g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);

@@ -68,7 +68,10 @@ static bool add_given(struct selection *selection, GHashTable *added, char *text
 	return true;
 }
 
-/* Takes over the pattern. `words` are those of the command line that it came from. */
+/*
+ * Takes over the pattern. `words` is the flag as it was typed, and `cure` the advice to show if
+ * nothing matches.
+ */
 static bool add_matches(struct selection *selection, GHashTable *added,
 			struct process_pattern pattern, const char *words, const char *cure,
 			GError **error)
@@ -95,7 +98,10 @@ static bool add_matches(struct selection *selection, GHashTable *added,
 static bool add_flag(struct selection *selection, GHashTable *added, const struct flag *flag,
 		     char *value, GError **error)
 {
-	/* An unset variable in a script must not choose the root cgroup. */
+	/*
+	 * An empty value is refused, so that an unset variable in a script does not choose the root
+	 * cgroup.
+	 */
 	if (!*g_strstrip(value))
 		return fail_usage(error, "%s is empty; give it a value", flag->name);
 

@@ -18,5 +18,8 @@ struct selection *selection_of_process(pid_t pid);
 void selection_free(struct selection *selection);
 DEFINE_OWNED(selection, selection_free)
 
-/* The one to name a profile after: the first pid given, or the first match that is no launcher. */
+/*
+ * The process to name the profile after: the first pid given, or else the first match that is not a
+ * launcher such as a shell.
+ */
 pid_t selection_leader(const struct selection *selection);

@@ -13,7 +13,7 @@
 
 #define STATUS_INTERVAL_MS 250
 
-/* Top writes no profile, and has the terminal to itself. */
+/* `top` writes no profile, and draws the whole terminal itself. */
 static bool is_live(const struct session *session)
 {
 	return session->options.kind == SESSION_TOP;
@@ -24,13 +24,19 @@ static void on_end(int signal, bool is_from_terminal, void *data)
 	struct session *session = data;
 
 	session->is_over = true;
-	/* A terminal's signal reaches the command by itself, and our limits are our own. */
+	/*
+	 * The signal is passed on to the command, unless the terminal has sent it there too, or it
+	 * is about our own CPU limit.
+	 */
 	if (session->launch && !session->launch->has_exited && !is_from_terminal &&
 	    signal != SIGXCPU)
 		kill(session->launch->pid, signal);
 }
 
-/* What a mistyped --only or --module gives. It must not replace a profile. */
+/*
+ * Whether --only or --module matched no function, as after a typo. Such an empty profile must not
+ * replace an existing file.
+ */
 static bool has_nothing(const struct session *session, const struct profile *profile)
 {
 	const struct recording_options *options = &session->options.recording;
@@ -104,10 +110,13 @@ static bool prepare_to_stop(void *data)
 {
 	const struct session *session = data;
 
-	/* A live view has the terminal in a state that no shell could use. */
+	/*
+	 * `top` is not suspended, because it has the terminal in raw mode, which a shell could not
+	 * use.
+	 */
 	if (is_live(session))
 		return false;
-	/* A stopped bpfprof could not take out a probe that has turned hot. */
+	/* Probes are removed first, since a stopped bpfprof could not remove one that turns hot. */
 	if (session->recording)
 		recording_withdraw_probes(session->recording);
 	log_status_clear();
@@ -187,7 +196,10 @@ static bool check_for_node(const struct session *session, GError **error)
 		if (wasm_check_process(*pid, NULL))
 			return true;
 	}
-	/* The refusal to show is that of a real program. */
+	/*
+	 * No process is Node. The error should be about a real program, and not about a shell that
+	 * started it.
+	 */
 	array_for_each(const pid_t, pid, pids) {
 		g_autofree char *executable = process_executable(*pid);
 
@@ -275,7 +287,10 @@ struct profile *session_stop(struct session *session)
 
 	struct profile *profile = recording_finish(session->recording);
 	g_clear_pointer(&session->recording, recording_free);
-	/* Only now, since a process that ran on unseen could make exact counts wrong. */
+	/*
+	 * The command is released only after the counts are read, or it could run untraced and make
+	 * exact counts wrong.
+	 */
 	if (session->launch)
 		launch_let_go(session->launch);
 	return profile;

@@ -44,8 +44,8 @@ void session_wait(struct session *session);
 /* Ends the capture, and returns its last window. */
 struct profile *session_stop(struct session *session);
 
-/* Waits, stops, writes the profile and sums it up. */
+/* Waits for the end, stops the capture, writes the profile and prints a summary. */
 bool session_finish(struct session *session, GError **error);
 
-/* Until the launched command has exited. */
+/* Runs the main loop until the launched command has exited. */
 void session_wait_for_command(struct session *session);

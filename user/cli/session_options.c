@@ -16,7 +16,7 @@ struct shared_option {
 	GOptionEntry entry;
 };
 
-/* GLib would take the word after a bare --exact for its value. */
+/* Turns a bare --exact into --exact=calls, or GLib would take the next word for its value. */
 static GStrv spell_out_exact(char **argv)
 {
 	GStrv words = g_strdupv(argv);

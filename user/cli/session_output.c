@@ -8,10 +8,10 @@
 
 struct session_output {
 	struct output *output;
-	GThread *writer; /* Until it is joined, all that follows is its own. */
+	GThread *writer; /* Until it is joined, only this thread uses the fields below. */
 	_Atomic bool is_writing;
 	struct profile *checkpoint;
-	char *rescue_path; /* NULL unless it has the latest profile that could be written. */
+	char *rescue_path; /* The rescue file, if the latest profile went there; else NULL. */
 	uint64_t writing_cost_ns;
 	bool has_warned;
 };
@@ -60,7 +60,9 @@ static void replace_rescue_file(struct session_output *output, char *path)
 	output->rescue_path = path;
 }
 
-/* The last folder is in memory, and so outlasts a machine's only disk. */
+/*
+ * /dev/shm is tried last. It is in memory, so it works even when the machine's only disk is full.
+ */
 static bool write_rescue_file(struct session_output *output, GBytes *content)
 {
 	const char *const folders[] = {g_getenv("TMPDIR"), "/var/tmp", "/tmp", "/dev/shm"};

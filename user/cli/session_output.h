@@ -1,6 +1,6 @@
 /*
- * Where a capture's profile goes: to its output path, or to a spare file while that cannot be
- * written, as on a full disk.
+ * Writes a capture's profile to its output path. While that fails, as on a full disk, it goes to a
+ * rescue file in a temporary folder.
  */
 #pragma once
 
@@ -22,5 +22,5 @@ uint64_t session_output_writing_cost_ns(const struct session_output *output);
  */
 void session_output_checkpoint(struct session_output *output, struct profile *profile);
 
-/* If only the spare file could be written, this fails and names it. */
+/* If only the rescue file could be written, this fails and names that file. */
 bool session_output_finish(struct session_output *output, struct profile *profile, GError **error);

@@ -14,7 +14,10 @@ static void suspend(const struct signals *signals, int signal)
 
 	sigemptyset(&stop);
 	sigaddset(&stop, signal);
-	/* It stays pending, so that a SIGCONT which comes meanwhile cancels it. */
+	/*
+	 * The signal is raised while it is still blocked, so that a SIGCONT that arrives during the
+	 * preparation cancels it.
+	 */
 	raise(signal);
 	if (signals->handlers->prepare_to_stop(signals->data)) {
 		sigprocmask(SIG_UNBLOCK, &stop, NULL);
@@ -50,7 +53,10 @@ static gboolean on_readable(int fd, GIOCondition condition G_GNUC_UNUSED, void *
 	return G_SOURCE_CONTINUE;
 }
 
-/* A signal that is held back arrives even if it is ignored. */
+/*
+ * A blocked signal reaches signalfd even if it is ignored, so under nohup SIGHUP must not be
+ * blocked.
+ */
 static bool is_under_nohup(void)
 {
 	struct sigaction action;
@@ -72,8 +78,9 @@ struct signals *signals_new(const struct signal_handlers *handlers, void *data, 
 		sigaddset(&handled, numbers[i]);
 	if (!is_under_nohup())
 		sigaddset(&handled, SIGHUP);
-	/* Neither a reader of our messages that goes away nor a limit on files may cost the
-	 * profile. */
+	/*
+	 * A closed stderr or a limit on file sizes must not kill us before the profile is written.
+	 */
 	held = handled;
 	sigaddset(&held, SIGPIPE);
 	sigaddset(&held, SIGXFSZ);

@@ -23,5 +23,5 @@ struct signals {
 
 struct signals *signals_new(const struct signal_handlers *handlers, void *data, GError **error);
 
-/* They stay blocked, so that a late one does not change the exit status. */
+/* The signals stay blocked, so that a late one does not change the exit status. */
 void signals_free(struct signals *signals);

@@ -104,7 +104,10 @@ struct stored *stored_open(const struct stored_options *options, const char *url
 		.lock = -1,
 		.others = g_ptr_array_new_with_free_func(g_free),
 	};
-	/* A server named in the environment does not get the keys that this host uploads with. */
+	/*
+	 * If the environment names another server, the host's configured upload keys must not be
+	 * sent to it.
+	 */
 	bool is_elsewhere = !options->config && aws_variable("AWS_ENDPOINT_URL");
 	bool ok = url ? list_bucket(stored, is_elsewhere ? &(struct s3_config){0} : &config->s3,
 				    &selection, error)
@@ -123,7 +126,10 @@ GPtrArray *stored_sample(struct stored *stored, unsigned most)
 	if (!most || keys->len <= most)
 		return keys;
 
-	/* One from each stretch, at random, as a fixed stride could keep landing on one host. */
+	/*
+	 * The keys are cut into `most` stretches, and one is picked from each at random. A fixed
+	 * stride could keep landing on the same host.
+	 */
 	g_autoptr(GRand) random = g_rand_new_with_seed(0);
 	for (uint64_t i = 0; i < most; i++)
 		keys->pdata[i] = keys->pdata[g_rand_int_range(random, i * keys->len / most,

@@ -29,7 +29,7 @@ struct stored_options {
 
 void stored_options_done(struct stored_options *options);
 
-/* Whether they choose among the windows. */
+/* Whether any option that selects windows is set. */
 bool stored_options_select(const struct stored_options *options);
 
 /* The configuration, with --store applied. */
@@ -43,7 +43,7 @@ struct stored {
 	GPtrArray *others;     /* Keys of profiles in the bucket that are no windows. */
 };
 
-/* Looks at an s3:// URL or, if that is NULL, at the store. */
+/* Lists the windows at an s3:// URL or, if that is NULL, in the store. */
 struct stored *stored_open(const struct stored_options *options, const char *url, GError **error);
 
 /* The keys of at most `most` of a bucket's profiles, or of all for 0. `stored` still owns them. */

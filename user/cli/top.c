@@ -18,7 +18,8 @@ struct top {
 	struct recent *recent;
 	struct profile *shown;
 	struct feed *feed;
-	struct screen *screen; /* NULL if frames follow each other, as in a file. */
+	/* NULL if the output is no terminal, and frames are printed one after another. */
+	struct screen *screen;
 };
 
 static void top_done(struct top *top)
@@ -88,7 +89,7 @@ static void on_key(char key, void *data)
 	}
 }
 
-/* A stopped or dead bpfprof could not give the terminal back. */
+/* Ignores the signals that would stop or kill bpfprof before it can restore the terminal. */
 static void keep_running(void)
 {
 	static const int numbers[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGQUIT, SIGPIPE};
@@ -115,7 +116,10 @@ static bool watch(struct top *top, GError **error)
 	session_wait(session);
 	g_source_remove(timer);
 
-	/* The target goes free before anything waits for the reader. */
+	/*
+	 * The capture ends first, so that a slow reader of the output cannot keep the target under
+	 * it.
+	 */
 	recent_add(top->recent, session_stop(session));
 	g_clear_pointer(&session->capture, capture_free);
 	g_clear_pointer(&top->screen, screen_close);

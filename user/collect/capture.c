@@ -23,7 +23,7 @@ struct capture *capture_new(const struct capture_options *options, GError **erro
 		.living = g_hash_table_new(NULL, NULL),
 		.recordings = g_ptr_array_new(),
 	};
-	/* The loop must go on watching probes and draining maps, whoever reads our messages. */
+	/* A blocked stderr must not stall the loop, which has to watch probes and drain maps. */
 	log_never_wait(true);
 	capture->collectors = array_new(struct collector);
 	capture->code_lists = code_lists_new(commons);
@@ -145,7 +145,9 @@ GPtrArray *recording_images(const struct recording *recording)
 	return g_ptr_array_ref(recording->window->files);
 }
 
-/* An exit that is not yet known could leave us reading the clock of another process. */
+/*
+ * Exits are handled first. Otherwise a reused pid could make us read another process's CPU clock.
+ */
 static uint64_t read_clocks(struct recording *recording)
 {
 	tracker_poll(recording->commons->tracker);
@@ -161,7 +163,10 @@ bool recording_start(struct recording *recording, GError **error)
 		return false;
 	recording->is_started = true;
 	collectors_call(recording->collectors, resume, recording);
-	/* Where timers were running already, its processes have been sampled since they came. */
+	/*
+	 * If the capture was already running, the processes have been sampled since they were
+	 * added, so the window keeps its earlier start.
+	 */
 	if (!capture->is_running || capture->commons.options.exact)
 		window_restart(recording->window, read_clocks(recording));
 	if (!capture->is_running)
@@ -254,7 +259,10 @@ struct profile *recording_finish(struct recording *recording)
 {
 	recording->is_finishing = true;
 	read_clocks(recording);
-	/* The targets stop paying now, not once the profile is ready. */
+	/*
+	 * The collectors stop first, so that the targets bear no overhead while the profile is
+	 * built.
+	 */
 	collectors_call(recording->collectors, stop, recording);
 	return close_window(recording);
 }

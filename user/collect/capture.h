@@ -1,6 +1,7 @@
 /*
- * A capture is the loaded BPF programs and one budget. It holds recordings, each a family of
- * processes whose counts become profiles. All its work happens in GLib's default main loop.
+ * A capture is the loaded BPF programs and one overhead budget. It holds recordings. A recording is
+ * a group of processes whose counts go into one profile for each window of time. All the work
+ * happens in GLib's default main loop.
  */
 #pragma once
 
@@ -27,27 +28,33 @@ struct recording *recording_new(struct capture *capture, const struct recording_
 void recording_free(struct recording *recording);
 DEFINE_OWNED(recording, recording_free)
 
-/* At any time. Children that it starts from now on are added too. */
+/* This may be called at any time. Children that the process starts from now on are added too. */
 bool recording_add_process(struct recording *recording, pid_t pid, GError **error);
 
-/* Undoes that, and drops what the process has counted since the last drain. */
+/* Removes the process, and drops its counts since the last drain. */
 void recording_remove_process(struct recording *recording, pid_t pid);
 
 unsigned recording_processes(const struct recording *recording);
 
-/* A reference to the open window's array of struct image, which is complete once that closes. */
+/*
+ * A reference to the array of the files, as struct image, that the open window's modules come from.
+ * It is complete once the window has closed.
+ */
 GPtrArray *recording_images(const struct recording *recording);
 
-/* Opens its collectors, which plants the probes of an exact capture, and its first window. */
+/* Opens its collectors and its first window. For an exact capture, this places the probes. */
 bool recording_start(struct recording *recording, GError **error);
 
 /*
- * Takes note of new processes, and of what the stopped process `pid` (or none, if 0) has mapped, so
- * that no code runs unprobed.
+ * Handles new processes, and the new mappings of the stopped process `pid`, so that no code runs
+ * before it has its probes. `pid` may be 0 for none.
  */
 void recording_catch_up(struct recording *recording, pid_t pid);
 
-/* Returns once the probes that need watching to keep the budget are gone. Ticks plant them anew. */
+/*
+ * Removes the probes that must be watched to keep the budget, and waits until they are gone. Later
+ * ticks place them again.
+ */
 void recording_withdraw_probes(struct recording *recording);
 
 /* Closes the window and opens the next. The profile is sorted. */
@@ -62,7 +69,7 @@ void recording_miss_process(struct recording *recording);
 /* Corrects the CPU time of all its windows together, if that has been counted too low. */
 void recording_raise_cpu_time(struct recording *recording, uint64_t cpu_ns);
 
-/* The last window. */
+/* Stops counting, and returns the last window. */
 struct profile *recording_finish(struct recording *recording);
 
 struct recording_progress recording_progress(struct recording *recording);

@@ -1,4 +1,4 @@
-/* A line of what doctor says. */
+/* One line of the output of `doctor`. */
 #pragma once
 
 #include "base/array.h"
@@ -10,7 +10,7 @@ struct check_result {
 		CHECK_BAD,
 	} verdict;
 	const char *subject;
-	char *text; /* With the cure, unless all is well. */
+	char *text; /* It includes advice, unless the verdict is good. */
 };
 
 /* Of struct check_result. It owns their texts. */

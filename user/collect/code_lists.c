@@ -59,7 +59,10 @@ static bool identify(struct code_lists *lists, const struct code_region *region,
 							  region->offset, true, &mapping->bias);
 }
 
-/* Returns false, and adds nothing, unless all its files are known or `takes_part` is set. */
+/*
+ * Turns a list into mappings of the process. If some of its files are unknown, it adds nothing and
+ * returns false, unless `takes_part` allows a partial result.
+ */
 static bool explain(struct code_lists *lists, struct member *member, const struct code_list *list,
 		    bool takes_part)
 {

@@ -9,8 +9,9 @@
 #include "collect/wasm/wasm.h"
 
 /*
- * They are called in this order. Breakpoints and budgeted probes go by the samples just drained,
- * tables for unwinding say which functions have exact probes, and the heap needs those tables.
+ * They are called in this order, because some use the results of earlier ones. Breakpoints and
+ * budgeted probes are chosen from the samples just drained. Unwind tables mark the functions that
+ * have exact probes, and the heap collector needs those tables.
  */
 static const struct collector_ops *const all_ops[] = {
 	&samples_collector, &breakpoints_collector, &wasm_collector, &budgeted_collector,

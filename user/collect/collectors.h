@@ -3,6 +3,9 @@
 
 #include "collect/loop.h"
 
-/* Opens those that a recording wants for itself or, for NULL, the shared ones. */
+/*
+ * Opens the collectors that belong to the recording or, if that is NULL, those that all recordings
+ * share.
+ */
 bool collectors_open(struct capture *capture, struct recording *recording, GError **error);
 void collectors_close(struct capture *capture, struct recording *recording);

@@ -16,7 +16,9 @@
 
 #define LOCKDOWN_PATH "/sys/kernel/security/lockdown"
 
-/* The cure for a host, for Docker and its kin, or for a pod. */
+/*
+ * Picks the advice that fits where bpfprof runs: on a host, in a container, or in a Kubernetes pod.
+ */
 static const char *cure(const char *on_host, const char *in_container, const char *in_pod)
 {
 	if (g_getenv("KUBERNETES_SERVICE_HOST"))
@@ -90,7 +92,10 @@ static void check_system_calls(GArray *results)
 	};
 	bool is_filtered = prctl(PR_GET_SECCOMP) > 0;
 
-	/* The runtimes' own filters open up for CAP_SYS_ADMIN, whose lack is named already. */
+	/*
+	 * The default seccomp filters of container runtimes allow these calls with CAP_SYS_ADMIN.
+	 * Its absence has been reported already.
+	 */
 	if (is_filtered && !has_capability(CAP_SYS_ADMIN) && !has_capability(CAP_BPF))
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {
@@ -112,7 +117,7 @@ static void check_system_calls(GArray *results)
 	}
 }
 
-/* The event is never enabled. */
+/* This only opens an event. It is never enabled, so it samples nothing. */
 static void check_perf_events(GArray *results)
 {
 	owned_fd event = event_open_on_cpu(event_of_timer(NS_PER_SECOND), 0, NO_GROUP, NULL);

@@ -1,7 +1,7 @@
-/* What bpfprof's unit, container or machine withholds from it: privileges, mounts and views. */
+/* For `doctor`: checks that bpfprof has the privileges, mounts and namespaces that it needs. */
 #pragma once
 
 #include "collect/check_result.h"
 
-/* Of struct check_result. To be freed. `store` is the daemon's folder. */
+/* Returns a new array of struct check_result. `store` is the daemon's folder. */
 GArray *environment_check(const char *store);

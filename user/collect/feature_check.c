@@ -10,7 +10,10 @@
 #include "collect/probes/set.h"
 #include "collect/samples/source.h"
 
-/* A default capture's have loaded by now, so one that fails here only limits the options. */
+/*
+ * The programs of a default capture have loaded by now, so a failure here only rules out some
+ * options.
+ */
 static void check_programs(GArray *results)
 {
 	g_autoptr(GError) error = NULL;

@@ -1,7 +1,7 @@
-/* Tries each thing that a capture needs, on bpfprof itself. */
+/* For `doctor`: tries each kernel and CPU feature that a capture uses, on bpfprof itself. */
 #pragma once
 
 #include "collect/check_result.h"
 
-/* Of struct check_result. To be freed. */
+/* Returns a new array of struct check_result. */
 GArray *feature_check(void);

@@ -6,7 +6,10 @@
 #include "collect/processes.h"
 #include "collect/unwind/unwinder.h"
 
-/* Waking up is most of our own work, so ticks slow down once rates and the scale have settled. */
+/*
+ * Waking up is most of our own CPU time, so ticks slow down once the sampling rate and the scale of
+ * counts have settled.
+ */
 #define QUICK_TICK_MS 200
 #define SLOW_TICK_MS 1000
 #define QUICK_TICKS 120
@@ -97,7 +100,10 @@ void loop_see_notice(const struct notice *notice, void *data)
 	struct member *member = commons_member(&capture->commons,
 					       is_fork ? notice->fork.parent_space : notice->space);
 
-	/* A drain needs the notices behind this one, so it waits for the main loop. */
+	/*
+	 * A drain must first handle the notices that follow this one, so it is left to the main
+	 * loop.
+	 */
 	capture->are_stacks_filling |= notice->kind == NOTICE_STACKS_FILLING;
 	if (notice->kind == NOTICE_MAP_FILLING || notice->kind == NOTICE_STACKS_FILLING)
 		g_idle_add_full(G_PRIORITY_HIGH, on_filling, capture, NULL);
@@ -133,7 +139,10 @@ static gboolean on_tick(void *data)
 
 	unsigned ms =
 		capture->is_prompt || capture->ticks++ < QUICK_TICKS ? QUICK_TICK_MS : SLOW_TICK_MS;
-	/* Trials begin at ticks, which must not keep step with a quota or with periodic work. */
+	/*
+	 * The interval is random. Breakpoint trials begin at ticks, and would be biased if those
+	 * kept step with a CPU quota or with periodic work.
+	 */
 	g_timeout_add(g_random_int_range(ms * 3 / 4, ms), on_tick, capture);
 	return G_SOURCE_REMOVE;
 }

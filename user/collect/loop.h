@@ -1,4 +1,7 @@
-/* What a capture does from GLib's default main loop: notices, ticks and drains. */
+/*
+ * The part of a capture that runs in GLib's default main loop: it handles the tracker's events
+ * (notices), calls the collectors periodically (ticks), and reads the BPF maps (drains).
+ */
 #pragma once
 
 #include "collect/code_lists.h"
@@ -8,7 +11,7 @@ struct capture {
 	struct commons commons;
 	GArray *collectors; /* Of struct collector: the shared ones, then every recording's own. */
 	struct code_lists *code_lists;
-	bool is_prompt;	 /* One of the collectors is. */
+	bool is_prompt;	 /* Some collector has `is_prompt` set. */
 	bool is_running; /* Some recording has been started. */
 	bool are_stacks_filling;
 	uint64_t ticks;
@@ -24,7 +27,7 @@ static inline struct capture *capture_of(const struct recording *recording)
 /* The tracker's handler, whose data is the capture. */
 void loop_see_notice(const struct notice *notice, void *data);
 
-/* It ticks from now on, until the sources whose data is the capture are removed. */
+/* Starts the ticks. They go on until the GLib sources whose data is the capture are removed. */
 void loop_start(struct capture *capture);
 
 /* Moves every count from the BPF maps to the open windows. */

@@ -52,7 +52,10 @@ void member_free(struct member *member)
 struct member *member_follow(struct recording *recording, pid_t pid, GError **error)
 {
 	const struct capture_options *options = &recording->commons->options;
-	/* A child inherits uprobes, and only one that is followed has their cost watched. */
+	/*
+	 * A child inherits its parent's uprobes, so it must be followed for their cost to be
+	 * watched, even with --no-children.
+	 */
 	bool has_uprobes = recording->options.probes || options->exact || options->heap_interval;
 	struct followed_task task;
 
@@ -77,7 +80,10 @@ static void on_fork(struct member *parent, const struct notice *notice)
 	collectors_call(recording->collectors, see_fork, parent, child, notice->fork.shares_memory);
 }
 
-/* Unless a collector scans it now, its first sample tells what it has mapped. */
+/*
+ * The new mappings are not read here. A collector may ask for that; otherwise they come with the
+ * first sample.
+ */
 static void on_exec(struct member *member)
 {
 	member->program_started_ns = clock_ns(CLOCK_MONOTONIC);
@@ -127,7 +133,10 @@ void members_find_exited(struct recording *recording)
 	pointers_for_each(struct member, member, recording->members) {
 		if (member->has_exited || member_space(member))
 			continue;
-		/* A notice that was not lost is sent before the process leaves the map. */
+		/*
+		 * BPF sends the exit notice before it removes the process from its map, so polling
+		 * now finds the notice unless it was lost.
+		 */
 		tracker_poll(recording->commons->tracker);
 		member_handle(member, &(struct notice){.kind = NOTICE_EXIT});
 	}

@@ -1,4 +1,6 @@
-/* The life of a followed process, from the notices that BPF sends. */
+/*
+ * Keeps track of a followed process through fork, exec and exit, from the notices that BPF sends.
+ */
 #pragma once
 
 #include "collect/core/recording.h"
@@ -7,8 +9,8 @@
 struct member *member_follow(struct recording *recording, pid_t pid, GError **error);
 void member_free(struct member *member);
 
-/* For when notices were lost: an exit may have been among them. */
+/* Call it when notices were lost, to find the processes whose exit was among them. */
 void members_find_exited(struct recording *recording);
 
-/* For the notices that concern one process. */
+/* Handles a notice about this process. */
 void member_handle(struct member *member, const struct notice *notice);

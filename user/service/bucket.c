@@ -11,8 +11,10 @@
 struct listing {
 	const struct selection *selection;
 	GPtrArray *windows, *others;
-	GHashTable *taken;  /* Keys, lest pages that overlap count a profile twice. */
-	GHashTable *starts; /* Where pages began, lest a faulty server lead us in circles. */
+	/* The keys seen so far, so that pages that overlap count no profile twice. */
+	GHashTable *taken;
+	/* Where each page began, to notice a faulty server that repeats pages for ever. */
+	GHashTable *starts;
 };
 
 struct bucket *bucket_open(const struct s3_config *config, const char *url, GError **error)
@@ -43,7 +45,10 @@ char *bucket_key(const struct bucket *bucket, const struct window_file *window, 
 	return g_build_path("/", bucket->prefix, folder, name, NULL);
 }
 
-/* Where to go on listing after `key`, if what comes next to it cannot be selected; else NULL. */
+/*
+ * If the keys that follow `key` cannot match the selection, returns the key from which to go on
+ * listing. Otherwise returns NULL.
+ */
 static char *place_to_skip_to(const char *key, const struct selection *selection)
 {
 	struct window_file *window = window_file_parse(key);

@@ -15,14 +15,14 @@ void bucket_free(struct bucket *bucket);
 DEFINE_OWNED(bucket, bucket_free)
 
 /*
- * The same for every attempt, so that a repeated upload replaces itself. A hash of the content
- * keeps hosts apart, whatever they are called.
+ * The object's key. It is the same in every attempt, so a repeated upload replaces itself. It
+ * includes a hash of the content, so that windows of different hosts never share a key.
  */
 char *bucket_key(const struct bucket *bucket, const struct window_file *window, GBytes *content);
 
 /*
- * The selected windows, sorted. Pages that can hold none are not fetched. If nothing narrows the
- * selection, `others` gets the keys of the profiles that are not named like windows.
+ * Returns the selected windows, sorted, and skips the pages of the listing that can hold none. If
+ * the selection is empty, `others` gets the keys of the profiles that are not named like windows.
  */
 GPtrArray *bucket_windows(struct bucket *bucket, const struct selection *selection,
 			  GPtrArray *others, GError **error);

@@ -135,7 +135,7 @@ static bool set_region(const char *value, void *field, GError **error)
 	return s3_check_region(value, error) && set_text(value, field, error);
 }
 
-/* The value is not quoted, in case it is the key itself. */
+/* The message does not show the value, in case the user has pasted the secret key itself. */
 static bool set_credentials(const char *value, void *field, GError **error)
 {
 	return set_path(value, field, NULL) ||

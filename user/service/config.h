@@ -33,7 +33,10 @@ static inline uint64_t retention_room_for_binaries(const struct retention *reten
 	return retention->max_bytes / 2;
 }
 
-/* Text that was not set is NULL. It never changes once read, so threads may share it. */
+/*
+ * Strings that the file does not set are NULL. A configuration never changes once it is read, so
+ * threads may share it.
+ */
 struct config {
 	uint64_t window_ns;
 	double overhead;
@@ -46,14 +49,17 @@ struct config {
 
 struct config *config_read(const char *path, GError **error);
 
-/* For commands that only read: without a path, the default file need not exist. */
+/* For commands that only read the store. If `path` is NULL, the default file need not exist. */
 struct config *config_read_optional(const char *path, GError **error);
 
 struct config *config_ref(struct config *config);
 void config_unref(struct config *config);
 DEFINE_OWNED(config, config_unref)
 
-/* Its unit as configured, or else its name. Windows are filed under it, unless of containers. */
+/*
+ * The name under which the target's windows are stored: its unit, or else its own name. Windows of
+ * containers are stored by workload instead.
+ */
 const char *target_label(const struct target_config *target);
 
 bool target_equal(const struct target_config *a, const struct target_config *b);

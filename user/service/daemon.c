@@ -68,7 +68,7 @@ static void announce(const struct daemon *daemon)
 	notify_manager("READY=1\nSTATUS=%s", status);
 }
 
-/* On failure nothing has changed. */
+/* Puts a configuration in force. If that fails, the old one stays in force. */
 static bool apply(struct daemon *daemon, struct config *config, GError **error)
 {
 	const struct config *old = daemon->config;

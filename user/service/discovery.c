@@ -19,7 +19,10 @@ void discovery_scan(struct discovery *discovery, const struct config *config,
 		};
 		g_autoptr(GError) error = NULL;
 
-		/* This fails once at most. At boot, a runtime may well start later than we do. */
+		/*
+		 * Only the first call can fail. That is just a warning, because at boot the
+		 * container runtime may start after the daemon.
+		 */
 		if (filter_is_set(&target->containers) && !catalog_open(&error))
 			log_warning("%s", error->message);
 		g_array_append_val(patterns, pattern);

@@ -8,5 +8,8 @@
 void discovery_scan(struct discovery *discovery, const struct config *config,
 		    discovery_handler *handle, void *data);
 
-/* What a process that the target has just matched is filed under. NULL if it has gone. */
+/*
+ * The name under which to store the windows of a process that the target has just matched. NULL if
+ * the process has exited.
+ */
 char *discovery_label(const struct target_config *target, pid_t pid);

@@ -187,7 +187,10 @@ char *metrics_render(struct metrics *metrics)
 	return g_string_free(text, FALSE);
 }
 
-/* Not through base/output.h: the mode must be set before the rename, and a sync is a waste. */
+/*
+ * This does not use base/output.h, because the mode must be set before the rename, and a file that
+ * is rewritten every few seconds is not worth a sync.
+ */
 bool metrics_write(struct metrics *metrics, const char *path, GError **error)
 {
 	g_autofree char *text = metrics_render(metrics);

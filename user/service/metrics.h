@@ -1,4 +1,7 @@
-/* What the daemon tells Prometheus. docs/service.md describes each metric. Any thread may call. */
+/*
+ * The daemon's metrics for Prometheus, which docs/service.md describes. Any thread may call these
+ * functions.
+ */
 #pragma once
 
 #include "profile/profile.h"
@@ -27,7 +30,7 @@ void metrics_count_window(struct metrics *metrics, const char *target,
 			  const struct profile *profile);
 void metrics_set_processes(struct metrics *metrics, const char *target, unsigned count);
 
-/* In the text format. */
+/* Returns them in Prometheus's text format. */
 char *metrics_render(struct metrics *metrics);
 
 /* Replaces the file with one that anybody may read. */

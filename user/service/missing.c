@@ -1,4 +1,7 @@
-/* Each line of the file has a number of windows and a series. Those of one series add up. */
+/*
+ * Each line of the file has a number of windows and the name of a series. Lines of the same series
+ * add up.
+ */
 #include "service/missing.h"
 
 #include "base/array.h"
@@ -33,7 +36,10 @@ uint64_t missing_take(struct missing *missing, const char *series)
 	return count;
 }
 
-/* A series with nothing in the store has no gap, and leaving it out keeps the file small. */
+/*
+ * A series that has no window in the store cannot have a gap, so it is dropped to keep the file
+ * small.
+ */
 static void parse_line(struct missing *missing, char *line)
 {
 	char *rest;

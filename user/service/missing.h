@@ -1,7 +1,7 @@
 /*
- * The windows that each series lacks, for its next one to record. A file of the store holds them
- * together with the open ones, so that the next daemon knows what a killed one took along. A series
- * is named by its window_folder().
+ * Counts the windows that each series has lost, so that its next window can record the gap. The
+ * store's file `missing` holds these counts and also the open windows, so that after a crash the
+ * next daemon knows what was lost. A series is named by its window_folder().
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct missing *missing_open(const char *store);
 
 void missing_add(struct missing *missing, const char *series, uint64_t windows);
 
-/* Returns how many the series lacks, and forgets them. */
+/* Returns how many windows the series has lost, and resets that count. */
 uint64_t missing_take(struct missing *missing, const char *series);
 
 /* `open` has the series that have a window open. Writes only if something has changed. */

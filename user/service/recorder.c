@@ -14,7 +14,7 @@
 struct series {
 	struct recorder *recorder;
 	unsigned target; /* Its index in the configuration. */
-	char *label;	 /* What its windows are filed under. */
+	char *label;	 /* The name under which its windows are stored. */
 	struct image *executable;
 	struct recording *recording;
 	int64_t last_left_at;
@@ -27,7 +27,7 @@ struct recorder {
 	struct discovery *discovery;
 	struct capture *capture; /* NULL while there is no target. */
 	GPtrArray *series;
-	struct batch *new_builds; /* Found by the scan that is running. */
+	struct batch *new_builds; /* The executables that the current scan has found. */
 	unsigned warnings;
 };
 
@@ -77,7 +77,10 @@ static struct series *series_new(struct recorder *recorder, unsigned target, con
 	return series;
 }
 
-/* If it has run exec since it was looked at, the next scan finds what it has become. */
+/*
+ * The process may have called exec since it was matched. Then it is dropped, and the next scan
+ * matches its new program.
+ */
 static bool add_process(struct series *series, pid_t pid, GError **error)
 {
 	if (!recording_add_process(series->recording, pid, error))
@@ -103,7 +106,9 @@ static bool start_series(struct recorder *recorder, unsigned target, const char 
 		return false;
 	log_info("%s: recording %s, build %s", label, executable->path, executable->id);
 
-	/* Copied now, since an upgrade may overwrite it before the window ends. */
+	/*
+	 * The executable is copied now, because an upgrade may overwrite it before the window ends.
+	 */
 	recorder->new_builds = recorder->new_builds ?: batch_new(recorder->config);
 	batch_add_binary(recorder->new_builds, executable, true);
 	g_ptr_array_add(recorder->series, g_steal_pointer(&series));
@@ -180,12 +185,18 @@ static bool close_window(struct series *series, bool is_wanted, struct batch *ba
 	owned(profile) profile = (goes_on ? recording_take : recording_finish)(series->recording);
 
 	metrics_count_window(series->recorder->metrics, target->name, profile);
-	/* Such as the shell that started the real program. */
+	/*
+	 * A process that has exited without a sample, such as the shell that started the real
+	 * program, is not worth a window.
+	 */
 	if (!has_processes &&
 	    profile->sampled_times.rows->len + profile->kernel_times.rows->len == 0)
 		return false;
 
-	/* A child that was missed can be found as any other process is. */
+	/*
+	 * The tracker has missed a child, so the next scan must look at every process again to find
+	 * it.
+	 */
 	if (profile->losses[LOSS_MISSED_PROCESS])
 		discovery_reset(series->recorder->discovery);
 	batch_add_window(batch, series->label, series->executable->id, g_steal_pointer(&profile),
@@ -213,7 +224,7 @@ void recorder_close_windows(struct recorder *recorder)
 	close_windows(recorder, MAX_TARGETS, recorder->config);
 }
 
-/* A misspelt name would otherwise go unnoticed. */
+/* Logs the targets that match no process, since a misspelt name would otherwise go unnoticed. */
 static void name_idle_targets(const struct recorder *recorder)
 {
 	const GPtrArray *targets = recorder->config->targets;
@@ -227,7 +238,10 @@ static void name_idle_targets(const struct recorder *recorder)
 	}
 }
 
-/* A target that has changed may claim the processes of those below it. */
+/*
+ * A changed target may now match processes of the targets below it, so only those above the first
+ * change can go on.
+ */
 static unsigned count_unchanged_targets(const struct config *old, const struct config *new)
 {
 	unsigned count = 0;

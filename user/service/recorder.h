@@ -1,4 +1,7 @@
-/* Records the targets' processes within one budget, apart for each target and build. */
+/*
+ * Records the targets' processes within one budget, with separate windows for each target and
+ * build.
+ */
 #pragma once
 
 #include "service/store_writer.h"
@@ -14,8 +17,8 @@ void recorder_free(struct recorder *recorder);
 /* Closes the open windows. On failure nothing has changed. */
 bool recorder_configure(struct recorder *recorder, struct config *config, GError **error);
 
-/* Takes on new processes. Meant for once a second. */
+/* Adds the processes that have begun to match. Call it once a second. */
 void recorder_scan(struct recorder *recorder);
 
-/* Each next window starts at the moment that its predecessor ends. */
+/* Closes the windows and opens new ones, with no gap between them. */
 void recorder_close_windows(struct recorder *recorder);

@@ -20,7 +20,10 @@ static bool awaits_upload(const struct retention_job *job, const struct window_f
 	return window->is_pending && job->config->s3.upload;
 }
 
-/* The end of the UTC day or hour that the window is merged into, once all of that is old. */
+/*
+ * The end of the UTC day or hour into which the window is to be merged. NOT_YET until that whole
+ * period is old enough.
+ */
 static int64_t period_of(const struct retention_job *job, const struct window_file *window)
 {
 	const struct retention *retention = &job->config->retention;
@@ -28,7 +31,10 @@ static int64_t period_of(const struct retention_job *job, const struct window_fi
 	int64_t hour = (window->end + HOUR - 1) / HOUR * HOUR;
 	int64_t shift = store_clock_correct(job->clock, window->end).latest - window->end;
 
-	/* Uploads are of single windows, so that none is ever sent twice under two names. */
+	/*
+	 * A window is not merged before its upload, or its counts could be sent twice under two
+	 * names.
+	 */
 	if (awaits_upload(job, window))
 		return NOT_YET;
 	if (day + shift <= seconds_ago(job, retention->daily_after_ns))
@@ -36,7 +42,10 @@ static int64_t period_of(const struct retention_job *job, const struct window_fi
 	return hour + shift <= seconds_ago(job, retention->hourly_after_ns) ? hour : NOT_YET;
 }
 
-/* A damaged file counts as a loss, lest it hold up merging for ever. */
+/*
+ * A damaged file is read as an empty profile with one loss. Failing instead would block the merge
+ * for ever.
+ */
 static struct profile *read_window(struct window_file *window, GError **error)
 {
 	g_autoptr(GBytes) content = input_read(window->path, PROFILE_SIZE_LIMIT, error);
@@ -97,9 +106,10 @@ static bool has_other_files(const struct profile *sum, const struct profile *par
 }
 
 /*
- * Each process with a JIT compiler brings a module of its own, so a run can hold more than a
- * profile has room for. Then its start is merged, and later jobs take on the rest. A run
- * also ends at a window of a later release, which stays whole for when that release comes back.
+ * Merges a run of consecutive windows, or as many from its start as fit together; later jobs merge
+ * the rest. A profile has room for only so many modules, and each process with a JIT compiler adds
+ * one. A window that a later release wrote also ends the run, and stays as it is in case that
+ * release is installed again.
  */
 static bool merge_run(const struct retention_job *job, struct window_file *const *run,
 		      unsigned count, GError **error)
@@ -171,7 +181,8 @@ static bool merge_old_windows(const struct retention_job *job, GError **error)
 struct dated_window {
 	const struct window_file *file;
 	int64_t end;
-	int64_t needs_binaries_since; /* For it, and all that end later. */
+	/* The earliest start of this window and of all that end later. */
+	int64_t needs_binaries_since;
 };
 
 static int compare_ends(const void *left, const void *right)
@@ -181,7 +192,10 @@ static int compare_ends(const void *left, const void *right)
 	return compare_numbers(a->end, b->end) ?: compare_numbers(a->file->last, b->file->last);
 }
 
-/* Oldest first. The last has no file, and stands for the windows that are not stored yet. */
+/*
+ * Returns the windows, oldest first. A last entry without a file stands for the windows that are
+ * not stored yet.
+ */
 static GArray *date_windows(const struct retention_job *job, const GPtrArray *windows)
 {
 	GArray *dated = array_new(struct dated_window);

@@ -8,10 +8,15 @@ struct retention_job {
 	const struct config *config;
 	const struct store_clock *clock;
 	int64_t now;
-	int64_t keep_binaries_since; /* For windows that are not in the store yet. */
-	const int *cancelled;	     /* Another thread sets it to cut merging short. */
+	/* Windows that are not stored yet need the binaries used since then. */
+	int64_t keep_binaries_since;
+	const int *cancelled; /* Another thread sets it to cut merging short. */
 	GHashTable
-		*full_files; /* Paths that had no room for their successors; kept between jobs. */
+		/*
+		 * Paths of the files that could not take in the next window. It lasts from job to
+		 * job.
+		 */
+		*full_files;
 };
 
 struct retention_result {

@@ -26,7 +26,10 @@
 
 typedef void file_visitor(const char *path, const struct stat *status, void *data);
 
-/* Files may vanish meanwhile; any other failure is an error, as it would hide some. */
+/*
+ * A file that vanishes during the walk is skipped. Any other failure is an error, because it would
+ * hide files.
+ */
 static bool visit_files(const char *folder, file_visitor *visit, void *data, GError **error)
 {
 	FTS *walk = fts_open((char *[]){(char *)folder, NULL},
@@ -189,7 +192,10 @@ static GPtrArray *windows_below(const char *folder, GError **error)
 		for (unsigned end = windows_series_end(windows, i); i < end; i++) {
 			struct window_file *window = windows->pdata[i];
 
-			/* A window copied in from another store may have the same number. */
+			/*
+			 * The times are compared too, because a window copied in from another store
+			 * may have the same number.
+			 */
 			window->is_superseded = cover && cover->first < cover->last &&
 						window->last <= cover->last &&
 						window->start >= cover->start &&
@@ -237,7 +243,7 @@ GPtrArray *store_all_files(const char *store, GError **error)
 		       : NULL;
 }
 
-/* NULL if the store gives no binary such a name. */
+/* The build id in the name of a copy, or NULL if that is not such a name. */
 static char *build_id_in(const char *name)
 {
 	g_autofree char *build_id = g_strndup(name, copy_name_id_length(name));
@@ -293,7 +299,7 @@ char *store_copy_in(const char *folder, const struct module *module)
 		       : NULL;
 }
 
-/* Some file systems give no size. */
+/* A file system that reports no size is assumed to have room. */
 bool store_check_room(const char *store, uint64_t size, GError **error)
 {
 	struct statvfs disk;
@@ -399,7 +405,10 @@ bool store_write_window(const char *store, const struct window_file *window, GBy
 	if (!make_folder(folder))
 		return fail(error, "cannot make %s: %m", folder);
 
-	/* The marker comes first: alone it is harmless, but a window alone is never sent. */
+	/*
+	 * The marker is written first. After a crash, a marker without its window is harmless, but
+	 * a window without its marker would never be uploaded.
+	 */
 	owned_fd fd =
 		window->is_pending ? open(marker, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE) : -1;
 	if (window->is_pending && fd < 0)
@@ -410,7 +419,10 @@ bool store_write_window(const char *store, const struct window_file *window, GBy
 					g_bytes_get_size(content), NULL))
 		return true;
 	fail(error, "cannot write %s: %m", path);
-	/* It may be there but not synced, and would then count twice after another attempt. */
+	/*
+	 * The file may exist although its sync failed, and would then count twice after another
+	 * attempt.
+	 */
 	unlink(path);
 	unlink(marker);
 	return false;

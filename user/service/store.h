@@ -17,14 +17,17 @@
 /* Makes the folders, and removes what a crash left behind. Returns a lock to hold, or -1. */
 int store_claim(const char *store, GError **error);
 
-/* Readers hold this lock, which puts off merging. They return a descriptor, or -1. */
+/*
+ * Readers hold a shared lock, and no windows are merged meanwhile. Both functions return a
+ * descriptor, or -1.
+ */
 int store_lock_for_reading(const char *store, GError **error);
 int store_try_lock_for_merging(const char *store);
 
 /* All the windows, sorted. */
 GPtrArray *store_windows(const char *store, GError **error);
 
-/* In no order, with those that were set aside. None is marked as superseded. */
+/* All the windows and the unreadable files, in no order. None is marked as superseded. */
 GPtrArray *store_all_files(const char *store, GError **error);
 
 struct stored_binary {
@@ -54,8 +57,9 @@ bool store_add_window(const char *store, struct window_file *window, GBytes *con
 		      GError **error);
 
 /*
- * Writes a file under the numbers that it has, to supersede the windows in that range. As that
- * makes room, it may use the last of the disk, unlike the two above.
+ * Writes a merged file under the numbers that `window` has, which supersedes the windows in that
+ * range. Merging frees space, so this may use the part of the disk that is otherwise left to other
+ * programs.
  */
 bool store_write_window(const char *store, const struct window_file *window, GBytes *content,
 			GError **error);
@@ -64,5 +68,5 @@ bool store_set_aside(const struct window_file *window, GError **error);
 bool store_remove_window(const struct window_file *window, GError **error);
 bool store_mark_uploaded(const struct window_file *window, GError **error);
 
-/* Whether `size` more bytes fit. The store must not take the last of a disk from the targets. */
+/* Checks that `size` more bytes fit, and still leave some of the disk to other programs. */
 bool store_check_room(const char *store, uint64_t size, GError **error);

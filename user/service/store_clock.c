@@ -1,5 +1,4 @@
-/* The file has a line for each jump, and the time of its last change is the clock's last reading.
- */
+/* The file has a line for each jump. Its modification time is the clock's last reading. */
 #include "service/store_clock.h"
 
 #include <fcntl.h>
@@ -14,14 +13,17 @@
 #include "base/units.h"
 
 #define SMALLEST_JUMP 5
-/* A longer time without the daemon cannot be told from a jump, so files do not age by it. */
+/*
+ * If the daemon was down for longer than this, that looks the same as a jump of the clock and is
+ * treated as one.
+ */
 #define LONGEST_ABSENCE 3600
 #define FILE_SIZE_LIMIT (16 << 20)
 #define LAST_DATE (INT64_C(1) << 40)
 
 struct jump {
-	int64_t until; /* The last that the clock can have read before it, */
-	int64_t since; /* and the first after it. */
+	int64_t until; /* The latest time that the clock can have shown before the jump. */
+	int64_t since; /* The earliest that it can have shown after the jump. */
 	int64_t by;
 };
 

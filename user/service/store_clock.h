@@ -16,12 +16,15 @@ struct store_clock *store_clock_open(const char *store);
 void store_clock_free(struct store_clock *clock);
 DEFINE_OWNED(store_clock, store_clock_free)
 
-/* `steady` is CLOCK_BOOTTIME at the range of `now`. No file is older than `max_age`. */
+/*
+ * Compares the wall clock `now` with `steady`, which is CLOCK_BOOTTIME at the same moment, and
+ * records a jump if they have drifted apart. No file is older than `max_age`.
+ */
 void store_clock_update(struct store_clock *clock, int64_t now, int64_t steady, int64_t max_age);
 
 bool store_clock_save(struct store_clock *clock, GError **error);
 
-/* A clock that was set back gives some dates twice. Then these differ. */
+/* A clock that was set back shows some dates twice. For such a date, these two differ. */
 struct date_range {
 	int64_t earliest, latest;
 };
@@ -29,5 +32,5 @@ struct date_range {
 /* What the clock would have read at that date, had it been set as it is now. */
 struct date_range store_clock_correct(const struct store_clock *clock, int64_t date);
 
-/* Once all that is older than the max_age has been dropped, forgets the jumps from before it. */
+/* Forgets the jumps that are older than max_age. Call it once the files of that age are gone. */
 void store_clock_forget(struct store_clock *clock);

@@ -19,10 +19,11 @@ struct store_writer {
 	GThreadPool *thread;
 	struct uploader *uploader;
 	int is_stopping;
-	struct batch *overflow; /* What the queue had no room for, or NULL. */
+	/* Batches for which the queue had no room, joined into one; or NULL. */
+	struct batch *overflow;
 
-	/* The thread's own. */
-	struct batch *waiting; /* What is not written yet, under the configuration in force. */
+	/* Only the writer's thread uses the rest. */
+	struct batch *waiting; /* What is still to be written, with the configuration in force. */
 	size_t waiting_bytes;
 	struct store_clock *clock;
 	struct missing *missing;
@@ -107,7 +108,10 @@ static int compare_priorities(const void *left, const void *right, void *files)
 	return compare_numbers(a->priority, b->priority) ?: compare_numbers(a->size, b->size);
 }
 
-/* With no descriptor left, the daemon could not write even when the disk has room again. */
+/*
+ * Files that wait for room may take only half of the descriptors. With none left, the daemon could
+ * not write even when the disk has room again.
+ */
 static rlim_t most_held_files(void)
 {
 	struct rlimit limit;
@@ -150,7 +154,7 @@ static bool write_files(struct store_writer *writer, GError **error)
 	return ok;
 }
 
-/* Past the limit of memory, the oldest are given up. */
+/* If the windows that cannot be written take too much memory, the oldest are dropped. */
 static bool write_windows(struct store_writer *writer, GError **error)
 {
 	GQueue *windows = &writer->waiting->windows;
@@ -225,7 +229,10 @@ static void write_batch(void *job, void *data)
 	store_clock_save(writer->clock, &error);
 	/* Binaries first, so that a window that survives a crash can be exported. */
 	write_files(writer, error ? NULL : &error);
-	/* A window that still waits must stay on file as an open one. */
+	/*
+	 * While a window waits in memory, the file must go on listing it as open, since a crash
+	 * would lose it.
+	 */
 	if (write_windows(writer, error ? NULL : &error))
 		missing_save(writer->missing, batch->open, error ? NULL : &error);
 	apply_retention(writer, error ? NULL : &error);
@@ -253,7 +260,7 @@ struct store_writer *store_writer_new(struct metrics *metrics)
 	return writer;
 }
 
-/* Puts what the queue had no room for in front of the batch. */
+/* Adds the batches for which the queue had no room, in front of this one's windows. */
 static void add_overflow(struct store_writer *writer, struct batch *batch)
 {
 	owned(batch) overflow = g_steal_pointer(&writer->overflow);
@@ -298,7 +305,7 @@ bool store_writer_stop(struct store_writer *writer, GError **error)
 	if (writer->overflow)
 		g_thread_pool_push(writer->thread, writer->overflow, NULL);
 	g_thread_pool_free(writer->thread, FALSE, TRUE);
-	/* There is no next window after which to try again. */
+	/* No later batch will come to retry the failed writes, so they get a last attempt now. */
 	if (writer->is_failing)
 		write_batch(batch_new(writer->waiting->config), writer);
 	uploader_stop(writer->uploader);

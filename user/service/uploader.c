@@ -14,13 +14,15 @@
 struct uploader {
 	struct metrics *metrics;
 	GThread *thread;
-	GAsyncQueue *messages;	     /* Of struct config; the uploader itself means "stop". */
+	/* Of struct config. A pointer to the uploader itself means "stop". */
+	GAsyncQueue *messages;
 	_Atomic int64_t deadline_us; /* NEVER until it is told to stop. */
 
-	/* The thread's own. */
+	/* Only the uploader's thread uses the rest. */
 	struct config *config;
-	struct bucket *bucket; /* Between rounds, only while it has temporary keys that work. */
-	unsigned failures;     /* In a row. */
+	/* It is kept between rounds only while it has temporary keys that work. */
+	struct bucket *bucket;
+	unsigned failures; /* The number of rounds in a row that failed. */
 	int64_t pause_us, retry_at_us;
 };
 
@@ -83,7 +85,10 @@ static bool upload_backlog(struct uploader *uploader, GError **error)
 
 	owned(bucket) bucket =
 		g_steal_pointer(&uploader->bucket) ?: bucket_open(config, config->upload, error);
-	/* Each retry starts further on, lest one window that always fails hold up the rest. */
+	/*
+	 * Each retry starts at a later window, so that one that always fails does not block the
+	 * rest.
+	 */
 	unsigned first = uploader->failures;
 
 	if (!bucket)
@@ -92,7 +97,7 @@ static bool upload_backlog(struct uploader *uploader, GError **error)
 		if (!upload(uploader, bucket, backlog->pdata[(first + i) % backlog->len], error))
 			return false;
 	}
-	/* Lasting keys are read anew each round, so whoever rotates them need tell nobody. */
+	/* Permanent keys are read again in each round, so that rotating them needs no reload. */
 	if (s3_has_temporary_keys(bucket->s3))
 		uploader->bucket = g_steal_pointer(&bucket);
 	return true;
@@ -113,7 +118,7 @@ static void back_off(struct uploader *uploader, const GError *cause)
 						   : "");
 }
 
-/* Returns false when the work to come is the last. */
+/* Returns false once it is told to stop, which leaves one last round of uploads. */
 static bool wait_for_work(struct uploader *uploader)
 {
 	int64_t wait_us = MAX(uploader->retry_at_us - g_get_monotonic_time(), 0);

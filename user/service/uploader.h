@@ -1,4 +1,7 @@
-/* A thread that sends the store's pending windows to S3. The backlog is the store itself. */
+/*
+ * A thread that sends the store's pending windows to S3. It has no queue: marker files in the store
+ * say what is pending.
+ */
 #pragma once
 
 #include "service/metrics.h"
@@ -7,8 +10,11 @@ struct uploader;
 
 struct uploader *uploader_new(struct metrics *metrics);
 
-/* Says that the store may have changed. Another configuration than before ends the back-off. */
+/* Tells it that the store may have changed. A new configuration also ends the back-off. */
 void uploader_wake(struct uploader *uploader, struct config *config);
 
-/* Gives the backlog a few seconds more, since the host may never return, and frees the uploader. */
+/*
+ * Goes on uploading for a few seconds, since the host may be shutting down for good, and frees the
+ * uploader.
+ */
 void uploader_stop(struct uploader *uploader);

@@ -17,8 +17,9 @@ struct window_file {
 	int64_t start, end; /* In seconds since 1970. */
 	uint64_t first, last;
 	uint64_t size;
-	bool is_pending;    /* It is still to be uploaded. */
-	bool is_superseded; /* It was merged into another file, and then not removed. */
+	bool is_pending; /* It is still to be uploaded. */
+	/* It was merged into another file, but a crash kept it from being removed. */
+	bool is_superseded;
 	bool is_unreadable;
 };
 
@@ -33,7 +34,10 @@ GPtrArray *windows_new(void);
 void windows_sort(GPtrArray *windows);
 void windows_sort_by_end(GPtrArray *windows);
 
-/* A series is the windows of one unit and build. This is where the one at `index` ends. */
+/*
+ * A series is the windows of one unit and build. Returns the index just past the series that has
+ * the window at `index`.
+ */
 unsigned windows_series_end(const GPtrArray *windows, unsigned index);
 
 char *window_folder(const char *unit, const char *build_id);
@@ -62,7 +66,7 @@ bool selection_has_series(const struct selection *selection, const struct window
 bool selection_has(const struct selection *selection, const struct window_file *window);
 
 /*
- * If the sorted windows are of one unit, keeps only the build that ran last; among several, the one
- * with the most in its last window. Returns whether it dropped any.
+ * If the sorted windows are all of one unit, keeps only the build that ran last. If several ended
+ * together, it keeps the one whose last window is largest. Returns whether it dropped any.
  */
 bool windows_keep_current_build(GPtrArray *windows);

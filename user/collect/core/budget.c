@@ -2,23 +2,27 @@
 
 #include "base/units.h"
 
-/* Shares are of the budget. Only this much is planned for; the rest is what cannot be timed. */
+/*
+ * All shares are fractions of the budget. Only this much is handed out; the rest covers costs that
+ * cannot be timed.
+ */
 #define PLANNED_SHARE 0.86
 
-/* The most that ticks may take from a process that is no target. */
+/* The most that timer interrupts may take from a process that is not profiled. */
 #define BYSTANDER_SHARE (1.0 / 6)
 
-/* What branch hardware may add to that, and to the planned share. */
+/* What branch hardware may cost at context switches, on top of the two shares above. */
 #define SWITCHING_SHARE 0.1
 
-/* Of a core, at the default budget. */
+/* What reading /proc may take of our own time. At the default budget, this is 0.1% of a core. */
 #define SCAN_SHARE 0.1
 #define FREE_SCANS_NS (50 * NS_PER_MS)
 
 /* What checkpoints may take of our own time. At the default budget, this is 0.15% of a core. */
 #define CHECKPOINT_SHARE 0.15
 
-#define FIRST_TICK_COST_NS 200000 /* Until some have been timed. */
+/* A guess at the cost of a sample, used until some have been timed. */
+#define FIRST_TICK_COST_NS 200000
 #define REMEMBERED_TICKS 64
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)
 #define LONGEST_PERIOD_NS (2 * NS_PER_SECOND)
@@ -90,7 +94,10 @@ static double share_of(const struct account *account)
 	return all_terms[account->spender].shares[account->need];
 }
 
-/* Accounts of one spender earn from different targets, so only the largest claim counts. */
+/*
+ * Samples get what the other spenders leave. The accounts of one spender belong to different
+ * targets, so only the largest of them counts.
+ */
 static double sampling_share(const struct budget *budget)
 {
 	double claims[SPENDER_COUNT] = {0}, share = PLANNED_SHARE;
@@ -140,7 +147,10 @@ bool budget_allows_scan(struct budget *budget)
 	return budget->scan_cost_ns < earned_ns + FREE_SCANS_NS;
 }
 
-/* One slow scan, such as one that hashes a file with no build id, must not delay the next. */
+/*
+ * A scan is charged no more than the previous one cost, so that one slow scan, such as one that
+ * hashes a file without a build id, does not delay the next.
+ */
 void budget_pay_for_scan(struct budget *budget, uint64_t cost_ns)
 {
 	budget->scan_cost_ns += MIN(cost_ns, budget->last_scan_ns);
@@ -224,7 +234,10 @@ enum standing account_standing(const struct account *account)
 									    : STANDING_OVERDRAWN;
 }
 
-/* Twice the debt, so that a spender that is awake acts before its fuse does. */
+/*
+ * The allowance has room for twice the largest debt, so that the collector normally cuts back by
+ * itself before the fuse in BPF has to.
+ */
 uint64_t account_allowance_ns(const struct account *account)
 {
 	double debt_ns = term_ns(account, all_terms[account->spender].most_debt_ms);

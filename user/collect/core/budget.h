@@ -1,6 +1,7 @@
 /*
- * The time that a capture may take from its targets. It is told what each collector has spent, and
- * says what each may spend. Samples get whatever the others have not claimed.
+ * The overhead budget: the CPU time that a capture may take from its targets. Collectors report
+ * what they have spent, and ask what they may spend. Samples get whatever the others have not
+ * claimed.
  */
 #pragma once
 
@@ -18,14 +19,22 @@ struct budget *budget_new(double overhead);
 void budget_free(struct budget *budget);
 void budget_set_overhead(struct budget *budget, double overhead);
 
-/* Adds ticks of the targets, which stand for `sampled_ns` of their time and took `cost_ns`. */
+/*
+ * Reports `ticks` timer interrupts of the targets, which stand for `sampled_ns` of their CPU time
+ * and cost them `cost_ns`.
+ */
 void budget_see_samples(struct budget *budget, uint64_t ticks, uint64_t sampled_ns,
 			uint64_t cost_ns);
 
-/* The time between a CPU's ticks. Each takes `interrupt_ns` from whatever process runs there. */
+/*
+ * The sampling period for each CPU. An interrupt takes `interrupt_ns` from any process, profiled or
+ * not.
+ */
 uint64_t budget_sampling_period_ns(const struct budget *budget, uint64_t interrupt_ns);
 
-/* Ticks are about to do other work, whose cost is not known yet. */
+/*
+ * Call it when the source of samples changes, since the measured cost of a sample no longer holds.
+ */
 void budget_forget_tick_cost(struct budget *budget);
 
 /* The share of a CPU's time that branch hardware may take at context switches. */
@@ -35,7 +44,10 @@ double budget_switching_share(const struct budget *budget);
 uint64_t budget_sampled_ns(const struct budget *budget);
 uint64_t budget_sampling_cost_ns(const struct budget *budget);
 
-/* Reading /proc takes bpfprof's own time, and a JIT compiler can call for it at every sample. */
+/*
+ * Limits how often /proc is read. That takes bpfprof's own time, and a JIT compiler can make it
+ * necessary at every sample.
+ */
 bool budget_allows_scan(struct budget *budget);
 void budget_pay_for_scan(struct budget *budget, uint64_t cost_ns);
 
@@ -49,7 +61,7 @@ enum spender {
 	SPENDER_COUNT
 };
 
-/* It decides the spender's share of the budget. */
+/* How much a spender needs, which decides its share of the budget. */
 enum need {
 	NEED_NOTHING,
 	NEED_LITTLE,
@@ -57,7 +69,7 @@ enum need {
 };
 
 enum standing {
-	STANDING_OVERDRAWN, /* Give up what costs, and at once. */
+	STANDING_OVERDRAWN, /* The spender must cut its cost at once. */
 	STANDING_SHORT,
 	STANDING_SOUND,
 	STANDING_AMPLE, /* There is room to begin something new. */
@@ -69,7 +81,7 @@ struct account;
 /* It begins with NEED_MUCH. */
 struct account *account_open(struct budget *budget, enum spender spender, uint64_t cpu_ns);
 void account_close(struct account *account);
-/* As it was when opened, for a window that replaces the last. */
+/* Resets the credit and the need, for a new window. */
 void account_start_afresh(struct account *account);
 void account_set_need(struct account *account, enum need need);
 
@@ -82,7 +94,10 @@ bool account_can_pay(const struct account *account, uint64_t cost_ns);
 
 enum standing account_standing(const struct account *account);
 
-/* What hits may cost from now on before a fuse must stop them. */
+/*
+ * What hits may cost from now on, before the fuse (a limit that BPF enforces by itself) must stop
+ * them.
+ */
 uint64_t account_allowance_ns(const struct account *account);
 
 /* The --overhead at which the spender could take this share of the CPU time. */

@@ -9,40 +9,48 @@
 
 /* Any operation but the first three may be NULL. `self` is what open() returned. */
 struct collector_ops {
-	/* One serves all recordings, and gets NULL for `recording` in the next two. */
+	/*
+	 * One instance serves all recordings. is_wanted() and open() then get NULL for `recording`.
+	 */
 	bool is_shared;
 	/* It acts on forks, execs and new code as they happen, and must tick often. */
 	bool is_prompt;
 
 	bool (*is_wanted)(const struct capture_options *capture,
 			  const struct recording_options *recording);
-	/* A recording has its first processes by then. Nothing counts before resume(). */
+	/* The recording already has its first processes. Nothing is counted before resume(). */
 	void *(*open)(struct commons *commons, struct recording *recording, GError **error);
 	void (*close)(void *self);
 
 	void (*tick)(void *self);
 	bool (*is_filling)(void *self);
 	void (*drain)(void *self);
-	/* bpfprof is about to be stopped. Returns once nothing is left that needs watching. */
+	/*
+	 * bpfprof is about to be suspended. This removes whatever could exceed the budget while
+	 * nobody watches it.
+	 */
 	void (*withdraw)(void *self);
 
-	/* The life of a window: resume, then stop if it is the last, pause, a drain, take. */
+	/*
+	 * For each window, the order is: resume, stop (only for the last window), pause, drain,
+	 * take.
+	 */
 	void (*resume)(void *self, struct recording *recording);
 	void (*stop)(void *self, struct recording *recording);
 	void (*pause)(void *self, struct recording *recording);
 	void (*take)(void *self, struct recording *recording);
 	/*
-	 * For a checkpoint, after a drain: adds what take() would to the recording's window, which
-	 * is a copy for the moment. Counting goes on, and the next take() must find all as it was.
+	 * Called after a drain, for a checkpoint. It adds to the recording's window, which is a
+	 * temporary copy, what take() would add. Counting goes on, so it must not reset anything.
 	 */
 	void (*peek)(void *self, struct recording *recording);
-	/* The profile of the window or of its copy, now sorted and with its totals. */
+	/* Gets the finished profile of the window or checkpoint, sorted and with its totals. */
 	void (*complete)(void *self, struct profile *profile);
 	void (*add_progress)(void *self, struct recording *recording,
 			     struct recording_progress *progress);
 	void (*forget_recording)(void *self, struct recording *recording);
 
-	/* The life of a process. It may be forgotten without having exited. */
+	/* These report what happens to a process. One can be forgotten without having exited. */
 	void (*see_fork)(void *self, struct member *parent, struct member *child,
 			 bool shares_memory);
 	void (*see_exec)(void *self, struct member *member);
@@ -51,7 +59,7 @@ struct collector_ops {
 	void (*see_exit)(void *self, struct member *member);
 	void (*forget_member)(void *self, struct member *member);
 
-	/* What a drain finds. Times are of all samples, those in the kernel too. */
+	/* These pass on what a drain finds. The times include samples in the kernel. */
 	void (*see_time)(void *self, const struct member *member, uint64_t ns);
 	void (*see_branch)(void *self, const struct member *member, const struct image *target,
 			   const struct sampled_branch *branch);
@@ -59,7 +67,10 @@ struct collector_ops {
 			    const struct counter_reading *reading);
 	void (*see_stack)(void *self, struct member *member, const struct stack_event *event);
 
-	/* Sets *counts if it counts calls of the function by context. NULL is any of the file's. */
+	/*
+	 * Sets *counts if the collector counts the function's calls by calling context. A NULL
+	 * function means any function of the file.
+	 */
 	void (*counts_contexts)(void *self, const struct image *image,
 				const struct function *function, bool *counts);
 };

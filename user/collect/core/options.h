@@ -14,7 +14,7 @@ enum exactness {
 	EXACT_EDGES,
 };
 
-/* Of branch records. */
+/* Where branch records come from. */
 enum source_choice {
 	SOURCE_AUTO,
 	SOURCE_LOOK_AHEAD,
@@ -39,7 +39,9 @@ struct recording_options {
 	GStrv modules; /* Globs for the files that get probes; NULL means each main executable. */
 	GStrv only;    /* Globs for the functions that do; NULL means all. */
 	GStrv roots;   /* Globs for the roots of calling contexts, or NULL. */
-	/* We started its command, and while we trace a process it waits for recording_catch_up().
+	/*
+	 * We started the command under ptrace, and a process that we trace stays stopped until
+	 * recording_catch_up() has run.
 	 */
 	bool is_supervised;
 	bool is_held_for_life; /* We trace every process, and it waits at each new library too. */

@@ -1,4 +1,7 @@
-/* What collectors work on: recordings, their processes, and what the capture lends to all. */
+/*
+ * What collectors work on: recordings, their processes (members), and the state that all of them
+ * share (commons). include/tracking.h explains what a `space` is.
+ */
 #pragma once
 
 #include "collect/core/budget.h"
@@ -18,11 +21,12 @@ struct commons {
 	GPtrArray *recordings;
 };
 
-/* A family of processes, whose counts become one profile for each window. */
+/* A group of processes, whose counts become one profile for each window. */
 struct recording {
 	struct commons *commons;
 	struct recording_options options;
-	uint32_t family; /* By which the tracker tells its losses from those of others. */
+	/* Its number in the tracker, which counts missed processes for each recording. */
+	uint32_t family;
 	struct window *window;
 	GArray *collectors; /* Of struct collector: the shared ones, and its own once started. */
 	GPtrArray *members; /* Those that have exited stay until their counts are drained. */
@@ -46,13 +50,16 @@ struct member {
 	bool is_spent; /* It had exited when this drain began, so the drain has its last counts. */
 };
 
-/* Before loading a BPF object: makes it use the maps that all share. */
+/* Call it before loading a BPF object, to make that use the shared maps. */
 void commons_lend_maps(const struct commons *commons, struct bpf_object *object);
 
-/* NULL if its counts are no longer wanted. */
+/* The process that has this space, or NULL if its counts are no longer wanted. */
 struct member *commons_member(const struct commons *commons, uint64_t space);
 
-/* The same, for one whose fork may be among the notices that wait. Not for their handlers. */
+/*
+ * The same, but first handles the pending notices, in case the process has only just been forked.
+ * Do not call it from a notice's handler.
+ */
 struct member *commons_await_member(const struct commons *commons, uint64_t space);
 
 /* The live process of any recording that has this pid, or NULL. */
@@ -64,7 +71,10 @@ uint64_t recording_cpu_ns(struct recording *recording);
 /* Adds the CPU time that it has used since the last reading to its recording's. */
 void member_set_clock(struct member *member, uint64_t cpu_ns);
 
-/* The space that it is in now; 0 once it has exited, when its pid may be another process's. */
+/*
+ * The process's current space. It is 0 once the process has exited, when its pid may belong to
+ * another.
+ */
 uint64_t member_space(const struct member *member);
 
 static inline void member_lose(const struct member *member, enum loss loss)
@@ -72,11 +82,16 @@ static inline void member_lose(const struct member *member, enum loss loss)
 	member->recording->window->profile->losses[loss]++;
 }
 
-/* Whether it waits for us at each fork and exec, and so runs no code that we have not seen. */
+/*
+ * Whether we trace it, so that it stops at each fork and exec and runs no code that we have not
+ * seen.
+ */
 bool member_is_held(const struct member *member);
 
-/* What was at an address of one of its spaces, or NULL if that is not certain. */
+/*
+ * The mapping that held an address in one of the process's spaces, or NULL if that is not certain.
+ */
 const struct mapping *member_find(const struct member *member, uint64_t space, uint64_t address);
 
-/* Where its latest mappings have the file's code, or NULL. */
+/* The mapping of that file's code among the process's latest mappings, or NULL. */
 const struct mapping *member_mapping_of(const struct member *member, const struct image *image);

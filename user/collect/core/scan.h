@@ -6,12 +6,15 @@
 /* Reads /proc now. False if the process is gone. */
 bool member_scan(struct member *member);
 
-/* Takes note of new processes, then reads /proc for this one, if it is followed. */
+/* Handles the pending notices, and then reads /proc for this process if it is followed. */
 void scan_by_pid(struct commons *commons, pid_t pid);
 
-/* Reads it if it needs a scan, unless scans have taken too much of our time. */
+/* Reads /proc if the process needs a scan, unless scans have used up their share of the budget. */
 void member_scan_if_due(struct member *member);
 
-/* Takes over mappings that it had while it went from one space to the other. */
+/*
+ * Takes over `mappings`. The process was in `space_before` when their reading began, and in
+ * `space_after` when it ended.
+ */
 void member_add_mappings(struct member *member, uint64_t space_before, uint64_t space_after,
 			 GArray *mappings, const char *name);

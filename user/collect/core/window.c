@@ -109,7 +109,10 @@ uint32_t window_module(struct window *window, struct image *image)
 	if (module->number > window->images->len)
 		g_ptr_array_add(window->images, image_ref(image));
 	add_file(window, image);
-	/* Only an image that the window holds is sure to outlive this memory of it. */
+	/*
+	 * The cache points to the window's own image, because the caller's may be freed, and its
+	 * address reused.
+	 */
 	window->last_image = window->images->pdata[module->number - 1];
 	return window->last_module = module->number;
 }
@@ -214,7 +217,7 @@ static void name_mentioned_function(void *function G_GNUC_UNUSED, void *location
 	name_function_at(naming, GPOINTER_TO_SIZE(location));
 }
 
-/* A column at a time, as neighbours in one are mostly in the same function. */
+/* Goes through one column at a time, since neighbouring rows are mostly in the same function. */
 static void name_column(struct naming *naming, size_t kind, unsigned word)
 {
 	struct window *window = naming->window;
@@ -224,7 +227,10 @@ static void name_column(struct naming *naming, size_t kind, unsigned word)
 	for (size_t row = 0; row < table->rows->len; row++) {
 		location_t location = table_row(table, row)[word];
 
-		/* The names of generated code come later than its samples, and may change. */
+		/*
+		 * Generated code is looked up again each time, because its names can appear after
+		 * its samples, and can change.
+		 */
 		if (row >= scanned || !window_binary(location_module(location), window))
 			name_function_at(naming, location);
 	}
@@ -246,7 +252,9 @@ static void name_functions(struct window *window)
 		g_clear_pointer(&perf_maps[module], perf_map_free);
 }
 
-/* Nobody means the shell or the timeout that started the real program. */
+/*
+ * A shell or `timeout` that started the real program is not what the user wants as the main module.
+ */
 static void demote_launchers(struct profile *profile)
 {
 	bool has_program = false;

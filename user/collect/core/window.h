@@ -15,7 +15,9 @@ struct window {
 	const struct image *last_image;
 	uint32_t last_module;
 
-	/* So that naming the functions of a copy need not look up the same rows again and again. */
+	/*
+	 * A cache for checkpoints, so that each need not look up the functions of all rows again.
+	 */
 	GHashTable *mentioned; /* From each function of a file, to a location in it. */
 	size_t *scanned_rows;  /* By table: the leading rows whose functions are in there. */
 	bool is_copy;
@@ -24,13 +26,19 @@ struct window {
 struct window *window_new(uint64_t cpu_ns);
 void window_free(struct window *window);
 
-/* Sorts its tables, which leaves little to sort the next time. */
+/*
+ * Makes a copy for a checkpoint. It sorts the original's tables, which leaves little to sort the
+ * next time.
+ */
 struct window *window_copy(struct window *window);
 
-/* Takes the window to have begun only now. */
+/* Moves the window's start to now. */
 void window_restart(struct window *window, uint64_t cpu_ns);
 
-/* Its modules belong in the profile even if nothing in them is counted. Either may be NULL. */
+/*
+ * Adds a process's name and modules, even if nothing in them is counted. `name` and `mappings` may
+ * be NULL.
+ */
 void window_add_process(struct window *window, const char *name, GArray *mappings);
 
 /* Adds the module if it is new. 0 if the profile has no room for it. */

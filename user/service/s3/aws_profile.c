@@ -5,7 +5,7 @@
 #include "base/ini_file.h"
 #include "service/s3/keys.h"
 
-/* Before the name of a section in ~/.aws/config. */
+/* In ~/.aws/config, the name of a section starts with this. */
 #define PROFILE_PREFIX "profile "
 
 static const struct setting {

@@ -10,13 +10,13 @@ struct aws_profile {
 	char *key_id, *secret, *token;
 	char *process;
 	char *role, *token_file, *session_name;
-	char *sso; /* Only to tell that it is not supported. */
+	char *sso; /* It is read only to tell the user that single sign-on is not supported. */
 };
 
 const char *aws_profile_name(void);
 struct aws_profile *aws_profile_read(const char *path, GError **error);
 
-/* Whether it says nothing of where keys come from. */
+/* Whether the section names no source of keys. */
 bool aws_profile_is_empty(const struct aws_profile *profile);
 
 void aws_profile_free(struct aws_profile *profile);

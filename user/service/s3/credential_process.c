@@ -9,7 +9,7 @@
 #define LONGEST_RUN_SECONDS 60
 #define POLL_MS 10
 
-/* Takes what is there now, and closes the pipe at its end. */
+/* Reads what is available without blocking, and closes the pipe at the end of the file. */
 static void read_some(int *pipe, GString *output)
 {
 	char buffer[4096];
@@ -31,7 +31,10 @@ static bool may_go_on(const GString *output, int64_t end_us, const _Atomic int64
 	return !deadline_has_passed(deadline_us) || fail(error, "there is no time left");
 }
 
-/* Waits for the program, not for the pipe, which an agent that it has started may keep open. */
+/*
+ * Waits for the program to exit and not for the pipe to close, because a background agent that the
+ * program has started may keep the pipe open.
+ */
 static bool collect(pid_t pid, int *pipe, GString *output, const _Atomic int64_t *deadline_us,
 		    GError **error)
 {

@@ -119,7 +119,10 @@ static struct keys *from_variables(struct search *search, GError **error)
 				    "quote or another character that no key has; remove it");
 }
 
-/* A file that is there but cannot be used is an error, lest another identity be taken unnoticed. */
+/*
+ * A file that exists but cannot be used is an error. Going on to the next source could silently use
+ * another identity.
+ */
 static struct keys *from_environment(struct search *search, GError **error)
 {
 	const char *systemd = aws_variable("CREDENTIALS_DIRECTORY");
@@ -147,7 +150,11 @@ static struct keys *from_environment(struct search *search, GError **error)
 	if (identity.token_file)
 		return from_web_identity(search, &identity, error);
 	if (!agent)
-		return from_file(search, first, error); /* This says what it lacks. */
+		/*
+		 * No source has keys. Reading the first file gives an error that says what it
+		 * lacks.
+		 */
+		return from_file(search, first, error);
 	search->source = g_strdup("from the pod identity at " AGENT_VARIABLE);
 	return or_name_source(search, identity_ask_agent(agent, search->deadline_us, error), error);
 }

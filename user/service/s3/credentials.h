@@ -11,13 +11,15 @@ struct credentials {
 	char *endpoint, *region;
 
 	struct keys *keys; /* NULL until they are first needed. */
-	char *source;	   /* Of those, for messages: "in FILE" or "from ...". */
+	char *source;	   /* Where the keys came from, for messages: "in FILE" or "from ...". */
 	int64_t renewal_us;
 };
 
 struct credentials *credentials_new(const char *path, const char *endpoint, const char *region);
 
-/* Call it before each request. Old keys stay in use while they last, if no new ones can be had. */
+/*
+ * Call it before each request. If no new keys can be had, the old ones are used until they expire.
+ */
 bool credentials_keep_fresh(struct credentials *credentials, const _Atomic int64_t *deadline_us,
 			    GError **error);
 

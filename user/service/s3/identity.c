@@ -19,13 +19,14 @@ struct question {
 	const char *address;
 	const char *token;	   /* Kept out of messages. May be NULL. */
 	const char *form, *header; /* At most one of them. */
-	const char *cure;	   /* For a refusal. */
+	const char *cure;	   /* The advice to show if the server refuses. */
 	const _Atomic int64_t *deadline_us;
 };
 
 static char *read_token(const char *path, GError **error)
 {
-	if (access(path, R_OK) != 0) /* The path is not shown, in case it is the token itself. */
+	/* The message does not show the path, in case the user has set it to the token itself. */
+	if (access(path, R_OK) != 0)
 		return fail_null(error,
 				 "cannot read the token's file: %m; check its path and mount");
 
@@ -54,7 +55,7 @@ static CURLcode attempt(const struct question *question, GString *answer, long *
 
 	if (question->form)
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, question->form);
-	/* A proxy would read the token and the keys. */
+	/* Plain HTTP bypasses any proxy, which could otherwise read the token and the keys. */
 	if (g_ascii_strncasecmp(question->address, "http:", strlen("http:")) == 0)
 		curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
@@ -126,7 +127,7 @@ char *identity_sts_address(const char *s3_endpoint, const char *region, GError *
 		if (g_str_has_suffix(host, domains[i]))
 			return g_strconcat("https://sts.", region, domains[i], NULL);
 	}
-	/* To AWS's tools, that is the server of every service. */
+	/* AWS's own tools use this variable for every service, STS included. */
 	if (aws_variable("AWS_ENDPOINT_URL"))
 		return checked_address("AWS_ENDPOINT_URL", error);
 	return fail_null(error, "no STS server is named; set AWS_ENDPOINT_URL_STS");

@@ -45,13 +45,16 @@ static const char *text_at(const json_t *object, const char *name)
 {
 	const json_t *value = json_object_get(object, name);
 
-	/* A value of another type must not pass for one that is left out. */
+	/*
+	 * A value that is no string becomes " ", which fails validation, so that it is not mistaken
+	 * for a missing one.
+	 */
 	return !value || json_is_null(value) ? NULL : json_string_value(value) ?: " ";
 }
 
 struct keys *keys_from_json(const GString *text, enum keys_json kind, GError **error)
 {
-	/* Jansson's own message would quote the text. */
+	/* Jansson's error message is not used, because it would quote the secret text. */
 	json_auto_t *answer = json_loadb(text->str, text->len, 0, NULL);
 
 	if (!json_is_object(answer))

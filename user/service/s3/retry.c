@@ -10,12 +10,15 @@
 
 /* S3 answers SlowDown while it makes room for a new rate of requests, which takes a while. */
 #define PATIENCE_US G_TIME_SPAN_MINUTE
-/* A mistyped address must not take that long to find out. */
+/*
+ * A server that does not answer at all gets only a few attempts, so that a mistyped address fails
+ * quickly.
+ */
 #define MOST_UNANSWERED 5
 
 enum fault retry_fault(CURLcode result, long status, const char *code)
 {
-	/* A write error is ours: the reply was too large. */
+	/* A write error means that we refused a reply as too large, so a retry would not help. */
 	if (result == CURLE_WRITE_ERROR || result == CURLE_PEER_FAILED_VERIFICATION)
 		return FAULT_NONE;
 	if (result != CURLE_OK)

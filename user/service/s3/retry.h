@@ -16,9 +16,9 @@ enum fault retry_fault(CURLcode result, long status, const char *code);
 
 /* The failures of one request. It starts as zeros. */
 struct retry {
-	enum fault fault; /* The latest. */
+	enum fault fault; /* How the last attempt failed. */
 	unsigned failures;
-	unsigned unanswered; /* In a row. */
+	unsigned unanswered; /* The number of attempts in a row without an answer. */
 	int64_t first_failure_us;
 };
 

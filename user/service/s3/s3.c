@@ -28,8 +28,9 @@ struct request {
 	struct s3 *s3;
 	CURL *curl;
 	struct unsigned_request plain;
-	struct curl_slist *headers; /* Made for each attempt, with the time and the keys of then. */
-	char *url;		    /* In the s3:// form, for messages. */
+	/* They are made anew for each attempt, with the current time and keys. */
+	struct curl_slist *headers;
+	char *url; /* In the s3:// form, for messages. */
 	struct reply reply;
 	bool is_upload;
 	struct retry retry;
@@ -105,7 +106,7 @@ static char *md5_in_base64(const void *body, size_t size)
 	return g_base64_encode(digest, sizeof(digest));
 }
 
-/* A PUT if there is content. */
+/* The request is a PUT if there is content, and otherwise a GET. */
 static void start_request(struct s3 *s3, const char *key, const char *query, GBytes *content)
 {
 	struct request *request = g_new(struct request, 1);
@@ -137,7 +138,7 @@ static void start_request(struct s3 *s3, const char *key, const char *query, GBy
 	g_ptr_array_add(s3->requests, request);
 }
 
-/* Of an error document; else "". */
+/* The code in the server's error document, or "" if there is none. */
 static char *error_code(const struct request *request)
 {
 	const GString *text = request->reply.text;
@@ -197,7 +198,10 @@ static bool has_time(const struct s3 *s3, const _Atomic int64_t *deadline_us, GE
 	       fail(error, "cannot upload to %s: there is no time left", s3->endpoint);
 }
 
-/* Hands over the next request to finish. Without time or keys, drops them all and fails. */
+/*
+ * Waits for a request to finish, and returns it. If the deadline passes or there are no keys, it
+ * drops all requests and fails.
+ */
 static struct request *await_request(struct s3 *s3, const _Atomic int64_t *deadline_us,
 				     GError **error)
 {
@@ -270,7 +274,10 @@ bool s3_put(struct s3 *s3, const char *key, GBytes *content, const _Atomic int64
 
 	if (!request || !check_reply(request, "upload", error))
 		return false;
-	/* A web server or a proxy may answer 200 to anything, and the window would be lost. */
+	/*
+	 * Only an ETag proves that S3 has the object. A web server or a proxy may answer 200 to
+	 * anything, and the window would be lost.
+	 */
 	return curl_easy_header(request->curl, "ETag", 0, CURLH_HEADER, -1, &receipt) ==
 		       CURLHE_OK ||
 	       fail(error,
@@ -310,7 +317,10 @@ struct s3_page *s3_list(struct s3 *s3, const char *prefix, const char *token, co
 
 static bool hand_over(struct request *request, s3_receiver *receive, void *data, GError **error)
 {
-	/* Of all that can go wrong here, only this is the object's own fault. */
+	/*
+	 * An oversized object is the only failure that --keep-going may skip. Any other is a fault
+	 * of the server or the connection.
+	 */
 	bool is_oversized = request->status == 200 && request->result == CURLE_WRITE_ERROR;
 	GError *cause = NULL;
 

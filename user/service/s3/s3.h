@@ -14,7 +14,7 @@ struct s3 *s3_open(const struct s3_config *config, const char *bucket, GError **
 void s3_free(struct s3 *s3);
 DEFINE_OWNED(s3, s3_free)
 
-/* Such keys are renewed as they run out. Others are read once, at the first request. */
+/* Temporary keys are renewed before they expire. Others are read once, at the first request. */
 bool s3_has_temporary_keys(const struct s3 *s3);
 
 /* Makes one attempt, until a monotonic time that another thread may bring forward. */
@@ -25,7 +25,10 @@ bool s3_put(struct s3 *s3, const char *key, GBytes *content, const _Atomic int64
 struct s3_page *s3_list(struct s3 *s3, const char *prefix, const char *token, const char *after,
 			GError **error);
 
-/* Gets `content`, or takes over `cause` if that is too large. To return false ends the fetching. */
+/*
+ * Receives an object's `content`, or else takes over `cause`, which says that the object is too
+ * large. Returning false ends the fetching.
+ */
 typedef bool s3_receiver(void *data, const char *url, GBytes *content, GError *cause,
 			 GError **error);
 

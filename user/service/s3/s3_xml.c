@@ -87,7 +87,10 @@ struct s3_page *s3_parse_page(const char *xml, size_t size)
 
 	if (!document.is_truncated)
 		g_clear_pointer(&page->next_token, g_free);
-	/* A page that is cut short and has no sequel would silently lose the rest. */
+	/*
+	 * A truncated page without a continuation token is refused, since the rest of the listing
+	 * would be silently lost.
+	 */
 	if (!ok || !document.is_listing || (document.is_truncated && !page->next_token))
 		return NULL;
 	return g_steal_pointer(&page);

@@ -16,7 +16,7 @@ DEFINE_OWNED(s3_page, s3_page_free)
 /* A ListObjectsV2 result; NULL if it is none. */
 struct s3_page *s3_parse_page(const char *xml, size_t size);
 
-/* That of the first element at "PARENT/NAME", or NULL. */
+/* The text of the first element at "PARENT/NAME", or NULL. */
 char *s3_parse_text(const char *xml, size_t size, const char *path);
 
 /* The code of an error, or NULL. The rest is never shown: it can repeat our credentials. */

@@ -49,7 +49,10 @@ struct curl_slist *signature_headers(const struct unsigned_request *request, con
 	const struct {
 		const char *name, *value;
 	} fields[] = {
-		/* In alphabetical order. A bucket with object lock demands the first. */
+		/*
+		 * The signature needs these in alphabetical order. A bucket with object lock
+		 * requires Content-MD5.
+		 */
 		{"Content-MD5", request->body_md5},
 		{"Content-Type", request->body_md5 ? "application/octet-stream" : NULL},
 		{"Host", host},
