@@ -3,15 +3,22 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 SANITIZED := $(BUILD)/sanitized
-SANITIZER_FLAGS := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZER_FLAGS := -Og -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+# At -Og, GCC sees too little to tell whether a variable is set. The ordinary build checks that.
+SANITIZED_BUILD := BUILD=$(SANITIZED) CFLAGS='$(SANITIZER_FLAGS) -Wno-maybe-uninitialized'
 PYTEST := $(PYTHON) -m pytest -q -n auto --dist loadfile
 
-.PHONY: test test-programs unit e2e sanitize bench
+.PHONY: test test-programs unit e2e while-idle sanitized-programs sanitize bench
 
 test: test-programs
 	$(MAKE) unit
+	$(MAKE) e2e while-idle
 	$(MAKE) sanitize
-	$(MAKE) e2e
+
+# End-to-end tests spend much of their time waiting. This work uses the CPUs that they leave idle,
+# and gives way whenever they run. WHILE_IDLE names more targets for it, such as lint.
+while-idle:
+	chrt --idle 0 $(MAKE) --silent sanitized-programs $(WHILE_IDLE)
 
 test-programs: all dist $(UNIT_TESTS) $(TOOLS)
 
@@ -32,8 +39,11 @@ unit: $(UNIT_TESTS)
 e2e: all dist $(TOOLS) $(filter $(BUILD)/tests/unit/hardware_%,$(UNIT_TESTS))
 	BPFPROF_BUILD=$(BUILD) $(PYTEST) --ignore=tests/e2e/arm64 tests/e2e
 
+sanitized-programs:
+	$(MAKE) $(SANITIZED_BUILD) all $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(UNIT_TESTS) $(FUZZ_TESTS))
+
 sanitize: all $(TOOLS)
-	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZER_FLAGS)' all unit seeded
+	$(MAKE) $(SANITIZED_BUILD) all unit seeded
 	BPFPROF_BUILD=$(BUILD) BPFPROF=$(SANITIZED)/bpfprof $(PYTEST) -m format \
 		--ignore=tests/e2e/arm64 tests/e2e
 

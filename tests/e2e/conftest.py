@@ -11,12 +11,21 @@ from harness import (NO_RUNTIMES, PROGRAMS, bpfprof, puppet, require, require_ro
 
 os.environ.update(NO_RUNTIMES)
 
+LONGEST_FILES = {"test_bpf_compilers", "test_fleet", "test_html", "test_image_on_cgroup2",
+                 "test_install", "test_kernels", "test_kubernetes", "test_systemd", "test_wasm"}
+
 
 def pytest_configure():
     """Under nohup, every capture would inherit an ignored SIGHUP and rightly go on ignoring it."""
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """A worker takes a whole file, so a long file that started last would leave the others idle."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
 
 
 @pytest.fixture(scope="session")
