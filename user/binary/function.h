@@ -34,3 +34,21 @@ static inline bool is_generated_function(const struct function *function)
 {
 	return g_str_has_prefix(function->name, "Builtins_");
 }
+
+/* Whether it is start-up or exit code that the toolchain links into every program. */
+static inline bool is_c_runtime_function(const struct function *function)
+{
+	static const char *const names[] = {"_start",
+					    "_init",
+					    "_fini",
+					    "frame_dummy",
+					    "register_tm_clones",
+					    "deregister_tm_clones",
+					    "__do_global_dtors_aux",
+					    "__do_init",
+					    "__do_fini",
+					    "call_weak_fn",
+					    NULL};
+
+	return g_strv_contains(names, function->name);
+}

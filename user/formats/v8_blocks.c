@@ -38,7 +38,10 @@ static bool is_chosen(const struct settings *settings, const struct function *fu
 		       : !function->is_plt_stub;
 }
 
-/* V8's tools add up what has the same name, and split lines at tabs and commas. */
+/*
+ * V8's tools merge functions of the same name, and split lines at tabs and commas. So a repeated
+ * name gets its address, and those characters are replaced.
+ */
 static char *unique_name(const struct function *function, GHashTable *uses)
 {
 	char *name = g_strdelimit(text_printable(function->name), ",", '_');
@@ -48,7 +51,10 @@ static char *unique_name(const struct function *function, GHashTable *uses)
 	return use == 1 ? g_strdup(name) : g_strdup_printf("%s@%" PRIx64, name, function->address);
 }
 
-/* Writes the chosen functions that have block counts, or exact ones; says how many. */
+/*
+ * Writes the chosen functions that have block counts, which must be exact if `wants_exact` is set.
+ * Returns how many it wrote.
+ */
 static unsigned write_functions(const struct export_job *job, bool wants_exact,
 				function_writer *write, GString *out)
 {
@@ -160,7 +166,8 @@ static void write_report(GString *out, const struct export_job *job, const char 
 	if (settings->wants_disassembly)
 		write_schedule(out, name, counts);
 	g_string_append_printf(out, "block counts for %s:\n", name);
-	g_array_sort_with_data(blocks, compare_hotness, counts->block_counts); /* It is stable. */
+	/* The sort is stable, so equal counts stay in order. */
+	g_array_sort_with_data(blocks, compare_hotness, counts->block_counts);
 	array_for_each(uint32_t, block, blocks)
 		g_string_append_printf(out, "block B%u : %" PRIu64 "\n", *block,
 				       counts->block_counts[*block]);
@@ -198,7 +205,10 @@ static bool write_v8_blocks(const struct export_job *job, GString *out, GError *
 	return true;
 }
 
-/* Stands in for V8's hash of the compiler's graph, a positive 32-bit integer. */
+/*
+ * V8 logs a hash of its compiler's graph, a positive 32-bit integer. A hash of the machine code
+ * takes its place.
+ */
 static uint32_t code_hash(struct binary *binary, const struct function *function)
 {
 	const uint8_t *code = binary_bytes(binary, function->address, function->size);
@@ -216,8 +226,9 @@ static void log_block(GString *out, const char *name, uint32_t id, uint64_t coun
 }
 
 /*
- * V8 takes the count of a branch's successor for that of the edge. So an edge to a block with other
- * ways in, or out of the function, is logged as a block of its own, numbered after the real ones.
+ * V8 takes the count of a branch's successor for the count of the edge. That is wrong if the
+ * successor has other predecessors or is in another function, so such an edge is logged as an extra
+ * block, numbered after the real ones.
  */
 static void log_branches(GString *out, const char *name, const struct function_flow *counts)
 {

@@ -293,19 +293,7 @@ static void write_unexplained_entries(struct carrier *carrier)
 
 static bool is_in_any_program(const struct function *function)
 {
-	static const char *const names[] = {"main",
-					    "_start",
-					    "_init",
-					    "_fini",
-					    "frame_dummy",
-					    "register_tm_clones",
-					    "deregister_tm_clones",
-					    "__do_global_dtors_aux",
-					    "__do_init",
-					    "__do_fini",
-					    NULL};
-
-	return g_strv_contains(names, function->name);
+	return is_c_runtime_function(function) || strcmp(function->name, "main") == 0;
 }
 
 static void carry_all(struct carrier *carrier)

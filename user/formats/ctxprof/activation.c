@@ -2,15 +2,21 @@
 
 #include "profile/context_tree.h"
 
-/* How many tail calls in a row a sampled stack can lack and still be placed. */
-#define MOST_BRIDGED_CALLS 3
+/*
+ * A sampled stack lacks functions that left by a tail call. Up to this many in a row are restored.
+ */
+#define MOST_MISSING_TAIL_CALLS 3
 
-/* In place of a share: whatever is unclaimed. */
+/* An activation with this share takes all the counts that are still unclaimed. */
 #define SHARE_OF_REST (-1.0)
 
-/* What a context became. */
-struct image {
-	struct activation *nearest; /* Itself or, if it lies in another file, its nearest caller. */
+/* Links a node of the profile's context tree to its activation. */
+struct mapped_node {
+	/*
+	 * The node's own activation or, if the node is in another file, that of its nearest caller
+	 * in this one.
+	 */
+	struct activation *nearest;
 	bool is_own, leads_to_main;
 };
 
@@ -18,12 +24,13 @@ struct builder {
 	struct activations *activations;
 	const struct context_tree *tree;
 	uint32_t module;
-	struct image *images; /* Indexed like the tree's nodes. */
+	struct mapped_node *mapped_nodes; /* Indexed like the tree's nodes. */
 };
 
-static struct image *image_of(const struct builder *builder, const struct context_node *node)
+static struct mapped_node *mapped_node_of(const struct builder *builder,
+					  const struct context_node *node)
 {
-	return &builder->images[context_index(builder->tree, node)];
+	return &builder->mapped_nodes[context_index(builder->tree, node)];
 }
 
 static struct code *code_of(const struct builder *builder, const struct context_node *node)
@@ -37,7 +44,7 @@ static struct code *code_of(const struct builder *builder, const struct context_
 }
 
 static struct activation *add_activation(const struct builder *builder, struct activation *parent,
-					 const struct step *site, struct code *code, uint64_t ns)
+					 const struct insn *site, struct code *code, uint64_t ns)
 {
 	struct activation *activation = g_new(struct activation, 1);
 
@@ -51,27 +58,27 @@ static struct activation *add_activation(const struct builder *builder, struct a
 	return activation;
 }
 
-/* A call in the search for a chain of them. */
+/* One call in the breadth-first search for a chain of tail calls. */
 struct link {
 	const struct code_call *call;
 	guint previous, length;
 };
 
 static void add_links(GArray *links, GHashTable *reached, const struct code *code,
-		      const struct step *site, struct link link)
+		      const struct insn *site, struct link link)
 {
 	array_for_each(const struct code_call, call, code->calls) {
-		bool is_tail_call = call->step->transfer != TRANSFER_CALL &&
-				    call->step->transfer != TRANSFER_INDIRECT_CALL;
+		bool is_tail_call = call->insn->transfer != TRANSFER_CALL &&
+				    call->insn->transfer != TRANSFER_INDIRECT_CALL;
 
 		link.call = call;
-		if ((site ? call->step == site : is_tail_call) &&
+		if ((site ? call->insn == site : is_tail_call) &&
 		    g_hash_table_add(reached, (void *)call->callee))
 			g_array_append_val(links, link);
 	}
 }
 
-/* Returns the caller for the link's callee, after adding those that come before it. */
+/* Adds an activation for each function in the chain before this call, and returns the last. */
 static struct activation *follow_links(const struct builder *builder, GArray *links,
 				       const struct link *link, struct activation *parent,
 				       uint64_t ns)
@@ -82,14 +89,17 @@ static struct activation *follow_links(const struct builder *builder, GArray *li
 	const struct link *previous = &g_array_index(links, struct link, link->previous);
 
 	return add_activation(
-		builder, follow_links(builder, links, previous, parent, ns), previous->call->step,
+		builder, follow_links(builder, links, previous, parent, ns), previous->call->insn,
 		program_code(builder->activations->program, previous->call->callee), ns);
 }
 
-/* A stack lacks the functions that left by a tail call, but their code shows them. */
-static void bridge_tail_calls(const struct builder *builder, const struct context_node *node,
-			      const struct code *code, struct activation **parent,
-			      const struct step **site)
+/*
+ * A sampled stack lacks the functions that left by a tail call. This finds the shortest chain of
+ * tail calls from the call site to `code`, and inserts its functions.
+ */
+static void restore_tail_calls(const struct builder *builder, const struct context_node *node,
+			       const struct code *code, struct activation **parent,
+			       const struct insn **site)
 {
 	g_autoptr(GArray) links = array_new(struct link);
 	g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
@@ -100,63 +110,55 @@ static void bridge_tail_calls(const struct builder *builder, const struct contex
 
 		if (link.call->callee == code->function) {
 			*parent = follow_links(builder, links, &link, *parent, node->total_ns);
-			*site = link.call->step;
+			*site = link.call->insn;
 			return;
 		}
-		if (link.length <= MOST_BRIDGED_CALLS)
+		if (link.length <= MOST_MISSING_TAIL_CALLS)
 			add_links(links, reached,
 				  program_code(builder->activations->program, link.call->callee),
 				  NULL, (struct link){NULL, i, link.length + 1});
 	}
 }
 
-static bool can_call(const struct step *site, const struct code *code)
+static bool can_call(const struct insn *site, const struct code *code)
 {
 	return site && site->site != NO_SITE &&
 	       (site->target == code->function || site->transfer == TRANSFER_INDIRECT_CALL ||
 		site->transfer == TRANSFER_INDIRECT_JUMP);
 }
 
-/* Unless roots are chosen, they are main() and what threads start with. */
+/* Unless the user chose roots, they are main() and the functions that threads start with. */
 static bool is_under_root(const struct builder *builder, const struct context_node *node,
 			  const struct code *code)
 {
-	static const char *const c_runtime[] = {"_start",
-						"_init",
-						"_fini",
-						"frame_dummy",
-						"register_tm_clones",
-						"deregister_tm_clones",
-						"__do_global_dtors_aux",
-						NULL};
-
 	if (builder->tree->has_chosen_roots)
 		return node->root;
-	return !image_of(builder, node)->leads_to_main && !code->function->is_unnamed &&
-	       !g_strv_contains(c_runtime, code->name) &&
+	return !mapped_node_of(builder, node)->leads_to_main && !code->function->is_unnamed &&
+	       !is_c_runtime_function(code->function) &&
 	       !(node->is_partial && builder->activations->is_sampled);
 }
 
 static void add_context(const struct builder *builder, const struct context_node *node)
 {
-	struct image above = node->parent ? *image_of(builder, node->parent) : (struct image){0};
-	struct image *image = image_of(builder, node);
-	struct activation *parent = image->nearest = above.nearest;
+	struct mapped_node above =
+		node->parent ? *mapped_node_of(builder, node->parent) : (struct mapped_node){0};
+	struct mapped_node *mapped = mapped_node_of(builder, node);
+	struct activation *parent = mapped->nearest = above.nearest;
 	struct code *code = code_of(builder, node);
-	const struct step *site = NULL;
+	const struct insn *site = NULL;
 
 	if (!code || (!builder->activations->is_sampled && !node->total_entries))
 		return;
 	if (above.is_own && location_module(node->site) == builder->module)
-		site = code_step_at(parent->code, location_address(node->site));
+		site = code_insn_at(parent->code, location_address(node->site));
 	if (site && site->target != code->function && builder->activations->is_sampled)
-		bridge_tail_calls(builder, node, code, &parent, &site);
-	image->is_own = true;
-	image->nearest = add_activation(builder, parent, can_call(site, code) ? site : NULL, code,
-					node->total_ns);
-	image->nearest->is_under_root |= is_under_root(builder, node, code);
-	image->nearest->has_counted_children = !builder->activations->is_sampled;
-	image->nearest->entries = node->entries;
+		restore_tail_calls(builder, node, code, &parent, &site);
+	mapped->is_own = true;
+	mapped->nearest = add_activation(builder, parent, can_call(site, code) ? site : NULL, code,
+					 node->total_ns);
+	mapped->nearest->is_under_root |= is_under_root(builder, node, code);
+	mapped->nearest->has_counted_children = !builder->activations->is_sampled;
+	mapped->nearest->entries = node->entries;
 }
 
 static void mark_start_up(const struct builder *builder)
@@ -168,7 +170,7 @@ static void mark_start_up(const struct builder *builder)
 			continue;
 		for (const struct context_node *up = node->parent; up; up = up->parent) {
 			code = code_of(builder, up);
-			image_of(builder, up)->leads_to_main =
+			mapped_node_of(builder, up)->leads_to_main =
 				!code || strcmp(code->name, "main") != 0;
 		}
 	}
@@ -179,10 +181,10 @@ static struct activation *owner_of_row(const struct builder *builder, uint64_t c
 				       location_t location)
 {
 	const struct context_node *node = context_tree_find(builder->tree, context);
-	const struct image *image = node ? image_of(builder, node) : NULL;
+	const struct mapped_node *mapped = node ? mapped_node_of(builder, node) : NULL;
 
-	return image && image->is_own && location_module(location) == builder->module
-		       ? image->nearest
+	return mapped && mapped->is_own && location_module(location) == builder->module
+		       ? mapped->nearest
 		       : NULL;
 }
 
@@ -211,33 +213,36 @@ static void add_runs_and_times(const struct builder *builder)
 	}
 }
 
-/* How a function was reached: from one site or, if that is 0, in ways that have no count. */
-struct arrival {
+/*
+ * The calls and the time of a function from one call site. Site 0 collects the contexts whose site
+ * has no count of calls.
+ */
+struct call_edge {
 	uint64_t site, function;
 	uint64_t calls, ns;
 };
 
-static struct arrival arrival_of(struct table *arrivals, const struct activation *activation)
+static struct call_edge call_edge_of(struct table *edges, const struct activation *activation)
 {
-	struct arrival arrival = {activation->site ? activation->site->address : 0,
-				  activation->code->function->address, .ns = activation->ns};
+	struct call_edge edge = {activation->site ? activation->site->address : 0,
+				 activation->code->function->address, .ns = activation->ns};
 
-	if (!table_values(arrivals, &arrival))
-		arrival.site = 0;
-	return arrival;
+	if (!table_values(edges, &edge))
+		edge.site = 0;
+	return edge;
 }
 
-static void add_known_calls(const struct program *program, struct table *arrivals,
+static void add_known_calls(const struct program *program, struct table *edges,
 			    struct table *totals)
 {
 	pointers_for_each(const struct code, code, program->codes) {
 		array_for_each(const struct code_call, call, code->calls) {
-			struct arrival row = {call->step->address, call->callee->address,
-					      round_entries(call->count), 0};
+			struct call_edge row = {call->insn->address, call->callee->address,
+						round_entries(call->count), 0};
 
 			if (call->count <= 0)
 				continue;
-			table_add(arrivals, &row);
+			table_add(edges, &row);
 			row.site = 0;
 			table_add(totals, &row);
 		}
@@ -245,38 +250,39 @@ static void add_known_calls(const struct program *program, struct table *arrival
 }
 
 /*
- * Stacks count no calls. Those of a site are divided among its contexts by their time. A function's
- * other entries go to its contexts that have no count or, failing those, to all sites alike.
+ * Sampled stacks give time, and not calls. So the calls of a site are divided among its contexts by
+ * their time. A function's remaining entries go to its contexts whose site has no count or, if
+ * there are none, to all sites in proportion.
  */
 static void estimate_entries(const struct activations *activations)
 {
-	struct table arrivals, totals;
+	struct table edges, totals;
 
-	table_init(&arrivals, sizeof(struct arrival), 2);
-	table_init(&totals, sizeof(struct arrival), 2);
-	add_known_calls(activations->program, &arrivals, &totals);
+	table_init(&edges, sizeof(struct call_edge), 2);
+	table_init(&totals, sizeof(struct call_edge), 2);
+	add_known_calls(activations->program, &edges, &totals);
 	pointers_for_each(const struct activation, activation, activations->all) {
-		struct arrival row = arrival_of(&arrivals, activation);
+		struct call_edge row = call_edge_of(&edges, activation);
 
-		table_add(&arrivals, &row);
-		/* What a thread starts with is entered once. */
+		table_add(&edges, &row);
+		/* A thread's first function is entered once, whatever was guessed. */
 		if (!activation->site && activation_is_root(activation) &&
 		    activation->code->has_guessed_entries)
 			activation->code->entries = 0;
 	}
 	pointers_for_each(struct activation, activation, activations->all) {
-		struct arrival key = arrival_of(&arrivals, activation),
-			       any = {.function = key.function};
-		const uint64_t *sums = table_values(&arrivals, &key),
+		struct call_edge key = call_edge_of(&edges, activation),
+				 any = {.function = key.function};
+		const uint64_t *sums = table_values(&edges, &key),
 			       *total = table_values(&totals, &any);
 		double entries = activation->code->entries, known = total ? *total : 0;
 		double calls = key.site ? sums[0] : entries - known;
 
-		if (!table_values(&arrivals, &any))
+		if (!table_values(&edges, &any))
 			calls *= MAX(entries / known, 1);
 		activation->entries = MAX(calls, 1) * activation->ns / sums[1];
 	}
-	table_done(&arrivals);
+	table_done(&edges);
 	table_done(&totals);
 }
 
@@ -290,7 +296,10 @@ static void divide_counts(const struct activations *activations)
 		struct code *code = activation->code;
 
 		code->entries = code->unclaimed_entries = MAX(code->entries, code->context_entries);
-		/* What was running when the capture began has counts, but no entries. */
+		/*
+		 * A function that was already running when the capture began has counts but no
+		 * entries, so its contexts get equal shares.
+		 */
 		activation->share = code->entries > 0 ? activation->entries / code->entries
 						      : 1.0 / code->contexts;
 	}
@@ -340,8 +349,8 @@ struct activations *activations_new(struct flow *flow, char *const *root_globs, 
 				 "the profile has no calling contexts; capture with --contexts");
 
 	owned(activations) activations = g_new(struct activations, 1);
-	g_autofree struct image *images = g_new0(struct image, tree->count);
-	struct builder builder = {activations, tree, flow_module(flow)->number, images};
+	g_autofree struct mapped_node *mapped_nodes = g_new0(struct mapped_node, tree->count);
+	struct builder builder = {activations, tree, flow_module(flow)->number, mapped_nodes};
 
 	*activations = (struct activations){program_new(flow),
 					    g_ptr_array_new_with_free_func(free_activation),
@@ -378,22 +387,22 @@ void activation_add_runs(const struct activation *activation, double *counts)
 	const struct code *code = activation->code;
 
 	array_for_each(const struct context_run, run, activation->runs) {
-		const struct step *first = code_step_at(code, location_address(run->start));
-		const struct step *last = code_step_at(code, location_address(run->last));
+		const struct insn *first = code_insn_at(code, location_address(run->start));
+		const struct insn *last = code_insn_at(code, location_address(run->last));
 
-		for (const struct step *step = first; first && last && step <= last; step++)
-			counts[code_index(code, step)] += run->count;
+		for (const struct insn *insn = first; first && last && insn <= last; insn++)
+			counts[code_index(code, insn)] += run->count;
 	}
 }
 
-/* Without blocks, the entries of its children still say how often it made each call. */
+/* If blocks were not counted, the entries of the callees still give the count of each call. */
 static void count_children(const struct activation *activation, double *counts)
 {
 	const struct code *code = activation->code;
 
 	array_for_each(const struct code_call, call, code->calls) {
 		if (call->count > 0)
-			counts[code_index(code, call->step)] = 0;
+			counts[code_index(code, call->insn)] = 0;
 	}
 	activation_for_each_child(child, activation) {
 		double *count = child->site ? &counts[code_index(code, child->site)] : NULL;
@@ -407,11 +416,11 @@ static void count_share(const struct activation *activation, double *counts)
 {
 	const struct code *code = activation->code;
 
-	array_for_each(const struct step, step, code->steps) {
-		double count = activation->share == SHARE_OF_REST ? MAX(step->unclaimed, 0)
-								  : activation->share * step->count;
+	array_for_each(const struct insn, insn, code->insns) {
+		double count = activation->share == SHARE_OF_REST ? MAX(insn->unclaimed, 0)
+								  : activation->share * insn->count;
 
-		counts[code_index(code, step)] = step->count < 0 ? COUNT_UNKNOWN : count;
+		counts[code_index(code, insn)] = insn->count < 0 ? COUNT_UNKNOWN : count;
 	}
 	if (!code->has_blocks && activation->has_counted_children)
 		count_children(activation, counts);
@@ -426,11 +435,11 @@ void activation_claim_entries(const struct activation *activation)
 double *activation_claim(const struct activation *activation)
 {
 	struct code *code = activation->code;
-	double *counts = g_new0(double, code->steps->len + 1);
+	double *counts = g_new0(double, code->insns->len + 1);
 
 	(activation->runs ? activation_add_runs : count_share)(activation, counts);
-	array_for_each(struct step, step, code->steps)
-		step->unclaimed -= counts[code_index(code, step)];
+	array_for_each(struct insn, insn, code->insns)
+		insn->unclaimed -= counts[code_index(code, insn)];
 	activation_claim_entries(activation);
 	return counts;
 }

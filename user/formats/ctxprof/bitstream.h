@@ -6,8 +6,8 @@
 
 struct bitstream_reader {
 	const uint8_t *data;
-	uint64_t position; /* In bits, like the next. */
-	uint64_t end;	   /* Of the block that is being read. */
+	uint64_t position; /* This and `end` are in bits. */
+	uint64_t end;	   /* The end of the block that is being read. */
 	unsigned id_width;
 };
 
@@ -20,7 +20,7 @@ enum bitstream_item_kind {
 struct bitstream_item {
 	enum bitstream_item_kind kind;
 	uint64_t code;			 /* A block's id, or a record's code. */
-	struct bitstream_reader content; /* Of a block. */
+	struct bitstream_reader content; /* Only a block has this. */
 };
 
 /* Reads the top level, from just after the four bytes of magic. */
@@ -36,7 +36,7 @@ bool bitstream_read_item(struct bitstream_reader *reader, struct bitstream_item 
 struct bitstream_writer {
 	GString *out;
 	size_t start;	    /* Where in `out` the stream begins. */
-	unsigned free_bits; /* In its last byte. */
+	unsigned free_bits; /* The unused bits in the last byte of `out`. */
 };
 
 struct bitstream_writer bitstream_writer_start(GString *out, const char *magic);

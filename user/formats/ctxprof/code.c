@@ -3,7 +3,7 @@
 #include "flow/infer.h"
 #include "formats/llvm_names.h"
 
-/* NULL for the stub of a function in another file. */
+/* Returns the function that a PLT stub leads to, or NULL if that is in another file. */
 static const struct function *past_stub(const struct program *program,
 					const struct function *function)
 {
@@ -24,10 +24,10 @@ static bool is_always_counted(const struct program *program, const struct functi
 	return counted && counted->exact_caller_captures == module->captures;
 }
 
-static struct step make_step(const struct program *program, const struct function *part,
+static struct insn make_insn(const struct program *program, const struct function *part,
 			     const struct instruction *instruction)
 {
-	struct step step = {.address = instruction->address,
+	struct insn insn = {.address = instruction->address,
 			    .site = NO_SITE,
 			    .length = instruction->length,
 			    .transfer = instruction->transfer,
@@ -41,11 +41,11 @@ static struct step make_step(const struct program *program, const struct functio
 
 	if (leaves || instruction_is_call(instruction) ||
 	    instruction->transfer == TRANSFER_INDIRECT_JUMP) {
-		step.site = 0;
-		step.named = named;
-		step.target = past_stub(program, named);
+		insn.site = 0;
+		insn.named = named;
+		insn.target = past_stub(program, named);
 	}
-	return step;
+	return insn;
 }
 
 /* For each block, whether it can run without an exception. To be freed. */
@@ -75,7 +75,7 @@ static bool *find_ordinary_blocks(const struct cfg *cfg)
 	return is_ordinary;
 }
 
-static void add_steps(const struct program *program, struct code *code,
+static void add_insns(const struct program *program, struct code *code,
 		      const struct function_flow *counts)
 {
 	bool is_exact = flow_has_exact_blocks(program->flow, counts->function);
@@ -86,17 +86,17 @@ static void add_steps(const struct program *program, struct code *code,
 
 		for (uint32_t i = block->first_instruction;
 		     i < block->first_instruction + block->instruction_count; i++) {
-			struct step step = make_step(program, counts->function,
+			struct insn insn = make_insn(program, counts->function,
 						     cfg_instruction(counts->cfg, i));
 
-			step.block = block->address;
-			step.is_exceptional = !is_ordinary[index];
+			insn.block = block->address;
+			insn.is_exceptional = !is_ordinary[index];
 			if (code->has_blocks)
-				step.count = is_exact ? counts->instruction_counts[i]
+				insn.count = is_exact ? counts->instruction_counts[i]
 						      : counts->block_counts[index];
-			else if (!step.target || !is_always_counted(program, step.target))
-				step.count = COUNT_UNKNOWN;
-			g_array_append_val(code->steps, step);
+			else if (!insn.target || !is_always_counted(program, insn.target))
+				insn.count = COUNT_UNKNOWN;
+			g_array_append_val(code->insns, insn);
 		}
 	}
 }
@@ -116,7 +116,7 @@ static void add_part(struct program *program, struct code *code, const struct fu
 		code->has_blocks = counts->source >= FLOW_SAMPLED;
 		code->entries = code->unclaimed_entries = counts->entries;
 	}
-	add_steps(program, code, counts);
+	add_insns(program, code, counts);
 	g_array_append_vals(calls, counts->calls->data, counts->calls->len);
 	if (part != code->function)
 		return;
@@ -133,25 +133,25 @@ static void add_part(struct program *program, struct code *code, const struct fu
 
 static void add_calls(const struct program *program, struct code *code, GArray *calls)
 {
-	g_autofree bool *is_seen = g_new0(bool, code->steps->len);
+	g_autofree bool *is_seen = g_new0(bool, code->insns->len);
 
 	array_for_each(const struct flow_call, seen, calls) {
-		struct step *step = code_step_at(code, seen->site);
-		struct code_call call = {step, past_stub(program, seen->callee), seen->count};
+		struct insn *insn = code_insn_at(code, seen->site);
+		struct code_call call = {insn, past_stub(program, seen->callee), seen->count};
 
-		if (!step || step->site == NO_SITE)
+		if (!insn || insn->site == NO_SITE)
 			continue;
-		is_seen[code_index(code, step)] = true;
+		is_seen[code_index(code, insn)] = true;
 		if (!code->has_blocks)
-			step->count = MAX(step->count, 0) + call.count;
+			insn->count = MAX(insn->count, 0) + call.count;
 		if (call.callee && !call.callee->is_cold_part)
 			g_array_append_val(code->calls, call);
 		else if (!call.callee)
-			step->outside_calls += call.count;
+			insn->outside_calls += call.count;
 	}
-	array_for_each(const struct step, step, code->steps) {
-		if (step->target && !step->target->is_cold_part && !is_seen[code_index(code, step)])
-			g_array_append_vals(code->calls, &(struct code_call){step, step->target, 0},
+	array_for_each(const struct insn, insn, code->insns) {
+		if (insn->target && !insn->target->is_cold_part && !is_seen[code_index(code, insn)])
+			g_array_append_vals(code->calls, &(struct code_call){insn, insn->target, 0},
 					    1);
 	}
 }
@@ -168,28 +168,28 @@ struct code *program_code(struct program *program, const struct function *functi
 	*code = (struct code){
 		.function = function,
 		.name = g_strndup(function->name, llvm_name_length(function->name)),
-		.steps = array_new(struct step),
+		.insns = array_new(struct insn),
 		.calls = array_new(struct code_call),
 	};
 	g_ptr_array_add(program->codes, code);
 	calls = array_new(struct flow_call);
 	add_part(program, code, function, calls);
-	g_array_sort(code->steps, compare_leading_keys);
+	g_array_sort(code->insns, compare_leading_keys);
 	add_calls(program, code, calls);
-	array_for_each(struct step, step, code->steps) {
-		step->unclaimed = step->count;
-		if (step->site != NO_SITE)
-			step->site = sites++;
+	array_for_each(struct insn, insn, code->insns) {
+		insn->unclaimed = insn->count;
+		if (insn->site != NO_SITE)
+			insn->site = sites++;
 	}
 	return code;
 }
 
-struct step *code_step_at(const struct code *code, uint64_t address)
+struct insn *code_insn_at(const struct code *code, uint64_t address)
 {
-	size_t rank = array_rank(code->steps, address);
-	struct step *step = rank ? &g_array_index(code->steps, struct step, rank - 1) : NULL;
+	size_t rank = array_rank(code->insns, address);
+	struct insn *insn = rank ? &g_array_index(code->insns, struct insn, rank - 1) : NULL;
 
-	return step && address - step->address < step->length ? step : NULL;
+	return insn && address - insn->address < insn->length ? insn : NULL;
 }
 
 static void free_code(void *data)
@@ -197,7 +197,7 @@ static void free_code(void *data)
 	struct code *code = data;
 
 	g_free(code->name);
-	g_array_unref(code->steps);
+	g_array_unref(code->insns);
 	g_array_unref(code->calls);
 	g_free(code);
 }

@@ -8,7 +8,7 @@ struct exporter {
 	struct forest *forest;
 	struct debug_info *info; /* NULL if the binary has none. */
 	char *const *path_rules;
-	GHashTable *guids; /* By struct code. */
+	GHashTable *guids; /* Maps a struct code to its GUID. */
 	unsigned doubtful_guids;
 };
 
@@ -27,7 +27,10 @@ static uint64_t find_guid(struct exporter *exporter, const struct code *code)
 {
 	const struct function *function = code->function;
 	struct debug_info *info = exporter->info;
-	/* LTO makes external functions local and static ones global, and both keep their GUIDs. */
+	/*
+	 * A GUID depends on the linkage in the source. The symbol does not show that after LTO,
+	 * which makes external functions local and static ones global.
+	 */
 	bool is_static = (function->local_number || strstr(function->name, ".llvm.")) &&
 			 !(info && debug_info_is_external(info, function->address));
 	const char *source = info ? debug_info_unit_name(info, function->address) : "";

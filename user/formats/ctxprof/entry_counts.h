@@ -1,4 +1,7 @@
-/* The contextual profile that the binary alone can give: the trees, with one counter a function. */
+/*
+ * Builds a contextual profile from the binary alone: the call trees, with only an entry count for
+ * each function.
+ */
 #pragma once
 
 #include "formats/ctxprof/forest.h"

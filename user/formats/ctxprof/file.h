@@ -10,8 +10,8 @@
 /* A root, a callee or a flat profile. Lists are sorted by call site and GUID; NULL is empty. */
 struct ctxprof_entry {
 	uint64_t guid;
-	uint64_t callsite;     /* Of a callee. */
-	uint64_t root_entries; /* Of a root, as is `unhandled`. */
+	uint64_t callsite;     /* Only a callee has this. */
+	uint64_t root_entries; /* Only a root has this and `unhandled`. */
 	GArray *counters;      /* Of uint64_t; never empty. */
 	GPtrArray *unhandled;
 	GPtrArray *callees;
@@ -26,7 +26,7 @@ static inline guint ctxprof_length(const GPtrArray *list)
 	return list ? list->len : 0;
 }
 
-/* Both make the list if it is NULL. The entry is zeroed. */
+/* Both create the list if it is NULL. A new entry is zeroed. */
 void ctxprof_make_list(GPtrArray **list);
 struct ctxprof_entry *ctxprof_add_entry(GPtrArray **list);
 

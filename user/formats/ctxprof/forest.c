@@ -10,8 +10,8 @@ enum section {
 	SECTION_COUNT
 };
 
-/* A row of forest.index. */
-struct listing {
+/* A row of forest.index, which finds the entry for a call site and a GUID in a list. */
+struct index_row {
 	uint64_t list, site, guid;
 	uint64_t entry;
 };
@@ -27,7 +27,7 @@ struct forest *forest_new(void)
 	struct forest *forest = g_new0(struct forest, 1);
 
 	forest->file = g_new0(struct ctxprof_file, 1);
-	table_init(&forest->index, sizeof(struct listing), 3);
+	table_init(&forest->index, sizeof(struct index_row), 3);
 	return forest;
 }
 
@@ -56,16 +56,16 @@ static struct ctxprof_entry *add_to_list(struct forest *forest, enum section sec
 					 GPtrArray **list, uint32_t site, uint64_t guid,
 					 const uint64_t *counters, size_t count)
 {
-	struct listing listing = {(uintptr_t)list, site, guid, 0};
-	const uint64_t *known = table_values(&forest->index, &listing);
+	struct index_row row = {(uintptr_t)list, site, guid, 0};
+	const uint64_t *known = table_values(&forest->index, &row);
 	struct ctxprof_entry *entry = known ? GSIZE_TO_POINTER(*known) : ctxprof_add_entry(list);
 
 	if (!known) {
 		/* LLVM multiplies all counters of a tree by its root_entries. */
 		*entry = (struct ctxprof_entry){guid, site, .root_entries = 1, array_new(uint64_t)};
 		g_array_set_size(entry->counters, count);
-		listing.entry = (uintptr_t)entry;
-		table_add(&forest->index, &listing);
+		row.entry = (uintptr_t)entry;
+		table_add(&forest->index, &row);
 		forest->sizes[section]++;
 	}
 	for (size_t i = 0; i < count; i++) {

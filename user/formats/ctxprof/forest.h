@@ -1,4 +1,7 @@
-/* Adds counters up into a contextual profile, and keeps count of what fits no tree. */
+/*
+ * Adds counters up into the trees of a contextual profile, and into flat profiles where they fit no
+ * tree.
+ */
 #pragma once
 
 #include "formats/ctxprof/activation.h"
@@ -6,25 +9,26 @@
 
 struct forest;
 
-/* Where a function's counters are to go. All zero is the flat profiles. */
+/* Says where in the file a function's counters go. A zeroed one stands for the flat profiles. */
 struct slot {
-	bool is_under_root; /* Then it becomes the root, if there is none yet. */
+	bool is_under_root; /* If `root` is still NULL, the function becomes the root. */
 	struct ctxprof_entry *root;
-	struct ctxprof_entry *caller; /* NULL, or a site of NO_SITE, makes it unhandled. */
+	/* If this is NULL, or `site` is NO_SITE, the function goes to the root's Unhandled list. */
+	struct ctxprof_entry *caller;
 	uint32_t site, depth;
 };
 
-/* Adds the function at the slot, and its callees by calling itself. */
+/* Adds the activation's function at the slot, and then its callees by recursion. */
 typedef void activation_exporter(void *data, const struct activation *activation, struct slot slot);
 
 struct forest *forest_new(void);
 void forest_free(struct forest *forest);
 DEFINE_OWNED(forest, forest_free)
 
-/* Exports each tree, and then for the flat profiles what the trees left unclaimed. */
+/* Exports each tree. The counts that no tree has claimed then become flat profiles. */
 void forest_export(const struct activations *activations, activation_exporter *export, void *data);
 
-/* Returns the slot for its callees, whose site is still to be set. */
+/* Returns the slot for the function's callees. The caller must set its `site`. */
 struct slot forest_add(struct forest *forest, struct slot slot, uint64_t guid,
 		       const uint64_t *counters, size_t count);
 

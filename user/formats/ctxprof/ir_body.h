@@ -1,16 +1,17 @@
 /*
- * One run through an IR function, as the machine code of a context shows it. A function that the
- * binary has inlined gets a body of its own, and one that the IR has inlined joins its caller's.
+ * A body holds what the machine code of one context says about one IR function. A function that
+ * only the binary has inlined gets a body of its own. One that the IR has inlined too is part of
+ * its caller's body.
  */
 #pragma once
 
 #include "formats/ctxprof/activation.h"
 #include "formats/ctxprof/ir_map.h"
 
-/* The counts of the machine instructions from one place. */
+/* The counts of the machine instructions that come from one place in the source. */
 struct place_tally {
-	double most, sum; /* Over their machine blocks. */
-	double branches;  /* The sum over those that are branches. */
+	double most, sum; /* The maximum and the sum over their machine blocks. */
+	double branches;  /* The sum over those that are conditional branches. */
 	bool is_seen, has_branches;
 };
 
@@ -25,10 +26,10 @@ static inline void place_tally_add(struct place_tally *total, const struct place
 
 struct site_tally {
 	double calls;
-	bool is_called;	  /* By an instruction with a known count. */
-	bool is_seen;	  /* It may be in the machine code, as a call or inlined. */
-	bool is_in_doubt; /* Its calls may be those of another site. */
-	GSList *inlined;  /* Of struct body. */
+	bool is_called;	   /* A call instruction with a known count was matched to the site. */
+	bool is_seen;	   /* The machine code may have this site, as a call or inlined. */
+	bool is_ambiguous; /* The calls that were matched to it may belong to another site. */
+	GSList *inlined;   /* Of struct body. */
 };
 
 /* A context that a body calls. */
@@ -39,12 +40,15 @@ struct body_call {
 
 struct body {
 	const struct ir_function *function;
-	bool has_run; /* An instruction of it, or of a body inlined in it. */
-	/* Two for each place: in ordinary code, and in code that only exceptions reach. */
+	bool has_run; /* Some instruction ran in it, or in a body that is inlined in it. */
+	/*
+	 * Each place has two tallies: for ordinary code, and for code that only exceptions reach.
+	 */
 	struct place_tally *places;
-	struct site_tally *sites; /* One for each, and a last for calls that match none. */
-	GArray *calls;		  /* Of struct body_call. */
-	GArray *evidence;	  /* ir_fit.h fills it in. */
+	/* Each call site has one, and an extra one collects the calls that match no site. */
+	struct site_tally *sites;
+	GArray *calls;	  /* Of struct body_call. */
+	GArray *evidence; /* body_collect_evidence() fills this in. */
 };
 
 struct body *body_new(const struct ir_function *function);

@@ -6,12 +6,15 @@
 #include "formats/ctxprof/ir_fit.h"
 #include "formats/ctxprof/ir_match.h"
 
-/* How deep to follow calls of which the machine code has kept nothing. */
-#define MOST_VANISHED_CALLS 3
+/* Calls that the optimizer removed entirely are followed to this depth. */
+#define MAX_REMOVED_DEPTH 3
 
-/* Code does not fit the map if the IR lacks this share of its places, and it has enough to tell. */
+/*
+ * A function does not fit the map if the IR lacks this share of its places. With too few places, no
+ * verdict is given.
+ */
 #define MOST_UNMATCHED 0.6
-#define FEWEST_TELLING_PLACES 4
+#define FEWEST_PLACES_TO_JUDGE 4
 
 struct exporter {
 	struct forest *forest;
@@ -22,14 +25,17 @@ struct exporter {
 
 static void export_activation(void *data, const struct activation *activation, struct slot slot);
 static void export_body(struct exporter *exporter, const struct body *body, double entries,
-			struct slot slot, unsigned vanished);
+			struct slot slot, unsigned removed_depth);
 
 static struct slot add_counters(struct exporter *exporter, const struct ir_function *function,
 				const uint64_t *blocks, struct slot slot)
 {
 	g_autofree uint64_t *counters = g_new0(uint64_t, function->counter_count);
 
-	/* A select is a conditional move, which no count shows. Even odds mislead least. */
+	/*
+	 * A select becomes a conditional move, which leaves no count. Even odds are the safest
+	 * guess.
+	 */
 	array_for_each(const struct ir_counter, counter, function->counters)
 		counters[counter->number] = blocks[counter->block] / (counter->is_select ? 2 : 1);
 	g_hash_table_add(exporter->exported, (void *)function);
@@ -37,14 +43,17 @@ static struct slot add_counters(struct exporter *exporter, const struct ir_funct
 			  function->counter_count);
 }
 
-/* A function that is absent from the profile is cold, even if it was only optimized away. */
-static void export_vanished(struct exporter *exporter, const struct ir_function *function,
-			    uint64_t entries, struct slot slot, unsigned vanished)
+/*
+ * clang takes a function that the profile lacks for cold, so one that was optimized away gets
+ * counters too.
+ */
+static void export_removed_call(struct exporter *exporter, const struct ir_function *function,
+				uint64_t entries, struct slot slot, unsigned removed_depth)
 {
 	owned(body) body = body_new(function);
 
-	body_weigh(body);
-	export_body(exporter, body, entries, slot, vanished);
+	body_collect_evidence(body);
+	export_body(exporter, body, entries, slot, removed_depth);
 }
 
 static void export_inlined(struct exporter *exporter, const GSList *bodies, struct slot slot)
@@ -58,7 +67,7 @@ static void export_inlined(struct exporter *exporter, const GSList *bodies, stru
 }
 
 static void export_body(struct exporter *exporter, const struct body *body, double entries,
-			struct slot slot, unsigned vanished)
+			struct slot slot, unsigned removed_depth)
 {
 	const struct ir_function *function = body->function;
 	g_autofree uint64_t *blocks = body_fit(body, entries, exporter->is_exact);
@@ -75,9 +84,9 @@ static void export_body(struct exporter *exporter, const struct body *body, doub
 		else if (tally->is_seen)
 			export_inlined(exporter, tally->inlined, slot);
 		else if (blocks[site->block] && site->callee && site->callee != function &&
-			 vanished < MOST_VANISHED_CALLS)
-			export_vanished(exporter, site->callee, blocks[site->block], slot,
-					vanished + 1);
+			 removed_depth < MAX_REMOVED_DEPTH)
+			export_removed_call(exporter, site->callee, blocks[site->block], slot,
+					    removed_depth + 1);
 	}
 	array_for_each(const struct body_call, call, body->calls) {
 		slot.site = call->site;
@@ -92,11 +101,14 @@ static void export_activation(void *data, const struct activation *activation, s
 	if (matcher_function(exporter->matcher, activation->code)) {
 		owned(body) body = matcher_match(exporter->matcher, activation);
 
-		body_weigh(body);
+		body_collect_evidence(body);
 		export_body(exporter, body, activation->entries, slot, 0);
 		return;
 	}
-	/* It must stay out: a compiler would read past the end of too short a list of counters. */
+	/*
+	 * A function that the map lacks is left out. We do not know how many counters it has, and
+	 * clang would read past the end of too short a list.
+	 */
 	slot.caller = NULL;
 	activation_for_each_child(child, activation)
 		export_activation(exporter, child, slot);
@@ -123,27 +135,27 @@ static void warn_of(struct examples examples, const char *what)
 			    plural(examples.count), name, what);
 }
 
-static bool is_misfit(struct misfit misfit)
+static bool is_poor_match(struct mismatch mismatch)
 {
-	return misfit.places >= FEWEST_TELLING_PLACES &&
-	       misfit.unmatched > MOST_UNMATCHED * misfit.places;
+	return mismatch.places >= FEWEST_PLACES_TO_JUDGE &&
+	       mismatch.unmatched > MOST_UNMATCHED * mismatch.places;
 }
 
 static void warn_of_gaps(const struct exporter *exporter)
 {
 	struct matcher *matcher = exporter->matcher;
 	g_autoptr(GList) exported = g_hash_table_get_keys(exporter->exported);
-	struct examples missing = {0}, changed = {0}, unbranched = {0}, varying = {0};
+	struct examples missing = {0}, changed = {0}, without_blocks = {0}, varying = {0};
 	struct activation rest;
 
 	pointers_for_each(struct code, code, matcher->program->codes) {
 		const struct ir_function *function = matcher_function(matcher, code);
 
-		if (is_misfit(matcher_misfit(matcher, code)))
+		if (is_poor_match(matcher_mismatch(matcher, code)))
 			note_example(&changed, code->name);
 		else if (function && code->is_claimed && !code->has_blocks &&
 			 function->blocks->len > 1)
-			note_example(&unbranched, code->name);
+			note_example(&without_blocks, code->name);
 		else if (!function && activation_of_rest(code, &rest) &&
 			 !ir_map_only_inlines(matcher->map, code->name) &&
 			 *debug_info_unit_name(matcher->info, code->function->address))
@@ -152,7 +164,7 @@ static void warn_of_gaps(const struct exporter *exporter)
 	for (const GList *item = exported; item; item = item->next) {
 		const struct ir_function *function = item->data;
 
-		if (function->has_other_shapes)
+		if (function->has_other_cfgs)
 			note_example(&varying, function->name);
 	}
 	warn_of(missing,
@@ -161,8 +173,8 @@ static void warn_of_gaps(const struct exporter *exporter)
 	warn_of(changed,
 		"had other lines and columns than the IR map has, so their branches are guessed; "
 		"use a binary that clang built from the same sources");
-	warn_of(unbranched, "had only calls counted, so their branches are guessed from those; "
-			    "--exact=edges counts branches");
+	warn_of(without_blocks, "had only calls counted, so their branches are guessed from those; "
+				"--exact=edges counts branches");
 	warn_of(varying, "have different blocks in different sources; their counters fit the first "
 			 "of those in the map");
 }
@@ -171,11 +183,11 @@ static bool check_fit(const struct exporter *exporter, const char *directory, GE
 {
 	struct matcher *matcher = exporter->matcher;
 	const char *path = binary_path(flow_binary(matcher->program->flow));
-	struct misfit total = {0};
+	struct mismatch total = {0};
 
 	pointers_for_each(const struct code, code, matcher->program->codes) {
-		total.places += matcher_misfit(matcher, code).places;
-		total.unmatched += matcher_misfit(matcher, code).unmatched;
+		total.places += matcher_mismatch(matcher, code).places;
+		total.unmatched += matcher_mismatch(matcher, code).unmatched;
 	}
 	if (debug_info_fault(matcher->info))
 		return fail(error, "cannot read the debug info of %s: %s", path,
@@ -186,7 +198,7 @@ static bool check_fit(const struct exporter *exporter, const char *directory, GE
 			"the IR map %s has no function of the call trees in %s; make it from the "
 			"sources of that binary",
 			directory, path);
-	if (is_misfit(total))
+	if (is_poor_match(total))
 		return fail(
 			error,
 			"%.0f%% of the lines and columns that ran in %s are not in the IR map %s; "

@@ -1,4 +1,7 @@
-/* The contextual profile that a compiler can use: with the counters and call sites of its IR. */
+/*
+ * Builds a contextual profile that clang can compile with: it has the counters and call sites of
+ * the IR.
+ */
 #pragma once
 
 #include "formats/ctxprof/forest.h"

@@ -2,7 +2,7 @@
 
 #include "base/circulation.h"
 
-/* How far each kind of evidence is trusted. */
+/* The flow solver's cost for each execution by which it departs from each kind of evidence. */
 #define WEIGHT_OF_ENTRIES 100000000
 #define WEIGHT_OF_CALL 20000
 #define WEIGHT_OF_BRANCH 3000
@@ -12,22 +12,17 @@
 #define WEIGHT_OF_ABSENCE 300
 #define WEIGHT_OF_ODDS 1
 #define WEIGHT_OF_RARITY 20
-/* What it costs to say that a call did not return. */
-#define WEIGHT_OF_EXACT_LEAK 15000
-#define WEIGHT_OF_SAMPLED_LEAK 1000000
+/* The cost of assuming that a call did not return. */
+#define WEIGHT_OF_EXACT_NO_RETURN 15000
+#define WEIGHT_OF_SAMPLED_NO_RETURN 1000000
 
-/* Each round evens out one more level of nested branches that nothing decides. */
+/* Branches without evidence get even odds. Each round does that for one more level of nesting. */
 #define EVENING_ROUNDS 4
 
 struct evidence {
 	uint32_t block;
 	struct observation observation;
 };
-
-static uint64_t whole(double count)
-{
-	return count > 0 ? round_entries(count) : 0;
-}
 
 static void observe(const struct body *body, uint32_t block, uint64_t low, uint64_t high,
 		    int64_t weight)
@@ -37,28 +32,30 @@ static void observe(const struct body *body, uint32_t block, uint64_t low, uint6
 
 static void observe_count(const struct body *body, uint32_t block, double count, int64_t weight)
 {
-	observe(body, block, whole(count), whole(count), weight);
+	observe(body, block, round_count(count), round_count(count), weight);
 }
 
 /*
- * Optimizers remove executions more often than they add any, so a higher count is the lesser doubt.
- * Above all they move a loop's test to its end, which saves up to every other one.
+ * Optimizers remove executions more often than they add any, so an IR count above the machine's
+ * costs less than one below it. In particular, loop rotation can halve the executions of a loop's
+ * test.
  */
 static void observe_optimized(const struct body *body, uint32_t block, double low, double high,
 			      int64_t weight)
 {
 	bool is_loop_test = ir_block(body->function, block)->is_loop_test;
 
-	observe(body, block, whole(low), UNBOUNDED, weight);
-	observe(body, block, 0, whole(is_loop_test ? 2 * high : high), weight * 2 / 3);
+	observe(body, block, round_count(low), UNBOUNDED, weight);
+	observe(body, block, 0, round_count(is_loop_test ? 2 * high : high), weight * 2 / 3);
 }
 
 /*
- * Instructions from one place can lie in several machine blocks, either as copies that share the
- * work, or as parts that each run every time. So both their sum and their maximum have a say.
+ * The instructions from one place can lie in several machine blocks. If those are duplicates, the
+ * sum of their counts is right, and if they run in sequence, the maximum is. So both are used as
+ * evidence.
  */
-static void weigh_place(const struct body *body, const struct ir_place *place, bool is_exceptional,
-			const struct place_tally *tally)
+static void observe_place(const struct body *body, const struct ir_place *place,
+			  bool is_exceptional, const struct place_tally *tally)
 {
 	uint32_t block = IR_NONE, branch_block = IR_NONE, blocks = 0, branches = 0;
 
@@ -80,7 +77,7 @@ static void weigh_place(const struct body *body, const struct ir_place *place, b
 	}
 	array_for_each(const struct ir_use, use, place->uses) {
 		if (ir_block(body->function, use->block)->is_exceptional == is_exceptional)
-			observe(body, use->block, 0, whole(tally->sum), WEIGHT_OF_BOUND);
+			observe(body, use->block, 0, round_count(tally->sum), WEIGHT_OF_BOUND);
 	}
 }
 
@@ -93,12 +90,16 @@ static bool has_use(const struct body *body, const struct ir_place *place, bool 
 	return false;
 }
 
-static void weigh_places(const struct body *body)
+static void observe_places(const struct body *body)
 {
 	pointers_for_each(const struct ir_place, place, body->function->places) {
 		struct place_tally *both = &body->places[2 * place->index];
 
-		/* An exception may have led to the whole body, or code may have been moved. */
+		/*
+		 * If the IR has this place only in the other kind of code, the counts go there. The
+		 * whole function may have been inlined in an exception handler, or the optimizer
+		 * may have moved the code.
+		 */
 		for (int side = 0; side < 2; side++) {
 			if (both[side].is_seen && !has_use(body, place, side)) {
 				place_tally_add(&both[!side], &both[side]);
@@ -107,7 +108,7 @@ static void weigh_places(const struct body *body)
 		}
 		for (int side = 0; side < 2; side++) {
 			if (both[side].is_seen)
-				weigh_place(body, place, side, &both[side]);
+				observe_place(body, place, side, &both[side]);
 		}
 	}
 }
@@ -116,13 +117,13 @@ struct body *body_sole_inlined(const struct body *body, const struct ir_site *si
 {
 	const struct site_tally *tally = &body->sites[ir_site_index(body->function, site)];
 
-	return tally->inlined && !tally->inlined->next && !tally->is_in_doubt && tally->calls == 0
+	return tally->inlined && !tally->inlined->next && !tally->is_ambiguous && tally->calls == 0
 		       ? tally->inlined->data
 		       : NULL;
 }
 
 /* An inlined function is entered, and returns, as often as the block of its call runs. */
-static void weigh_inlined(const struct body *body, uint32_t block, const struct body *inlined)
+static void observe_inlined(const struct body *body, uint32_t block, const struct body *inlined)
 {
 	array_for_each(const struct evidence, evidence, inlined->evidence) {
 		const struct observation *seen = &evidence->observation;
@@ -134,34 +135,34 @@ static void weigh_inlined(const struct body *body, uint32_t block, const struct 
 		observe(body, block, 1, UNBOUNDED, WEIGHT_OF_BOUND);
 }
 
-static void weigh_site(const struct body *body, const struct ir_site *site)
+static void observe_site(const struct body *body, const struct ir_site *site)
 {
 	const struct site_tally *tally = &body->sites[ir_site_index(body->function, site)];
 	const struct body *inlined = body_sole_inlined(body, site);
 
 	if (inlined)
-		weigh_inlined(body, site->block, inlined);
-	else if (tally->is_called && !tally->is_in_doubt)
-		observe(body, site->block, whole(tally->calls),
-			tally->inlined ? UNBOUNDED : whole(tally->calls), WEIGHT_OF_CALL);
+		observe_inlined(body, site->block, inlined);
+	else if (tally->is_called && !tally->is_ambiguous)
+		observe(body, site->block, round_count(tally->calls),
+			tally->inlined ? UNBOUNDED : round_count(tally->calls), WEIGHT_OF_CALL);
 	else if (!tally->is_seen)
 		observe_count(body, site->block, 0, WEIGHT_OF_ABSENCE);
 }
 
-void body_weigh(struct body *body)
+void body_collect_evidence(struct body *body)
 {
 	body->evidence = array_new(struct evidence);
 	for (guint i = 0; i <= body->function->sites->len; i++) {
 		for (const GSList *item = body->sites[i].inlined; item; item = item->next) {
 			struct body *inlined = item->data;
 
-			body_weigh(inlined);
+			body_collect_evidence(inlined);
 			body->has_run |= inlined->has_run;
 		}
 	}
-	weigh_places(body);
+	observe_places(body);
 	array_for_each(const struct ir_site, site, body->function->sites)
-		weigh_site(body, site);
+		observe_site(body, site);
 }
 
 static bool is_rare(const struct ir_function *function, uint32_t edge)
@@ -171,7 +172,9 @@ static bool is_rare(const struct ir_function *function, uint32_t edge)
 	return target->is_landing_pad || target->is_dead_end;
 }
 
-/* A block is the arc of its own number, from node 2N to 2N + 1. The edges' arcs come next. */
+/*
+ * Block N is arc N, from node 2N to node 2N + 1. The arcs of the edges follow those of the blocks.
+ */
 static struct circulation *build_graph(const struct ir_function *function, bool is_exact)
 {
 	uint32_t count = function->blocks->len, outside = 2 * count;
@@ -193,19 +196,21 @@ static struct circulation *build_graph(const struct ir_function *function, bool 
 	circulation_add_arc(graph, outside, 0);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct ir_block *block = ir_block(function, i);
-		int64_t leak = is_exact ? WEIGHT_OF_EXACT_LEAK : WEIGHT_OF_SAMPLED_LEAK;
+		int64_t no_return =
+			is_exact ? WEIGHT_OF_EXACT_NO_RETURN : WEIGHT_OF_SAMPLED_NO_RETURN;
 
 		if (block->edge_count == 0 || block->has_call)
 			circulation_observe(
 				graph, circulation_add_arc(graph, 2 * i + 1, outside),
-				(struct observation){0, 0, block->edge_count ? leak : 0});
+				(struct observation){0, 0, block->edge_count ? no_return : 0});
 	}
 	return graph;
 }
 
 /*
- * Asks for even odds at each branch, too faintly to move any count that has evidence. A block that
- * has no flow yet passes on what is asked for it. Returns whether any branch has a choice.
+ * Asks for even odds at each branch, with a weight too low to change any count that has evidence. A
+ * block without flow yet uses the count that was asked for its incoming edges. Returns whether any
+ * branch that ran has more than one likely way.
  */
 static bool even_out(struct circulation *graph, const struct ir_function *function,
 		     const bool *is_known_idle)
@@ -271,7 +276,10 @@ uint64_t *body_fit(const struct body *body, double entries, bool is_exact)
 	uint64_t *counts = g_new0(uint64_t, function->blocks->len);
 	g_autofree bool *is_known_idle = g_new0(bool, function->blocks->len);
 	uint64_t least = round_entries(MAX(entries, 0));
-	/* Where the binary has a loop instead of a call to itself, the IR has more entries. */
+	/*
+	 * If the optimizer turned recursion into a loop, the IR function has more entries than the
+	 * binary's.
+	 */
 	uint64_t most = entries < 0 || calls_itself(body) ? UNBOUNDED : least;
 
 	array_for_each(const struct evidence, evidence, body->evidence) {

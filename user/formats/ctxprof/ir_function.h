@@ -18,14 +18,14 @@ struct ir_counter {
 	bool is_select; /* It counts how often a select in the block is true. */
 };
 
-/* A block that has instructions from some place. */
+/* Says that a block has instructions from some place in the source. */
 struct ir_use {
 	uint32_t block;
-	bool has_branch; /* The one that ends the block is among them. */
+	bool has_branch; /* The branch that ends the block is one of them. */
 };
 
 struct ir_place {
-	const struct ir_place *scope; /* The call that was inlined to bring it here, or NULL. */
+	const struct ir_place *scope; /* The inlined call that this place is inside, or NULL. */
 	uint32_t line, column, discriminator;
 	uint32_t index;
 	bool has_inlined;
@@ -34,23 +34,25 @@ struct ir_place {
 
 struct ir_site {
 	uint32_t number, block;
-	const struct ir_place *place;	  /* NULL if it has none. */
-	const char *callee_name;	  /* NULL for an indirect call. */
-	const struct ir_function *callee; /* NULL too if it is not in the map. */
+	const struct ir_place *place; /* NULL if the call has no debug location. */
+	const char *callee_name;      /* NULL for an indirect call. */
+	/* NULL for an indirect call, and if the map lacks the callee. */
+	const struct ir_function *callee;
 };
 
 struct ir_function {
 	const char *name, *source;
 	uint64_t guid, hash;
 	bool is_static;
-	bool is_borrowed;	/* A copy for inlining, of a function defined elsewhere. */
-	bool has_other_shapes;	/* Other sources define it too, with other blocks. */
-	uint32_t counter_count; /* The most of any of them. */
+	bool is_available_externally; /* It is only a copy for inlining, and is defined elsewhere.
+				       */
+	bool has_other_cfgs;	      /* Other source files define it too, with different blocks. */
+	uint32_t counter_count;	      /* The highest number of counters among those definitions. */
 	GArray *blocks, *counters, *sites;
-	GArray *edges;	   /* Of uint32_t: the blocks that they lead to. */
+	GArray *edges;	   /* Of uint32_t: the index of each edge's target block. */
 	GPtrArray *places; /* By index. */
 	GHashTable *place_set;
-	GHashTable *sites_by_place; /* To a GSList of struct ir_site. */
+	GHashTable *sites_by_place; /* Maps a place to a GSList of struct ir_site. */
 };
 
 static inline struct ir_block *ir_block(const struct ir_function *function, uint32_t index)

@@ -10,7 +10,7 @@
 	"compile each source with its usual flags and -g -flto=thin -mllvm "                       \
 	"-use-ctx-profile=EMPTY -S -emit-llvm"
 
-/* A function's or an alias's. */
+/* One definition of a name, which may be a function's own or an alias. */
 struct name {
 	const char *source; /* NULL unless it is static. */
 	uint64_t guid;
@@ -19,7 +19,7 @@ struct name {
 struct ir_map {
 	GStringChunk *strings;
 	GHashTable *functions; /* By GUID. */
-	GHashTable *names;     /* From the text to a GArray of struct name. */
+	GHashTable *names;     /* Maps a name to a GArray of struct name. */
 	GHashTable *described;
 };
 
@@ -111,16 +111,17 @@ static void add_name(struct ir_map *map, const char *text, bool is_static,
 	g_array_append_val(names, name);
 }
 
-/* Of the copies of an inline function the first stands for all, as it would in a link. */
+/* If several files define an inline function, the first definition is kept, as a linker would. */
 static void add_function(struct ir_map *map, struct ir_function *added)
 {
 	struct ir_function *known = function_of(map, added->guid);
-	bool replaces = !known || (known->is_borrowed && !added->is_borrowed);
+	bool replaces =
+		!known || (known->is_available_externally && !added->is_available_externally);
 
 	if (known) {
 		struct ir_function *kept = replaces ? added : known;
 
-		kept->has_other_shapes = known->has_other_shapes || known->hash != added->hash;
+		kept->has_other_cfgs = known->has_other_cfgs || known->hash != added->hash;
 		kept->counter_count = MAX(known->counter_count, added->counter_count);
 	}
 	add_name(map, added->name, added->is_static, added);

@@ -15,10 +15,16 @@ struct ir_map *ir_map_open(const char *directory, GError **error);
 void ir_map_free(struct ir_map *map);
 DEFINE_OWNED(ir_map, ir_map_free)
 
-/* For tests. The text is changed. A message names only the fault. */
+/*
+ * Makes a map of one file's text, which it changes. This is for tests, so an error names no file
+ * and no cure.
+ */
 struct ir_map *ir_map_of_text(char *text, GError **error);
 
-/* What a name means in the source file, whose path need not be spelled alike. NULL if unknown. */
+/*
+ * Finds the function that a name refers to in a source file. The map may spell the file's path
+ * differently. Returns NULL if there is none.
+ */
 const struct ir_function *ir_map_find(const struct ir_map *map, const char *name,
 				      const char *source);
 

@@ -2,44 +2,47 @@
 
 #include "binary/dwarf/discriminator.h"
 
-#define NO_SPOT UINT64_MAX
+#define NO_LOCATION UINT64_MAX
 
-/* Recursion could otherwise be folded in for ever. */
-#define MOST_NESTED_GUESSES 4
+/* Without a limit, add_unsampled_callee() would follow a recursive function for ever. */
+#define MAX_UNSAMPLED_DEPTH 4
 
-/* A place in machine code: a row of an outline's table, whose key ends before `index`. */
-struct spot {
-	uint64_t scope; /* The spot of the inlined call that it lies in, or NO_SPOT. */
+/*
+ * A source location that DWARF gives for machine code. It is a table row, whose key is all members
+ * before `index`.
+ */
+struct dwarf_location {
+	uint64_t scope; /* The index of the inlined call that it is inside, or NO_LOCATION. */
 	const char *function;
 	uint64_t line, column, discriminator, is_exceptional;
 	uint64_t index;
 };
 
-struct step_source {
-	uint64_t spot;
+struct insn_source {
+	uint64_t location;
 	uint32_t copies;
 };
 
 /* What DWARF says of a function's code. */
-struct outline {
+struct code_info {
 	const struct ir_function *function;
 	const char *source;
-	struct table spots;	   /* Each comes after its scope. */
-	struct step_source *steps; /* NULL until the spots are read. */
-	struct misfit misfit;
+	struct table locations;	   /* An inlined call comes before the locations inside it. */
+	struct insn_source *insns; /* NULL until the locations are read. */
+	struct mismatch mismatch;
 };
 
-/* Where a spot lies in the IR. */
+/* The place in the IR that a source location corresponds to. */
 struct position {
 	struct body *body;	      /* NULL if that is unknown. */
 	const struct ir_place *place; /* NULL if only the body is known. */
 	bool is_exceptional;
-	/* Of the steps at the spot. */
+	/* These add up the instructions at the location. */
 	struct place_tally tally;
 	uint64_t last_block;
 };
 
-/* What a call in machine code calls. Both are NULL for an indirect call. */
+/* The callee of a call instruction. Both members are NULL for an indirect call. */
 struct callee {
 	const struct ir_function *function;
 	const char *name; /* It may end in "@PLT". */
@@ -69,62 +72,59 @@ void body_free(struct body *body)
 	g_free(body);
 }
 
-static struct outline *outline_of(struct matcher *matcher, const struct code *code)
+static struct code_info *code_info_of(struct matcher *matcher, const struct code *code)
 {
-	struct outline *outline = g_hash_table_lookup(matcher->outlines, code);
+	struct code_info *about = g_hash_table_lookup(matcher->code_infos, code);
 
-	if (!outline) {
-		outline = g_new0(struct outline, 1);
-		outline->source = debug_info_unit_name(matcher->info, code->function->address);
-		outline->function = ir_map_find(matcher->map, code->name, outline->source);
-		table_init(&outline->spots, sizeof(struct spot),
-			   offsetof(struct spot, index) / sizeof(uint64_t));
-		g_hash_table_insert(matcher->outlines, (void *)code, outline);
+	if (!about) {
+		about = g_new0(struct code_info, 1);
+		about->source = debug_info_unit_name(matcher->info, code->function->address);
+		about->function = ir_map_find(matcher->map, code->name, about->source);
+		table_init(&about->locations, sizeof(struct dwarf_location),
+			   offsetof(struct dwarf_location, index) / sizeof(uint64_t));
+		g_hash_table_insert(matcher->code_infos, (void *)code, about);
 	}
-	return outline;
+	return about;
 }
 
 const struct ir_function *matcher_function(struct matcher *matcher, const struct code *code)
 {
-	return code ? outline_of(matcher, code)->function : NULL;
+	return code ? code_info_of(matcher, code)->function : NULL;
 }
 
-struct misfit matcher_misfit(struct matcher *matcher, const struct code *code)
+struct mismatch matcher_mismatch(struct matcher *matcher, const struct code *code)
 {
-	return outline_of(matcher, code)->misfit;
+	return code_info_of(matcher, code)->mismatch;
 }
 
-static void read_spots(const struct matcher *matcher, const struct code *code,
-		       struct outline *outline)
+static void read_locations(const struct matcher *matcher, const struct code *code,
+			   struct code_info *about)
 {
-	/* GCC's discriminators are plain numbers of its own. */
+	/* GCC numbers its discriminators in its own way, so they cannot match those of the IR. */
 	bool is_clang_code = !g_str_has_prefix(
 		debug_info_producer(matcher->info, code->function->address), "GNU ");
 
-	outline->steps = g_new(struct step_source, code->steps->len + 1);
-	array_for_each(const struct step, step, code->steps) {
-		struct step_source *source = &outline->steps[code_index(code, step)];
+	about->insns = g_new(struct insn_source, code->insns->len + 1);
+	array_for_each(const struct insn, insn, code->insns) {
+		struct insn_source *source = &about->insns[code_index(code, insn)];
 		const struct source_frame *frames;
 		size_t depth =
-			step->is_nop ? 0 : debug_info_frames(matcher->info, step->address, &frames);
+			insn->is_nop ? 0 : debug_info_frames(matcher->info, insn->address, &frames);
 
-		*source = (struct step_source){NO_SPOT, 1};
+		*source = (struct insn_source){NO_LOCATION, 1};
 		for (size_t i = 0; i < depth; i++) {
 			struct discriminator unpacked =
 				discriminator_unpack(is_clang_code ? frames[i].discriminator : 0);
-			struct spot spot = {source->spot,
-					    frames[i].function,
-					    frames[i].line,
-					    frames[i].column,
-					    unpacked.base,
-					    step->is_exceptional,
-					    outline->spots.rows->len};
-			const uint64_t *known = table_values(&outline->spots, &spot);
+			struct dwarf_location location = {
+				source->location,	   frames[i].function, frames[i].line,
+				frames[i].column,	   unpacked.base,      insn->is_exceptional,
+				about->locations.rows->len};
+			const uint64_t *known = table_values(&about->locations, &location);
 
-			*source =
-				(struct step_source){known ? *known : spot.index, unpacked.copies};
+			*source = (struct insn_source){known ? *known : location.index,
+						       unpacked.copies};
 			if (!known)
-				table_add(&outline->spots, &spot);
+				table_add(&about->locations, &location);
 		}
 	}
 }
@@ -139,12 +139,18 @@ static bool is_callee(const struct ir_site *site, struct callee callee)
 	       strncmp(site->callee_name, callee.name, length) == 0 && !site->callee_name[length];
 }
 
-/* How well the site suits a call at its place; 0 if it cannot be the one. */
+/*
+ * Rates how well an IR call site matches a call at the same place. 0 means that it cannot be that
+ * call.
+ */
 static unsigned rate_site(const struct position *at, const struct ir_site *site,
 			  struct callee callee)
 {
 	bool is_exceptional = ir_block(at->body->function, site->block)->is_exceptional;
-	/* The compiler may have found the target of an indirect call, or called through the GOT. */
+	/*
+	 * The optimizer may have made an indirect call direct, or a direct one may go through the
+	 * GOT.
+	 */
 	unsigned rating = is_callee(site, callee) ? 3 : !site->callee_name ? 2 : !callee.name;
 
 	return rating ? 2 * rating + (is_exceptional == at->is_exceptional) : 0;
@@ -156,7 +162,10 @@ static struct site_tally *tally_of(const struct body *body, const struct ir_site
 				 : body->function->sites->len];
 }
 
-/* A call that was merged from several has no line, so any site of its callee has to do. */
+/*
+ * A call that the optimizer merged from several has no line, so it is matched to the first site
+ * with the same callee.
+ */
 static const struct ir_site *find_site_by_callee(const struct body *body, struct callee callee)
 {
 	const struct ir_site *first = NULL;
@@ -165,7 +174,7 @@ static const struct ir_site *find_site_by_callee(const struct body *body, struct
 		if (!is_callee(site, callee))
 			continue;
 		if (first)
-			tally_of(body, site)->is_in_doubt = tally_of(body, first)->is_in_doubt =
+			tally_of(body, site)->is_ambiguous = tally_of(body, first)->is_ambiguous =
 				true;
 		tally_of(body, site)->is_seen = true;
 		first = first ?: site;
@@ -173,7 +182,10 @@ static const struct ir_site *find_site_by_callee(const struct body *body, struct
 	return first;
 }
 
-/* NULL rather than a guess among indirect calls, which would give one the targets of another. */
+/*
+ * Finds the IR call site of a call. Among several indirect calls it returns NULL, because a wrong
+ * guess would give one the targets of another.
+ */
 static const struct ir_site *find_site(const struct position *at, struct callee callee)
 {
 	const GSList *sites =
@@ -198,7 +210,7 @@ static const struct ir_site *find_site(const struct position *at, struct callee 
 	for (const GSList *item = sites; item; item = item->next) {
 		if (rate_site(at, item->data, callee) == best_rating) {
 			tally_of(at->body, item->data)->is_seen = true;
-			tally_of(at->body, item->data)->is_in_doubt |= equals > 1;
+			tally_of(at->body, item->data)->is_ambiguous |= equals > 1;
 		}
 	}
 	return equals == 1 || is_callee(best, callee) ? best : NULL;
@@ -211,19 +223,25 @@ static bool is_inlined_in_ir(const struct position *at, const struct ir_site *si
 	return at->place && at->place->has_inlined && !(site && is_callee(site, callee));
 }
 
-/* Returns the body of a function that the binary has inlined, and its scope as the place. */
-static struct position enter_inlined(const struct matcher *matcher, const struct outline *outline,
+/*
+ * Enters a function that the binary has inlined at `at`. The result is a body of its own, or `at`
+ * itself if the IR has inlined it too.
+ */
+static struct position enter_inlined(const struct matcher *matcher, const struct code_info *about,
 				     const struct position *at, const char *name)
 {
 	if (!at->body)
 		return *at;
 
-	struct callee callee = {ir_map_find(matcher->map, name, outline->source), name};
+	struct callee callee = {ir_map_find(matcher->map, name, about->source), name};
 	const struct ir_site *site = find_site(at, callee);
 
 	if (is_inlined_in_ir(at, site, callee))
 		return *at;
-	/* Line tables alone have no mangled names, so the place must do. */
+	/*
+	 * With -gline-tables-only, DWARF has no mangled names, so the site is found by its place
+	 * alone.
+	 */
 	if (!site && !g_str_has_prefix(name, "_Z"))
 		site = find_site(at, (struct callee){0});
 
@@ -243,11 +261,11 @@ static struct position enter_inlined(const struct matcher *matcher, const struct
 	return (struct position){.body = tally->inlined->data};
 }
 
-static struct position locate(const struct position *scope, const struct spot *spot)
+static struct position locate(const struct position *scope, const struct dwarf_location *location)
 {
-	struct position at = {scope->body, .is_exceptional = spot->is_exceptional};
-	struct ir_place key = {scope->place, spot->line, spot->column,
-			       .discriminator = spot->discriminator};
+	struct position at = {scope->body, .is_exceptional = location->is_exceptional};
+	struct ir_place key = {scope->place, location->line, location->column,
+			       .discriminator = location->discriminator};
 
 	if (!at.body)
 		return at;
@@ -257,45 +275,46 @@ static struct position locate(const struct position *scope, const struct spot *s
 	return at;
 }
 
-/* An indirect jump is a tail call, and no switch, if the IR has a call at its place. */
-static bool is_call(const struct position *at, const struct step *step)
+/* An indirect jump may be a switch or a tail call. It is a call if the IR has one at its place. */
+static bool is_call(const struct position *at, const struct insn *insn)
 {
-	if (step->transfer != TRANSFER_INDIRECT_JUMP)
-		return step->site != NO_SITE;
+	if (insn->transfer != TRANSFER_INDIRECT_JUMP)
+		return insn->site != NO_SITE;
 	return at->place && g_hash_table_contains(at->body->function->sites_by_place, at->place);
 }
 
-static void tally_step(struct matcher *matcher, struct position *at, const struct step *step,
+static void tally_insn(struct matcher *matcher, struct position *at, const struct insn *insn,
 		       double count)
 {
-	if (is_call(at, step)) {
+	if (is_call(at, insn)) {
 		struct callee callee = {
-			matcher_function(matcher, program_code(matcher->program, step->target)),
-			step->named ? step->named->name : NULL};
+			matcher_function(matcher, program_code(matcher->program, insn->target)),
+			insn->named ? insn->named->name : NULL};
 		struct site_tally *tally = tally_of(at->body, find_site(at, callee));
 
 		tally->calls += MAX(count, 0);
 		tally->is_called |= count >= 0;
 	}
-	/* A jump takes the line of whatever was near. */
-	if (count < 0 || (step->transfer == TRANSFER_JUMP && step->site == NO_SITE))
+	/* A plain jump is no evidence, because compilers give it the line of nearby code. */
+	if (count < 0 || (insn->transfer == TRANSFER_JUMP && insn->site == NO_SITE))
 		return;
 	at->tally.most = MAX(at->tally.most, count);
-	if (!at->tally.is_seen || at->last_block != step->block)
+	if (!at->tally.is_seen || at->last_block != insn->block)
 		at->tally.sum += count;
 	at->tally.is_seen = true;
-	at->last_block = step->block;
-	if (step->transfer == TRANSFER_CONDITIONAL) {
+	at->last_block = insn->block;
+	if (insn->transfer == TRANSFER_CONDITIONAL) {
 		at->tally.branches += count;
 		at->tally.has_branches = true;
 	}
 }
 
-static void keep_tally(struct misfit *misfit, const struct position *at, const struct spot *spot)
+static void keep_tally(struct mismatch *mismatch, const struct position *at,
+		       const struct dwarf_location *location)
 {
-	if (at->tally.most > 0 && spot->line) {
-		misfit->places++;
-		misfit->unmatched += !at->place;
+	if (at->tally.most > 0 && location->line) {
+		mismatch->places++;
+		mismatch->unmatched += !at->place;
 	}
 	if (!at->body || !at->tally.is_seen)
 		return;
@@ -336,11 +355,14 @@ static void place_child(struct matcher *matcher, const struct position *scope,
 	}
 }
 
-/* The IR counts an inlined callee's blocks here, even if no context shows the call. */
-static void fold_callee(struct matcher *matcher, const struct position *at, const struct step *step,
-			double count)
+/*
+ * If the IR has inlined a callee that the binary still calls, the caller's counters cover the
+ * callee's blocks. So a call that no context shows gets a share of the callee's overall counts.
+ */
+static void add_unsampled_callee(struct matcher *matcher, const struct position *at,
+				 const struct insn *insn, double count)
 {
-	struct code *code = program_code(matcher->program, step->target);
+	struct code *code = program_code(matcher->program, insn->target);
 
 	if (!code || count <= 0 || code->entries <= 0 || !at->place || !at->place->has_inlined)
 		return;
@@ -348,58 +370,59 @@ static void fold_callee(struct matcher *matcher, const struct position *at, cons
 	struct callee callee = callee_of(matcher, code);
 	struct activation guess = {code, .entries = count, .share = count / code->entries};
 
-	if (++matcher->guesses <= MOST_NESTED_GUESSES &&
+	if (++matcher->unsampled_depth <= MAX_UNSAMPLED_DEPTH &&
 	    is_inlined_in_ir(at, find_site(at, callee), callee))
 		match_activation(matcher, &guess, at);
-	matcher->guesses--;
+	matcher->unsampled_depth--;
 }
 
 static void match_activation(struct matcher *matcher, const struct activation *activation,
 			     const struct position *scope)
 {
 	const struct code *code = activation->code;
-	struct outline *outline = outline_of(matcher, code);
+	struct code_info *about = code_info_of(matcher, code);
 
-	if (!outline->steps)
-		read_spots(matcher, code, outline);
+	if (!about->insns)
+		read_locations(matcher, code, about);
 
-	size_t nowhere = outline->spots.rows->len;
+	size_t nowhere = about->locations.rows->len;
 	g_autofree struct position *positions = g_new0(struct position, nowhere + 1);
 	g_autofree double *counts = activation_claim(activation);
 
-	table_for_each(const struct spot, spot, &outline->spots) {
+	table_for_each(const struct dwarf_location, location, &about->locations) {
 		struct position inner =
-			spot->scope == NO_SPOT
+			location->scope == NO_LOCATION
 				? *scope
-				: enter_inlined(matcher, outline, &positions[spot->scope],
-						spot->function);
+				: enter_inlined(matcher, about, &positions[location->scope],
+						location->function);
 
-		positions[spot->index] = locate(&inner, spot);
+		positions[location->index] = locate(&inner, location);
 	}
-	array_for_each(const struct step, step, code->steps) {
-		const struct step_source *source = &outline->steps[code_index(code, step)];
-		struct position *at = &positions[MIN(source->spot, nowhere)];
+	array_for_each(const struct insn, insn, code->insns) {
+		const struct insn_source *source = &about->insns[code_index(code, insn)];
+		struct position *at = &positions[MIN(source->location, nowhere)];
 
 		if (at->body)
-			tally_step(matcher, at, step,
-				   counts[code_index(code, step)] * source->copies);
+			tally_insn(matcher, at, insn,
+				   counts[code_index(code, insn)] * source->copies);
 	}
-	table_for_each(const struct spot, spot, &outline->spots)
-		keep_tally(&outline->misfit, &positions[spot->index], spot);
+	table_for_each(const struct dwarf_location, location, &about->locations)
+		keep_tally(&about->mismatch, &positions[location->index], location);
 	activation_for_each_child(child, activation) {
-		size_t index = child->site ? code_index(code, child->site) : code->steps->len;
+		size_t index = child->site ? code_index(code, child->site) : code->insns->len;
 
 		counts[index] = 0;
 		place_child(matcher, scope,
-			    &positions[child->site ? MIN(outline->steps[index].spot, nowhere)
+			    &positions[child->site ? MIN(about->insns[index].location, nowhere)
 						   : nowhere],
 			    child);
 	}
 	array_for_each(const struct code_call, call, code->calls) {
-		size_t index = code_index(code, call->step);
+		size_t index = code_index(code, call->insn);
 
-		fold_callee(matcher, &positions[MIN(outline->steps[index].spot, nowhere)],
-			    call->step, counts[index]);
+		add_unsampled_callee(matcher,
+				     &positions[MIN(about->insns[index].location, nowhere)],
+				     call->insn, counts[index]);
 	}
 }
 
@@ -411,24 +434,24 @@ struct body *matcher_match(struct matcher *matcher, const struct activation *act
 	return body;
 }
 
-static void free_outline(void *data)
+static void free_code_info(void *data)
 {
-	struct outline *outline = data;
+	struct code_info *about = data;
 
-	table_done(&outline->spots);
-	g_free(outline->steps);
-	g_free(outline);
+	table_done(&about->locations);
+	g_free(about->insns);
+	g_free(about);
 }
 
-/* Of aliases, such as a constructor's two names, the map may know only one. */
+/* A function can have several names, as a constructor does, and the map may know only one. */
 static void try_alias(const char *name, const struct function *function, void *data)
 {
 	struct matcher *matcher = data;
 	const struct code *code = g_hash_table_lookup(matcher->program->codes_by_part, function);
-	struct outline *outline = code ? outline_of(matcher, code) : NULL;
+	struct code_info *about = code ? code_info_of(matcher, code) : NULL;
 
-	if (outline && !outline->function)
-		outline->function = ir_map_find(matcher->map, name, outline->source);
+	if (about && !about->function)
+		about->function = ir_map_find(matcher->map, name, about->source);
 }
 
 struct matcher *matcher_new(struct program *program, const struct ir_map *map,
@@ -436,15 +459,15 @@ struct matcher *matcher_new(struct program *program, const struct ir_map *map,
 {
 	struct matcher *matcher = g_new(struct matcher, 1);
 
-	*matcher =
-		(struct matcher){program, map, info,
-				 .outlines = g_hash_table_new_full(NULL, NULL, NULL, free_outline)};
+	*matcher = (struct matcher){
+		program, map, info,
+		.code_infos = g_hash_table_new_full(NULL, NULL, NULL, free_code_info)};
 	binary_visit_names(flow_binary(program->flow), try_alias, matcher);
 	return matcher;
 }
 
 void matcher_free(struct matcher *matcher)
 {
-	g_hash_table_unref(matcher->outlines);
+	g_hash_table_unref(matcher->code_infos);
 	g_free(matcher);
 }

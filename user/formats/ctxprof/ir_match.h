@@ -1,11 +1,13 @@
-/* Lays machine code over the IR, by the lines, columns and inlined calls that both have. */
+/* Matches machine code to the IR, by the lines, columns and inlined calls that both have. */
 #pragma once
 
 #include "binary/dwarf/debug_info.h"
 #include "formats/ctxprof/ir_body.h"
 
-/* Of the places in machine code that ran: how many there were, and how many the IR lacks. */
-struct misfit {
+/*
+ * How many places in the source the executed machine code has, and how many of them the IR lacks.
+ */
+struct mismatch {
 	uint64_t places, unmatched;
 };
 
@@ -13,8 +15,8 @@ struct matcher {
 	struct program *program;
 	const struct ir_map *map;
 	struct debug_info *info;
-	GHashTable *outlines; /* By struct code. */
-	unsigned guesses;     /* How many calls without a context are being folded in. */
+	GHashTable *code_infos;	  /* Maps a struct code to its struct code_info. */
+	unsigned unsampled_depth; /* The current depth of recursion in add_unsampled_callee(). */
 };
 
 struct matcher *matcher_new(struct program *program, const struct ir_map *map,
@@ -22,11 +24,14 @@ struct matcher *matcher_new(struct program *program, const struct ir_map *map,
 void matcher_free(struct matcher *matcher);
 DEFINE_OWNED(matcher, matcher_free)
 
-/* NULL if the map lacks it. */
+/* Returns the IR of a function, or NULL if the map lacks it. */
 const struct ir_function *matcher_function(struct matcher *matcher, const struct code *code);
 
-/* Claims the activation's counts. Its function must be in the map. */
+/*
+ * Returns a new body with the activation's counts, which it claims. The function must be in the
+ * map.
+ */
 struct body *matcher_match(struct matcher *matcher, const struct activation *activation);
 
-/* Over all that was matched so far. */
-struct misfit matcher_misfit(struct matcher *matcher, const struct code *code);
+/* Covers all activations of the function that were matched so far. */
+struct mismatch matcher_mismatch(struct matcher *matcher, const struct code *code);

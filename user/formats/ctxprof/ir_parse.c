@@ -3,7 +3,9 @@
 #include "binary/dwarf/debug_info.h"
 #include "binary/dwarf/discriminator.h"
 
-#define MAX_COUNTERS (1 << 20) /* And call sites, in one function. */
+#define MAX_COUNTERS                                                                               \
+	(1 << 20) /* This limits both the counters and the call sites of a function.               \
+		   */
 #define INSTRUMENTATION "@llvm.instrprof."
 
 struct parser {
@@ -11,13 +13,13 @@ struct parser {
 	GHashTable *metadata; /* From a node's number to its text. */
 	const char *source;
 	unsigned definitions;
-	/* Of the function at hand. */
+	/* The remaining members are about the current function. */
 	struct ir_function *function;
-	GHashTable *labels; /* To the block's index. */
-	GPtrArray *targets; /* For each edge, a label. */
+	GHashTable *labels; /* Maps a label to the index of its block. */
+	GPtrArray *targets; /* The label of each edge's target. */
 };
 
-/* Just after the first `mark` in the text, which may be NULL; or NULL. */
+/* Returns the text after the first `mark`. Returns NULL if there is none, or if `text` is NULL. */
 static const char *after(const char *text, const char *mark)
 {
 	const char *found = text ? strstr(text, mark) : NULL;
@@ -30,7 +32,10 @@ static uint64_t number_at(const char *text)
 	return text ? g_ascii_strtoull(text, NULL, 10) : 0;
 }
 
-/* To be freed. A name is bare, or in quotes with two hex digits after each backslash. */
+/*
+ * Returns the name at `text`, to be freed. It is bare, or in quotes with two hex digits after each
+ * backslash.
+ */
 static char *name_at(const char *text)
 {
 	GString *name = g_string_new(NULL);
@@ -140,7 +145,7 @@ static void add_use(struct ir_place *place, uint32_t block, bool is_branch)
 	g_array_index(uses, struct ir_use, uses->len - 1).has_branch |= is_branch;
 }
 
-/* `call` is as in "increment(ptr @f, i64 HASH, i32 TOTAL, i32 NUMBER)". */
+/* `call` looks like "increment(ptr @f, i64 HASH, i32 TOTAL, i32 NUMBER)". */
 static bool add_instrumentation(const struct parser *parser, const char *call, GError **error)
 {
 	struct ir_function *function = parser->function;
@@ -167,8 +172,10 @@ static bool add_instrumentation(const struct parser *parser, const char *call, G
 	return true;
 }
 
-/* Whether it becomes machine code of its own, whose place says how often its block ran. */
-static bool is_telling(const char *operation)
+/*
+ * Whether the IR instruction becomes machine code. Only then can its place be matched to a count.
+ */
+static bool becomes_machine_code(const char *operation)
 {
 	static const char *const silent[] = {"phi ", "alloca ", "br label ", "landingpad ",
 					     "unreachable"};
@@ -209,7 +216,7 @@ static bool add_instruction(const struct parser *parser, const char *text, GErro
 		     block->edge_count++)
 			g_ptr_array_add(parser->targets, name_at(label));
 	}
-	if (is_telling(operation))
+	if (becomes_machine_code(operation))
 		add_use(place_of_instruction(parser, operation), index, is_branch);
 	return true;
 }
@@ -252,7 +259,7 @@ static bool connect_function(const struct parser *parser, GError **error)
 	pointers_for_each(const char, label, parser->targets) {
 		uint32_t block = GPOINTER_TO_UINT(g_hash_table_lookup(parser->labels, label));
 
-		/* Nothing may lead to the first block. */
+		/* 0 is a missing label, since the IR allows no jump to the first block. */
 		if (!block)
 			return fail(error, "%s jumps to a block that it lacks", function->name);
 		g_array_append_val(function->edges, block);
@@ -290,10 +297,10 @@ static struct ir_function *start_function(const struct parser *parser, const cha
 	*function = (struct ir_function){
 		.name = keep_name(parser, after(header, " @") ?: ""),
 		.source = parser->source,
-		/* It is printed with a sign, which the conversion wraps around. */
+		/* LLVM prints the GUID with a sign, and the conversion wraps it back around. */
 		.guid = number_at(after(node_after(parser, header, "!guid !"), "i64 ")),
 		.is_static = is_static(header),
-		.is_borrowed = g_str_has_prefix(header, "available_externally "),
+		.is_available_externally = g_str_has_prefix(header, "available_externally "),
 		.blocks = array_new(struct ir_block),
 		.counters = array_new(struct ir_counter),
 		.sites = array_new(struct ir_site),
@@ -318,7 +325,7 @@ void ir_function_free(struct ir_function *function)
 	g_free(function);
 }
 
-/* Leaves `*line` at the function's last. */
+/* Leaves `*line` at the last line of the function. */
 static bool parse_function(struct parser *parser, char ***line, struct ir_module *module,
 			   GError **error)
 {
@@ -357,7 +364,7 @@ static void parse_global(const struct parser *parser, const char *line, struct i
 	const char *linkage = after(line, " = "), *type = after(linkage, "alias ");
 	const char *target = after(type, ", ptr @");
 
-	/* A string constant can hold any words. */
+	/* The word "alias" inside a string constant is not a definition. */
 	if (target && !memchr(linkage, '"', type - linkage)) {
 		struct ir_alias alias = {keep_name(parser, line + 1), keep_name(parser, target),
 					 is_static(linkage)};
@@ -366,14 +373,14 @@ static void parse_global(const struct parser *parser, const char *line, struct i
 	}
 }
 
-/* The cases of a switch, and the like, are indented further or close with a bracket. */
+/* A switch spans several lines. Its later lines are indented further, or close with a bracket. */
 static bool continues_instruction(const char *line)
 {
 	return g_str_has_prefix(line, "  ]") ||
 	       (g_str_has_prefix(line, "    ") && line[strspn(line, " ")] != '#');
 }
 
-/* Ends with NULL. */
+/* Returns one line for each instruction, and a final NULL. */
 static GPtrArray *split_lines(char *text)
 {
 	GPtrArray *lines = g_ptr_array_new();

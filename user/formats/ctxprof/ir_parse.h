@@ -1,4 +1,6 @@
-/* Private to the IR map: one .ll file. Only what clang prints is understood, not all of LLVM's IR.
+/*
+ * Parses one .ll file for ir_map.c. It understands only what clang prints, and not all of LLVM's
+ * IR.
  */
 #pragma once
 
@@ -17,7 +19,9 @@ struct ir_module {
 	GHashTable *described; /* The names of all functions that debug info describes. */
 };
 
-/* Changes the text. Names are kept in `strings`. The caller makes and frees the module's members.
+/*
+ * This changes the text, and keeps names in `strings`. The caller creates and frees the members of
+ * `module`.
  */
 bool ir_parse(char *text, GStringChunk *strings, struct ir_module *module, GError **error);
 

@@ -10,7 +10,7 @@
 struct draft {
 	struct ctxprof_entry *entry;
 	enum ctxprof_block kind;
-	unsigned seen; /* Its records so far. */
+	unsigned seen; /* A bit for each kind of record that it has had. */
 };
 
 static const char *kind_name(enum ctxprof_block kind)
@@ -47,7 +47,7 @@ static bool take_record(struct draft *draft, uint64_t code, GArray *operands, GE
 	struct ctxprof_entry *entry = draft->entry;
 	const char *kind = kind_name(draft->kind);
 
-	/* As in LLVM, later versions may add records. */
+	/* Unknown records are skipped, as LLVM does, because later versions may add some. */
 	if (code < CTXPROF_RECORD_GUID || code > CTXPROF_RECORD_ROOT_ENTRIES)
 		return true;
 	if (draft->seen & 1U << code)
@@ -110,7 +110,7 @@ static bool read_entry(struct bitstream_reader *reader, enum ctxprof_block kind,
 		if (item.kind == BITSTREAM_END)
 			return require_parts(&draft, error) &&
 			       sort_entries(entry->callees, CTXPROF_NODE, error);
-		/* LLVM would drop such a record's successors without a word. */
+		/* LLVM would silently drop everything after such a record. */
 		if (item.kind == BITSTREAM_RECORD && require_parts(&draft, NULL))
 			ok = fail(error, "a %s has record %" PRIu64 " after all that it needs",
 				  kind_name(kind), item.code);

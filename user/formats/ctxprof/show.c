@@ -7,9 +7,12 @@
 #include "formats/reader.h"
 
 #define ENTRY_INDENT 4
-#define CALLEE_INDENT 6 /* From its caller's. */
+#define CALLEE_INDENT 6 /* A callee is indented by this much more than its caller. */
 
-/* Indentation is what can outgrow the file: by depth, and by a line for each idle call site. */
+/*
+ * Estimates the size of the indentation, which can make the text far larger than the file. It grows
+ * with depth, and each call site without callees takes a line too.
+ */
 static uint64_t indentation_size(const GPtrArray *list, uint64_t indent)
 {
 	uint64_t size = 0;
@@ -25,7 +28,10 @@ static uint64_t indentation_size(const GPtrArray *list, uint64_t indent)
 	return size;
 }
 
-/* Starts a line whose `key` is at column `indent`, with the dashes of `lists` that open there. */
+/*
+ * Starts a line with `key` at column `indent`, after a dash for each of the `lists` that open
+ * there.
+ */
 static void write_key(GString *out, int indent, int lists, const char *key)
 {
 	size_t start = out->len;
@@ -62,7 +68,7 @@ static void write_entry(GString *out, int indent, int lists, const struct ctxpro
 	}
 }
 
-/* A list for each call site, up to the last that has callees. */
+/* Writes a list for each call site, up to the last one that has callees. */
 static void write_callees(GString *out, int indent, const GPtrArray *callees)
 {
 	uint64_t next_site = 0;

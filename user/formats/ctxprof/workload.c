@@ -34,7 +34,9 @@ static void add_root(const struct lister *lister, const struct activation *root)
 	add_tree(codes, root);
 }
 
-/* An indirect call is followed only to a function that has no context, as it may be another root's.
+/*
+ * Adds the callees that no stack sample caught. An indirect target is added only if it has no
+ * context at all, because otherwise it may belong to another root.
  */
 static void add_unsampled_callees(struct program *program, GHashTable *codes)
 {
@@ -48,7 +50,7 @@ static void add_unsampled_callees(struct program *program, GHashTable *codes)
 			struct code *callee =
 				call->count > 0 ? program_code(program, call->callee) : NULL;
 
-			if (callee && (call->step->target || !callee->contexts) &&
+			if (callee && (call->insn->target || !callee->contexts) &&
 			    g_hash_table_add(codes, callee))
 				waiting = g_list_prepend(waiting, callee);
 		}
@@ -63,9 +65,9 @@ static void add_names(const struct lister *lister, const struct code *code, GHas
 		g_hash_table_add(names, code->name);
 	if (!lister->info)
 		return;
-	array_for_each(const struct step, step, code->steps) {
+	array_for_each(const struct insn, insn, code->insns) {
 		size_t depth =
-			step->count ? debug_info_frames(lister->info, step->address, &frames) : 0;
+			insn->count ? debug_info_frames(lister->info, insn->address, &frames) : 0;
 
 		for (size_t i = 1; i < depth; i++)
 			g_hash_table_add(names, (char *)frames[i].function);

@@ -1,10 +1,13 @@
 #include "formats/memprof/density.h"
 
-#define DENSITY_UNIT 1e5 /* One access for each byte and millisecond. */
-/* Inside clang's limits of 5 and 100,000, by more than it rounds. */
+#define DENSITY_UNIT 1e5 /* This density means one access for each byte and millisecond. */
+/*
+ * clang takes a density below 5 for cold and above 100,000 for hot. Unproven densities keep far
+ * enough from those limits that rounding cannot cross them.
+ */
 #define LEAST_UNPROVEN 6
 #define MOST_UNPROVEN 99000
-/* An event that was never seen has a mean of under 3 sightings, with 95% confidence. */
+/* If an event was never seen, its expected number is below 3, with 95% confidence. */
 #define UNSEEN_RECORDS 3
 #define FEWEST_HOT_RECORDS 30
 

@@ -1,4 +1,7 @@
-/* A profile's heap sites as LLVM's MemProf, from which clang hints `new` as cold or not. */
+/*
+ * Exports a profile's heap sites as LLVM's MemProf, from which clang marks each `new` as cold or
+ * not.
+ */
 #include <inttypes.h>
 
 #include "base/log.h"
@@ -10,7 +13,7 @@
 
 #define US_PER_MS 1000
 #define MS_PER_SECOND 1000
-/* clang calls nothing cold that lives less than this on average, unless it is told to. */
+/* By default, clang takes blocks for cold only if they live this long on average. */
 #define DEFAULT_COLD_SECONDS 200
 #define LIFETIME_FLAG "-mllvm -memprof-ave-lifetime-cold-threshold"
 
@@ -20,10 +23,14 @@ struct exporter {
 	struct symbolizer *symbolizer;
 	struct memprof_writer *writer;
 	struct memprof_frames *frames;
-	/* From a stack's bytes to the sum of its heap sites: unrolled calls share their frames. */
+	/*
+	 * Maps a stack, as GBytes, to the sum of its heap sites. Several sites can have one stack,
+	 * as the calls of an unrolled loop do.
+	 */
 	GTree *sums;
 	uint64_t left_out_bytes, bytes;
-	uint64_t idle_stacks, cold_stacks; /* The idle ones are cold if they live long enough. */
+	/* Idle blocks are hardly accessed. They are cold if they also live long enough. */
+	uint64_t idle_stacks, cold_stacks;
 	uint64_t longest_idle_seconds;
 };
 
@@ -61,7 +68,11 @@ static gboolean write_stack(void *stack, void *value, void *data)
 	const struct heap_site *sum = value;
 	double density = memprof_density(exporter->estimator, sum);
 	uint32_t count = MIN(sum->blocks, UINT32_MAX);
-	double kept = ratio(count, sum->blocks); /* clang goes by averages, so those must hold. */
+	/*
+	 * If the count does not fit in 32 bits, the sums shrink with it, because clang uses their
+	 * averages.
+	 */
+	double kept = ratio(count, sum->blocks);
 	const struct memprof_block block = {
 		.count = count,
 		.bytes = saturating_round(kept * sum->bytes),
@@ -115,7 +126,7 @@ static bool require_stacks(const struct exporter *exporter, GError **error)
 		return fail(error, "%s", fault);
 	if (g_tree_nnodes(exporter->sums) > 0)
 		return true;
-	if (exporter->frames->saw_bare_lines)
+	if (exporter->frames->saw_line_tables_only)
 		return fail(error,
 			    "the debug info does not say where functions are declared; build "
 			    "with -g, or with -gline-tables-only -fdebug-info-for-profiling");

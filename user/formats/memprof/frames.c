@@ -68,12 +68,12 @@ static void append_chain(struct memprof_frames *frames, location_t at, GArray *s
 	size_t count = symbolizer_frames(frames->symbolizer, at, &chain);
 
 	if (count > 0 && chain[0].function_line == 0) {
-		frames->saw_bare_lines = true;
+		frames->saw_line_tables_only = true;
 		return;
 	}
 	frames->saw_gcc_cpp |= g_str_has_prefix(producer, "GNU C++");
 	while (count--) {
-		/* GCC's columns are not clang's, which ignores them if they are all 0. */
+		/* GCC's columns differ from clang's. clang ignores columns if they are all 0. */
 		const struct memprof_frame frame = {
 			.function = function_guid(frames, chain[count].function, is_gcc),
 			.line_offset =

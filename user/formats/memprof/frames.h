@@ -1,4 +1,6 @@
-/* From addresses to frames as clang knows them: a function's GUID, a line offset and a column. */
+/*
+ * Turns addresses into frames as clang knows them: a function's GUID, a line offset and a column.
+ */
 #pragma once
 
 #include "formats/memprof/write.h"
@@ -7,9 +9,10 @@
 struct memprof_frames {
 	struct symbolizer *symbolizer;
 	struct memprof_writer *writer;
-	GHashTable *chains;  /* By location. */
-	GHashTable *names;   /* From a GUID to a printable name. */
-	bool saw_bare_lines; /* Some debug info did not say where its functions are declared. */
+	GHashTable *chains;	   /* Caches the frame numbers of each location. */
+	GHashTable *names;	   /* From a GUID to a printable name. */
+	bool saw_line_tables_only; /* Some debug info did not say where its functions are declared.
+				    */
 	bool saw_gcc_cpp;
 };
 

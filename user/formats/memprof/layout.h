@@ -5,7 +5,8 @@
 
 #define MEMPROF_INDEXED_MAGIC UINT64_C(0x8169666f72706cff)
 #define MEMPROF_RAW_MAGIC UINT64_C(0xff6d70726f667281)
-#define MEMPROF_PRESENT (UINT64_C(1) << 62) /* In the container's version word. */
+/* This bit of the version word says that the file has a MemProf section. */
+#define MEMPROF_PRESENT (UINT64_C(1) << 62)
 #define MEMPROF_OFFSET_POSITION 40
 #define MEMPROF_KEY_SIZE 8
 #define MEMPROF_LAST_FIELD 27

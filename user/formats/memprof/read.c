@@ -10,7 +10,7 @@
 #define LEAST_OFFSET 24
 #define FRAME_SIZE 17
 
-/* What a table of stacks leaves out. */
+/* The table of stacks leaves out the size of each key, which the other tables state. */
 enum key_sizes {
 	KEY_SIZES_STATED,
 	KEY_SIZES_IMPLIED
@@ -41,7 +41,10 @@ bool memprof_take_count(struct byte_cursor *cursor, unsigned least_size, const c
 	       fail(error, "it claims %" PRIu64 " %s, more than there is room for", *count, things);
 }
 
-/* `room` is how many bytes of the file no item has used; buckets could otherwise share them. */
+/*
+ * `room` is how many bytes of the file no item has used yet. It stops a damaged file from making
+ * many buckets of the same bytes.
+ */
 static bool read_bucket(struct byte_cursor bucket, enum key_sizes key_sizes, GArray *items,
 			uint64_t *room, GError **error)
 {
@@ -158,7 +161,8 @@ static bool read_linear_layout(struct memprof_file *file, struct byte_cursor *he
 
 	if (file->version == 4) {
 		file->has_data_accesses = take_u64(header) != 0;
-		byte_cursor_slice(header, take_u32(header) * sizeof(uint64_t)); /* A summary. */
+		/* This skips the summary. */
+		byte_cursor_slice(header, take_u32(header) * sizeof(uint64_t));
 	}
 	if (!read_schema(file, header, error))
 		return false;
@@ -225,7 +229,7 @@ void memprof_file_free(struct memprof_file *file)
 	g_free(file);
 }
 
-/* A cursor that has overrun if there is no such item. */
+/* Returns the item's data, or a cursor with `overrun` set if there is no such item. */
 static struct byte_cursor look_up(GArray *items, uint64_t key)
 {
 	size_t rank = array_rank(items, key);
@@ -258,7 +262,10 @@ static bool add_hashed_frames(const struct memprof_file *file, struct byte_curso
 	return true;
 }
 
-/* Stacks share their tails: the element -k says to go on k elements further. */
+/*
+ * Stacks share their outer frames: an element -k says that the stack continues k elements further
+ * on.
+ */
 static bool add_linear_frames(const struct memprof_file *file, uint64_t index, GArray *frames,
 			      GError **error)
 {

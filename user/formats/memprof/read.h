@@ -18,7 +18,10 @@ struct memprof_file {
 	size_t schema_size;
 	bool has_data_accesses;
 
-	/* Of struct memprof_item, by key. Later versions have no table of frames or of stacks. */
+	/*
+	 * Of struct memprof_item, sorted by key. From version 3 on, frames and stacks are in arrays
+	 * instead.
+	 */
 	GArray *records, *frames, *stacks;
 	struct byte_cursor frame_array, stack_array;
 };
@@ -35,6 +38,8 @@ DEFINE_OWNED(memprof_file, memprof_file_free)
 bool memprof_file_take_stack(const struct memprof_file *file, struct byte_cursor *record,
 			     GArray *frames, GError **error);
 
-/* Takes a count of things that have at least `least_size` bytes each. */
+/*
+ * Reads a count, and refuses it unless that many things of `least_size` bytes fit in what is left.
+ */
 bool memprof_take_count(struct byte_cursor *cursor, unsigned least_size, const char *things,
 			uint64_t *count, GError **error);

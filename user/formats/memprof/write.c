@@ -8,7 +8,7 @@
 #define VTABLES_OFFSET_POSITION 64
 #define HEADER_WORDS 9
 
-/* What one function's record lists, as the file has it. */
+/* One function's allocations and calls, already encoded as in the file. */
 struct record {
 	uint64_t guid;
 	GString *allocations, *calls;
@@ -21,7 +21,8 @@ struct memprof_writer {
 	GString *stack_array;	   /* Of 32-bit words: a length, that many frames, and so on. */
 	GHashTable *frame_numbers; /* By the frame's bytes. */
 	GHashTable *records;	   /* By GUID. */
-	GHashTable *calls;	   /* For a call's frames, how many of the outer ones list it. */
+	/* Maps the frames of a call to how many of the outermost ones have it in their record. */
+	GHashTable *calls;
 };
 
 static void put(GString *out, uint64_t value, unsigned bytes)
@@ -144,7 +145,10 @@ static uint32_t add_stack(struct memprof_writer *writer, const uint32_t *stack, 
 	return index;
 }
 
-/* How many frames the first machine frame of the stack stands for. */
+/*
+ * Counts the leading frames that belong to one machine frame: the inlined functions, and the one
+ * that holds them.
+ */
 static size_t chain_length(const struct memprof_writer *writer, const uint32_t *stack, size_t count)
 {
 	size_t length = 1;
@@ -154,7 +158,10 @@ static size_t chain_length(const struct memprof_writer *writer, const uint32_t *
 	return length;
 }
 
-/* Without call sites, ThinLTO cannot tell the callers of one `new` apart. */
+/*
+ * Lists a call in the record of each function in its chain of inlined frames. ThinLTO needs these
+ * to tell the callers of one `new` apart.
+ */
 static void add_call(struct memprof_writer *writer, const uint32_t *chain, size_t length,
 		     size_t first_caller)
 {
@@ -181,7 +188,10 @@ void memprof_writer_add_allocation(struct memprof_writer *writer, const uint32_t
 {
 	uint32_t index = add_stack(writer, stack, count);
 
-	/* The compiler may meet the `new` in any function that it was inlined into. */
+	/*
+	 * clang may look for the allocation in any function that it was inlined into, so each gets
+	 * a copy.
+	 */
 	for (size_t i = 0, length = chain_length(writer, stack, count); i < length; i++) {
 		struct record *record = record_of(writer, stack[i]);
 
@@ -215,7 +225,10 @@ static int compare_records(const void *a, const void *b)
 	return compare_numbers(((const struct record *)a)->guid, ((const struct record *)b)->guid);
 }
 
-/* The buckets of a hash table, and then its index, to which the word at `pointer` points. */
+/*
+ * Writes the buckets of a hash table and then its index, and stores the index's offset at
+ * `pointer`.
+ */
 static void put_records(GString *out, GHashTable *by_guid, size_t pointer)
 {
 	size_t count = g_hash_table_size(by_guid), bucket_count = 1UL << g_bit_storage(count);
@@ -265,7 +278,9 @@ static void put_section(GString *out, const struct memprof_writer *writer)
 	put_records(out, writer->records, offsets + 2 * sizeof(uint64_t));
 }
 
-/* The container is that of a profile of counters, with all of its other parts empty. */
+/*
+ * The file is LLVM's indexed instrumentation profile, in which all parts but MemProf's are empty.
+ */
 void memprof_writer_finish(const struct memprof_writer *writer, GString *out)
 {
 	g_assert(out->len == 0);
@@ -276,7 +291,7 @@ void memprof_writer_finish(const struct memprof_writer *writer, GString *out)
 	put_zeros(out, 1 + SUMMARY_FIELDS);
 
 	point_here(out, COUNTERS_OFFSET_POSITION);
-	put_u64(out, 1); /* One bucket, no items, and the bucket is empty. */
+	put_u64(out, 1); /* The table of functions has one bucket, which is empty. */
 	put_zeros(out, 2);
 	point_here(out, MEMPROF_OFFSET_POSITION);
 	put_section(out, writer);

@@ -4,7 +4,7 @@
 #include "base/cleanup.h"
 #include "formats/memprof/layout.h"
 
-/* All that clang reads of a stack's blocks. */
+/* The only fields that clang reads about the blocks from one stack. */
 struct memprof_block {
 	uint32_t count;
 	uint64_t bytes, lifetime_ms, density; /* Sums over the blocks. */

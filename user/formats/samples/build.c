@@ -18,13 +18,16 @@ struct builder {
 	struct debug_info *info;
 	struct sample_tree *tree;
 	unsigned for_gcc;
-	GHashTable *names;	   /* From a name in the binary, by its address, to the tree's. */
-	double executed, unplaced; /* Instructions. */
-	unsigned built_by_gcc;	   /* The version that built the function at hand, or 0. */
-	GHashTable *copy_counts;   /* From a line and a copy_id, as GBytes, to the count. */
+	/* Maps a pointer to a name in the binary to the tree's copy of that name. */
+	GHashTable *names;
+	/* Instructions that ran, and those of them without a source line. */
+	double executed, unplaced;
+	unsigned built_by_gcc; /* The version of GCC that built the current function, or 0. */
+	/* Maps a line and a copy_id, as GBytes, to the count of that copy. */
+	GHashTable *copy_counts;
 };
 
-/* Where an instruction belongs. */
+/* The line of the tree that an instruction counts for, and the functions that contain it. */
 struct position {
 	struct sample_function *functions[MAX_SCOPE_DEPTH];
 	size_t depth;
@@ -41,7 +44,10 @@ static struct discriminator unpack(const struct builder *builder, uint32_t packe
 		       : (struct discriminator){packed, 1, 0};
 }
 
-/* One compiler's mean nothing to another, and those of an old GCC nothing to its next build. */
+/*
+ * A discriminator is useful only to the compiler that assigned it. Before version 13, GCC's are not
+ * stable from one build to the next either.
+ */
 static bool keeps_discriminators(const struct builder *builder)
 {
 	return builder->for_gcc ? MIN(builder->for_gcc, builder->built_by_gcc) >=
@@ -122,7 +128,10 @@ static uint64_t saturating_multiply(uint64_t a, uint64_t b)
 	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
-/* Instructions of one copy of a line run together, and copies, as of an unrolled loop, by turns. */
+/*
+ * The instructions of a line all run together, so the line takes their highest count. The copies of
+ * a line, as in an unrolled loop, share its executions, so their counts add up.
+ */
 static void count_line(struct builder *builder, const struct position *position, uint64_t count)
 {
 	struct sample_line *line = position->line;
@@ -160,7 +169,10 @@ static void add_instruction(struct builder *builder, const struct function *func
 				       saturating_multiply(count, instruction->length));
 }
 
-/* Whether arriving at its start is a call in the source. GCC's ".part" is a function's tail. */
+/*
+ * Whether entering this function is a call in the source. It is not for the pieces that compilers
+ * split off a function, such as GCC's ".part".
+ */
 static bool is_source_function(const struct function *function)
 {
 	return !function->is_cold_part && !function->is_plt_stub &&
@@ -189,7 +201,10 @@ static const char *callee_name(struct builder *builder, const struct flow_call *
 	return callee->is_unnamed ? NULL : tree_name(builder, callee->name);
 }
 
-/* From a producer such as "GNU C17 12.2.0 -O2", or "GNU GIMPLE 12.2.0" after LTO; else 0. */
+/*
+ * Reads the version from a DWARF producer such as "GNU C17 12.2.0 -O2", or "GNU GIMPLE 12.2.0"
+ * after LTO. Returns 0 for other compilers.
+ */
 static unsigned gcc_version_at(struct debug_info *info, uint64_t address)
 {
 	const char *producer = debug_info_producer(info, address);
@@ -226,7 +241,10 @@ static void add_function(struct builder *builder, const struct function *functio
 	struct position position;
 
 	builder->built_by_gcc = gcc_version_at(builder->info, function->address);
-	/* Those that did not run too: to a compiler, a missing line is unknown and not cold. */
+	/*
+	 * Instructions that did not run count too: a compiler takes a missing line for unknown, and
+	 * not for cold.
+	 */
 	for (guint i = 0; i < instructions->len; i++)
 		add_instruction(builder, function,
 				&g_array_index(instructions, struct instruction, i),
@@ -243,8 +261,8 @@ static void add_function(struct builder *builder, const struct function *functio
 			saturating_add(position.functions[0]->entries, counts->entries);
 }
 
-/* The parts that the compiler split off functions in the tree, and that never ran. */
-static void add_idle_cold_parts(struct builder *builder)
+/* Adds zero counts for the cold parts that never ran, if their function is in the tree. */
+static void add_unexecuted_cold_parts(struct builder *builder)
 {
 	GArray *functions = binary_functions(flow_binary(builder->flow));
 
@@ -265,7 +283,7 @@ static bool check_outcome(const struct builder *builder, GError **error)
 	if (fault)
 		return fail(error, "cannot read the debug info of %s: %s", path, fault);
 	if (builder->unplaced == builder->executed)
-		return sample_refuse_bare_lines(flow_binary(builder->flow), error);
+		return sample_refuse_line_tables_only(flow_binary(builder->flow), error);
 	if (builder->unplaced > NOTEWORTHY_UNPLACED_SHARE * builder->executed)
 		log_warning("%.0f%% of what ran in %s has no usable debug info, and is left out",
 			    100 * builder->unplaced / builder->executed, path);
@@ -289,16 +307,21 @@ struct sample_tree *sample_tree_build(struct flow *flow, unsigned for_gcc, GErro
 
 	if (!info)
 		return NULL;
-	/* One with entries only is left out: from that alone, compilers invent even branches. */
+	/*
+	 * A function with only an entry count is left out, because compilers would invent even
+	 * branch weights for it.
+	 */
 	for (guint i = 0; i < functions->len; i++) {
 		const struct function *function = functions->pdata[i];
 
 		if (flow_source_of(flow, function) >= FLOW_SAMPLED && !function->is_plt_stub)
 			add_function(&builder, function);
 	}
-	add_idle_cold_parts(&builder);
-	/* A compiler would take an unseen inlined call as proof that the function is cold anywhere.
+	add_unexecuted_cold_parts(&builder);
+	/*
+	 * Inlined calls that no sample saw are removed, because a compiler would conclude that the
+	 * callee is cold everywhere.
 	 */
-	sample_tree_outline(tree, flow_floor(flow) * FLOORS_IN_A_RECORD / 2);
+	sample_tree_drop_unseen_calls(tree, flow_floor(flow) * FLOORS_IN_A_RECORD / 2);
 	return check_outcome(&builder, error) ? g_steal_pointer(&tree) : NULL;
 }

@@ -1,14 +1,14 @@
-/* From the counts of instructions to those of source lines. */
+/* Turns the counts of instructions into counts of source lines. */
 #pragma once
 
 #include "flow/flow.h"
 #include "formats/samples/tree.h"
 
-/* Versions of GCC. */
+/* The versions of GCC in which the profile's format changed. */
 #define FIRST_GCC_WITH_DISCRIMINATORS 13
 #define FIRST_GCC_WITH_AFDO_3 16
 
-/* In place of a version of GCC. */
+/* Pass this in place of a version of GCC to build the tree for LLVM. */
 #define SAMPLES_FOR_LLVM 0
 
 /* Refuses a flow without blocks, and a binary whose debug info would mislead the compiler. */

@@ -32,7 +32,7 @@ bool sample_require_plain_discriminators(struct binary *binary, GError **error)
 		    binary_path(binary));
 }
 
-bool sample_refuse_bare_lines(struct binary *binary, GError **error)
+bool sample_refuse_line_tables_only(struct binary *binary, GError **error)
 {
 	return fail(error,
 		    "the debug info of %s does not say where the functions that ran are declared; "
@@ -54,11 +54,14 @@ bool sample_require_fit_for_profgen(struct flow *flow, GError **error)
 	for (guint i = 0; i < functions->len; i++) {
 		const struct function *function = functions->pdata[i];
 
-		/* What cannot be read here may be in a .dwp package, which llvm-profgen reads. */
+		/*
+		 * Debug info that we cannot read is no reason to refuse: llvm-profgen may find it
+		 * in a .dwp package.
+		 */
 		if ((debug_info_frames(info, function->address, &frames) &&
 		     frames[0].function_line) ||
 		    debug_info_fault(info))
 			return true;
 	}
-	return sample_refuse_bare_lines(binary, error);
+	return sample_refuse_line_tables_only(binary, error);
 }

@@ -1,4 +1,4 @@
-/* Ways of building a binary that would give a sample profile which loads, and then misleads. */
+/* Refuses the builds whose sample profile a compiler would accept, and be misled by. */
 #pragma once
 
 #include "flow/flow.h"
@@ -6,8 +6,11 @@
 /* Refuses the builds whose discriminators only llvm-profgen can read. */
 bool sample_require_plain_discriminators(struct binary *binary, GError **error);
 
-/* Always fails: the code that ran has at most a line table, with no lines of declarations. */
-bool sample_refuse_bare_lines(struct binary *binary, GError **error);
+/*
+ * Always fails. It is for debug info that has a line table, but does not say on which line each
+ * function is declared.
+ */
+bool sample_refuse_line_tables_only(struct binary *binary, GError **error);
 
-/* Refuses what llvm-profgen would turn into a useless profile without a word. */
+/* Refuses a binary from which llvm-profgen would silently make a useless profile. */
 bool sample_require_fit_for_profgen(struct flow *flow, GError **error);

@@ -23,7 +23,8 @@ struct context_counts {
 	GPtrArray *contexts;		  /* Of struct activation. */
 	GArray *callees;		  /* The activations that they called, by site. */
 	GArray *calls;			  /* Only in `all`: each struct code_call, by site. */
-	/* Both are indexed like the steps. The samples of a block are under its first step. */
+	/* Both are indexed like the instructions. The samples of a block are under its first
+	 * instruction. */
 	double *counts, *samples;
 };
 
@@ -50,7 +51,7 @@ static guint find_row(GArray *rows, struct at_site key)
 	return low;
 }
 
-void context_find_callees(const struct context_counts *counts, const struct step *site,
+void context_find_callees(const struct context_counts *counts, const struct insn *site,
 			  const struct function *callee, GPtrArray *found)
 {
 	guint end = find_row(counts->callees,
@@ -63,14 +64,14 @@ void context_find_callees(const struct context_counts *counts, const struct step
 				(void *)g_array_index(counts->callees, struct at_site, i).item);
 }
 
-static const struct step *first_step(const struct code *code)
+static const struct insn *first_insn(const struct code *code)
 {
-	return code_step_at(code, code->function->address);
+	return code_insn_at(code, code->function->address);
 }
 
-static void add_samples(struct context_counts *counts, const struct step *step, double samples)
+static void add_samples(struct context_counts *counts, const struct insn *insn, double samples)
 {
-	const struct step *leader = step ? code_step_at(counts->code, step->block) : NULL;
+	const struct insn *leader = insn ? code_insn_at(counts->code, insn->block) : NULL;
 
 	if (leader)
 		counts->samples[code_index(counts->code, leader)] += samples;
@@ -82,15 +83,15 @@ static void add_samples(struct context_counts *counts, const struct step *step, 
  */
 static double samples_once_a_call(const struct activation *callee)
 {
-	const struct step *first = first_step(callee->code);
+	const struct insn *first = first_insn(callee->code);
 	double samples = 0;
 
 	if (!callee->times || !first)
 		return 0;
 	array_for_each(const struct context_time, time, callee->times) {
-		const struct step *step = code_step_at(callee->code, location_address(time->at));
+		const struct insn *insn = code_insn_at(callee->code, location_address(time->at));
 
-		if (step && ABS(step->count - first->count) <= ONCE_A_CALL_TOLERANCE * first->count)
+		if (insn && ABS(insn->count - first->count) <= ONCE_A_CALL_TOLERANCE * first->count)
 			samples += time->samples;
 	}
 	return samples;
@@ -100,7 +101,7 @@ static void add_context(struct context_counts *counts, const struct activation *
 {
 	if (context->times) {
 		array_for_each(const struct context_time, time, context->times)
-			add_samples(counts, code_step_at(counts->code, location_address(time->at)),
+			add_samples(counts, code_insn_at(counts->code, location_address(time->at)),
 				    time->samples);
 	}
 	activation_for_each_child(child, context) {
@@ -125,8 +126,8 @@ static struct context_counts *new_counts(const struct activations *activations,
 		.contexts = g_ptr_array_ref(contexts),
 		.callees = array_new(struct at_site),
 		.calls = array_new(struct at_site),
-		.counts = g_new0(double, code->steps->len + 1),
-		.samples = g_new0(double, code->steps->len + 1),
+		.counts = g_new0(double, code->insns->len + 1),
+		.samples = g_new0(double, code->insns->len + 1),
 	};
 	pointers_for_each(const struct activation, context, contexts)
 		add_context(counts, context);
@@ -149,10 +150,10 @@ struct context_counts *context_counts_of_all(const struct activations *activatio
 {
 	struct context_counts *counts = new_counts(activations, code, contexts);
 
-	array_for_each(const struct step, step, code->steps)
-		counts->counts[code_index(code, step)] = MAX(step->count, 0);
+	array_for_each(const struct insn, insn, code->insns)
+		counts->counts[code_index(code, insn)] = MAX(insn->count, 0);
 	array_for_each(const struct code_call, call, code->calls) {
-		struct at_site row = {call->step->address, call->callee->address, call};
+		struct at_site row = {call->insn->address, call->callee->address, call};
 
 		g_array_append_val(counts->calls, row);
 	}
@@ -167,7 +168,7 @@ static bool add_counted_blocks(struct context_counts *counts)
 		if (context->runs)
 			activation_add_runs(context, counts->counts);
 	}
-	return context_count(counts, first_step(counts->code)) > 0;
+	return context_count(counts, first_insn(counts->code)) > 0;
 }
 
 struct context_counts *context_counts_of_some(const struct context_counts *all, GPtrArray *contexts,
@@ -175,7 +176,7 @@ struct context_counts *context_counts_of_some(const struct context_counts *all, 
 {
 	const struct code *code = all->code;
 	struct context_counts *counts = new_counts(all->activations, code, contexts);
-	const struct step *first = first_step(code);
+	const struct insn *first = first_insn(code);
 
 	counts->all = all;
 	if (!first || context_count(all, first) == 0)
@@ -183,7 +184,7 @@ struct context_counts *context_counts_of_some(const struct context_counts *all, 
 	if (!add_counted_blocks(counts)) {
 		double share = entries / context_count(all, first);
 
-		for (guint i = 0; i < code->steps->len; i++)
+		for (guint i = 0; i < code->insns->len; i++)
 			counts->counts[i] = share * all->counts[i];
 		if (contexts->len < all->contexts->len)
 			context_share_fit_blocks(all->activations->program->flow, code, share,
@@ -192,14 +193,14 @@ struct context_counts *context_counts_of_some(const struct context_counts *all, 
 
 	/* The caller's count of the calls decides the scale, so that the two agree. */
 	double scale = entries / (context_count(counts, first) ?: 1);
-	for (guint i = 0; i < code->steps->len; i++)
+	for (guint i = 0; i < code->insns->len; i++)
 		counts->counts[i] *= scale;
 	return counts;
 }
 
-double context_count(const struct context_counts *counts, const struct step *step)
+double context_count(const struct context_counts *counts, const struct insn *insn)
 {
-	return counts->counts[code_index(counts->code, step)];
+	return counts->counts[code_index(counts->code, insn)];
 }
 
 /* The callee's entries in an exact capture, and the samples that fell in it in a sampled one. */
@@ -208,7 +209,7 @@ static double evidence_of_call(const struct context_counts *counts, const struct
 	g_autoptr(GPtrArray) callees = g_ptr_array_new();
 	double sum = 0;
 
-	context_find_callees(counts, call->step, call->callee, callees);
+	context_find_callees(counts, call->insn, call->callee, callees);
 	pointers_for_each(const struct activation, callee, callees) {
 		if (!counts->activations->is_sampled) {
 			sum += callee->entries;
@@ -240,7 +241,7 @@ static void add_target(GArray *targets, const struct function *callee, double co
 		g_array_append_vals(targets, &((struct call_target){callee, count}), 1);
 }
 
-GArray *context_call_targets(const struct context_counts *counts, const struct step *site)
+GArray *context_call_targets(const struct context_counts *counts, const struct insn *site)
 {
 	GArray *targets = array_new(struct call_target), *calls = counts->all->calls;
 	double count = context_count(counts, site), sum = 0;

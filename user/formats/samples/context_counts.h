@@ -20,11 +20,11 @@ struct context_counts *context_counts_of_some(const struct context_counts *all, 
 void context_counts_free(struct context_counts *counts);
 DEFINE_OWNED(context_counts, context_counts_free)
 
-double context_count(const struct context_counts *counts, const struct step *step);
+double context_count(const struct context_counts *counts, const struct insn *insn);
 
 /* Returns an array of struct call_target for a call or a tail call. No count in it is zero. */
-GArray *context_call_targets(const struct context_counts *counts, const struct step *site);
+GArray *context_call_targets(const struct context_counts *counts, const struct insn *site);
 
 /* Appends to `found` the activations of `callee` that these contexts called from `site`. */
-void context_find_callees(const struct context_counts *counts, const struct step *site,
+void context_find_callees(const struct context_counts *counts, const struct insn *site,
 			  const struct function *callee, GPtrArray *found);

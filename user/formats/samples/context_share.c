@@ -8,12 +8,10 @@
 /* The width of a confidence interval, in standard deviations. */
 #define DEVIATIONS 2.0
 
-/* Samples measure time, and the same code may be this much slower in one context than in another.
- */
+/* Samples measure time, and code may be this much slower in one context than in another. */
 #define SPEED_RATIO 2.0
 
-/* No sample can prove that code never runs, so a count falls to no less than this part of itself.
- */
+/* Samples cannot prove that code never runs, so a count keeps at least this part of itself. */
 #define LEAST_PART (1.0 / 64)
 
 /* What the solver pays for each execution by which it misses one of its aims. */
@@ -139,7 +137,7 @@ void context_share_fit_blocks(struct flow *flow, const struct code *code, double
 {
 	bool differs = false;
 
-	for (guint i = 0; i < code->steps->len; i++)
+	for (guint i = 0; i < code->insns->len; i++)
 		differs |= is_ruled_out(share, own[i], all[i]);
 	if (!differs)
 		return;
@@ -153,17 +151,17 @@ void context_share_fit_blocks(struct flow *flow, const struct code *code, double
 
 	/* The blocks come first, so that their arcs have their numbers. */
 	for (uint32_t block = 0; block < cfg->blocks->len; block++) {
-		const struct step *leader = code_step_at(code, cfg_block(cfg, block)->address);
+		const struct insn *leader = code_insn_at(code, cfg_block(cfg, block)->address);
 
 		add_block(&network, block, totals->block_counts[block],
 			  own[code_index(code, leader)], all[code_index(code, leader)]);
 	}
 	add_edges(&network, totals);
 	circulation_solve(circulation);
-	array_for_each(const struct step, step, code->steps) {
-		uint32_t block = cfg_block_at(cfg, step->address);
+	array_for_each(const struct insn, insn, code->insns) {
+		uint32_t block = cfg_block_at(cfg, insn->address);
 
 		if (block != NO_BLOCK)
-			counts[code_index(code, step)] = circulation_flow(circulation, block);
+			counts[code_index(code, insn)] = circulation_flow(circulation, block);
 	}
 }

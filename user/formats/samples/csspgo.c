@@ -77,12 +77,6 @@ static struct sample_line *line_of(struct sample_function *function, uint32_t pr
 	return sample_function_line(function, (struct sample_place){.offset = probe});
 }
 
-/* Code that ran must not get a count of zero, which clang would take for cold. */
-static uint64_t round_count(double count)
-{
-	return count > 0 ? round_entries(count) : 0;
-}
-
 static bool is_usable(const struct probed_function *source)
 {
 	return source && !source->is_ambiguous;
@@ -93,9 +87,9 @@ static bool was_seen(const struct builder *builder, const struct code *code,
 		     const struct probe_scope *scope)
 {
 	array_for_each(const struct pseudo_probe, probe, scope->probes) {
-		const struct step *step = code_step_at(code, probe->address);
+		const struct insn *insn = code_insn_at(code, probe->address);
 
-		if (step && step->count > (double)builder->floor * FLOORS_IN_A_RECORD / 2)
+		if (insn && insn->count > (double)builder->floor * FLOORS_IN_A_RECORD / 2)
 			return true;
 	}
 	pointers_for_each(const struct probe_scope, inlined, scope->inlined) {
@@ -141,7 +135,7 @@ static const char *target_name(const struct builder *builder, const struct funct
 
 static void add_calls(struct builder *builder, const struct scope_job *job,
 		      struct sample_function *caller, struct sample_line *line,
-		      const struct step *site)
+		      const struct insn *site)
 {
 	g_autoptr(GArray) targets = context_call_targets(job->counts, site);
 
@@ -167,11 +161,11 @@ static void count_inlined_call(const struct scope_job *job, struct sample_functi
 			       const struct probe_scope *inlined)
 {
 	array_for_each(const struct pseudo_probe, probe, inlined->probes) {
-		const struct step *step = code_step_at(job->code, probe->address);
+		const struct insn *insn = code_insn_at(job->code, probe->address);
 
-		if (step && probe->number == ENTRY_PROBE)
+		if (insn && probe->number == ENTRY_PROBE)
 			add_to(&line_of(caller, inlined->call)->count,
-			       round_count(context_count(job->counts, step)));
+			       round_count(context_count(job->counts, insn)));
 	}
 }
 
@@ -180,15 +174,15 @@ static void add_scope(struct builder *builder, const struct scope_job *job,
 		      const struct probe_scope *scope, struct sample_function *profile)
 {
 	array_for_each(const struct pseudo_probe, probe, scope->probes) {
-		const struct step *step = code_step_at(job->code, probe->address);
+		const struct insn *insn = code_insn_at(job->code, probe->address);
 
-		if (!step)
+		if (!insn)
 			continue;
 
 		struct sample_line *line = line_of(profile, probe->number);
-		add_to(&line->count, round_count(context_count(job->counts, step)));
-		if (probe->is_call && step->site != NO_SITE)
-			add_calls(builder, job, profile, line, step);
+		add_to(&line->count, round_count(context_count(job->counts, insn)));
+		if (probe->is_call && insn->site != NO_SITE)
+			add_calls(builder, job, profile, line, insn);
 	}
 	pointers_for_each(const struct probe_scope, inlined, scope->inlined) {
 		count_inlined_call(job, profile, inlined);
@@ -334,7 +328,9 @@ static void free_probed_code(void *data)
 	g_free(code);
 }
 
-/* Functions with only a count of entries are left out: clang would invent even branches for them.
+/*
+ * A function with only an entry count is left out, because clang would invent even branch weights
+ * for it.
  */
 static void find_probed_code(struct builder *builder, const struct pseudo_probes *probes)
 {

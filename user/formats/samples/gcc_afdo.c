@@ -26,7 +26,7 @@
 struct writer {
 	GString *names, *functions;
 	GHashTable *name_numbers;
-	GArray *counts; /* Of every line. */
+	GArray *counts; /* The count of every line, for the summary. */
 	bool is_version_3;
 };
 
@@ -119,10 +119,13 @@ static void put_function(struct writer *writer, const struct sample_function *fu
 	}
 }
 
-/* GCC calls hot what has at least the count down to which a share of all counts is covered. */
+/*
+ * The summary says, for each share of all counts, the lowest count that is needed to cover it. GCC
+ * takes its threshold for hot code from that.
+ */
 static void put_summary(GString *out, GArray *counts, GList *functions)
 {
-	/* In millionths. GCC takes exactly these. */
+	/* The shares are in millionths, and GCC accepts only this list. */
 	static const uint32_t shares[] = {10000,  100000, 200000, 300000, 400000, 500000,
 					  600000, 700000, 800000, 900000, 950000, 990000,
 					  999000, 999900, 999990, 999999};
@@ -189,13 +192,13 @@ static bool write_gcc_afdo(const struct export_job *job, GString *out, GError **
 	struct writer writer = {names, functions, name_numbers, counts,
 				gcc >= FIRST_GCC_WITH_AFDO_3};
 
-	name_number(&writer, ""); /* To GCC, name 0 is no name. */
+	name_number(&writer, ""); /* GCC takes name number 0 for a missing name. */
 	for (GList *item = ranking; item; item = item->next) {
 		const struct sample_function *function = item->data;
 
 		put_count(functions, function->entries);
 		if (writer.is_version_3)
-			put_count(functions, 0); /* When it first ran is not known. */
+			put_count(functions, 0); /* We do not know when the function first ran. */
 		put_function(&writer, function);
 	}
 	put_u32(out, GCOV_DATA_MAGIC);
@@ -205,7 +208,7 @@ static bool write_gcc_afdo(const struct export_job *job, GString *out, GError **
 		put_summary(out, counts, ranking);
 	put_tag(out, TAG_NAMES);
 	if (writer.is_version_3)
-		put_list(out, 0, NULL); /* Of source files. */
+		put_list(out, 0, NULL); /* The list of source files is empty. */
 	put_list(out, g_hash_table_size(name_numbers), names);
 	put_tag(out, TAG_FUNCTIONS);
 	put_list(out, g_list_length(ranking), functions);

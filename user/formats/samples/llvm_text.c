@@ -18,7 +18,10 @@
 #define SHOULD_BE_INLINED 2
 #define DUPLICATED_INTO_BASE 4
 
-/* The format has no escapes, and reads spaces, and some first characters, as its own syntax. */
+/*
+ * The format has no escapes. Spaces, colons and some first characters are its own syntax, so they
+ * are replaced or prefixed.
+ */
 static void write_name(GString *out, const char *name)
 {
 	g_autofree char *printable = text_printable(name);

@@ -10,7 +10,10 @@ struct listing {
 	struct table calls; /* Of struct call_row. */
 };
 
-/* Site 0 stands for every caller, and then for those that no other row names. */
+/*
+ * The row with site 0 first holds all entries of the target. write_calls() reduces it to the
+ * entries that no other row accounts for.
+ */
 struct call_row {
 	uint64_t target, site;
 	uint64_t count;

@@ -115,13 +115,13 @@ void sample_line_add_target(struct sample_line *line, const char *name, uint64_t
 }
 
 /* Returns the function's highest count. */
-static uint64_t outline_calls(struct sample_function *function, uint64_t least)
+static uint64_t drop_unseen_calls(struct sample_function *function, uint64_t least)
 {
-	g_autoptr(GPtrArray) outlined = g_ptr_array_new();
+	g_autoptr(GPtrArray) dropped = g_ptr_array_new();
 	uint64_t most = 0;
 
 	sample_for_each(struct sample_function, inlined, function->inlined) {
-		uint64_t count = outline_calls((struct sample_function *)inlined, least);
+		uint64_t count = drop_unseen_calls((struct sample_function *)inlined, least);
 
 		most = MAX(most, count);
 		if (count >= least)
@@ -129,21 +129,21 @@ static uint64_t outline_calls(struct sample_function *function, uint64_t least)
 
 		struct sample_line *line = sample_function_line(function, inlined->call);
 		line->count = MAX(line->count, count);
-		g_ptr_array_add(outlined, (void *)inlined);
+		g_ptr_array_add(dropped, (void *)inlined);
 	}
-	pointers_for_each(const struct sample_function, inlined, outlined)
+	pointers_for_each(const struct sample_function, inlined, dropped)
 		g_tree_remove(function->inlined, inlined);
 	sample_for_each(struct sample_line, line, function->lines)
 		most = MAX(most, line->count);
 	return most;
 }
 
-void sample_tree_outline(struct sample_tree *tree, uint64_t least)
+void sample_tree_drop_unseen_calls(struct sample_tree *tree, uint64_t least)
 {
 	g_autoptr(GList) functions = g_hash_table_get_values(tree->functions);
 
 	for (GList *item = functions; item; item = item->next)
-		outline_calls(item->data, least);
+		drop_unseen_calls(item->data, least);
 }
 
 static int rank_functions(const void *left, const void *right)

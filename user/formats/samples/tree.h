@@ -1,6 +1,6 @@
 /*
- * Counts by source line, with inlined calls as subtrees: what a compiler's sample profile holds,
- * be it LLVM's or GCC's.
+ * What a sample profile holds, for LLVM or GCC: counts by source line, with a subtree for each
+ * inlined call.
  */
 #pragma once
 
@@ -44,7 +44,7 @@ struct sample_tree {
 	bool has_pseudo_probes;
 };
 
-/* For the GTrees above, in order. */
+/* Visits the items of one of the GTrees above, in order. */
 #define sample_for_each(type, item, tree)                                                          \
 	for (GTreeNode *item##_node = g_tree_node_first(tree); item##_node;                        \
 	     item##_node = g_tree_node_next(item##_node))                                          \
@@ -55,7 +55,7 @@ struct sample_tree *sample_tree_new(void);
 void sample_tree_free(struct sample_tree *tree);
 DEFINE_OWNED(sample_tree, sample_tree_free)
 
-/* These find or add. A name must be one of the tree's own. */
+/* These return the item, and add it if it is missing. A name must come from the tree's `names`. */
 struct sample_function *sample_tree_function(struct sample_tree *tree, const char *name);
 struct sample_function *sample_function_inlined(struct sample_function *caller,
 						struct sample_place call, const char *name);
@@ -63,9 +63,9 @@ struct sample_line *sample_function_line(struct sample_function *function,
 					 struct sample_place place);
 void sample_line_add_target(struct sample_line *line, const char *name, uint64_t count);
 
-/* Makes a plain line of each inlined call that has only counts below `least`. */
-void sample_tree_outline(struct sample_tree *tree, uint64_t least);
+/* Replaces each inlined call whose counts are all below `least` by a plain line of its caller. */
+void sample_tree_drop_unseen_calls(struct sample_tree *tree, uint64_t least);
 
-/* The functions by falling total and the targets by falling count, then by name. */
+/* These list the functions by falling total, and the targets by falling count. Ties go by name. */
 GList *sample_tree_ranking(const struct sample_tree *tree);
 GList *sample_line_ranking(const struct sample_line *line);

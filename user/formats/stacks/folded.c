@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "formats/stacks/stacks.h"
 
-/* The stacks that start with the same names. */
-struct flame {
-	uint64_t value; /* Of those that end there. */
+/* A node of the tree that merges stacks with the same outer frames. */
+struct stack_node {
+	uint64_t value; /* The sum of the stacks that end at this node. */
 	GTree *callees; /* By name; NULL if there are none. */
 };
 
@@ -57,49 +57,53 @@ static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *data)
 	return strcmp(a, b);
 }
 
-static void flame_free(void *data)
+static void stack_node_free(void *data)
 {
-	struct flame *flame = data;
+	struct stack_node *tree = data;
 
-	g_clear_pointer(&flame->callees, g_tree_unref);
-	g_free(flame);
+	g_clear_pointer(&tree->callees, g_tree_unref);
+	g_free(tree);
 }
 
-DEFINE_OWNED(flame, flame_free)
+DEFINE_OWNED(stack_node, stack_node_free)
 
-static struct flame *callee_named(struct flame *caller, const char *name)
+static struct stack_node *callee_named(struct stack_node *caller, const char *name)
 {
-	caller->callees = caller->callees ?: g_tree_new_full(compare_names, NULL, NULL, flame_free);
+	caller->callees =
+		caller->callees ?: g_tree_new_full(compare_names, NULL, NULL, stack_node_free);
 
-	struct flame *callee = g_tree_lookup(caller->callees, name);
+	struct stack_node *callee = g_tree_lookup(caller->callees, name);
 
 	if (!callee) {
-		callee = g_new0(struct flame, 1);
+		callee = g_new0(struct stack_node, 1);
 		g_tree_insert(caller->callees, (char *)name, callee);
 	}
 	return callee;
 }
 
-static void add_stack(struct flame *flame, const struct profile *profile, GHashTable *names,
+static void add_stack(struct stack_node *tree, const struct profile *profile, GHashTable *names,
 		      const struct stack *stack, uint64_t value)
 {
 	struct stack_frame frames[MAX_STACK_FRAMES];
 	size_t count = stack_frames(profile, stack, frames);
 
-	/* A lone caller would be drawn as if it were outermost. */
+	/*
+	 * Without a real stack, the estimated caller is left out: a flame graph would show it as
+	 * the outermost frame.
+	 */
 	for (size_t i = stack->node ? count : 1; i > 0; i--)
-		flame = callee_named(flame, frame_name(profile, names, frames[i - 1].at));
-	flame->value = saturating_add(flame->value, value);
+		tree = callee_named(tree, frame_name(profile, names, frames[i - 1].at));
+	tree->value = saturating_add(tree->value, value);
 }
 
 /* `line` has the names down to the caller, each followed by a semicolon. */
-static void append_callees(const struct flame *caller, GString *line, GString *out)
+static void append_callees(const struct stack_node *caller, GString *line, GString *out)
 {
 	size_t length = line->len;
 
 	for (GTreeNode *node = caller->callees ? g_tree_node_first(caller->callees) : NULL; node;
 	     node = g_tree_node_next(node)) {
-		const struct flame *callee = g_tree_node_value(node);
+		const struct stack_node *callee = g_tree_node_value(node);
 
 		g_string_append(g_string_truncate(line, length), g_tree_node_key(node));
 		if (callee->value)
@@ -112,7 +116,7 @@ static bool write_folded(const struct export_job *job, GString *out, GError **er
 {
 	owned(stacks) stacks = stacks_new(job, error);
 	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	owned(flame) all = g_new0(struct flame, 1);
+	owned(stack_node) all = g_new0(struct stack_node, 1);
 	g_autoptr(GString) line = g_string_new(NULL);
 	enum metric metric;
 

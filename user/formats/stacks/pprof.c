@@ -21,7 +21,7 @@ struct writer {
 	/* Each list is numbered from 1, and has a table from keys to numbers. */
 	GPtrArray *strings, *mappings, *locations, *functions;
 	GHashTable *string_ids, *mapping_ids, *function_ids;
-	GHashTable *location_ids[2]; /* By is_whole_function. */
+	GHashTable *location_ids[2]; /* Indexed by is_whole_function. */
 };
 
 static void *keep(struct writer *writer, void *memory)

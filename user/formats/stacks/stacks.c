@@ -4,10 +4,11 @@
 #include "report/call_graph.h"
 
 /*
- * A function's samples go to this many dealers in turn, so that a caller's share is spread over all
- * of its code. Sharing each address among all callers would take addresses times callers stacks.
+ * Without stacks, a function's samples are divided among its callers. They are first split into
+ * this many interleaved slices, so that each caller's share is spread over all of the function's
+ * code. Dividing each address among all callers would make far too many stacks.
  */
-#define DEALERS 16u
+#define SLICES 16u
 
 /* The names are those that Go's tools look for. */
 const struct metric_name metric_names[] = {
@@ -79,66 +80,68 @@ static uint64_t portion(uint64_t amount, uint64_t part, uint64_t whole)
 	return part >= whole ? amount : ((unsigned __int128)amount * part + whole / 2) / whole;
 }
 
-/* Hands a stretch of a function's samples to one caller after the other, by their calls. */
-struct dealer {
+/*
+ * One slice of a function's samples. The callers take consecutive samples, in proportion to their
+ * calls.
+ */
+struct slice {
 	const struct node *function;
 	GArray *callers;
 	guint taken_callers;
-	uint64_t calls, taken_calls, dealt_samples;
+	uint64_t calls, taken_calls, assigned_samples;
 };
 
-/* How many of the next `most` samples go to `*caller`. */
-static uint64_t deal(struct dealer *dealer, uint64_t most, struct stack_frame *caller)
+/* Sets `*caller` to the next caller, and returns how many of the next `most` samples it gets. */
+static uint64_t assign_caller(struct slice *slice, uint64_t most, struct stack_frame *caller)
 {
 	uint64_t due;
 
-	while ((due = portion(dealer->function->samples, dealer->taken_calls, dealer->calls)) <=
-		       dealer->dealt_samples &&
-	       dealer->taken_callers < dealer->callers->len)
-		dealer->taken_calls = saturating_add(
-			dealer->taken_calls,
-			g_array_index(dealer->callers, struct caller, dealer->taken_callers++)
-				.calls);
-	if (dealer->taken_callers == 0 || due <= dealer->dealt_samples)
+	while ((due = portion(slice->function->samples, slice->taken_calls, slice->calls)) <=
+		       slice->assigned_samples &&
+	       slice->taken_callers < slice->callers->len)
+		slice->taken_calls = saturating_add(
+			slice->taken_calls,
+			g_array_index(slice->callers, struct caller, slice->taken_callers++).calls);
+	if (slice->taken_callers == 0 || due <= slice->assigned_samples)
 		return most;
-	*caller = g_array_index(dealer->callers, struct caller, dealer->taken_callers - 1).frame;
-	most = MIN(most, due - dealer->dealt_samples);
-	dealer->dealt_samples += most;
+	*caller = g_array_index(slice->callers, struct caller, slice->taken_callers - 1).frame;
+	most = MIN(most, due - slice->assigned_samples);
+	slice->assigned_samples += most;
 	return most;
 }
 
-/* How many of `samples` in a row go to the dealer whose turn comes after `wait` others. */
+/* How many of so many consecutive samples go to the slice whose turn is after `wait` others. */
 static uint64_t turns_in(uint64_t samples, uint64_t wait)
 {
-	return samples / DEALERS + (samples % DEALERS > wait);
+	return samples / SLICES + (samples % SLICES > wait);
 }
 
-static void start_dealers(struct dealer dealers[DEALERS], const struct node *function,
-			  GArray *callers, uint64_t calls)
+static void start_slices(struct slice slices[SLICES], const struct node *function, GArray *callers,
+			 uint64_t calls)
 {
 	uint64_t start = 0;
 
-	for (unsigned i = 0; i < DEALERS; i++) {
-		dealers[i] =
-			(struct dealer){function, callers, .calls = calls, .dealt_samples = start};
+	for (unsigned i = 0; i < SLICES; i++) {
+		slices[i] = (struct slice){function, callers, .calls = calls,
+					   .assigned_samples = start};
 		start += turns_in(function->samples, i);
 	}
 }
 
-/* `earlier` of the function's samples have been dealt. */
+/* `earlier` is how many of the function's samples have been assigned already. */
 static void add_flat_time(struct stacks *stacks, const struct sampled_time *row,
-			  struct dealer dealers[DEALERS], uint64_t earlier)
+			  struct slice slices[SLICES], uint64_t earlier)
 {
 	struct stack stack = {.leaf.at = row->at};
 	uint64_t done = 0;
 
-	for (unsigned i = 0; i < DEALERS; i++) {
-		uint64_t end = done + turns_in(row->samples, (i - earlier) % DEALERS);
+	for (unsigned i = 0; i < SLICES; i++) {
+		uint64_t end = done + turns_in(row->samples, (i - earlier) % SLICES);
 
 		for (uint64_t count; done < end; done += count) {
 			struct stack_frame caller = {0};
 
-			count = deal(&dealers[i], end - done, &caller);
+			count = assign_caller(&slices[i], end - done, &caller);
 			if (caller.at != stack.caller.at) {
 				add_stack(stacks, &stack);
 				stack = (struct stack){.leaf.at = row->at, .caller = caller};
@@ -151,23 +154,23 @@ static void add_flat_time(struct stacks *stacks, const struct sampled_time *row,
 	add_stack(stacks, &stack);
 }
 
-/* Samples without stacks still get a caller each, since that is what Go's compiler reads. */
+/* Samples without stacks are each given a caller, because Go's compiler reads only calls. */
 static void add_flat_times(struct stacks *stacks, const struct call_graph *graph)
 {
 	g_autoptr(GArray) callers = array_new(struct caller);
-	struct dealer dealers[DEALERS] = {0};
+	struct slice slices[SLICES] = {0};
 	uint64_t earlier = 0;
 
 	table_for_each(const struct sampled_time, row, &graph->profile->sampled_times) {
 		const struct node *function = call_graph_node_at(graph, row->at);
 
-		if (function != dealers->function) {
-			start_dealers(dealers, function, callers,
-				      list_callers(graph, function, callers));
+		if (function != slices->function) {
+			start_slices(slices, function, callers,
+				     list_callers(graph, function, callers));
 			earlier = 0;
 		}
-		stacks->has_estimated_callers |= dealers->calls > 0;
-		add_flat_time(stacks, row, dealers, earlier);
+		stacks->has_estimated_callers |= slices->calls > 0;
+		add_flat_time(stacks, row, slices, earlier);
 		earlier += row->samples;
 	}
 }
@@ -196,7 +199,10 @@ static void add_flat_stacks(struct stacks *stacks)
 {
 	owned(call_graph) graph = call_graph_new(stacks->job->profile);
 
-	/* Under a budget only cold functions are counted, which would give a false picture. */
+	/*
+	 * Time is preferred to calls. A capture within a budget counts the calls of cold functions
+	 * only, which would mislead.
+	 */
 	if (graph->ns > 0)
 		add_flat_times(stacks, graph);
 	else
@@ -226,12 +232,12 @@ static void add_allocations(struct stacks *stacks)
 						     [METRIC_ALLOC_SPACE] = row->bytes,
 						     [METRIC_INUSE_OBJECTS] = row->live_blocks,
 						     [METRIC_INUSE_SPACE] = row->live_bytes}});
-	/* That nothing is in use is a finding too. */
+	/* All heap metrics are kept, because it is useful to know that nothing is in use. */
 	for (enum metric metric = METRIC_ALLOC_SPACE; metric < METRIC_COUNT; metric++)
 		stacks->has[metric] = stacks->has[METRIC_ALLOC_OBJECTS];
 }
 
-/* What the capture was asked to record stacks of. */
+/* The main metric is the one for which the capture recorded stacks. */
 static enum metric choose_main_metric(const struct stacks *stacks)
 {
 	bool has_time = stacks->has[METRIC_CPU];

@@ -24,20 +24,27 @@ extern const struct metric_name metric_names[METRIC_COUNT];
 struct stack {
 	struct stack_frame leaf;
 	const struct context_node *node; /* NULL if the stack was not recorded. */
-	struct stack_frame caller;	 /* Then the call graph may still name one caller. */
+	/* If `node` is NULL, this is a caller from the call graph, if any. */
+	struct stack_frame caller;
 	uint64_t values[METRIC_COUNT];
 };
 
 struct stacks {
 	const struct export_job *job;
 	struct context_tree *tree;
-	GArray *list; /* Of struct stack: those below a root that end in a chosen module. */
+	/*
+	 * Of struct stack. Only those that are under a root and end in a chosen module are listed.
+	 */
+	GArray *list;
 	bool has[METRIC_COUNT];
 	enum metric main_metric;
-	bool has_estimated_callers; /* Time was shared out among callers by their calls. */
+	/*
+	 * The profile has no stacks, so time was divided among callers by their numbers of calls.
+	 */
+	bool has_estimated_callers;
 };
 
-/* The settings of a job that stacks_new() is given. Only folded stacks choose one metric. */
+/* The settings of any job that is passed to stacks_new(). Only the folded format uses `metric`. */
 struct stack_settings {
 	char **root_globs;
 	char *metric;
@@ -54,7 +61,7 @@ struct stacks *stacks_new(const struct export_job *job, GError **error);
 void stacks_free(struct stacks *stacks);
 DEFINE_OWNED(stacks, stacks_free)
 
-/* Innermost first. Returns how many there are. */
+/* Fills in the frames, innermost first, and returns how many there are. */
 size_t stack_frames(const struct profile *profile, const struct stack *stack,
 		    struct stack_frame frames[MAX_STACK_FRAMES]);
 

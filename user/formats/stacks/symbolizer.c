@@ -3,7 +3,8 @@
 struct symbolizer {
 	const struct export_job *job;
 	struct annotator *annotator;
-	GPtrArray *opened; /* The modules that were asked about, or NULL, by number. */
+	/* Indexed by module number. An element is NULL until the module is asked about. */
+	GPtrArray *opened;
 	struct source_frame frames[MAX_SCOPE_DEPTH];
 };
 

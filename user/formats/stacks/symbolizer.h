@@ -22,7 +22,7 @@ size_t symbolizer_frames(struct symbolizer *symbolizer, location_t location,
 			 const struct source_frame **frames);
 
 /*
- * Why frames were missing in a module that matters, and the cure; or NULL. Those are the ones that
+ * Returns why frames were missing and the cure, or NULL. It considers only the modules that
  * --module chose, or else the main executables.
  */
 const char *symbolizer_fault(const struct symbolizer *symbolizer);

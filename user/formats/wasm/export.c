@@ -1,4 +1,7 @@
-/* Which modules get a file, from which bytes, and for which V8. write.c has the content. */
+/*
+ * Decides which modules get a profile file, from which bytes, and for which V8. write.c writes the
+ * content.
+ */
 #include <stdio.h>
 
 #include "base/input.h"
@@ -25,7 +28,7 @@ struct candidate {
 	const struct module *module;
 	const struct wasm_load *load;
 	bool is_chosen;
-	struct wasm_module *file; /* These two are NULL without its bytes. */
+	struct wasm_module *file; /* This and `name` are NULL if the module's bytes are missing. */
 	char *name;
 	GError *refusal;
 };
@@ -126,7 +129,10 @@ static GArray *find_candidates(const struct export_job *job, GError **error)
 				"node has one loaded");
 }
 
-/* Code without its bytes can only be told by its numbers of functions. */
+/*
+ * A module whose bytes were not captured is matched to a file by its numbers of imported and
+ * declared functions.
+ */
 static bool supply_file(GArray *candidates, const char *path, GError **error)
 {
 	g_autoptr(GBytes) bytes = input_read(path, WASM_SIZE_LIMIT, error);
@@ -162,7 +168,11 @@ static bool supply_file(GArray *candidates, const char *path, GError **error)
 	return true;
 }
 
-/* Each would load the other's file and die of it, unless they are builds that never meet. */
+/*
+ * If two modules hash to the same file name, V8 would load the one's profile for the other, and
+ * could crash. It is only a warning if just one is exported, as they may be builds that never run
+ * together.
+ */
 static void refuse_clash(struct candidate *candidate, const struct candidate *other)
 {
 	if (candidate->refusal)

@@ -1,4 +1,7 @@
-/* V8 hashes a module as it would a string, so a long one only by its length. */
+/*
+ * V8 names a profile by the hash of its module. It uses its hash for strings, which for a long one
+ * depends only on the length.
+ */
 #include "formats/wasm/file_name.h"
 
 #include "base/byte_cursor.h"
@@ -47,7 +50,7 @@ static uint64_t mix_words(struct byte_cursor *bytes, uint64_t secret, uint64_t s
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* For more than 16 bytes, which any module with a function has. */
+/* This handles only inputs of more than 16 bytes, which any module with a function has. */
 static uint32_t rapid_hash(struct byte_cursor bytes)
 {
 	const size_t stride = RAPID_LANES * RAPID_STEP;

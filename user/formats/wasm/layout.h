@@ -1,17 +1,16 @@
 /*
- * V8's profile of a module. It has no header, and its numbers are LEB128.
+ * V8's profile of a module. It has no header. Numbers are LEB128, and those of a slot are signed.
+ * A slot is V8's feedback for one call site, and each of its cases is one callee.
  *
- *   the number of entries; for each, by rising index:
- *     a function's index
- *     the number of its slots; for each, the number of cases; for each, a callee and a count
- * (signed) the number of its slots again; for each, its target a tier byte for each declared
- * function
+ *   file  := entry count, entry* by rising function index, a tier byte for each declared function
+ *   entry := function index, slot count, slot*, slot count, a target for each slot
+ *   slot  := case count, { callee, count }*
  */
 #pragma once
 
 #define MAX_CASES 4
 
-/* The target of a direct call is its callee. */
+/* The target of a direct call is the callee's index. Indirect calls have one of these. */
 #define TARGET_CALL_REF 0xffffffffU
 #define TARGET_CALL_INDIRECT 0xfffffffeU
 

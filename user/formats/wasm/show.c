@@ -5,7 +5,7 @@
 
 #define WASM_PROFILE_SIZE_LIMIT (64 << 20)
 
-/* With `out` NULL, the functions here only check. */
+/* If `out` is NULL, the functions in this file only validate. */
 #define print(out, ...) ((out) ? g_string_append_printf(out, __VA_ARGS__) : (void)0)
 
 static uint32_t take_unsigned(struct byte_cursor *file)
@@ -114,7 +114,10 @@ static bool show(const uint8_t *data, size_t size, GString *out, GError **error)
 	return true;
 }
 
-/* It has no magic number, so it must be sound throughout. Zeros alone would be. */
+/*
+ * The format has no magic number, so a file is recognized by parsing all of it. A file of one
+ * repeated byte, such as zeros, could parse by chance.
+ */
 static bool recognizes(const uint8_t *data, size_t size)
 {
 	return show(data, size, NULL, NULL) && size > 1 && memcmp(data, data + 1, size - 1) != 0;

@@ -1,18 +1,24 @@
 /*
- * Optimized code gathers no feedback, so a function that is marked as optimized keeps for good what
- * the file says of its calls. Where that is in doubt, V8 is left to learn it as usual.
+ * Optimized code gathers no feedback. So if the file marks a function as optimized, V8 never
+ * corrects what it says about that function's calls. Where we are unsure of them, the function is
+ * left unmarked, and V8 learns them as usual.
  */
 #include "formats/wasm/write.h"
 
 #include "formats/wasm/layout.h"
 #include "wasm/calls.h"
 
-/* For a direct call that no record shows. V8 inlines from half of the callee's size on. */
+/*
+ * These are the counts for a direct call that no sample shows, by the callee's tier. V8 inlines a
+ * call whose count is at least half of the callee's size.
+ */
 #define COUNT_IF_OPTIMIZED 10000
 #define COUNT_IF_RAN 1
 #define MAX_COUNT (INT32_MAX / 16) /* V8 computes scores from counts in an int. */
 
-/* With fewer, a frequent target of an indirect call may have been missed. */
+/*
+ * With fewer branch records than this, a frequent target of an indirect call may have been missed.
+ */
 #define FEWEST_INDIRECT_RECORDS 8
 
 struct call_case {
@@ -21,11 +27,12 @@ struct call_case {
 
 struct writer {
 	const struct wasm_export *export;
-	const uint8_t *tiers; /* By declared function, as they were seen. */
-	bool was_informed;    /* V8 had optimized the present function, knowing all its calls. */
-	GArray *cases;	      /* Of the present slot. */
-	uint64_t records;     /* Behind them. */
-	bool was_inlined;     /* One of them at least. */
+	const uint8_t *tiers; /* The tier that the capture saw for each declared function. */
+	/* V8 had optimized the current function with feedback on all its calls. */
+	bool had_full_feedback;
+	GArray *cases;	  /* The callees of the current call site, with their counts. */
+	uint64_t records; /* How many branch records those rest on. */
+	bool was_inlined; /* V8 had inlined at least one of the callees. */
 };
 
 static void append_unsigned(GString *out, uint32_t number)
@@ -51,7 +58,7 @@ static uint64_t count_of(const struct writer *writer, const struct sampled_branc
 	return CLAMP(count, 1, MAX_COUNT);
 }
 
-/* 0 for an import too. */
+/* Returns 0 for a function that never ran, and for an import. */
 static uint8_t tier_of(const struct writer *writer, uint32_t index)
 {
 	const struct wasm_module *file = writer->export->file;
@@ -59,7 +66,10 @@ static uint8_t tier_of(const struct writer *writer, uint32_t index)
 	return wasm_module_function(file, index) ? writer->tiers[index - file->imports] : 0;
 }
 
-/* V8 inlines the smallest functions even if they have never run. Those are left out. */
+/*
+ * Callees that never ran are left out. They can appear because V8 inlines the smallest functions
+ * regardless.
+ */
 static bool add_case(struct writer *writer, location_t callee, uint64_t count)
 {
 	const struct call_case added = {wasm_function_of(callee), count};
@@ -71,7 +81,10 @@ static bool add_case(struct writer *writer, location_t callee, uint64_t count)
 	return true;
 }
 
-/* A call that V8 had inlined leaves no records, but had outranked those that do. */
+/*
+ * A call that V8 had inlined leaves no branch records. V8 preferred it to the calls that remain, so
+ * it gets the highest of their counts.
+ */
 static uint64_t inlined_count(const struct writer *writer, location_t function)
 {
 	size_t rows;
@@ -92,7 +105,7 @@ static int compare_cases(const void *a, const void *b)
 	return compare_numbers(right->count, left->count);
 }
 
-/* What was seen at the site: a case for each callee, the most frequent first. */
+/* Collects a case for each callee that was seen at the site, the most frequent first. */
 static void gather_cases(struct writer *writer, location_t site, uint64_t if_inlined)
 {
 	const struct profile *profile = writer->export->profile;
@@ -111,7 +124,10 @@ static void gather_cases(struct writer *writer, location_t site, uint64_t if_inl
 	}
 	for (size_t i = 0; i < inlining_rows; i++)
 		writer->was_inlined |= add_case(writer, inlinings[i].callee, if_inlined);
-	/* The sort is stable, so the records of a callee win over its estimate. */
+	/*
+	 * If a callee has both a measured count and an estimate, the stable sort keeps the measured
+	 * one.
+	 */
 	array_sort_unique(writer->cases);
 	g_array_sort(writer->cases, compare_cases);
 }
@@ -129,11 +145,14 @@ static uint64_t direct_count(const struct writer *writer, uint32_t callee)
 	return tier ? COUNT_IF_RAN : 0;
 }
 
-/* A V8 that ignores counts would spend its budget for inlining on any call that has a case. */
+/*
+ * Some versions of V8 ignore the counts, and would spend their inlining budget on any call that has
+ * a case.
+ */
 static bool deserves_case(const struct writer *writer, uint64_t count)
 {
 	return !writer->export->engine->ignores_call_counts || writer->was_inlined ||
-	       (!writer->was_informed && count > COUNT_IF_RAN);
+	       (!writer->had_full_feedback && count > COUNT_IF_RAN);
 }
 
 /* False if the targets of an indirect call are not known. */
@@ -149,11 +168,11 @@ static bool settle_cases(struct writer *writer, const struct wasm_call *call)
 			g_array_append_val(cases, only);
 		return true;
 	}
-	/* V8 has no cases for a site with many targets either. */
+	/* V8's own feedback also has no cases for a site with too many targets. */
 	if (cases->len > MAX_CASES)
 		g_array_set_size(cases, writer->was_inlined ? MAX_CASES : 0);
-	/* A site that an informed V8 did not inline loses nothing by having no cases. */
-	return writer->was_inlined || writer->was_informed ||
+	/* If V8 had full feedback and still did not inline the site, empty cases lose nothing. */
+	return writer->was_inlined || writer->had_full_feedback ||
 	       writer->records >= FEWEST_INDIRECT_RECORDS;
 }
 
@@ -168,7 +187,7 @@ static void drop_calls_without_slots(GArray *calls, const struct engine *engine)
 	g_array_set_size(calls, kept);
 }
 
-static bool was_informed(const struct writer *writer, location_t function)
+static bool had_full_feedback(const struct writer *writer, location_t function)
 {
 	size_t count;
 	const struct wasm_tier *tier =
@@ -183,7 +202,7 @@ static bool append_entry(struct writer *writer, uint32_t index, GArray *slots, G
 	uint64_t if_inlined = inlined_count(writer, function);
 	size_t start = out->len;
 
-	writer->was_informed = was_informed(writer, function);
+	writer->had_full_feedback = had_full_feedback(writer, function);
 	append_unsigned(out, index);
 	append_unsigned(out, slots->len);
 	array_for_each(const struct wasm_call, call, slots) {

@@ -9,12 +9,16 @@ struct wasm_export {
 	const struct estimator *estimator;
 	const struct module *module;
 	const struct wasm_module *file;
-	const struct engine *engine; /* That will read it. */
+	const struct engine *engine; /* The V8 that will read the profile. */
 };
 
 struct wasm_tally {
-	uint32_t ran, optimized; /* As the file has it. */
-	/* Functions that V8 had optimized, but that are not marked so for want of... */
+	/* How many functions the file marks as having run, and as optimized. */
+	uint32_t ran, optimized;
+	/*
+	 * These count the functions that V8 had optimized, but that the file does not mark so,
+	 * because their call sites could not be decoded or their indirect targets are unknown.
+	 */
 	uint32_t without_slots, without_targets;
 };
 
