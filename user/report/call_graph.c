@@ -53,8 +53,8 @@ static void add_counted_runs(struct call_graph *graph)
 }
 
 /*
- * Estimates the calls from one function to another. Exact edges are not enough for an exact figure
- * if the callee is in another module and had no probe, since nothing then names it.
+ * A count of zero is not taken as exact, because exact edges do not name a callee that is in
+ * another module and had no probe.
  */
 static struct figure figure_of_calls(const struct call_graph *graph, const struct call *call,
 				     const struct tally *tally)

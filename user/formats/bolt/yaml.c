@@ -34,7 +34,10 @@ static bool has_plain_name(const struct function *function)
 	return bolt_can_name(function) && strcmp(printable, function->name) == 0;
 }
 
-/* Whether BOLT will surely divide the function into the same blocks as we do. */
+/*
+ * Whether BOLT will surely find the same blocks as we do. It learns where a jump table ends from
+ * the functions that use the next one, but it reads only functions that have a profile.
+ */
 static bool has_bolts_blocks(const struct flow *flow, const struct cfg *cfg)
 {
 	pointers_for_each(const struct function, neighbour, cfg->table_neighbours) {
