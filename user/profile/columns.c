@@ -15,7 +15,7 @@ static inline uint64_t load_word(const uint8_t *bytes)
 	return GUINT64_FROM_LE(word);
 }
 
-/* Each varint ends in a byte without the top bit. */
+/* Counts the cells. Each is a varint, which ends in a byte without the top bit. */
 size_t column_length(const struct byte_cursor *column)
 {
 	size_t count = 0, i = 0;
@@ -32,7 +32,10 @@ static inline uint64_t from_zigzag(uint64_t number)
 	return number >> 1 ^ -(number & 1);
 }
 
-/* These two fill every `stride`th word. Here each cell is one byte. */
+/*
+ * This and unpack_varints() fill every `stride`th word. This one is the quick case, in which each
+ * cell is one byte.
+ */
 static void unpack_bytes(struct byte_cursor *column, uint64_t *cell, size_t count, size_t stride)
 {
 	const uint8_t *byte = column->data + column->position;
@@ -62,7 +65,10 @@ static inline uint64_t short_varint(const uint8_t *byte, unsigned length)
 	return (bits & 0x3fff) | bits >> 16 << 14;
 }
 
-/* With the ends found first, no cell waits for the one before it, or mispredicts on its length. */
+/*
+ * Finds where all the varints of a block end before it decodes any. The CPU can then work on
+ * several at once, and need not predict their lengths.
+ */
 static void unpack_varints(struct byte_cursor *column, uint64_t *cell, size_t count, size_t stride)
 {
 	const uint64_t *const last = cell + (count - 1) * stride;
@@ -88,7 +94,7 @@ static void unpack_varints(struct byte_cursor *column, uint64_t *cell, size_t co
 	}
 }
 
-/* A key column holds differences. */
+/* A key column is stored as differences between rows, so add them up. */
 static void sum_up(uint64_t *key, uint64_t *cell, size_t count, size_t stride)
 {
 	uint64_t sum = *key;
@@ -132,7 +138,10 @@ bool columns_unpack(struct table *table, struct byte_cursor *columns, unsigned w
 	return true;
 }
 
-/* Reads every `stride`th word, and returns the end. `key` is NULL for a column of values. */
+/*
+ * Writes every `stride`th word as a varint, and returns the end of the bytes. `key` is NULL for a
+ * column of values.
+ */
 static uint8_t *pack_cells(uint8_t *byte, const uint64_t *cell, size_t count, size_t stride,
 			   uint64_t *key)
 {
@@ -157,7 +166,9 @@ void columns_pack(const struct table *table, struct packed_column *columns)
 	const size_t rows = table->rows->len;
 	uint64_t keys[TABLE_MAX_WORDS] = {0};
 
-	/* Pages that are never written cost nothing. */
+	/*
+	 * Each buffer has room for the worst case, since pages that are never written cost nothing.
+	 */
 	for (unsigned word = 0; word < table->words; word++)
 		columns[word] = (struct packed_column){g_malloc_n(rows, LONGEST_VARINT), 0};
 	for (size_t row = 0; row < rows; row += ROWS_IN_CACHE) {

@@ -17,5 +17,5 @@ struct packed_column {
 	size_t size;
 };
 
-/* Fills in one for each word of a sorted table. */
+/* Packs a sorted table into `columns`, which has an element for each word of a row. */
 void columns_pack(const struct table *table, struct packed_column *columns);

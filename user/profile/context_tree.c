@@ -11,7 +11,7 @@ uint64_t context_hash(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
-/* A module's number differs between profiles; its id does not. */
+/* Hashes the module's id and not its number, since numbers differ between profiles. */
 static uint64_t mix_location(const struct profile *profile, uint64_t hash, location_t location)
 {
 	const struct module *module = profile_module(profile, location_module(location));
@@ -101,7 +101,10 @@ static void add_nodes(struct context_tree *tree)
 	}
 	g_array_sort(children, compare_leading_keys);
 	add_descendants(tree, children, &next);
-	/* What is left has no parent or is its own ancestor, which only a damaged file can say. */
+	/*
+	 * The remaining rows have no parent or are their own ancestors, as only happens in a
+	 * damaged file.
+	 */
 	table_for_each(const struct context, row, rows) {
 		add_node(tree, row, NULL);
 		add_descendants(tree, children, &next);
@@ -241,7 +244,10 @@ char *profile_describe_coverage(const struct profile *profile, enum total part)
 
 bool heap_site_is_exact(const struct profile *profile, const struct heap_site *site)
 {
-	/* With an interval, small blocks may have gone unseen even where no sample has a weight. */
+	/*
+	 * If blocks were sampled, small ones may have been missed even at a site whose samples each
+	 * stand for one block.
+	 */
 	return site->blocks == site->samples && !profile->totals[TOTAL_SAMPLED_HEAP_CAPTURES] &&
 	       !profile->totals[TOTAL_WEIGHTED_CAPTURES] && !profile->losses[LOSS_HEAP_EVENT];
 }

@@ -12,7 +12,7 @@ struct context_node {
 	unsigned depth;	 /* 0 if it has no parent; always below MAX_CONTEXT_DEPTH. */
 	bool is_partial; /* The outermost calls of its stack are not known. */
 	uint64_t entries, samples, ns;
-	uint64_t total_entries, total_ns; /* With all that it called. */
+	uint64_t total_entries, total_ns; /* These include all that it called. */
 };
 
 struct context_tree {
@@ -62,14 +62,17 @@ bool context_called_by_parent(const struct profile *profile, const struct contex
 
 struct stack_frame {
 	location_t at;		/* LOCATION_UNKNOWN stands for any number of frames. */
-	bool is_whole_function; /* Where in it is not known, and `at` is its entry. */
+	bool is_whole_function; /* The instruction is unknown, so `at` is the function's entry. */
 };
 
 /* The calls that led to the node, innermost first and as far up as its root. Returns how many. */
 size_t context_callers(const struct profile *profile, const struct context_node *node,
 		       struct stack_frame frames[MAX_STACK_FRAMES - 1]);
 
-/* `part` is the CPU time of one kind of stack. NULL if that is all of it, or none. */
+/*
+ * Describes how much of the CPU time had stacks of one kind, given the total that holds that time.
+ * Returns NULL if it is all or none.
+ */
 char *profile_describe_coverage(const struct profile *profile, enum total part);
 
 bool heap_site_is_exact(const struct profile *profile, const struct heap_site *site);

@@ -55,9 +55,13 @@ struct heap_site {
 	/* Estimates for all its blocks, and exact if `blocks` equals `samples`. */
 	uint64_t blocks, bytes;
 	uint64_t live_blocks, live_bytes; /* When the capture or the process ended. */
-	uint64_t lifetime_us;		  /* Summed; that of a live block runs until that end. */
-	uint64_t migrated_blocks;	  /* Freed on another CPU. */
-	/* Of the sampled blocks only: size times lifetime under look-ahead, and what it saw. */
+	/* The sum over its blocks. A live block counts until that end. */
+	uint64_t lifetime_us;
+	uint64_t migrated_blocks; /* Freed on another CPU. */
+	/*
+	 * For the sampled blocks only: their size times the time that they were watched, and the
+	 * accesses that look-ahead saw.
+	 */
 	uint64_t watched_byte_ms;
 	uint64_t access_records, access_weight;
 };

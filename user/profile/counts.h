@@ -75,7 +75,10 @@ struct counter_reading {
 	uint64_t rise, weight;
 };
 
-/* A counter that lived for fewer readings was seen by luck, and so rose less than they suggest. */
+/*
+ * A counter with fewer readings, on average, was short-lived and seen only by luck. Its rise would
+ * give too low a rate.
+ */
 #define FEWEST_READINGS_EACH 8
 
 /*
@@ -86,7 +89,8 @@ struct breakpoint_trial {
 	location_t function;
 	uint64_t trials;
 	uint64_t entries, entries_squared;
-	uint64_t least_entries; /* Had its hits cost the least that they may have. */
+	/* A lower bound, which assumes the lowest possible cost of a hit. */
+	uint64_t least_entries;
 	uint64_t weight, samples;
 };
 

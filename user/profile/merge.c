@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-/* A real name beats a made-up one; any other fixed order would do for the rest. */
+/*
+ * A real name beats a made-up one. Other ties are broken by a fixed order, so that the order of
+ * merging does not matter.
+ */
 static bool is_better_symbol(const struct symbol *a, const struct symbol *b)
 {
 	if ((a->flags ^ b->flags) & SYMBOL_UNNAMED)
@@ -93,7 +96,7 @@ static void renumber_row(uint64_t *row, const struct table_kind *kind, const uin
 					  location_address(row[word]));
 }
 
-/* `numbers` is NULL if they stay as they are. */
+/* `numbers` is NULL if the modules keep their numbers. */
 static void merge_table(struct profile *sum, const struct profile *part,
 			const struct table_kind *kind, const uint32_t *numbers)
 {

@@ -59,9 +59,9 @@ struct module {
 	const char *path;
 	const char *copy_path; /* A copy in this machine's store, or NULL. It is not written. */
 	bool is_main;	       /* It was a process's executable. */
-	uint64_t captures;     /* How many had it mapped. */
-	uint64_t cpu_ns;       /* The target's CPU time in those captures, */
-	uint64_t sampled_ns;   /* and in the ones among them that took samples. */
+	uint64_t captures;     /* How many captures had it mapped. */
+	uint64_t cpu_ns;       /* The target's CPU time in those captures. */
+	uint64_t sampled_ns;   /* The part of that from captures that took samples. */
 	GArray *symbols;       /* Of struct symbol, by address. */
 	GBytes *wasm;	       /* The file of a WebAssembly module, if it was recovered. */
 };
@@ -130,16 +130,16 @@ bool profile_has_uneven_edges(const struct profile *profile, const struct module
 /* The CPU time that being profiled took from the target. */
 uint64_t profile_cost_ns(const struct profile *profile);
 
-/* False of old profiles and exact ones, whose time in the kernel is unknown, which is not zero. */
+/* False for profiles of format version 1 and exact ones, whose time in the kernel is unknown. */
 bool profile_has_kernel_time(const struct profile *profile);
 
-/* Of the CPU time of the captures that measured it; 0 if none did. */
+/* The kernel's share of the CPU time, in the captures that measured it, or 0. */
 double profile_kernel_share(const struct profile *profile);
 
 /* Whether it holds the code of more than one machine, as the sum of a mixed fleet does. */
 bool profile_has_several_machines(const struct profile *profile);
 
-/* False of generated code. */
+/* False for a JIT's code. */
 bool module_is_file(const struct module *module);
 
 /* A glob matches a module's path or its file name; its id matches too. */

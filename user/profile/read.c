@@ -134,7 +134,7 @@ static bool decode_module(struct profile *profile, const Pb__Module *message, GE
 	g_autofree char *path = bytes_text(message->path);
 	uint32_t number = profile->modules->len + 1;
 
-	/* Ids become file names. */
+	/* Ids become file names in a store, so they must not hold a slash or a dot. */
 	if (!*message->id || message->id[strspn(message->id, G_CSET_a_2_z G_CSET_DIGITS "-")])
 		return damaged(error, "a module with an impossible id");
 

@@ -5,7 +5,7 @@
 #include "profile/file.h"
 #include "profile/merge.h"
 
-/* One thread adds up about as fast as this many read. */
+/* More readers would not help, as the one thread that adds up cannot keep up with them. */
 #define MOST_JOBS 4
 #define KEPT_MEMORY (32 << 20)
 
@@ -30,7 +30,9 @@ void read_ahead_add(struct read_ahead *ahead, const char *path, double weight)
 {
 	struct job *job = g_new(struct job, 1);
 
-	/* Else each profile's memory goes back to the kernel, and the next one faults it in again.
+	/*
+	 * Makes malloc keep freed memory. Otherwise each profile's memory goes back to the kernel,
+	 * and the next one faults it in again.
 	 */
 	mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY);
 	mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);

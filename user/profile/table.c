@@ -7,7 +7,8 @@
 /* Walking past more rows than this is slower than a look-up in the index. */
 #define LONGEST_WALK 48
 #define WORDS_TO_PREFETCH 256
-#define LOOK_UPS_WORTH_A_SORT 2 /* For each row. */
+/* Sorting pays once the index has been used this often for each row. */
+#define LOOK_UPS_WORTH_A_SORT 2
 
 void table_init(struct table *table, size_t row_size, unsigned key_words)
 {
@@ -110,7 +111,10 @@ static inline uint64_t *walk_to(const struct table *table, const uint64_t *key, 
 	return NULL;
 }
 
-/* The index costs two cache misses a row. Walking beside the sorted rows costs none. */
+/*
+ * Each look-up in the hash index costs two cache misses, so sorted rows are merged in by walking
+ * along the table instead.
+ */
 void table_add_rows(struct table *table, const uint64_t *rows, size_t count)
 {
 	size_t next = 0;
@@ -119,7 +123,10 @@ void table_add_rows(struct table *table, const uint64_t *rows, size_t count)
 	if (table->detours > LOOK_UPS_WORTH_A_SORT * (size_t)table->rows->len)
 		table_sort(table);
 
-	/* A copy, which the compiler knows that no count overwrites. */
+	/*
+	 * With a local copy the compiler can keep these fields in registers, as no store to a count
+	 * can change them.
+	 */
 	const struct table shape = *table;
 	for (const uint64_t *row = rows; row < rows + count * shape.words; row += shape.words) {
 		__builtin_prefetch(row + WORDS_TO_PREFETCH);

@@ -13,7 +13,9 @@ struct table {
 	unsigned key_words, words;
 	uint32_t *index; /* Hash slots holding row numbers from 1; built on demand. */
 	size_t index_size;
-	/* For table_add_rows(): the leading rows that are in order, and its look-ups in the rest.
+	/*
+	 * For table_add_rows(): how many leading rows are in order, and how often it needed the
+	 * index for the rest.
 	 */
 	size_t sorted, detours;
 };
@@ -30,7 +32,7 @@ void table_done(struct table *table);
 
 void table_add(struct table *table, const void *row);
 
-/* The same for many, and far faster if they are mostly in order. It may reorder the table. */
+/* Adds many rows, far faster if they are mostly in order. It may reorder the table. */
 void table_add_rows(struct table *table, const uint64_t *rows, size_t count);
 
 /* The values of the row with this key, or NULL. They move when a row is added. */

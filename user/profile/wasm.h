@@ -32,9 +32,13 @@ struct wasm_load {
 /* A function that has run, before the capture or during it. */
 struct wasm_tier {
 	location_t function;
-	uint64_t baseline, optimized; /* The pieces of code that were seen, of each tier. */
-	uint64_t informed; /* Optimized ones whose V8 knew all indirect targets, and whose inlinings
-			      we do. */
+	/* How many compiled versions of it were seen, for each tier. */
+	uint64_t baseline, optimized;
+	/*
+	 * The optimized versions for which V8 knew all indirect targets, and we know what it
+	 * inlined.
+	 */
+	uint64_t informed;
 };
 
 /* A call that V8 replaced by the callee's body, so that no branch record shows it. */

@@ -3,7 +3,7 @@
 
 #include "profile/merge.h"
 
-/* What happened at all is never rounded away. */
+/* A count above zero stays above zero, so that code which ran is never taken for unused. */
 static void weigh(uint64_t *count, double weight)
 {
 	long double product = roundl((long double)*count * weight);
