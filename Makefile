@@ -68,7 +68,7 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c Makefile
 $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
-	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf > $@
+	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $(*F)_bpf > $@
 
 # The list from which `bpfprof doctor` loads every program. The folder changes when a file goes.
 $(BUILD)/gen/bpf_objects.def: $(filter %.skel.h,$(SKELETONS)) bpf/.

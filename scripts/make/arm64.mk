@@ -5,7 +5,7 @@ ARM64_TEST_PROGRAMS :=
 
 .PHONY: arm64-programs test-arm64 test-arm64-short
 
-arm64-programs: all $(TOOLS)
+arm64-programs: all $(TOOLS) $(ARM64_TOOLS)
 	$(MAKE) ARCH=aarch64 all $(ARM64_TEST_PROGRAMS:%=$(BUILD)/aarch64/tests/%)
 
 # One process runs them all, so that each guest boots only once.

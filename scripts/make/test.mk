@@ -1,7 +1,7 @@
 # Tests, and the programs that only tests and benchmarks use.
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
-TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c tests/tools/x86/*.c))
 SANITIZED := $(BUILD)/sanitized
 SANITIZER_FLAGS := -Og -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 # At -Og, GCC sees too little to tell whether a variable is set. The ordinary build checks that.
@@ -30,7 +30,22 @@ $(BUILD)/tests/%.o tidy/tests/%.c: private PREPROCESS += -Ibpf/$(MACHINE)
 $(UNIT_TESTS): %: %.o $(ARCHIVE)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -o $@
 
-$(TOOLS): %: %.o $(ARCHIVE)
+# The interpreter for A64 runs on any machine, as C and as BPF, and so do the tools that check it.
+ARM64_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/arm64/*.c))
+ARM64_SKELETON := $(BUILD)/gen/arm64/lookahead_steps.skel.h
+ARM64_TOOL_CHECKS := $(ARM64_TOOLS:$(BUILD)/%=tidy/%.c)
+
+$(ARM64_TOOLS:=.o) $(ARM64_TOOL_CHECKS): | $(ARM64_SKELETON)
+$(ARM64_TOOLS:=.o) $(ARM64_TOOL_CHECKS): private PREPROCESS += -iquote $(dir $(ARM64_SKELETON))
+$(ARM64_TOOLS:=.o) $(ARM64_TOOL_CHECKS) $(BUILD)/tests/unit/lookahead_arm64_test.o \
+	tidy/tests/unit/lookahead_arm64_test.c: private MACHINE := arm64
+
+$(BUILD)/bpf/arm64/%.bpf.o: private MACHINE := arm64
+$(BUILD)/bpf/arm64/%.bpf.o: tests/bpf/%.bpf.c Makefile
+	@mkdir -p $(@D)
+	$(BPF_CC) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+$(TOOLS) $(ARM64_TOOLS): %: %.o $(ARCHIVE)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 unit: $(UNIT_TESTS)

@@ -22,5 +22,5 @@ def check(command: Command, variant: str, instructions: int, build: str = "bpf",
           seed: int = 1) -> Counter[str]:
     """Raises if anything differs. The build is "c", or "bpf" for the one in the kernel."""
     return Counter(json.loads(run(
-        TOOLS / "lookahead_traces", build, seed, instructions,
+        TOOLS / "x86" / "lookahead_traces", build, seed, instructions,
         "env", f"GLIBC_TUNABLES=glibc.cpu.hwcaps={VARIANTS[variant]}", *command).stdout))

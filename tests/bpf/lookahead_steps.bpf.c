@@ -13,10 +13,10 @@ extern void bpf_task_release(struct task_struct *task) __ksym;
 
 static __always_inline long read_tracee(void *buffer, __u32 size, const void *address)
 {
-	__u64 offset = (__u64)address - request.clock_start;
+	__u64 offset = (__u64)address - request.copied_start;
 
-	if (offset < request.clock_end - request.clock_start)
-		return bpf_probe_read_user(buffer, size, (void *)(request.clock_copy + offset));
+	if (offset < request.copied_end - request.copied_start)
+		return bpf_probe_read_user(buffer, size, (void *)(request.copy + offset));
 
 	struct task_struct *task = bpf_task_from_vpid(request.tracee);
 	if (!task)

@@ -32,9 +32,9 @@ struct request {
 	__u64 thread_base;
 	__u32 step, state, limit;
 	int tracee;
-	/* The kernel's clock pages cannot be read from outside, so the tool has a copy of its own.
+	/* These addresses are read from the tool's own copy, as the kernel's clock pages must be.
 	 */
-	__u64 clock_start, clock_end, clock_copy;
+	__u64 copied_start, copied_end, copy;
 };
 
 INLINE void take_step(struct lookahead *la, const struct request *request)

@@ -50,7 +50,7 @@ def for_this_cpu(table):
 
 
 def test_every_opcode_with_random_operands(interpreter):
-    compared = set(run(TOOLS / "lookahead_random", interpreter, 1, 100).stdout.split())
+    compared = set(run(TOOLS / "x86" / "lookahead_random", interpreter, 1, 100).stdout.split())
     assert for_this_cpu(MODELLED) - compared == set()
     assert {f"known:{name}" for name in for_this_cpu(COMPUTED)} - compared == set()
 

@@ -20,9 +20,9 @@ static int kernel_program = -1;
 
 static bool read_target(void *buffer, __u32 size, __u64 address)
 {
-	if (address >= request->clock_start && address < request->clock_end)
-		return memcpy(buffer,
-			      (void *)(request->clock_copy + address - request->clock_start), size);
+	if (address >= request->copied_start && address < request->copied_end)
+		return memcpy(buffer, (void *)(request->copy + address - request->copied_start),
+			      size);
 	return process_vm_readv(request->tracee, &(struct iovec){buffer, size}, 1,
 				&(struct iovec){(void *)address, size}, 1, 0) == size;
 }

@@ -29,7 +29,7 @@ enum element_operation {
 	ELEMENT_ADD,
 	ELEMENT_SUBTRACT,
 	ELEMENT_MULTIPLY,
-	ELEMENT_EQUAL,
+	ELEMENT_EQUAL, /* neon_bytes.h has a faster way for this one and the next five. */
 	ELEMENT_TEST,
 	ELEMENT_GREATER,
 	ELEMENT_GREATER_OR_EQUAL,
@@ -102,34 +102,36 @@ INLINE struct value shifted_element(const struct lookahead *la)
 
 INLINE struct value bitwise_element(const struct lookahead *la)
 {
+	struct value a = la->left, b = la->right, old = la->result;
+
 	switch (la->plan.operation) {
 	case ELEMENT_AND:
-		return value_and(la->left, la->right);
+		return value_and(a, b);
 	case ELEMENT_BIC:
-		return value_and(la->left, value_not(la->right));
+		return value_and(a, value_not(b));
 	case ELEMENT_ORR:
-		return value_or(la->left, la->right);
+		return value_or(a, b);
 	case ELEMENT_ORN:
-		return value_or(la->left, value_not(la->right));
+		return value_or(a, value_not(b));
 	case ELEMENT_EOR:
-		return value_xor(la->left, la->right);
+		return value_xor(a, b);
 	case ELEMENT_BSL:
-		return value_blend(la->result, la->left, la->right);
+		return value_blend(old, a, b);
 	case ELEMENT_BIT:
-		return value_blend(la->right, la->left, la->result);
+		return value_blend(b, a, old);
 	case ELEMENT_BIF:
-		return value_blend(la->right, la->result, la->left);
+		return value_blend(b, old, a);
 	case ELEMENT_NOT:
-		return value_not(la->left);
+		return value_not(a);
 	case ELEMENT_SHIFT:
 		return shifted_element(la);
 	default:
 		break;
 	}
 
-	__u64 inserted = shift_element(size_mask(la->plan.a.size), la->right.bits, false);
+	__u64 inserted = shift_element(size_mask(la->plan.a.size), b.bits, false);
 
-	return value_blend(known(inserted), shifted_element(la), la->result);
+	return value_blend(known(inserted), shifted_element(la), old);
 }
 
 INLINE __u64 arithmetic_element(const struct element_plan *plan, __u64 a, __u64 b)

@@ -85,7 +85,7 @@ ROUTINE int run_bit_order(struct lookahead *la, __u64 word)
 	struct value value = read_general(la, rn(word), size);
 
 	if (opcode < 4) {
-		__u64 unit = opcode ? 8 : 1, group = opcode ? 8 << opcode : 8 * size;
+		__u64 unit = opcode ? 8 : 1, group = opcode ? 8ULL << opcode : 8 * size;
 
 		value = (struct value){reverse_units(value.bits, unit, group),
 				       reverse_units(value.unknown, unit, group)};

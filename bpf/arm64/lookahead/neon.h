@@ -1,7 +1,26 @@
 /* Tells the NEON instructions apart. All but smov and umov write nothing other than Vd. */
 #pragma once
 
+#include "bpf/lookahead/aes.h"
 #include "neon_moves.h"
+
+/* aese, which adds the key in Vn to Vd and substitutes, and aesmc, which mixes Vn. */
+ROUTINE int run_aes_step(struct lookahead *la, __u64 word)
+{
+	if (!la)
+		return 0;
+	__u64 has_key = bit(word, 13) - 1;
+
+	la->first.words[0] ^= la->outcome.words[0] & has_key;
+	la->first.words[1] ^= la->outcome.words[1] & has_key;
+	la->outcome.unknown = smear((__u16)(la->first.unknown | (la->outcome.unknown & has_key)));
+	NO_UNROLL
+	for (int i = 0; i < 4; i++)
+		((unaligned_u32 *)la->outcome.words)[i] =
+			blend(has_key, substituted_column(la->first.bytes, i),
+			      mixed_column(((unaligned_u32 *)la->first.words)[i]));
+	return write_outcome(la, rd(word), NEON_SIZE);
+}
 
 /* Returns NEON_CLASS_COUNT for an instruction of none of the classes. */
 ROUTINE __u64 neon_class_of(__u64 word)
@@ -47,6 +66,8 @@ ROUTINE int run_neon(struct lookahead *la, __u64 word)
 		return run_element_copy(la, word);
 	if (is_shuffle(word))
 		return run_shuffle(la, word);
+	if (matches(word, 0xffffdc00, 0x4e284800))
+		return run_aes_step(la, word);
 
 	__u64 class = neon_class_of(word);
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "neon_bytes.h"
 #include "neon_forms.h"
 #include "vector_registers.h"
 
@@ -184,6 +185,11 @@ INLINE int run_neon_form(struct lookahead *la, __u64 word, __u64 class, __u64 op
 		run_element(la, 0);
 		return write_scalar(la, rd(word), low_word(&la->outcome), la->plan.result.size);
 	}
-	run_elements(la, count);
+	if (compares_known_bytes(la, count)) {
+		compare_bytes(la, 0);
+		compare_bytes(la, 1);
+	} else {
+		run_elements(la, count);
+	}
 	return write_outcome(la, rd(word), la->plan.result.start + count * la->plan.result.size);
 }

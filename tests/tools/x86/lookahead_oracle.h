@@ -10,7 +10,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "lookahead_builds.h"
+#include "../lookahead_builds.h"
 
 #define XSTATE_SIZE 16384
 #define MXCSR_OFFSET 24

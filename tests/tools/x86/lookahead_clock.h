@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-#include "lookahead_builds.h"
+#include "../lookahead_builds.h"
 #include "target/maps_line.h"
 #include "target/process.h"
 
@@ -53,9 +53,9 @@ static inline void find_clock_pages(void)
 	close(ends[0]);
 	close(ends[1]);
 	memset(clock_copy, 0, sizeof(clock_copy));
-	request->clock_start = theirs.start;
-	request->clock_end = theirs.end;
-	request->clock_copy = (uint64_t)clock_copy;
+	request->copied_start = theirs.start;
+	request->copied_end = theirs.end;
+	request->copy = (uint64_t)clock_copy;
 	vdso = find_mappings(request->tracee, "[vdso");
 }
 
@@ -74,7 +74,7 @@ static inline bool refresh_clock(struct lookahead *la)
 	for (unsigned line = 0; has_changed && line < la->memory.used; line++) {
 		uint64_t start = la->memory.lines[line].start;
 
-		if (start >= request->clock_start && start < request->clock_end)
+		if (start >= request->copied_start && start < request->copied_end)
 			read_target(&la->memory.pool[line * LINE_SIZE], LINE_SIZE, start);
 	}
 	return has_changed;
