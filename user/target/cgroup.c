@@ -31,7 +31,7 @@ static void add_mount(GArray *mounts, const char *line)
 	if (g_strv_length(place) <= FIELD_FOLDER || g_strv_length(system) <= FIELD_OPTIONS)
 		return;
 
-	/* The kernel writes spaces and backslashes in octal. */
+	/* The kernel escapes spaces and backslashes in these paths, in octal. */
 	const struct cgroup_mount mount = {
 		.folder = g_strcompress(place[FIELD_FOLDER]),
 		.root = g_strcompress(place[FIELD_ROOT]),

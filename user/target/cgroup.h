@@ -8,8 +8,9 @@
 
 struct cgroup_mount {
 	char *folder;
-	char *root;	   /* The group that the folder shows. */
-	GStrv controllers; /* Among other options. For version 2, only CGROUP_V2. */
+	char *root; /* The cgroup that is at the top of this mount. */
+	/* Its mount options, which name its controllers. For version 2, only CGROUP_V2. */
+	GStrv controllers;
 };
 
 /* Of struct cgroup_mount, from the text of /proc/self/mountinfo, which may be NULL. */

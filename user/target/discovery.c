@@ -5,14 +5,14 @@
 #define LONGEST_GAP_IN_SCANS 32
 
 struct known_process {
-	unsigned age; /* In scans. */
+	unsigned age; /* How many scans have seen it. */
 	bool is_taken;
 };
 
 struct discovery {
 	GHashTable *known; /* Of struct known_process, by pid. */
 	unsigned scans_until_listing;
-	pid_t last_pid, pid_before; /* The newest at the last scan, and at the one before. */
+	pid_t last_pid, pid_before; /* The newest pid at the last scan, and at the one before. */
 };
 
 struct discovery *discovery_new(void)
@@ -110,7 +110,7 @@ void discovery_scan_for(struct discovery *discovery, GArray *patterns, discovery
 
 			if (pattern == PATTERN_UNDECIDED)
 				process->age = 0;
-			/* The handler may already have had it forgotten. */
+			/* The handler may call discovery_forget() on this very process. */
 			process->is_taken = pattern < patterns->len && handle(data, pid, pattern) &&
 					    process->age > 0;
 		}

@@ -22,7 +22,10 @@ GHashTable *family_self_and_starters(void)
 	return pids;
 }
 
-/* Of struct birth, by parent. Not every kernel has /proc/PID/task/TID/children. */
+/*
+ * Returns a struct birth for every process, sorted by parent. It reads all of /proc, because not
+ * every kernel has /proc/PID/task/TID/children.
+ */
 static GArray *read_births(void)
 {
 	g_autoptr(GArray) all = process_list();

@@ -1,4 +1,4 @@
-/* Who started whom. */
+/* Finds the descendants and ancestors of processes. */
 #pragma once
 
 #include <sys/types.h>
@@ -6,8 +6,8 @@
 #include "base/array.h"
 
 /*
- * Of pid_t: all that descend from any of `ancestors`, parents before children. Left out are
- * `ancestors` themselves, and bpfprof with its starters.
+ * Returns the pid_t of all descendants of `ancestors`, parents before children. It leaves out
+ * `ancestors` themselves, bpfprof, and the processes that started bpfprof.
  */
 GArray *family_descendants(GArray *ancestors);
 

@@ -10,7 +10,8 @@ struct snapshot {
 struct history {
 	GArray *snapshots; /* Oldest first, so by rising space. */
 	unsigned length_at_trim;
-	uint64_t vacated_start, vacated_end; /* Around every file that was seen to be unloaded. */
+	/* An address range that covers every file that was unloaded. */
+	uint64_t vacated_start, vacated_end;
 };
 
 static void snapshot_clear(void *snapshot)
@@ -114,7 +115,10 @@ const struct mapping *history_find(const struct history *history, uint64_t space
 	if (is_of(before, space))
 		return mappings_find(before->mappings, address);
 
-	/* Else only the executable is certain, and what was in place both before and after. */
+	/*
+	 * Otherwise the mappings may have changed at any moment in between. Only the executable is
+	 * certain then, and a file that was in the same place both before and after.
+	 */
 	const struct mapping *old =
 		is_of_program(before, space) ? mappings_find(before->mappings, address) : NULL;
 	const struct mapping *new =
@@ -124,7 +128,10 @@ const struct mapping *history_find(const struct history *history, uint64_t space
 		return old;
 	if (new &&new->is_main)
 		return new;
-	/* Where libraries come and go, another may have been there in between. */
+	/*
+	 * In a range where libraries are loaded and unloaded, another may have been there in
+	 * between.
+	 */
 	if (address >= history->vacated_start && address < history->vacated_end)
 		return NULL;
 	return is_same_code(old, new) ? old : NULL;

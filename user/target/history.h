@@ -1,6 +1,6 @@
 /*
- * What one process had mapped in each of its spaces (tracking.h). /proc is read a little after the
- * samples that it must explain, so an address is named only where that leaves no doubt.
+ * What one process had mapped in each of its spaces (see tracking.h). /proc is read a little after
+ * the samples that it must explain, so an address gets a file only if that is certain.
  */
 #pragma once
 
@@ -13,8 +13,8 @@ void history_free(struct history *history);
 DEFINE_OWNED(history, history_free)
 
 /*
- * Takes over mappings that were read while the process went from one space to the other. Those of
- * later spaces may have come first.
+ * Takes over mappings that were read between two readings of the process's space. They may be added
+ * out of order.
  */
 void history_add(struct history *history, uint64_t space_before, uint64_t space_after,
 		 GArray *mappings);
@@ -26,7 +26,7 @@ void history_inherit(struct history *child, uint64_t space, const struct history
 /* NULL if it is not certain what was there. */
 const struct mapping *history_find(const struct history *history, uint64_t space, uint64_t address);
 
-/* Those of the latest space, or NULL. */
+/* The mappings of the latest space, or NULL. */
 GArray *history_latest(const struct history *history);
 
 /* The main file among those, or NULL. */
@@ -35,5 +35,5 @@ const struct image *history_executable(const struct history *history);
 /* The space in which those were read. */
 uint64_t history_latest_space(const struct history *history);
 
-/* For after a drain: drops what only counts from before the previous call could need. */
+/* Call it after each drain. It drops the mappings that no undrained count can still need. */
 void history_trim(struct history *history);

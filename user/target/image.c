@@ -13,7 +13,7 @@
 
 #define VDSO_NAME "[vdso]"
 
-/* From cache key to image. It holds no references. */
+/* Maps a cache key to its image, without holding a reference. */
 static GHashTable *open_images;
 
 static struct image *find_open(const char *key)
@@ -75,7 +75,10 @@ static bool is_same_file(const char *path, const struct stat *file)
 
 static struct image *image_of_link(pid_t thread, const char *link, const char *path)
 {
-	/* Pinned before it is looked at, since opening a device could have effects. */
+	/*
+	 * O_PATH lets us check that it is a regular file first, since opening a device could have
+	 * effects.
+	 */
 	owned_fd pinned = open(link, O_PATH | O_CLOEXEC);
 	struct stat status;
 
@@ -122,7 +125,7 @@ struct image *image_of_executable(pid_t pid)
 	return path ? image_of_link(thread, link, path) : NULL;
 }
 
-/* Every 64-bit process has the same one as we do. */
+/* Reads our own vDSO, which is the same as that of every 64-bit process. */
 struct image *image_of_vdso(void)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);

@@ -127,7 +127,7 @@ static void observe(const struct launch *launch, pid_t pid)
 		launch->observer(pid, launch->data);
 }
 
-/* All that the program was held for is in place. */
+/* Lets the program start, now that its probes and unwinding tables are in place. */
 static void start_program(const struct launch *launch, pid_t pid)
 {
 	g_autofree char *path = process_executable(pid);
@@ -201,7 +201,10 @@ static void handle_stop(const struct launch *launch, pid_t thread, int status)
 		observe(launch, thread);
 		detach(launch, thread, 0);
 	} else if (event == PTRACE_EVENT_STOP && signal != SIGTRAP && launch->observer) {
-		/* Job control has stopped it, and it stays so. */
+		/*
+		 * Job control has stopped the thread. PTRACE_LISTEN leaves it stopped, as it would
+		 * be without us.
+		 */
 		ptrace(PTRACE_LISTEN, thread, NULL, 0);
 	} else if (event) {
 		if (event == PTRACE_EVENT_STOP)

@@ -10,9 +10,9 @@
 /* When a traced process waits for the observer. */
 enum supervision {
 	SUPERVISE_NOTHING,
-	SUPERVISE_PROCESSES, /* At fork, exec and exit, */
-	SUPERVISE_LOADING,   /* and while the loader maps its libraries, */
-	SUPERVISE_LIBRARIES, /* or whenever it maps code, which slows every system call. */
+	SUPERVISE_PROCESSES, /* At fork, exec and exit. */
+	SUPERVISE_LOADING,   /* Also while the loader maps its libraries. */
+	SUPERVISE_LIBRARIES, /* Also whenever it maps code, which slows every system call. */
 };
 
 /* `pid` is a stopped process whose mappings have changed, or 0 if one has only just begun. */
@@ -21,7 +21,7 @@ typedef void launch_observer(pid_t pid, void *data);
 struct launch {
 	pid_t pid;
 	bool is_released, has_exited;
-	int status; /* As a shell gives it. */
+	int status; /* The exit status, as a shell would give it. */
 	enum supervision supervision;
 	bool holds_for_life;
 	GHashTable *traced, *loading; /* Sets of threads. */
@@ -37,8 +37,9 @@ void launch_free(struct launch *launch);
 DEFINE_OWNED(launch, launch_free)
 
 /*
- * Unless it is held for life, a program is let go before its own code runs, so that it can trace
- * and be traced. A launcher stays traced, for the sake of the programs that it starts.
+ * Lets the command start. Unless `holds_for_life` is set, ptrace detaches from a program before its
+ * own code runs, so that it can trace and be traced. A launcher stays traced, so that we catch the
+ * programs that it starts.
  */
 void launch_release(struct launch *launch, enum supervision supervision, bool holds_for_life,
 		    launch_observer *observer, void *data);

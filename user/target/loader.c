@@ -30,7 +30,10 @@ bool is_loader(const char *path)
 	return is_named(path, "ld-*.so*") || is_named(path, "ld.so*") || is_musl_loader(path);
 }
 
-/* Linkers give only programs a DT_DEBUG. An interpreter proves nothing: libc has one. */
+/*
+ * Tells a program from a library by DT_DEBUG, which linkers give only to programs. PT_INTERP would
+ * not do, as libc has one too.
+ */
 static bool marks_program(Elf *elf, const GElf_Phdr *segment)
 {
 	Elf_Data *data =
@@ -49,7 +52,10 @@ static bool marks_program(Elf *elf, const GElf_Phdr *segment)
 
 static bool is_program(const char *link)
 {
-	/* Pinned before it is looked at, since opening a device could have effects. */
+	/*
+	 * O_PATH lets us check that it is a regular file first, since opening a device could have
+	 * effects.
+	 */
 	owned_fd pinned = open(link, O_PATH | O_CLOEXEC);
 	struct stat status;
 

@@ -13,7 +13,7 @@ static GArray *read_mappings(pid_t pid)
 	return mappings_read(pid, &generated) ?: mappings_new();
 }
 
-/* The kernel maps no other file than the program and its loader. */
+/* Right after exec only the program and its loader are mapped, so a second file is a loader. */
 bool loading_begins(pid_t pid)
 {
 	g_autoptr(GArray) mappings = read_mappings(pid);
@@ -37,8 +37,8 @@ static bool has_relro(const struct image *image)
 }
 
 /*
- * glibc sets up thread-local storage once all is mapped. musl does that first, so its sign is that
- * it makes relocated data read-only. A program that has none gives no sign, and is not waited for.
+ * glibc's loader sets up thread-local storage once all is mapped. musl does that first, so there we
+ * wait until it makes the relocated data read-only. A program without such data is not waited for.
  */
 bool loading_is_over(pid_t pid)
 {

@@ -10,5 +10,5 @@
 /* At the stop after its exec: whether a loader runs first. */
 bool loading_begins(pid_t pid);
 
-/* At each system call's stop from then on, until it is true. */
+/* Call it at each system call's stop from then on, until it returns true. */
 bool loading_is_over(pid_t pid);

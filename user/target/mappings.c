@@ -45,7 +45,7 @@ static bool map_file(const struct scan *scan, const struct maps_line *line, stru
 	if (line->path[0] != '/')
 		return false;
 
-	/* The only character that the kernel escapes there. */
+	/* A newline is the only character that the kernel escapes in these paths. */
 	g_autoptr(GString) path = g_string_new(line->path);
 	g_string_replace(path, "\\012", "\n", 0);
 
@@ -58,7 +58,10 @@ static bool map_file(const struct scan *scan, const struct maps_line *line, stru
 	return true;
 }
 
-/* Code moved onto huge pages keeps its addresses, between the other segments of its file. */
+/*
+ * Recognizes code that a program has copied onto huge pages. It is anonymous memory now, but keeps
+ * its addresses between the other segments of its file.
+ */
 static bool map_moved_code(const struct scan *scan, size_t index, struct mapping *mapping)
 {
 	const size_t neighbours[] = {index - 1, index + 1};

@@ -9,7 +9,7 @@ struct mapping {
 	uint64_t bias;
 	struct image *image;
 	bool is_main; /* Of the process's executable. */
-	bool is_copy; /* The file's code, but in memory where the kernel plants no probes. */
+	bool is_copy; /* An anonymous copy of the file's code, where uprobes do not work. */
 };
 
 /*

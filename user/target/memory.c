@@ -76,7 +76,9 @@ static uint64_t spare_in_mount(const char *root, const struct cgroup_mount *moun
 	return spare;
 }
 
-/* By the mounts of the process whose folder in /proc is `viewer`, and whose "/" is at `root`. */
+/*
+ * Looks through the mounts of another process: `viewer` is its folder in /proc, and `root` its "/".
+ */
 static uint64_t spare_as_seen_by(const char *viewer, const char *root, GArray *memberships)
 {
 	g_autofree char *mountinfo = read_text(viewer, "mountinfo");
@@ -108,7 +110,7 @@ uint64_t process_spare_memory_in(const char *proc, pid_t pid)
 	uint64_t available = read_number(proc, "meminfo", "MemAvailable:", UNLIMITED);
 	uint64_t spare = available < UNLIMITED / KIB ? available * KIB : UNLIMITED;
 	uint64_t by_own_mounts = spare_as_seen_by(self, "", memberships);
-	/* In a container, our own mounts show no group but ours. */
+	/* In a container our own mounts show only our own cgroup, so the host's are tried too. */
 	uint64_t by_hosts_mounts = spare_as_seen_by(init, init_root, memberships);
 
 	return MIN(spare, MIN(by_own_mounts, by_hosts_mounts));

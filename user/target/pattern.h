@@ -22,8 +22,8 @@ struct process_pattern {
 GArray *patterns_new(void);
 
 /*
- * The index of the first that matches, or else their number. PATTERN_UNDECIDED while that depends
- * on a container that its runtime has yet to describe.
+ * Returns the index of the first pattern that matches, or their number if none does. Returns
+ * PATTERN_UNDECIDED while that depends on a container that its runtime has not listed yet.
  */
 unsigned patterns_find(GArray *patterns, pid_t pid);
 

@@ -58,7 +58,10 @@ struct perf_map *perf_map_parse(char *text)
 	return map;
 }
 
-/* /tmp is everyone's and we are root: follow no link out, and read only the target's own file. */
+/*
+ * Anyone can write to /tmp and we are root, so follow no link out of it, and read the file only if
+ * the target's user owns it.
+ */
 static char *read_text(const struct image *generated)
 {
 	g_autofree char *path = g_strdup_printf("tmp/perf-%d.map", generated->inner_pid);

@@ -54,5 +54,8 @@ char *process_executable_link(pid_t pid);
 /* Its short name, or NULL. */
 char *process_name(pid_t pid);
 
-/* The kernel cuts that at 15 characters. This has the rest too, if the command line shows it. */
+/*
+ * The kernel cuts the short name at 15 characters. This gives all of it, if the command line has
+ * it.
+ */
 char *process_whole_name(pid_t pid);

@@ -13,7 +13,7 @@
 /* A runtime lists a container as running only a moment after its process has started. */
 #define LISTINGS_TO_DECIDE 2
 
-/* A cgroup that looks like a container's, and that no list has. */
+/* A cgroup that is named like a container's, but that no runtime has listed yet. */
 struct stranger {
 	int64_t first_seen_us;
 	unsigned listings_before;
@@ -54,7 +54,10 @@ static const struct runtime *known_runtime(const char *socket)
 	return NULL;
 }
 
-/* Containers go on while their runtime restarts, so one that fails keeps its last list. */
+/*
+ * Containers keep running while their runtime restarts, so a runtime that does not answer keeps its
+ * last list.
+ */
 static void end_listing(GArray *runtimes)
 {
 	array_for_each(struct runtime, runtime, runtimes) {
@@ -95,7 +98,10 @@ bool catalog_open(GError **error)
 	return has_answer || fail(error, "%s", first ? first->message : NO_RUNTIME);
 }
 
-/* Asks for new lists, ever less often. Returns whether those may still have it. */
+/*
+ * Asks for new lists for an unlisted cgroup, at growing intervals. Returns whether it is still
+ * worth waiting for them.
+ */
 static bool await_stranger(const char *key)
 {
 	struct stranger *stranger = g_hash_table_lookup(catalog.strangers, key);
@@ -127,7 +133,10 @@ static bool has_runtime_of(uid_t user)
 	return false;
 }
 
-/* Below user@UID.service, that user can name a group after any container, to pass for it. */
+/*
+ * Cuts the path at user@UID.service. Below that, the user can name a cgroup after any container,
+ * and so could pass for it.
+ */
 static char *trusted_part(const char *cgroup)
 {
 	const char *manager = strstr(cgroup, USER_MANAGER);
@@ -149,7 +158,7 @@ const struct container *catalog_find(GPtrArray *cgroups, bool *is_undecided)
 
 		container_keys_in(trusted, keys);
 	}
-	/* The outermost wins, since a container can name the groups inside it as it likes. */
+	/* The outermost key wins, since a container can name the cgroups inside it as it likes. */
 	pointers_for_each(const char, key, keys) {
 		array_for_each(const struct runtime, runtime, catalog.runtimes) {
 			const struct container *found =

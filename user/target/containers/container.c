@@ -28,7 +28,10 @@ struct container *container_new(const char *id, const char *name, GHashTable *la
 	const char *composed = g_hash_table_lookup(labels, "com.docker.compose.service");
 	const char *swarmed = g_hash_table_lookup(labels, "com.docker.swarm.service.name");
 
-	/* Compose also puts its labels on the images that it builds, which anything can run. */
+	/*
+	 * Compose also puts these labels on the images that it builds, so a container that
+	 * something else started from such an image has them too.
+	 */
 	if (!swarmed && project && composed &&
 	    g_hash_table_contains(labels, "com.docker.compose.oneoff")) {
 		container->service = g_strdup(composed);
@@ -80,7 +83,10 @@ static char *id_in(const char *group)
 
 	while (start > 0 && g_ascii_isxdigit(group[start - 1]))
 		start--;
-	/* CRI-O's monitor of a container has a group with the same id. */
+	/*
+	 * CRI-O's monitor process, conmon, has a cgroup with the container's id but is not part of
+	 * it.
+	 */
 	return end - start == ID_DIGITS && !strstr(group, "-conmon-")
 		       ? g_strndup(group + start, ID_DIGITS)
 		       : NULL;

@@ -9,8 +9,9 @@ struct container {
 	char *service; /* Of Compose or Swarm, or NULL. */
 	char *pod;     /* NULL outside Kubernetes, like the next two. */
 	char *namespace;
-	char *owner;	    /* The Deployment or other controller of the pod, or else the pod. */
-	char *workload;	    /* The same in each replica. Fit to be a folder's name, once escaped. */
+	char *owner; /* The Deployment or other controller of the pod, or else the pod. */
+	/* A name that all replicas share. Once escaped, it can name a folder. */
+	char *workload;
 	GHashTable *labels; /* The pod's, or else its own. */
 };
 
@@ -27,7 +28,7 @@ void container_free(struct container *container);
 GHashTable *containers_new(void);
 
 /*
- * The keys that a container with this cgroup may have, outermost first: ids of 64 digits, and the
- * NAMESPACE/ID under which containerd puts others.
+ * Lists the keys that a container with this cgroup may have, outermost first. They are ids of 64
+ * digits, and the NAMESPACE/ID by which containerd names other containers.
  */
 void container_keys_in(const char *cgroup, GPtrArray *keys);

@@ -17,10 +17,12 @@ static GHashTable *labels_of(Runtimes__Label *const *entries, size_t count)
 	return labels;
 }
 
-/* Like request_call(), this and the next return false without an error for another interface. */
+/* This and the next function return false without an error if the socket has another interface. */
 static bool list_pods(const char *socket, GHashTable *containers, GError **error)
 {
-	/* Containers come first, so that the pod of each is in the second answer. */
+	/*
+	 * Containers are listed before pods, so that every container's pod already exists by then.
+	 */
 	owned_message Runtimes__PodContainers *list = request_call(
 		socket, CRI "ListContainers", NULL, &runtimes__pod_containers__descriptor, error);
 	owned_message Runtimes__Pods *pods = list ? request_call(socket, CRI "ListPodSandbox", NULL,
@@ -36,7 +38,7 @@ static bool list_pods(const char *socket, GHashTable *containers, GError **error
 		const Runtimes__PodContainers__Container *entry = list->containers[i];
 		const Runtimes__Pods__Pod *pod = g_hash_table_lookup(pods_by_id, entry->pod_id);
 
-		/* Before it runs, its only process is the runtime's own. */
+		/* A container that is not running yet holds only a process of the runtime's own. */
 		if (entry->state != CONTAINER_RUNNING || !entry->metadata || !pod || !pod->metadata)
 			continue;
 
@@ -80,7 +82,10 @@ static bool list_namespaces(const char *socket, GHashTable *containers, GError *
 	for (size_t i = 0; list && i < list->n_namespaces; i++) {
 		const char *name = list->namespaces[i]->name;
 
-		/* Only Kubernetes and Docker know the names of theirs. */
+		/*
+		 * These namespaces are skipped, since only Kubernetes and Docker know their
+		 * containers' names.
+		 */
 		if (strcmp(name, "k8s.io") == 0 || strcmp(name, "moby") == 0 ||
 		    name[strspn(name, NAMESPACE_CHARACTERS)])
 			continue;

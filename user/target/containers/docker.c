@@ -4,7 +4,10 @@
 #include "target/containers/interfaces.h"
 #include "target/containers/request.h"
 
-/* The others, such as /app/db, are what linked containers call it. */
+/*
+ * Picks the container's own name. Its other names, such as /app/db, are what linked containers call
+ * it.
+ */
 static const char *own_name(const json_t *names)
 {
 	for (size_t i = 0; i < json_array_size(names); i++) {
@@ -25,7 +28,7 @@ static void add_container(GHashTable *containers, const json_t *entry)
 
 	json_object_foreach(json_object_get(entry, "Labels"), key, value) g_hash_table_insert(
 		labels, g_strdup(key), g_strdup(json_string_value(value) ?: ""));
-	/* Those of pods are described better by cri-dockerd. */
+	/* A pod's containers are skipped, as cri-dockerd describes them better. */
 	if (id && !g_hash_table_contains(labels, "io.kubernetes.docker.type"))
 		g_hash_table_insert(
 			containers, g_strdup(id),

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-/* As "docker ps" shows it. Anything shorter could be a name, such as "db". */
+/* `docker ps` shows this many digits. Anything shorter could be a name, such as "db". */
 #define SHORTEST_ID 12
 
 #define KEY_PATTERN "([\\w./-]+)"
@@ -51,7 +51,7 @@ static bool meets(const GMatchInfo *requirement, GHashTable *labels)
 	return value;
 }
 
-/* Without labels, whether it is well formed. */
+/* Whether the selector matches the labels. If `labels` is NULL, whether it is well formed. */
 static bool selects(const char *selector, GHashTable *labels)
 {
 	static GRegex *pattern;

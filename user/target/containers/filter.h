@@ -16,5 +16,5 @@ bool filter_equal(const struct container_filter *a, const struct container_filte
 struct container_filter filter_copy(const struct container_filter *filter);
 void filter_clear(struct container_filter *filter);
 
-/* Fails unless this is a selector. One that is not matches nothing. */
+/* Fails unless the text is a valid selector. An invalid one would match nothing. */
 bool filter_check_labels(const char *selector, GError **error);

@@ -9,7 +9,7 @@
 #define LARGEST_ANSWER (64u << 20)
 #define HTTP_OK 200
 
-/* A message follows a flag for compression, and its length. */
+/* gRPC puts a byte for compression and four for the length before each message. */
 #define GRPC_PREFIX_SIZE 5
 #define GRPC_STATUS "grpc-status:"
 #define GRPC_OK 0
@@ -45,7 +45,7 @@ static CURL *handle_new(void)
 	return curl_easy_init();
 }
 
-/* `result` gets libcurl's own word. */
+/* `result` gets libcurl's own error code. */
 static GBytes *perform(CURL *curl, const char *socket, const char *path, CURLcode *result,
 		       GError **error)
 {

@@ -12,7 +12,8 @@
 
 static const struct interface {
 	bool (*list)(const char *socket, GHashTable *containers, GError **error);
-	const char *variable; /* As crictl and docker read it. It replaces the usual sockets. */
+	/* The environment variable that names another socket, as for crictl and docker. */
+	const char *variable;
 	const char *const *usual_sockets;
 } interfaces[] = {
 	{cri_list, "CONTAINER_RUNTIME_ENDPOINT",
@@ -34,7 +35,10 @@ static void runtime_clear(void *data)
 
 static char *find_socket(const char *path)
 {
-	/* The link from /var/run to /run would lead back to our own root. */
+	/*
+	 * /var/run is an absolute link to /run, which would lead out of the host's root into our
+	 * own.
+	 */
 	const char *direct = path + (g_str_has_prefix(path, "/var/run/") ? strlen("/var") : 0);
 	g_autofree char *on_host = g_strconcat(HOST_ROOT, direct, NULL);
 
