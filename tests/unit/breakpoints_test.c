@@ -246,10 +246,10 @@ static bool wants_more_trials(unsigned idle_trials_in_ten, uint64_t counters, ui
 	scaling_see_reading(bench.scaling,
 			    &(struct counter_reading){.counters = counters, .readings = readings});
 
-	bool is_young = scaling_is_young(bench.scaling);
+	bool is_uncertain = scaling_is_uncertain(bench.scaling);
 
 	bench_done(&bench);
-	return is_young;
+	return is_uncertain;
 }
 
 TEST(trials_slow_down_once_they_agree_or_counters_give_the_pace)

@@ -1,6 +1,6 @@
 /*
- * A trial counts the entries of functions that samples have seen, for a moment. A function's rate
- * against its sampled weight says how many executions a unit of weight stands for.
+ * A trial counts the entries of a few sampled functions for some milliseconds. Dividing a
+ * function's rate of entries by its sampled weight gives the instruction rate.
  */
 #include "collect/breakpoints/breakpoints.h"
 
@@ -25,12 +25,17 @@
 /* A trial takes some of bpfprof's own time too, so they slow down once there are many. */
 #define LATE_TRIAL_INTERVAL_NS (2 * NS_PER_SECOND)
 
-/* Entries come in fits, so their mean gap must be this much above the shortest. */
+/*
+ * Entries come in bursts, so a function is tried only if its mean gap is this many times the
+ * shortest that can be timed.
+ */
 #define GAP_MARGIN 4
 
-/* All functions have the same say, except that a rarer one than this has less, for its few samples.
+/*
+ * Each function counts the same in the result, until its entries are further apart than this many
+ * hits take. A rarer one counts for less, as few samples show it.
  */
-#define FULL_SAY_HITS 16
+#define FULL_INFLUENCE_HITS 16
 
 /* A function that has a breakpoint. */
 struct watch {
@@ -118,7 +123,7 @@ static void add_finding(struct callees *callees, const struct running_trial *tri
 	const struct finding finding = {
 		rate.entries_per_ns,
 		rate.least_entries_per_ns,
-		MIN(watch->gap_ns, FULL_SAY_HITS * trial->disturbance.hit_ns),
+		MIN(watch->gap_ns, FULL_INFLUENCE_HITS * trial->disturbance.hit_ns),
 	};
 
 	log_debug("trial at %#" G_GINT64_MODIFIER
@@ -127,7 +132,10 @@ static void add_finding(struct callees *callees, const struct running_trial *tri
 		  1 / rate.entries_per_ns, watch->gap_ns);
 	if (!rate.is_known)
 		return;
-	/* A calm function may have a fit, but one that was known to be fast is beyond measuring. */
+	/*
+	 * A function that is usually slow may just have had a burst. But one that was expected to
+	 * be fast, and so has a twin, is too fast to measure and is not tried again.
+	 */
 	if (rate.is_too_fast && log->has_twin)
 		callees_rule_out(callees, &watch->candidate);
 	else
@@ -168,7 +176,10 @@ static gboolean on_trial_over(void *self)
 	return G_SOURCE_REMOVE;
 }
 
-/* Samples fall where the targets spend their time, so the latest is a fair pick. */
+/*
+ * Picks the process and CPU of the latest sample. Samples fall where the targets spend their time,
+ * so that choice is unbiased.
+ */
 static struct member *find_busy_member(const struct commons *commons, struct trial_plan *plan)
 {
 	const volatile struct cpu_activity *activities = tracker_cpu_activities(commons->tracker);
@@ -190,7 +201,7 @@ static struct member *find_busy_member(const struct commons *commons, struct tri
 	return member;
 }
 
-/* It may want every debug register for its watchpoints. */
+/* A debugger may want every debug register for its watchpoints. */
 static bool has_debugger(const struct member *member)
 {
 	pid_t tracer = process_tracer(member->pid);
@@ -270,10 +281,10 @@ static void begin_trial(struct breakpoints *breakpoints)
 	if (!member)
 		return;
 
-	bool is_young = scaling_is_young(scaling_of(breakpoints, member->recording));
+	bool is_uncertain = scaling_is_uncertain(scaling_of(breakpoints, member->recording));
 
 	account_set_need(breakpoints->account, NEED_LITTLE);
-	if (!is_young && now_ns - breakpoints->last_trial_ns < LATE_TRIAL_INTERVAL_NS)
+	if (!is_uncertain && now_ns - breakpoints->last_trial_ns < LATE_TRIAL_INTERVAL_NS)
 		return;
 	*trial = (struct running_trial){
 		.recording = member->recording,
@@ -282,7 +293,7 @@ static void begin_trial(struct breakpoints *breakpoints)
 					      callees_footprint(callees_of(breakpoints, member))),
 	};
 	choose_watches(breakpoints, member, &plan);
-	if (is_young && plan.count)
+	if (is_uncertain && plan.count)
 		account_set_need(breakpoints->account, NEED_MUCH);
 	if (!plan.count || has_debugger(member) || !trial_begin(breakpoints->trials, &plan)) {
 		release_watches(trial);
@@ -356,7 +367,10 @@ static void see_branch(void *self, const struct member *member, const struct ima
 		       const struct sampled_branch *branch)
 {
 	struct callees *callees = callees_of(self, member);
-	/* A hot function's branches are in many samples, and the rest are not worth looking up. */
+	/*
+	 * Only branches that several samples met can be in a hot function, so the rest are not
+	 * looked up.
+	 */
 	const struct function *function =
 		branch->samples >= FEWEST_HOT_SAMPLES
 			? binary_function_at(target->binary, location_address(branch->to))

@@ -1,4 +1,6 @@
-/* The scale from sampled weight to executions, from hardware breakpoints. */
+/*
+ * Measures the instruction rate with hardware breakpoints, which turns sampled weights into counts.
+ */
 #pragma once
 
 #include "collect/core/collector.h"

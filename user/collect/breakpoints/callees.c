@@ -4,23 +4,29 @@
 
 #include "base/units.h"
 
-/* For so much CPU time a trial is held against samples, and what samples said fades to a half. */
+/*
+ * A trial is compared with the samples of this much CPU time after it. Over the same time, the
+ * weights by which functions are chosen decay.
+ */
 #define HORIZON_NS (30.0 * NS_PER_SECOND)
-#define MOST_KEPT 0.9 /* At each drain. */
+#define MOST_KEPT 0.9 /* A drain keeps at most this share of a past weight. */
 #define LEAST_SAMPLED_NS NS_PER_MS
 #define PICK_ATTEMPTS 256
 
-/* A function that one drain alone has shown may have run only then, as at the start. */
+/* A function that only one drain has shown may have run only then, as during start-up. */
 #define FEWEST_DRAINS 2
 
-/* A profile holds whole numbers, so a row's span of time is this many times the real one. */
+/*
+ * A profile holds whole numbers, so entries and weights are both multiplied by this. Only their
+ * ratio is used.
+ */
 #define ROW_PRECISION 8
 
 struct callee {
 	uint64_t image, address;
 	uint64_t past_weight, past_heat;
 	uint64_t weight, samples; /* Since the last drain. */
-	uint64_t drains;	  /* That have shown it. */
+	uint64_t drains;	  /* How many drains have shown it. */
 	uint64_t trials;
 	uint64_t is_ruled_out;
 };
@@ -30,7 +36,7 @@ struct open_trial {
 	uint64_t address;
 	struct finding finding;
 	double weight_per_ns;
-	double settled_share; /* Of its horizon. */
+	double settled_share; /* How much of HORIZON_NS has passed. */
 	double settled_entries;
 };
 
@@ -38,7 +44,7 @@ struct callees {
 	struct table rows;
 	GArray *trials;
 	double past_ns;
-	uint64_t ns; /* Since the last drain, as is the next. */
+	uint64_t ns; /* This and `branches` are since the last drain. */
 	unsigned branches, footprint;
 };
 
@@ -76,7 +82,10 @@ void callees_see_time(struct callees *callees, uint64_t ns)
 	callees->ns += ns;
 }
 
-/* Only a call shows that an address is an entry, but a breakpoint counts the jumps there too. */
+/*
+ * Only a call proves that an address is a function's entry. Once it is known, jumps to it add to
+ * its weight too, since a breakpoint counts those as well.
+ */
 void callees_see_branch(struct callees *callees, const struct image *target,
 			const struct sampled_branch *branch)
 {
@@ -122,15 +131,15 @@ static bool is_eligible(const struct callees *callees, const struct callee *call
 static const struct callee *pick_hottest(const struct callees *callees, double most_weight_per_ns)
 {
 	const struct callee *best = NULL;
-	double best_claim = -1;
+	double best_priority = -1;
 
 	table_for_each(const struct callee, callee, &callees->rows) {
-		double claim = callee->past_heat / (1.0 + callee->trials);
+		double priority = callee->past_heat / (1.0 + callee->trials);
 
-		if (claim > best_claim &&
+		if (priority > best_priority &&
 		    is_eligible(callees, callee, PICK_HOTTEST, most_weight_per_ns)) {
 			best = callee;
-			best_claim = claim;
+			best_priority = priority;
 		}
 	}
 	return best;
@@ -180,8 +189,8 @@ void callees_rule_out(struct callees *callees, const struct candidate *candidate
 
 static void add_to_scatter(struct scatter *scatter, const struct open_trial *trial)
 {
-	double found = trial->finding.entries_per_ns * trial->finding.say_ns;
-	double predicted = trial->weight_per_ns * trial->finding.say_ns;
+	double found = trial->finding.entries_per_ns * trial->finding.influence_ns;
+	double predicted = trial->weight_per_ns * trial->finding.influence_ns;
 
 	scatter->found += found;
 	scatter->predicted += predicted;
@@ -190,13 +199,13 @@ static void add_to_scatter(struct scatter *scatter, const struct open_trial *tri
 	scatter->predicted_squared += predicted * predicted;
 }
 
-/* How much of its horizon the samples of this drain take up. */
+/* The share of the trial's HORIZON_NS that this drain covers. */
 static double share_of(const struct callees *callees, const struct open_trial *trial)
 {
 	return MIN(callees->ns / HORIZON_NS, 1 - trial->settled_share);
 }
 
-/* The trial stands for `ns` of this drain's CPU time. */
+/* Adds a row for one trial to the window, in which it stands for `ns` of this drain's CPU time. */
 static void settle_trial(struct callees *callees, struct open_trial *trial, double ns,
 			 double cost_share, struct window *window)
 {
@@ -206,7 +215,10 @@ static void settle_trial(struct callees *callees, struct open_trial *trial, doub
 		.function = location_make(window_module(window, trial->image), trial->address),
 		.trials = trial->settled_share == 0,
 		.entries = saturating_round(entries),
-		/* The parts of one trial add up to the square of their sum. */
+		/*
+		 * This is the growth of the square, so that a trial's rows add up to the square of
+		 * its total.
+		 */
 		.entries_squared =
 			saturating_round(entries * (2 * trial->settled_entries + entries)),
 		.least_entries = saturating_round(trial->finding.least_entries_per_ns * ns),
@@ -221,27 +233,32 @@ static void settle_trial(struct callees *callees, struct open_trial *trial, doub
 		table_add(&window->profile->breakpoint_trials, &row);
 }
 
-/* The open trials share out the drain's time, so in a merge each capture counts for its length. */
+/*
+ * Divides the drain's CPU time among the open trials. In a merge, each capture then counts by its
+ * length and not by its number of trials.
+ */
 static void settle_trials(struct callees *callees, double cost_share, struct window *window,
 			  struct scatter *scatter)
 {
-	double all_says = 0;
+	double all_influence = 0;
 
 	array_for_each(const struct open_trial, trial, callees->trials)
-		all_says += trial->finding.say_ns * share_of(callees, trial);
-	for (unsigned i = callees->trials->len; all_says > 0 && i-- > 0;) {
+		all_influence += trial->finding.influence_ns * share_of(callees, trial);
+	for (unsigned i = callees->trials->len; all_influence > 0 && i-- > 0;) {
 		struct open_trial *trial = &g_array_index(callees->trials, struct open_trial, i);
-		double say = trial->finding.say_ns * share_of(callees, trial) / all_says;
+		double influence =
+			trial->finding.influence_ns * share_of(callees, trial) / all_influence;
 
 		if (trial->settled_share == 0)
 			add_to_scatter(scatter, trial);
-		settle_trial(callees, trial, ROW_PRECISION * say * callees->ns, cost_share, window);
+		settle_trial(callees, trial, ROW_PRECISION * influence * callees->ns, cost_share,
+			     window);
 		if (trial->settled_share > 1 - FLT_EPSILON)
 			g_array_remove_index_fast(callees->trials, i);
 	}
 }
 
-/* A function with an open trial keeps its row. */
+/* Drops the functions whose weight has decayed to zero, unless they have an open trial. */
 static void forget_faded(struct callees *callees)
 {
 	struct table rows;

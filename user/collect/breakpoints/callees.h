@@ -1,15 +1,21 @@
-/* What samples say of the functions that one program calls, held against what trials count. */
+/*
+ * The functions that one program calls. Trials are chosen among them by their sampled weight, and
+ * each result is compared with the weight that later samples give.
+ */
 #pragma once
 
 #include "collect/core/recording.h"
 
 struct candidate {
-	const struct image *image; /* It may have been unloaded, until a mapping shows otherwise. */
+	/* It may be freed already, so use it only once a mapping has it. */
+	const struct image *image;
 	uint64_t address;
-	double weight_per_ns; /* Of CPU time, lately. */
+	double weight_per_ns; /* Its recent weight for each nanosecond of CPU time. */
 };
 
-/* Sums over trials of the entries that each found, and of the weight that had predicted them. */
+/*
+ * Sums over all trials, from which follow the mean of found over predicted entries, and its error.
+ */
 struct scatter {
 	double found, predicted;
 	double found_squared, products, predicted_squared;
@@ -18,8 +24,8 @@ struct scatter {
 /* What a trial found of one function. */
 struct finding {
 	double entries_per_ns;
-	double least_entries_per_ns; /* Had its hits cost the least that they may have. */
-	double say_ns;		     /* How much it counts for, beside other trials. */
+	double least_entries_per_ns; /* A lower bound, for the lowest cost of a hit. */
+	double influence_ns;	     /* Its weight in the mean of all trials. */
 };
 
 struct callees;
@@ -35,17 +41,16 @@ void callees_see_branch(struct callees *callees, const struct image *target,
 void callees_see_heat(struct callees *callees, const struct image *image, uint64_t function,
 		      uint64_t weight);
 
-/* The most different branches that one drain has shown. */
+/* The most different branches that one drain has shown, as a measure of the program's size. */
 unsigned callees_footprint(const struct callees *callees);
 
 enum pick {
-	PICK_HOTTEST, /* By time. Each trial lowers a function's claim, so the hottest take turns.
-		       */
+	PICK_HOTTEST, /* By its time divided by its trials, so that the hottest take turns. */
 	PICK_STEADY,  /* At random, among those that more than one drain has shown. */
 	PICK_ANY,
 };
 
-/* One that was called lately, with at most that weight. False if none turns up. */
+/* Picks a function that was called lately and has at most that weight. False if none is found. */
 bool callees_pick(const struct callees *callees, enum pick pick, double most_weight_per_ns,
 		  struct candidate *candidate);
 
@@ -53,12 +58,13 @@ bool callees_pick(const struct callees *callees, enum pick pick, double most_wei
 void callees_add_trial(struct callees *callees, const struct candidate *candidate,
 		       struct image *image, const struct finding *finding);
 
-/* It is picked no more, and its trials count no further. */
+/* The function is not picked again, and its open trials are dropped. */
 void callees_rule_out(struct callees *callees, const struct candidate *candidate);
 
 /*
- * After a drain: holds the trials against its samples, which had no say in choosing them, and took
- * `cost_share` of the time. Adds both to the window. False once the program has long been idle.
+ * Call it after each drain. It compares the open trials with the new samples, and adds both to the
+ * window. Using later samples avoids a bias, as those did not choose the function. `cost_share` is
+ * the share of the time that sampling took. Returns false once the program has long been idle.
  */
 bool callees_settle(struct callees *callees, double cost_share, struct window *window,
 		    struct scatter *scatter);

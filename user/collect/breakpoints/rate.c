@@ -6,11 +6,17 @@
 #define COLD_NS_PER_BRANCH 20
 #define MOST_COLD_HITS 2.5
 
-/* As shares of a hit: what a twin can resolve, and the gaps below which one is worth its cost. */
+/*
+ * As multiples of a hit's cost: the shortest gap that a twin can resolve, and the gap below which a
+ * twin is worth having.
+ */
 #define RESOLUTION 0.02
 #define TWIN_BELOW_HITS 2
 
-/* Arming ends with a call on the trial's CPU, and the first hits find the kernel's code cold. */
+/*
+ * The first hits are slow: arming ends with a call on the trial's CPU, and the kernel's handler is
+ * not in the caches yet. So they are left out where possible.
+ */
 #define COLD_ENTRIES 2
 #define ARMING_HITS 3
 
@@ -56,8 +62,9 @@ static unsigned first_warm_hit(const struct trial_log *log, unsigned breakpoint)
 }
 
 /*
- * Between an entry and its twin the target runs one instruction, so that gap is all trap. Without
- * twins, all that is known is that no gap is shorter than a trap.
+ * The time of one trap in this trial. Between an entry and its twin the target runs one
+ * instruction, so that gap is all trap. Without a twin, we only know that no gap is shorter than a
+ * trap.
  */
 static double trap_ns(const struct trial_log *log, unsigned first_warm, double usual_ns)
 {
@@ -73,7 +80,10 @@ static double trap_ns(const struct trial_log *log, unsigned first_warm, double u
 	return twins ? twin_ns / twins : least_ns;
 }
 
-/* A short gap has had no time to lose all of cold_ns. Noise may take one below zero. */
+/*
+ * What a gap would have been without the hit before it. The trap is subtracted, and so is the slow
+ * running after it, of which a short gap has had only a part. Noise can make the result negative.
+ */
 static double undisturbed(double gap_ns, const struct disturbance *disturbance)
 {
 	double own_ns = gap_ns - disturbance->hit_ns;
@@ -104,7 +114,10 @@ static struct trial_rate rate_under(const struct trial_log *log, unsigned breakp
 
 		ns += cold_ns + MAX(undisturbed(log->exposure_ns - last_ns, &disturbance), 0);
 	} else if (cold_ns > ARMING_HITS * disturbance.hit_ns) {
-		/* Stopping at an entry, rather than at a time, would favour entries by one. */
+		/*
+		 * The trial ended at an entry and not at a fixed time, so one entry fewer makes the
+		 * rate unbiased.
+		 */
 		ns += cold_ns;
 		entries--;
 	} else {

@@ -1,6 +1,7 @@
 /*
- * From the log of a trial to how often a function would have been entered without it. A hit costs
- * its trap, and in a VM also the target's predictors and TLB, so that it runs slowly for a while.
+ * Works out from a trial's log how often a function would have been entered without the
+ * breakpoints. A hit costs its trap. In a VM it also empties the branch predictors and the TLB, so
+ * that the target runs slowly for a while.
  */
 #pragma once
 
@@ -8,8 +9,8 @@
 #include "trial_log.h"
 
 struct disturbance {
-	double hit_ns;	/* The trap. */
-	double cold_ns; /* The most that is lost after it, if the next hit is far off. */
+	double hit_ns;	/* The time of the trap. */
+	double cold_ns; /* The most time that is lost to slow running after it. */
 };
 
 /* For a program whose samples show that many different branches. */
@@ -18,14 +19,18 @@ struct disturbance disturbance_of(double hit_ns, unsigned branches);
 /* Entries that come closer than this on average cannot be timed. */
 double shortest_gap_ns(const struct disturbance *disturbance);
 
-/* Whether entries so close need a twin, to show the cost of a hit more exactly. */
+/*
+ * A twin is a second breakpoint on the next instruction, which times the trap itself. Says whether
+ * entries this close together need one.
+ */
 bool needs_twin(const struct disturbance *disturbance, double gap_ns);
 
 struct trial_rate {
-	bool is_known;	  /* False if the target hardly ran on that CPU, or others took the hits. */
-	bool is_too_fast; /* Then the rate is only the highest that can be timed. */
+	/* False if the target hardly ran on that CPU, or another process used up the hits. */
+	bool is_known;
+	bool is_too_fast; /* The entries were too close to time, so the rate is a lower bound. */
 	double entries_per_ns;	     /* Of undisturbed CPU time. */
-	double least_entries_per_ns; /* Had its hits cost the least that they may have. */
+	double least_entries_per_ns; /* A lower bound, for the lowest cost of a hit. */
 	double hit_ns;		     /* What a trap cost in this trial. */
 };
 

@@ -2,10 +2,13 @@
 
 #include <math.h>
 
-/* Trials are frequent until their standard error is this share, within these numbers of them. */
+/*
+ * Trials are frequent until their mean has this relative error, but at least and at most this many
+ * are.
+ */
 #define ENOUGH_ERROR 0.08
 #define FEWEST_TRIALS 20
-#define MOST_YOUNG_TRIALS 200
+#define MOST_FREQUENT_TRIALS 200
 
 /*
  * The program's own counters give the instruction rate for nothing, so with this many readings few
@@ -13,7 +16,7 @@
  */
 #define ENOUGH_READINGS 30
 
-/* Instructions in a nanosecond, in effect. */
+/* The instruction rate that is assumed at first, and its limits. They only serve to plan trials. */
 #define FIRST_SCALE 3
 #define LOWEST_SCALE 2
 #define HIGHEST_SCALE 20
@@ -70,12 +73,12 @@ static bool trials_agree(const struct scatter *sums)
 	return squares <= pow(ENOUGH_ERROR * sums->found, 2);
 }
 
-bool scaling_is_young(const struct scaling *scaling)
+bool scaling_is_uncertain(const struct scaling *scaling)
 {
 	if (scaling->readings >= MAX(ENOUGH_READINGS, FEWEST_READINGS_EACH * scaling->counters))
 		return false;
 	return scaling->trials < FEWEST_TRIALS ||
-	       (scaling->trials < MOST_YOUNG_TRIALS && !trials_agree(&scaling->scatter));
+	       (scaling->trials < MOST_FREQUENT_TRIALS && !trials_agree(&scaling->scatter));
 }
 
 void scaling_see_reading(struct scaling *scaling, const struct counter_reading *reading)

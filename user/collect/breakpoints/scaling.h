@@ -11,14 +11,14 @@ struct scaling;
 struct scaling *scaling_new(void);
 void scaling_free(struct scaling *scaling);
 
-/* Those of the processes that run this executable. They last until the next drain at least. */
+/* The callees of the processes that run this executable. They stay valid until the next drain. */
 struct callees *scaling_callees(struct scaling *scaling, const struct image *executable);
 
 /* Executions for each unit of weight, to plan trials by; a guess at first. */
 double scaling_estimate(const struct scaling *scaling);
 
-/* Whether it is still worth a trial as often as the budget allows. */
-bool scaling_is_young(const struct scaling *scaling);
+/* Whether the rate is still so uncertain that trials should come as often as the budget allows. */
+bool scaling_is_uncertain(const struct scaling *scaling);
 
 void scaling_see_reading(struct scaling *scaling, const struct counter_reading *reading);
 

@@ -12,7 +12,7 @@
 #define TEST_HITS 15
 #define MEDIAN_HIT 7
 
-/* The deadline leads the group, so that all stop when it does. */
+/* The deadline's timer leads the group of events, so that all stop when it does. */
 enum trial_event {
 	DEADLINE,
 	SWITCHES,
@@ -49,7 +49,10 @@ __attribute__((noinline)) static void specimen(void)
 	__asm__ volatile("");
 }
 
-/* Some hypervisors accept a breakpoint, and never deliver it. */
+/*
+ * Measures what a hit costs, on a function of our own. That also catches hypervisors which accept a
+ * breakpoint and never deliver it.
+ */
 static bool time_own_hits(struct trials *trials, GError **error)
 {
 	owned_fd event = event_open_on_self(breakpoint_at((uintptr_t)specimen));
@@ -108,7 +111,7 @@ static bool add_event(struct trials *trials, enum trial_event which, struct perf
 	return trials->events[which] >= 0;
 }
 
-/* The event disables itself after that many. */
+/* The kernel disables the event after `most_hits`. */
 static bool arm(const struct trials *trials, enum trial_event which, unsigned most_hits)
 {
 	return ioctl(trials->events[which], PERF_EVENT_IOC_REFRESH, most_hits) == 0;

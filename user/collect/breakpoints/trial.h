@@ -17,7 +17,7 @@ struct trial_plan {
 	uint64_t addresses[MAX_BREAKPOINTS];
 	unsigned count;
 	bool has_twin;	       /* See struct trial_log. */
-	unsigned most_entries; /* Of each. */
+	unsigned most_entries; /* For each breakpoint. */
 	uint64_t longest_ns;
 };
 

@@ -13,7 +13,7 @@
 #define SHORTEST_GAP_NS 400
 #define LONGEST_GAP_NS (INTERRUPT_PERIOD_NS / 2)
 
-/* Taken if the measurement is refused: dearer than on any machine tried. */
+/* Used if the measurement fails. It is more than on any machine that was tried. */
 #define ASSUMED_INTERRUPT_NS 30000
 
 struct perf_event_attr event_of_timer(uint64_t period_ns)
@@ -47,7 +47,10 @@ int event_open_on_self(struct perf_event_attr event)
 	return open_event(&event, 0, -1, NO_GROUP);
 }
 
-/* The interrupts are the longest gaps in the clock of a thread that only reads it. */
+/*
+ * Reads the clock in a loop while a timer runs. The longest gaps between readings are the
+ * interrupts.
+ */
 static uint64_t time_interrupt(void)
 {
 	g_autoptr(GArray) gaps = array_new(uint64_t);
@@ -58,7 +61,7 @@ static uint64_t time_interrupt(void)
 		uint64_t gap = clock_ns(CLOCK_MONOTONIC) - last;
 
 		last += gap;
-		/* That is time off the CPU, as on any busy machine, in which the event is still. */
+		/* So long a gap is time off the CPU, in which the timer does not run. */
 		if (gap > LONGEST_GAP_NS) {
 			spent += SHORTEST_GAP_NS;
 			continue;

@@ -129,7 +129,10 @@ int kernel_link_perf_uprobe(const struct uprobe_request *request)
 	return MAX(link, -1);
 }
 
-/* A folder is refused with EBADF, unless something else is refused first. */
+/*
+ * Tries to probe a folder, which the kernel refuses with EBADF. Any other error shows that it
+ * refused something else first.
+ */
 static bool reaches_path_check(int program, pid_t pid)
 {
 	const uint64_t zero = 0;
@@ -145,7 +148,10 @@ static enum uprobe_support try_uprobe_multi(void)
 
 	if (program < 0 || !reaches_path_check(program, getpid()))
 		return UPROBE_MULTI_MISSING;
-	/* The series that mended the filter (46ba0e49b642) also began to refuse negative pids. */
+	/*
+	 * The kernel's fix of the pid filter (46ba0e49b642) came with a refusal of negative pids,
+	 * by which it can be detected.
+	 */
 	return reaches_path_check(program, -1) ? UPROBE_MULTI_ONE_THREAD : UPROBE_MULTI_WORKS;
 }
 

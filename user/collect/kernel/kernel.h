@@ -11,7 +11,7 @@
 /* Fails, with the cure, unless we may load tracing programs. Call it before any other BPF call. */
 bool kernel_prepare(GError **error);
 
-/* One for uprobes. Returns a descriptor, or -1 with errno. */
+/* Loads a uprobe program that does nothing. Returns a descriptor, or -1 with errno. */
 int kernel_load_empty_program(enum bpf_attach_type attach_type);
 
 /* For a BPF or perf call that has just failed: `action` completes "cannot ...". */
@@ -42,7 +42,7 @@ int kernel_link_perf_uprobe(const struct uprobe_request *request);
 ssize_t kernel_iterate(struct bpf_program *program, union bpf_iter_link_info tasks, void *output,
 		       size_t size);
 
-/* Of an array map with BPF_F_MMAPABLE. Free it with g_bytes_unref(). */
+/* Maps the content of an array with BPF_F_MMAPABLE into memory. Free it with g_bytes_unref(). */
 GBytes *kernel_map_memory(const struct bpf_map *map, GError **error);
 
 /* Before loading `object`: makes it use this map in place of its own of the same name, if any. */

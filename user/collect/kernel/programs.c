@@ -62,7 +62,7 @@ static bool try_object(const struct object_file *file, uint8_t settings, unsigne
 		return kernel_fail(error, "open a BPF object");
 	if (!choose_settings(object, settings) && settings)
 		return true;
-	/* A capture sizes these. A page suits every kind of map that has a size. */
+	/* A capture would set these sizes. A page is a valid size for every kind of map. */
 	bpf_object__for_each_map(map, object)
 	{
 		if (bpf_map__max_entries(map) == 0 &&

@@ -24,13 +24,16 @@ bool tracker_follow(struct tracker *tracker, pid_t pid, uint32_t family, bool wi
 		    struct followed_task *task, GError **error);
 void tracker_forget(struct tracker *tracker, uint32_t global_pid);
 
-/* From now on an exec is told as an exit, after which the process is not followed. */
+/* From now on an exec is reported as an exit, and the process is not followed further. */
 void tracker_end_at_exec(struct tracker *tracker);
 
 /* Without this, forks, execs and the exits of children wait for the next tracker_poll(). */
 void tracker_set_prompt(struct tracker *tracker, bool is_prompt);
 
-/* Code lists wait likewise if all their files are known. */
+/*
+ * Marks a file as open in user space. A list of mappings that has only such files is not urgent,
+ * and waits for the next tracker_poll().
+ */
 void tracker_know_file(struct tracker *tracker, uint64_t file, bool is_known);
 
 /* 0 once the process has exited. */

@@ -1,4 +1,7 @@
-/* Keeps a struct cycle_clock true. */
+/*
+ * BPF cannot read the CPU's cycle counter, so this keeps measuring how it follows the kernel's
+ * clock.
+ */
 #pragma once
 
 #include "cycle_clock.h"
@@ -6,5 +9,5 @@
 /* A reading of both clocks, with no rate. */
 struct cycle_line cycles_now(void);
 
-/* Draws the clock's line from an earlier reading through a new one, which it leaves in *last. */
+/* Takes a new reading, fits the clock to it and to *last, and then stores it in *last. */
 void cycles_adjust(struct cycle_clock *clock, struct cycle_line *last);

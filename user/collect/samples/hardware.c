@@ -6,10 +6,16 @@
 #include "base/units.h"
 #include "collect/samples/timers.h"
 
-/* Of the timer, in the targets' user code. Over a hundred stacks are due in it. */
+/*
+ * The hardware is taken to have stopped after this many timer ticks in user code without a record.
+ * Over a hundred stacks are due in that time.
+ */
 #define LONGEST_SILENCE_TICKS 32
 
-/* The CPU may have been slow in the self-test. So many stacks show its rate to within a tenth. */
+/*
+ * The event's rate is measured again after this many stacks, which gives it to within a tenth. The
+ * CPU may have been slower in the self-test.
+ */
 #define STACKS_PER_RATE 1024
 #define MOST_RATE_ERROR 1.25
 
@@ -90,7 +96,9 @@ void hardware_stop(struct hardware *hardware)
 	g_free(hardware);
 }
 
-/* It only ever slows the events: where the targets make few, other processes may make many. */
+/*
+ * Only ever lowers the rate, since other processes may make many events where the targets make few.
+ */
 static void correct_rate(struct hardware *hardware)
 {
 	const struct hardware_state now = *hardware->state;

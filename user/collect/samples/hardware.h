@@ -1,4 +1,6 @@
-/* Hardware's branch records on each CPU, beside the timers, and the watch on how they do. */
+/*
+ * Reads the hardware's branch records on each CPU, and checks that they keep coming and stay cheap.
+ */
 #pragma once
 
 #include <bpf/libbpf.h>
@@ -20,7 +22,7 @@ void hardware_stop(struct hardware *hardware);
 /* Call it often, with the timers' period. */
 void hardware_adjust(struct hardware *hardware, uint64_t tick_ns);
 
-/* The most that it lately took from any CPU at context switches, as a share of the time. */
+/* The largest share of any CPU's time that the hardware lately added to context switches. */
 double hardware_switching_share(const struct hardware *hardware);
 
 /* Fails, with the cause, if records have stopped, or switches cost more than `allowed_share`. */

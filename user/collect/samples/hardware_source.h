@@ -8,14 +8,17 @@
 
 struct hardware_source {
 	const char *name;
-	bool counts_branches;	      /* Rather than cycles. */
+	bool counts_branches;	      /* The event counts branches, and not cycles. */
 	struct perf_event_attr event; /* Without a period. It must be bound to a CPU. */
 };
 
 /* The kind worth trying here. `devices` is the folder in which the kernel lists its PMUs. */
 struct hardware_source hardware_source_find(const char *devices);
 
-/* Takes the branches below in their order, `rounds` times, but for the very last. */
+/*
+ * Takes the known branches in their order, `rounds` times. The last one is not taken in the last
+ * round.
+ */
 void known_code(uint64_t rounds);
 extern const char known_code_end[];
 

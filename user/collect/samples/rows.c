@@ -212,7 +212,10 @@ void samples_note_unsampled_time(struct profile *profile, uint64_t period_ns)
 	double cpu_ns = profile->totals[TOTAL_CPU_NS];
 	double missing_ns =
 		cpu_ns - sum_ns(&profile->sampled_times) - sum_ns(&profile->kernel_times);
-	/* A target that runs in short spells meets ticks as if by chance. */
+	/*
+	 * A target that runs in short spells meets ticks at random, so their number has a Poisson
+	 * error.
+	 */
 	double deviation_ns = sqrt(cpu_ns * period_ns);
 
 	if (missing_ns > MAX(UNSAMPLED_SHARE * cpu_ns, UNSAMPLED_DEVIATIONS * deviation_ns))

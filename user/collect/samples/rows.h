@@ -5,7 +5,7 @@
 #include "collect/kernel/drain.h"
 #include "sampling.h"
 
-/* Drains it into the recordings' windows, and shares out what its statistics have gained. */
+/* Moves the sampler's counts into the recordings' windows, and divides its costs among them. */
 void samples_drain(struct commons *commons, struct drain *drain,
 		   const struct sampler_statistics *before, const struct sampler_statistics *now);
 

@@ -61,7 +61,7 @@ static uint64_t set_period(struct sampler *sampler)
 	return settings->wanted_period_ns;
 }
 
-/* Returns false if hardware is demanded, and so must stay. */
+/* Falls back to look-ahead. Returns false if --source hardware forbids that. */
 static bool give_up_hardware(struct sampler *sampler, const GError *cause)
 {
 	if (sampler->commons->options.source == SOURCE_HARDWARE)
@@ -163,7 +163,10 @@ static void watch_hardware(struct sampler *sampler, uint64_t sampled_ns)
 	uint64_t switching_ns = sampled_ns * hardware_switching_share(sampler->hardware);
 	g_autoptr(GError) cause = NULL;
 
-	/* It is stated, but the budget is not told of it: fewer samples would not lessen it. */
+	/*
+	 * This cost is reported but not charged to the budget, since fewer samples would not lessen
+	 * it.
+	 */
 	__atomic_add_fetch(&statistics->cost_ns, switching_ns, __ATOMIC_RELAXED);
 	sampler->at_tick.cost_ns += switching_ns;
 
@@ -224,7 +227,10 @@ static void add_progress(void *self, struct recording *recording,
 
 	progress->samples += totals[TOTAL_LOOKAHEAD_SAMPLES] + totals[TOTAL_HARDWARE_SAMPLES];
 	progress->cost_ns += totals[TOTAL_SAMPLING_COST_NS];
-	/* Samples that are not yet drained could be any recording's. */
+	/*
+	 * Samples that are not yet drained could belong to any recording, so they are added only if
+	 * there is just one.
+	 */
 	if (sampler->commons->recordings->len == 1) {
 		progress->samples += now->samples - sampler->at_drain.samples;
 		progress->cost_ns += now->cost_ns - sampler->at_drain.cost_ns;

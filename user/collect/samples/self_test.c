@@ -15,7 +15,9 @@
 
 #define SLOTS_PER_HALF 1024
 
-/* A prime, which keeps step with no loop, and gives an interrupt about every 100 us. */
+/*
+ * A prime, so that it does not keep step with the loop. It gives an interrupt about every 100 us.
+ */
 #define TEST_PERIOD 200003
 #define ENDLESS_PERIOD (1ULL << 40)
 
@@ -214,7 +216,9 @@ bool self_test_run(const struct hardware_source *source, struct hardware_traits 
 	}
 	*traits = (struct hardware_traits){.ns_per_event = G_MAXDOUBLE};
 
-	/* A hybrid CPU numbers one type of core first, and the other last. */
+	/*
+	 * A hybrid CPU numbers one type of core first and the other last, so both ends are tested.
+	 */
 	bool passes =
 		test_cpu(source, first, traits, error) && test_cpu(source, last, traits, error);
 	(void)sched_setaffinity(0, sizeof(allowed), &allowed);

@@ -10,10 +10,12 @@
 #define PERIOD_JITTER 0.1
 #define MOST_PERIOD_ERROR 1.25
 
-/* A new period throws away the part of the old one that has passed, so it is set seldom. */
+/* Setting a period throws away the part of the old one that has passed, so it is done seldom. */
 #define PERIODS_PER_CHANGE 128
 
-/* For one call, so that our own work does not grow with the machine. */
+/*
+ * One call changes at most this many timers, so that our own work does not grow with the machine.
+ */
 #define MOST_CORRECTIONS 16
 #define MOST_RENEWALS 2
 
