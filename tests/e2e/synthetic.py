@@ -10,6 +10,7 @@ from harness import ROOT, TIMEOUT, tool
 
 CONDITIONAL, JUMP, INDIRECT_JUMP, CALL, INDIRECT_CALL, RETURN = range(2, 8)
 COLD_PART, PLT_STUB, UNNAMED = 1, 2, 4
+ARM64 = 183
 SECOND = 10**9
 KEY_WORDS = {
     "sampled_branches": 3, "sampled_runs": 2, "sampled_times": 1, "counted_functions": 1,
@@ -47,7 +48,7 @@ class Module:
     def __init__(self, number, path, identity, main, cpu_ns):
         self.number, self.path, self.id = number, path, identity
         self.main, self.cpu_ns, self.sampled_ns = main, cpu_ns, cpu_ns
-        self.symbols, self.wasm = {}, b""
+        self.symbols, self.wasm, self.machine = {}, b"", 0
 
     def function(self, name, address=None, size=0x100, flags=0, note=""):
         """Adds a symbol, and returns its location."""
@@ -64,7 +65,8 @@ class Module:
             id: {quoted(self.id)} path: {quoted(self.path)} is_main: {int(self.main)} captures: 1
             cpu_ns: {self.cpu_ns} sampled_ns: {self.sampled_ns} symbol_text: {quoted(names)}
             symbol_addresses: {differences(addresses)} symbol_sizes: {[s[1] for s in symbols]}
-            symbol_flags: {[s[2] for s in symbols]} wasm: {quoted(self.wasm)} }}"""
+            symbol_flags: {[s[2] for s in symbols]} wasm: {quoted(self.wasm)}
+            machine: {self.machine} }}"""
 
 
 class Profile:

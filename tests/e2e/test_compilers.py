@@ -16,8 +16,8 @@ KINDS = pytest.mark.parametrize("kind", ["edges", "sampled"])
 BINARIES = pytest.mark.parametrize("flags", [(), LIBRARY], ids=["executable", "library"])
 
 
-def check_with_clang(samples, is_exact):
-    result = run(tool("clang-22"), "-O2", *LINES, f"-fprofile-sample-use={samples}", "-S",
+def check_with_clang(samples, is_exact, *flags):
+    result = run(tool("clang-22"), "-O2", *flags, *LINES, f"-fprofile-sample-use={samples}", "-S",
                  "-emit-llvm", "-Rpass=pgo-icall-prom", PROGRAMS / "weights.c", "-o", "-")
     weights = [(int(a), int(b)) for a, b in
                re.findall(r'"branch_weights", i32 (\d+), i32 (\d+)', result.stdout)]

@@ -58,7 +58,8 @@ static void encode_module(GPtrArray *arena, const struct module *module, Pb__Mod
 	message->path = text_bytes(module->path);
 	message->loaded_hash = (char *)module->loaded_hash ?: message->loaded_hash;
 	message->file_hash = (char *)module->file_hash ?: message->file_hash;
-	message->machine = module->machine ? module->machine->elf_machine : 0;
+	if (module->machine && module->machine != &machine_x86)
+		message->machine = module->machine->elf_machine;
 	message->is_main = module->is_main;
 	message->captures = module->captures;
 	message->cpu_ns = module->cpu_ns;
