@@ -93,7 +93,10 @@ def write_profile(program, *arguments, path):
         profile.function(name, function.address, function.size)
     for (source, target, kind), count in branches.items():
         profile.branch(at(source), at(target), kind, count, records=count)
+    ends = collections.Counter()
     for (first, last), count in runs.items():
         profile.add("sampled_runs", at(first), at(last), count, count, count)
-        profile.time(at(last), count, ns_each=last - first + 4)
+        ends[last] += count
+    for last, count in ends.items():
+        profile.time(at(last), count)
     return profile.write(path)

@@ -81,9 +81,10 @@ static void print_hex(GString *out, int64_t value)
 			       value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
-static void print_register(const struct printer *printer, char kind, unsigned low)
+static void print_register(const struct printer *printer, char kind, const char *at)
 {
-	unsigned number = a64_bits(printer->word, low + 4, low);
+	unsigned low = take_number(&at);
+	unsigned number = a64_bits(printer->word, low + 4, low) | (*at == '+');
 	char lower = g_ascii_tolower(kind);
 	bool is_wide = lower == 'x' || (lower == 'r' && a64_bit(printer->word, 31));
 
@@ -176,7 +177,7 @@ static bool print_operand(const struct printer *printer, const char *at)
 	if (!g_ascii_isdigit(*at))
 		return print_named(printer, at - 1);
 	if (strchr("rRwWxX", kind)) {
-		print_register(printer, kind, take_number(&at));
+		print_register(printer, kind, at);
 		return true;
 	}
 
