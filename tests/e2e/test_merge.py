@@ -1,6 +1,7 @@
 """Adding profiles up: files, folders, weights, rates and damaged inputs."""
 
 import collections
+import json
 import os
 import random
 
@@ -167,3 +168,27 @@ def test_memory_does_not_follow_the_number_of_inputs(tmp_path):
                              env={**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"}
                              ).stderr.split()[-1]))
     assert peaks[1] < 1.5 * peaks[0]
+
+
+def on_machine(path, identity, machine):
+    profile = synthetic.Profile(identity=identity)
+    profile.main.machine = machine
+    profile.time(profile.function("serve"), 500)
+    return profile.write(path)
+
+
+def test_a_fleet_of_two_machines(tmp_path):
+    x86, arm = on_machine(tmp_path / "x", "a1", 0), on_machine(tmp_path / "a", "b2", synthetic.ARM64)
+    both = merged(tmp_path, x86, arm)
+    assert {module["id"]: module["machine"] for module in report(both)["modules"]} == {
+        "a1": "x86-64", "b2": "arm64"}
+    assert "arm64" in bpfprof("report", both).stdout
+    assert "/srv/app (a1, x86-64), /srv/app (b2, arm64)" in refusal(
+        "export", both, "--format", "bolt", "-o", tmp_path / "out")
+    assert json.loads(bpfprof("diff", x86, arm, "--json").stdout)["overlap"] == 1
+
+
+def test_machines_that_cannot_be_added_are_refused(tmp_path):
+    x86, arm = on_machine(tmp_path / "x", "a1", 0), on_machine(tmp_path / "a", "a1", synthetic.ARM64)
+    assert "have the same build id" in refusal("merge", x86, arm, "-o", tmp_path / "sum")
+    assert "use a newer one" in refusal("report", on_machine(tmp_path / "riscv", "c3", 243))

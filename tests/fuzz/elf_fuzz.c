@@ -1,4 +1,5 @@
 /* Symbols, unwind tables, jump tables and graphs, up to a plan of probes that must be safe. */
+#include "binary/code_marks.h"
 #include "binary/instruction.h"
 #include "collect/plan/plan.h"
 #include "fuzz.h"
@@ -53,6 +54,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	array_for_each(const struct function, function, binary_functions(binary)) {
 		g_assert(function->address >= end && function->size > 0);
 		end = function->address + function->size;
+		for (uint64_t at = function->address; at < MIN(end, function->address + 64); at++) {
+			g_free(instruction_text(binary, binary_skip_veneers(binary, at)));
+			instruction_shape(binary, at);
+		}
 	}
 	make_plan(binary, PLAN_ENTRIES);
 	make_plan(binary, PLAN_EDGES);

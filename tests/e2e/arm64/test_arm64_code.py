@@ -1,5 +1,6 @@
 """Reading arm64 code on any machine, judged by llvm-objdump and by what QEMU executes."""
 
+import os
 import random
 import re
 
@@ -7,9 +8,8 @@ import pytest
 
 import synthetic
 from emulation import FAR_APART, disassembly, graphs, kind_of, steps
+from harness import PROGRAMS, TOOLS, run, tool
 from vm import arm64
-
-pytestmark = pytest.mark.short
 
 TRANSFERS = {
     synthetic.CONDITIONAL: "conditional", synthetic.JUMP: "jump", synthetic.CALL: "call",
@@ -56,10 +56,12 @@ def test_sqlite_reads_as_llvm_objdump_shows_it(cross_build):
     assert compare_with_objdump(cross_build(*SQLITE)) < 0.001
 
 
+@pytest.mark.short
 def test_libc_reads_as_llvm_objdump_shows_it():
     assert compare_with_objdump(arm64.sysroot() / "lib/aarch64-linux-gnu/libc.so.6") < 0.002
 
 
+@pytest.mark.short
 def test_switches_have_exactly_the_targets_that_run(cross_build, tmp_path):
     for flags in (), ("-fno-pie", "-no-pie"), ("-O0",), PROTECTION:
         program = cross_build("switches.c", *flags)
@@ -93,6 +95,7 @@ def test_the_graphs_of_gccs_sqlite_have_every_edge_that_runs(cross_build, tmp_pa
     assert through_tables > 30
 
 
+@pytest.mark.short
 @pytest.mark.parametrize("flags", [(), (*PROTECTION, "-Wl,-z,force-bti,-z,pac-plt")], ids=str)
 def test_plt_entries_start_where_calls_go(cross_build, flags):
     functions = graphs(cross_build("weights.c", *flags))
@@ -102,6 +105,7 @@ def test_plt_entries_start_where_calls_go(cross_build, flags):
     assert not [name for name in functions if name.startswith("$")]
 
 
+@pytest.mark.short
 @pytest.mark.parametrize("flags", [(), ("-fno-pie", "-no-pie"), ("-s",)], ids=str)
 def test_llds_thunks_are_folded(cross_build, flags):
     program = cross_build("far_call.c", FAR_APART, *flags)
@@ -115,6 +119,7 @@ def test_llds_thunks_are_folded(cross_build, flags):
     assert not [name for name in functions if "Thunk" in name]
 
 
+@pytest.mark.short
 def test_other_veneers_are_folded_but_a_tail_call_is_not(tmp_path):
     """The first two are as GNU ld writes them, the third as BOLT does, and the last as lld does."""
     bodies = {
@@ -132,6 +137,7 @@ def test_other_veneers_are_folded_but_a_tail_call_is_not(tmp_path):
         *[functions["goal"].address] * 4, functions["wrapper"].address, 0]
 
 
+@pytest.mark.short
 def test_marked_data_is_no_code_and_marks_name_nothing(tmp_path):
     functions = graphs(assemble(tmp_path, """
         .globl _start
@@ -147,6 +153,7 @@ def test_marked_data_is_no_code_and_marks_name_nothing(tmp_path):
     assert not start.unproven and set(functions) == {"_start", f"func_{start.address + 24:x}"}
 
 
+@pytest.mark.short
 def test_random_words_are_never_shown_as_something_else(tmp_path, short):
     """Words that are invalid, or that belong to extensions newer than Neoverse V2, are left out."""
     generator = random.Random(1)
@@ -154,3 +161,20 @@ def test_random_words_are_never_shown_as_something_else(tmp_path, short):
     program = assemble(tmp_path, ".globl _start\n.type _start, %function\n_start:\n" + "".join(
         f".inst {word:#x}\n" for word in words) + ".size _start, . - _start\n")
     assert compare_with_objdump(program) < 0.3
+
+
+def test_gos_table_gives_the_functions_that_its_symbols_do(tmp_path):
+    """The table counts lengths of code in instructions on arm64, and in bytes on x86-64."""
+    environment = {**os.environ, "GOARCH": "arm64", "GOCACHE": str(tmp_path / "cache"),
+                   "GOPROXY": "off", "CGO_ENABLED": "0"}
+    for name, flags in ("whole", ""), ("stripped", "-s -w"):
+        run(tool("go"), "build", f"-ldflags={flags}", "-o", tmp_path / name, PROGRAMS / "grow.go",
+            env=environment)
+
+    def lines(name):
+        printed = run(TOOLS / "source_frames", tmp_path / name).stdout
+        body = re.search(r"^main\.descend\t\d+\n((?:\t.*\n)+)", printed, re.MULTILINE)[1]
+        return re.findall(r"grow\.go\|(\d+)", body)
+
+    found = lines("stripped")
+    assert len(found) > 10 and found == lines("whole")[:len(found)]

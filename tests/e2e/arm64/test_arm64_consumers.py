@@ -72,8 +72,8 @@ def test_sqlite_can_be_optimized_again_and_again(traced, tmp_path):
     for generation in range(2):
         optimized = tmp_path / f"generation-{generation}"
         estimate = bpfprof("optimize", profile, "-o", optimized).stdout
-        print(estimate)
         assert re.search(r"taken branches +-\d", estimate) and "unusable" not in estimate
+        assert "sqlite3VdbeExec: BOLT cannot follow an arm64 jump table" in estimate
         assert arm64.run(optimized, SQL % 2000).stdout == arm64.run(program, SQL % 2000).stdout
         profile = write_profile(optimized, SQL % 20, path=tmp_path / f"{generation}.bpfprof")
 

@@ -4,6 +4,7 @@
 #include "flow/infer.h"
 #include "formats/bolt/bolt.h"
 #include "formats/bolt/input.h"
+#include "formats/bolt/stubs.h"
 
 const struct format_flag bolt_format_flags[] = {BOLT_NO_INFER_FLAG, {0}};
 
@@ -16,6 +17,8 @@ struct visit {
 	GString *out;
 	const struct function *first_function;
 	struct arrivals *arrivals; /* Indexed like binary_functions(). */
+	const struct flow *flow;
+	bool folds_stubs;
 };
 
 bool bolt_require_names(const struct flow *flow, GError **error)
@@ -118,7 +121,7 @@ static void visit_calls(const struct visit *visit, const struct function *caller
 	}
 }
 
-static void visit_function(const struct visit *visit, const struct function_flow *counts)
+static void visit_function(const struct visit *visit, struct function_flow *counts)
 {
 	struct arrivals *arrivals = &visit->arrivals[counts->function - visit->first_function];
 
@@ -127,6 +130,8 @@ static void visit_function(const struct visit *visit, const struct function_flow
 	/* BOLT builds no graph for these. */
 	if (counts->function->is_plt_stub)
 		return;
+	if (visit->folds_stubs)
+		bolt_fold_stubs(visit->flow, counts);
 	if (visit->visitor->function)
 		visit->visitor->function(counts, visit->out);
 	visit_edges(visit, counts);
@@ -158,7 +163,8 @@ void bolt_visit(struct flow *flow, bool infers, const struct bolt_visitor *visit
 	GArray *all = binary_functions(flow_binary(flow));
 	GPtrArray *functions = flow_functions(flow);
 	g_autofree struct arrivals *arrivals = g_new0(struct arrivals, all->len);
-	struct visit visit = {visitor, out, (void *)all->data, arrivals};
+	struct visit visit = {visitor,	out,  (void *)all->data,
+			      arrivals, flow, bolt_may_have_stubs(flow_binary(flow))};
 
 	for (unsigned i = 0; i < functions->len; i++) {
 		owned(function_flow) counts = bolt_counts(flow, functions->pdata[i], infers);

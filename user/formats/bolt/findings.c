@@ -2,12 +2,17 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "binary/jump_tables.h"
 #include "formats/bolt/branch_list.h"
 #include "formats/bolt/names.h"
 #include "match/functions.h"
 
 #define LEAST_SHARE 0.001
 #define MOST_SHOWN 10
+
+#define UNKNOWN_JUMP "BOLT cannot tell where an indirect jump leads, so its blocks keep their order"
+#define ARM64_SWITCH                                                                               \
+	"BOLT cannot follow an arm64 jump table; -fno-jump-tables lets it reorder the blocks"
 
 /* Appends what the groups of `pattern` find in BOLT's output, arranged as `line` says. */
 static void append_finding(GString *out, const char *printed, const char *pattern, const char *line)
@@ -54,8 +59,7 @@ static const struct {
 	{"failed to patch entries in (\\S+)\\. ", "it is too short for a jump to its new place"},
 	{"could not disassemble function (\\S+)\\. ",
 	 "it has an instruction that BOLT cannot move, such as loop or jrcxz"},
-	{"failed to post-process indirect branches for (\\S+)",
-	 "BOLT cannot tell where an indirect jump leads, so its blocks keep their order"},
+	{"failed to post-process indirect branches for (\\S+)", UNKNOWN_JUMP},
 	{"Functions with stale profile:((?:\n +\\S+)+)",
 	 "its counts do not fit the blocks that BOLT sees"},
 	{"in function (\\S+)\\. Consider adding",
@@ -127,6 +131,20 @@ static bool has_stayed(const struct function *function, struct binary *output)
 	       strcmp(there->name, function->name) == 0;
 }
 
+static bool has_switch_form(struct binary *binary, const struct function *function)
+{
+	g_autoptr(GArray) instructions = array_new(struct instruction);
+
+	instructions_decode(binary, function, instructions);
+
+	g_autoptr(GArray) forms = switch_forms_find(binary, function, instructions);
+	array_for_each(const struct switch_form, form, forms) {
+		if (form->entry_size < sizeof(uint64_t))
+			return true;
+	}
+	return false;
+}
+
 static int compare_omissions(const void *a, const void *b)
 {
 	return compare_numbers(((const struct omission *)b)->share,
@@ -148,6 +166,9 @@ static GArray *find_omissions(const char *printed, const GString *fdata, struct 
 			continue;
 		if (!omission.reason && has_stayed(function, output))
 			omission.reason = "BOLT left it in place, and gave no reason";
+		if (g_strcmp0(omission.reason, UNKNOWN_JUMP) == 0 &&
+		    has_switch_form(input, function))
+			omission.reason = ARM64_SWITCH;
 		if (omission.reason)
 			g_array_append_val(omissions, omission);
 	}

@@ -3,6 +3,7 @@
 #include "machine/arm64/word.h"
 
 #define CONDITION_ALWAYS 14
+#define FARTHEST_WRITER 4 /* In instructions. Every instruction of a file pays for this search. */
 
 /* br, blr and ret, with or without authentication of the pointer. */
 static enum transfer transfer_by_register(uint32_t word)
@@ -54,7 +55,7 @@ static bool find_writer(const struct machine_code *code, unsigned number, uint64
 {
 	int64_t distance;
 
-	for (int i = 0; i < A64_LOOK_BACK / 2 && a64_word_at(code, *address -= A64_LENGTH, word);
+	for (int i = 0; i < FARTHEST_WRITER && a64_word_at(code, *address -= A64_LENGTH, word);
 	     i++) {
 		enum transfer transfer = transfer_of(*word, &distance);
 

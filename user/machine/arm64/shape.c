@@ -11,8 +11,7 @@
 #define IMM12 0x003ffc00
 #define IMM19 0x00ffffe0
 
-/* How many instructions may lie between an `adrp` and a use of its page. */
-#define PAGE_REACH A64_LOOK_BACK
+#define FIRST_PRESERVED_REGISTER 19
 
 struct layout {
 	uint32_t mask, value;
@@ -54,15 +53,28 @@ static struct shape shape_of_condition(uint32_t word)
 			      either_way, condition};
 }
 
-/* The offset from a page that `adrp` gave is part of an address, which differs between builds. */
+/*
+ * The offset from a page that `adrp` gave is part of an address, which differs between builds. The
+ * page may wait for long in a register that calls preserve, with an epilogue in between.
+ */
 static bool uses_page(const struct machine_code *code, uint64_t address, uint32_t word)
 {
+	unsigned base = a64_rn(word);
 	uint32_t before;
 
-	if (!a64_is_add_immediate(word) && !a64_is(word, 0x3b000000, 0x39000000))
+	if ((!a64_is_add_immediate(word) && !a64_is(word, 0x3b000000, 0x39000000)) ||
+	    base == A64_SP)
 		return false;
-	for (int i = 0; i < PAGE_REACH && a64_word_at(code, address -= A64_LENGTH, &before); i++) {
-		if (a64_written_registers(before) >> a64_rn(word) & 1)
+	while (a64_word_at(code, address -= A64_LENGTH, &before)) {
+		bool reads_stack =
+			a64_is(before, 0x0a000000, 0x08000000) && a64_rn(before) == A64_SP;
+
+		/* After b, bl or ret, the code above may be another function's. */
+		if (base < FIRST_PRESERVED_REGISTER && (a64_is(before, 0x7c000000, 0x14000000) ||
+							a64_is(before, 0xfe000000, 0xd6000000)))
+			return false;
+		if (a64_written_registers(before) >> base & 1 &&
+		    (base < FIRST_PRESERVED_REGISTER || !reads_stack))
 			return a64_is_adrp(before);
 	}
 	return false;

@@ -9,7 +9,7 @@
 #define A64_NOP 0xd503201f
 
 /* How many instructions may lie between the `adrp` of an address and the one that completes it. */
-#define A64_LOOK_BACK 8
+#define A64_LOOK_BACK 60
 
 #define A64_FRAME_POINTER 29
 #define A64_LINK_REGISTER 30
