@@ -178,7 +178,8 @@ def on_machine(path, identity, machine):
 
 
 def test_a_fleet_of_two_machines(tmp_path):
-    x86, arm = on_machine(tmp_path / "x", "a1", 0), on_machine(tmp_path / "a", "b2", synthetic.ARM64)
+    x86 = on_machine(tmp_path / "x", "a1", 0)
+    arm = on_machine(tmp_path / "a", "b2", synthetic.ARM64)
     both = merged(tmp_path, x86, arm)
     assert {module["id"]: module["machine"] for module in report(both)["modules"]} == {
         "a1": "x86-64", "b2": "arm64"}
@@ -189,6 +190,7 @@ def test_a_fleet_of_two_machines(tmp_path):
 
 
 def test_machines_that_cannot_be_added_are_refused(tmp_path):
-    x86, arm = on_machine(tmp_path / "x", "a1", 0), on_machine(tmp_path / "a", "a1", synthetic.ARM64)
+    x86 = on_machine(tmp_path / "x", "a1", 0)
+    arm = on_machine(tmp_path / "a", "a1", synthetic.ARM64)
     assert "have the same build id" in refusal("merge", x86, arm, "-o", tmp_path / "sum")
     assert "use a newer one" in refusal("report", on_machine(tmp_path / "riscv", "c3", 243))

@@ -1,4 +1,4 @@
-"""What an arm64 program is and does, by llvm-objdump and QEMU alone, and what bpfprof sees in it."""
+"""What an arm64 program is and does, by llvm-objdump and QEMU alone, and what bpfprof sees."""
 
 import collections
 import functools

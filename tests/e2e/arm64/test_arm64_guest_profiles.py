@@ -37,14 +37,15 @@ def test_clang_uses_the_heap_profile(guest, cross_build, profile, export, tmp_pa
     hinted = arm64.compile_program(
         tmp_path / "hinted", "-O2", "-g", f"-fmemory-profile-use={memprof}", *PLAIN, *SHORT_LIVES,
         PROGRAMS / "hints.cpp", cross_build("hint_printer.cpp", "-c"))
-    hints = dict(map(int, line.split()) for line in arm64.run(hinted, "briefly").stdout.splitlines())
+    printed = arm64.run(hinted, "briefly").stdout
+    hints = dict(map(int, line.split()) for line in printed.splitlines())
     assert hints[IDLE] == hints[IN_CONSTRUCTOR] == COLD and hints.get(BUSY) != COLD
 
 
 def test_sqlites_edges_overlap_with_bolts_instrumentation(boot_guest, profile, export, tmp_path):
     """With -icount, every instruction takes the same time, as look-ahead's weights assume."""
-    program = arm64.compile_program(tmp_path / "sqlite", "-O2", "-Wl,-q",
-                                    BENCH / "programs" / "sqlite_driver.c", "-l:libsqlite3.a", "-lm")
+    program = arm64.compile_program(tmp_path / "sqlite", BENCH / "programs" / "sqlite_driver.c",
+                                    "-O2", "-Wl,-q", "-l:libsqlite3.a", "-lm")
     training = BENCH / "inputs" / "sqlite_training.sql"
     run(tool("llvm-bolt-22"), program, "-instrument", "-o", tmp_path / "instrumented",
         f"-runtime-instrumentation-lib={arm64.bolt_runtime()}",
@@ -61,7 +62,8 @@ def test_sqlites_edges_overlap_with_bolts_instrumentation(boot_guest, profile, e
     sampled = read_fdata(export(program, profile, "bolt"))
     ours = inner_edges(Counter({key: count for key, count in sampled.items() if key[0] in covered}))
     overlap = sum(min(share, ours.get(edge, 0)) for edge, share in truth.items())
-    print(f"edge overlap: {overlap:.1%}, from {report(profile)['totals']['lookahead_samples']} samples")
+    samples = report(profile)["totals"]["lookahead_samples"]
+    print(f"edge overlap: {overlap:.1%}, from {samples} samples")
     assert overlap >= 0.9
 
     estimate = bpfprof("optimize", profile, "-o", tmp_path / "optimized").stdout
