@@ -14,7 +14,7 @@ include scripts/cross/machine.mk
 LIBRARIES := glib-2.0 libbpf libelf libdw libdebuginfod zlib liblzma libzstd libprotobuf-c jansson libcurl \
 	libmicrohttpd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
-	-Wmissing-prototypes -Wpointer-arith -Wnull-dereference
+	-Wmissing-prototypes -Wpointer-arith -Wnull-dereference $(CROSS_WARNINGS)
 
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 PREPROCESS := -std=gnu11 $(MACHINE_FLAGS) -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' \

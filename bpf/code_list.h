@@ -7,7 +7,8 @@
 
 /* A process with more mappings is no short one, and would pay too much for the walk. */
 #define MOST_WALKED_REGIONS 512
-#define PAGE_SHIFT 12
+
+const volatile __u64 page_size;
 
 /* In a map, since Linux 6.1 takes what a loop's first round finds on the stack for a constant. */
 struct listing {
@@ -43,7 +44,7 @@ static __always_inline bool list_region(struct listing *listing, struct vm_area_
 	struct code_region *listed = &listing->list.regions[index];
 	listed->start = BPF_CORE_READ(region, vm_start);
 	listed->end = BPF_CORE_READ(region, vm_end);
-	listed->offset = BPF_CORE_READ(region, vm_pgoff) << PAGE_SHIFT;
+	listed->offset = BPF_CORE_READ(region, vm_pgoff) * page_size;
 	listed->file = FILE_OF_VDSO;
 	if (!file)
 		return listed->start == (__u64)BPF_CORE_READ(region, vm_mm, context.vdso);

@@ -17,6 +17,12 @@ char LICENSE[] SEC("license") = "GPL";
 #define READ_ONCE(x) (*(volatile typeof(x) *)&(x))
 #define atomic_add(x, amount) __sync_fetch_and_add(&(x), amount)
 
+/*
+ * On arm64, other CPUs may see the accesses around a plain atomic_add() in any order. An addition
+ * whose result is used is a full barrier on every machine.
+ */
+#define atomic_add_ordered(x, amount) __asm__ volatile("" ::"r"(atomic_add(x, amount)) : "memory")
+
 static __always_inline __u64 mix_bits(__u64 value)
 {
 	value *= 0x9e3779b97f4a7c15;

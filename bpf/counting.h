@@ -20,7 +20,7 @@ struct {
 
 static __always_inline void counting_end(__u32 half)
 {
-	atomic_add(count_control.writers[half & 1], -1);
+	atomic_add_ordered(count_control.writers[half & 1], -1);
 }
 
 /* Returns the half to count in, which will not be drained before counting_end(). */
@@ -28,7 +28,7 @@ static __always_inline __u32 counting_begin(void)
 {
 	/* Holding both makes the choice safe against a switch at any moment. */
 	atomic_add(count_control.writers[0], 1);
-	atomic_add(count_control.writers[1], 1);
+	atomic_add_ordered(count_control.writers[1], 1);
 
 	__u32 half = READ_ONCE(count_control.active_half) & 1;
 	counting_end(!half);

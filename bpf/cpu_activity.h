@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common.h"
-#include "tracking.h"
+#include "tracked.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -19,7 +19,8 @@ static __always_inline struct cpu_activity *own_cpu_activity(void)
 	return bpf_map_lookup_elem(&cpu_activities, &cpu);
 }
 
-static __always_inline void note_sample(const struct tracked_process *process, __u64 now_ns)
+/* Not inlined, so that its use of the stack does not add to look-ahead's. */
+static __noinline void note_sample(const struct tracked_process *process, __u64 now_ns)
 {
 	struct cpu_activity *activity = own_cpu_activity();
 
@@ -28,4 +29,6 @@ static __always_inline void note_sample(const struct tracked_process *process, _
 	activity->sampled_at_ns = now_ns;
 	activity->space = process->space;
 	activity->layout = process->layout;
+	activity->thread =
+		pid_at_level((void *)bpf_get_current_task(), process->own_namespace_level);
 }

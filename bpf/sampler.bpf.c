@@ -27,7 +27,7 @@ const volatile bool wants_stacks, wants_accesses;
 #include "lookahead/lookahead.h"
 #include "trace_counting.h"
 
-#define USER_PRIVILEGE 3
+#include "interrupt.h" /* From the machine's folder. */
 
 struct sampler_settings settings;
 
@@ -49,7 +49,8 @@ static __always_inline void pay(__u64 interrupt_ns, __u64 program_ns)
 
 	atomic_add(statistics.interrupt_cost_ns, interrupt_ns);
 	atomic_add(statistics.cost_ns, interrupt_ns + program_ns);
-	if (activity)
+	if (activity &&
+	    (!activity->thread_on_trial || activity->thread_on_trial == activity->thread))
 		activity->cost_ns += interrupt_ns + program_ns;
 }
 
@@ -102,11 +103,6 @@ static __always_inline bool begin_sample(struct tick *tick,
 	return true;
 }
 
-static __always_inline bool is_in_kernel(const struct pt_regs *regs)
-{
-	return (regs->cs & USER_PRIVILEGE) != USER_PRIVILEGE;
-}
-
 /* Global, as the next two are, so that its use of the stack does not add to look-ahead's. */
 __noinline int count_kernel_time(const struct tick *tick)
 {
@@ -116,8 +112,8 @@ __noinline int count_kernel_time(const struct tick *tick)
 		return 0;
 
 	/* A system call will return to the next instruction, and a fault to its own. */
-	const struct count_key key = {user->ip - ((long)user->orig_ax >= 0), 0, tick->space,
-				      DETAIL_SAMPLE | DETAIL_IN_KERNEL};
+	const struct count_key key = {instruction_pointer(user) - is_in_system_call(user), 0,
+				      tick->space, DETAIL_SAMPLE | DETAIL_IN_KERNEL};
 	__u32 half = counting_begin();
 
 	count_add(half, &key, tick->period_ns);
@@ -189,7 +185,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 		return 0;
 	}
 	if (hardware.is_recording) {
-		count_user_time(&tick, context->regs.ip);
+		count_user_time(&tick, instruction_pointer(&context->regs));
 		end_sample(&tick);
 		return 0;
 	}
@@ -203,6 +199,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 	renew_readable_ranges(&la->readable, tick.space);
 	lookahead_begin(la, &context->regs, thread_pointer());
 	lookahead_read_thread(la);
+	set_cpu_constants(la, &settings.cpu);
 	if (cycle_clock_read(&settings.clock, tick.started_ns, &la->clock.bits))
 		la->clock.unknown = 0;
 	lookahead_advance(la, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
@@ -213,7 +210,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 	walk.batch.id = bpf_get_prandom_u32();
 	walk.batch.half = counting_begin();
 	count_trace(&walk);
-	count_sample(&walk.batch, context->regs.ip, la->stop, tick.period_ns);
+	count_sample(&walk.batch, instruction_pointer(&context->regs), la->stop, tick.period_ns);
 	read_counters(&la->steps, &walk.batch);
 	counting_end(walk.batch.half);
 	if (wants_accesses)
@@ -242,7 +239,8 @@ int read_hardware(struct bpf_perf_event_data *context)
 		count_hardware_stack(
 			stack,
 			bpf_read_branch_records(context, stack->entries, sizeof(stack->entries), 0),
-			use_space(process), is_in_kernel(&context->regs) ? user->ip : 0);
+			use_space(process),
+			is_in_kernel(&context->regs) ? instruction_pointer(user) : 0);
 	}
 	pay(hardware.interrupt_ns, bpf_ktime_get_ns() - started_ns);
 	return 0;

@@ -25,6 +25,16 @@ static __always_inline struct tracked_process *current_process(void)
 	return bpf_map_lookup_elem(&processes, &global_pid);
 }
 
+/* The id of a thread in the PID namespace that is nested so deep. */
+static __always_inline __u32 pid_at_level(struct task_struct *task, __u32 level)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *number = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+			      level * bpf_core_type_size(struct upid);
+
+	return BPF_CORE_READ(number, nr);
+}
+
 /* exec chooses both addresses afresh, and fork keeps them. */
 static __always_inline void note_memory(struct tracked_process *process, struct mm_struct *memory)
 {

@@ -32,6 +32,7 @@ static __always_inline __u64 track(struct task_struct *task, bool is_named, __u3
 	process.space = (__u64)(atomic_add(last_serial, 1) + 1) << SPACE_SERIAL_SHIFT;
 	note_memory(&process, BPF_CORE_READ(task, mm));
 	process.family = family;
+	process.own_namespace_level = own_namespace_level;
 	process.was_named = is_named;
 	process.keeps_children_out = is_named && keeps_children_out;
 	return bpf_map_update_elem(&processes, &global_pid, &process, BPF_NOEXIST) ? 0
@@ -54,15 +55,6 @@ int follow_task(struct bpf_iter__task *context)
 	return 0;
 }
 
-static __always_inline __u32 pid_in_own_namespace(struct task_struct *task)
-{
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *number = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-			      own_namespace_level * bpf_core_type_size(struct upid);
-
-	return BPF_CORE_READ(number, nr);
-}
-
 SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
@@ -79,7 +71,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	notice.kind = NOTICE_FORK;
 	/* Otherwise the child's first sample lists its code. */
 	notice.fork.parent_space = is_prompt ? use_space(parent) : parent->space;
-	notice.fork.pid = pid_in_own_namespace(child);
+	notice.fork.pid = pid_at_level(child, own_namespace_level);
 	notice.fork.global_pid = BPF_CORE_READ(child, tgid);
 	notice.fork.shares_memory = BPF_CORE_READ(child, mm) == bpf_get_current_task_btf()->mm;
 	notice.space = track(child, false, parent->family);

@@ -33,10 +33,16 @@ enum counter_part {
 	COUNTER_WEIGHT, /* Of the additions in the first of those two. */
 };
 
+/* System registers that arm64 programs read, and that never change. x86-64 has none. */
+struct cpu_constants {
+	__u64 clock_frequency, zero_block_id;
+};
+
 struct sampler_settings {
 	__u64 wanted_period_ns;
 	__u64 interrupt_ns;
 	struct cycle_clock clock;
+	struct cpu_constants cpu;
 };
 
 struct sampler_statistics {

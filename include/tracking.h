@@ -42,6 +42,7 @@ struct tracked_process {
 	bool needs_scan; /* It has mapped code that user space has not been told of. */
 	bool was_named;	 /* By user space, rather than born to a followed process. */
 	bool keeps_children_out;
+	__u8 own_namespace_level; /* How deep bpfprof's PID namespace is nested. */
 };
 
 struct followed_task {
@@ -106,6 +107,9 @@ struct cpu_activity {
 	__u64 sampled_at_ns;
 	__u64 space;
 	__u64 layout;
-	__u64 cost_ns; /* Of all samples so far. */
-	__u64 padding[4];
+	__u64 cost_ns; /* Of all samples so far, but for those that the next two leave out. */
+	__u32 thread;  /* Its id in bpfprof's PID namespace. */
+	/* While a trial is bound to a thread, only that thread's samples add to the cost. */
+	__u32 thread_on_trial;
+	__u64 padding[3];
 };

@@ -3,7 +3,7 @@
 
 STATIC := $(BUILD)/static
 DIST_NAME = bpfprof-$(VERSION)-$(ARCH)
-DIST = $(BUILD)/$(DIST_NAME).tar.gz
+DIST = $(OUTPUT)/$(DIST_NAME).tar.gz
 
 STATIC_LIBRARIES = $(shell awk '/^[^\#-]/ { print "-l" $$1 }' scripts/dist/contents.txt)
 STATIC_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard scripts/dist/*.c))
@@ -15,14 +15,13 @@ FOREIGN_FLAGS = $(CFLAGS) -DNDEBUG -ffile-prefix-map=$$source=.
 
 dist: $(DIST)
 
-$(DIST): $(STATIC)/bpfprof $(BUILD)/bpfprof README.md CHANGELOG.md LICENSE \
+$(DIST): $(STATIC)/bpfprof $(BUILD)/bpfprof $(NATIVE_PROGRAM) README.md CHANGELOG.md LICENSE \
 		$(wildcard docs/*.* scripts/dist/* scripts/systemd/* scripts/packaging/*.py)
-	@$(CC) -dumpmachine | grep -q '^$(ARCH)-' || { echo "$(CC) does not build for $(ARCH)"; false; }
 	set -e; root=$$(mktemp -d); trap 'rm -r "$$root"' EXIT; \
 	$(MAKE) install DESTDIR="$$root" PREFIX=/usr/local; \
 	install $< "$$root/usr/local/bin"; \
 	mv "$$root/usr/local" "$$root/$(DIST_NAME)"; \
-	scripts/dist/pack "$$root/$(DIST_NAME)" $@
+	scripts/dist/pack "$$root/$(DIST_NAME)" $@ $(SYSROOT)
 
 # The linker warns of each use of a name service, which scripts/dist/glibc.c has made safe.
 $(STATIC)/bpfprof: $(BUILD)/user/main.o $(STATIC_OBJECTS) $(ARCHIVE) $(STATIC)/left_out.ld \
@@ -47,7 +46,7 @@ $(STATIC)/libZydis.a:
 
 $(STATIC)/libdebuginfod.a:
 	@mkdir -p $(STATIC)/debuginfod
-	printf '#define %s\n' 'VERSION "$(shell pkg-config --modversion libdebuginfod)"' \
+	printf '#define %s\n' 'VERSION "$(shell $(PKG_CONFIG) --modversion libdebuginfod)"' \
 		'PACKAGE_NAME "elfutils"' 'PACKAGE_VERSION VERSION' _GNU_SOURCE HAVE_ERROR_H \
 		$(foreach name,MEMPCPY POWEROF2 REALLOCARRAY,'HAVE_DECL_$(name) 1') \
 		>$(STATIC)/debuginfod/config.h

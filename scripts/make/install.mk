@@ -5,7 +5,7 @@ MAINTAINER ?= bpfprof <root@localhost>
 
 EXAMPLE := scripts/systemd/bpfprof.conf
 COMMANDS = $(shell sed -n 's/^COMMAND(\(.*\))/\1/p' user/cli/commands.def)
-DEB = $(BUILD)/bpfprof_$(VERSION)_$(shell dpkg --print-architecture).deb
+DEB = $(OUTPUT)/bpfprof_$(VERSION)_$(DEBIAN_ARCH).deb
 
 # The daemon reads this one path, whatever the prefix.
 INSTALLED_CONFIG = $(DESTDIR)/etc/bpfprof/bpfprof.conf
@@ -22,11 +22,11 @@ INSTALL_DATA := install -D -m 644
 
 # What depends on the prefix is made in a temporary folder, so `sudo make install` leaves
 # nothing of root's in the build folder.
-install: all
+install: all $(NATIVE_PROGRAM)
 	set -e; made=$$(mktemp -d); trap 'rm -r "$$made"' EXIT; \
-	$(PYTHON) -B scripts/packaging/man_pages.py $(BUILD)/bpfprof $(EXAMPLE) \
+	$(PYTHON) -B scripts/packaging/man_pages.py $(NATIVE_PROGRAM) $(EXAMPLE) \
 		"$(PREFIX)/share/doc/bpfprof" "$$made"; \
-	$(PYTHON) -B scripts/packaging/completions.py $(BUILD)/bpfprof "$$made"; \
+	$(PYTHON) -B scripts/packaging/completions.py $(NATIVE_PROGRAM) "$$made"; \
 	sed 's|/usr/bin/bpfprof|$(PREFIX)/bin/bpfprof|; s|/usr/share/doc/|$(PREFIX)/share/doc/|' \
 		scripts/systemd/bpfprof.service >"$$made/unit"; \
 	$(INSTALL_DATA) "$$made/unit" "$(INSTALLED_UNIT)"; \
@@ -50,7 +50,7 @@ uninstall:
 	$(RM) $(foreach page,bpfprof $(COMMANDS:%=bpfprof-%),"$(SHARE)/man/man1/$(page).1")
 	$(RM) -r "$(SHARE)/doc/bpfprof"
 
-deb: all
+deb: all $(NATIVE_PROGRAM)
 	$(RM) -r $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb/root PREFIX=/usr
-	scripts/packaging/deb/pack $(BUILD)/deb $(VERSION) '$(MAINTAINER)' $(DEB)
+	scripts/packaging/deb/pack $(BUILD)/deb $(VERSION) '$(MAINTAINER)' $(DEB) $(DEBIAN_ARCH) $(SYSROOT)

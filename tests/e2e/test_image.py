@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -65,24 +64,22 @@ def sleeper(host):
                     "--name=idle", SERVER_IMAGE, SERVE[0], "/dev/shm/socket").stdout.strip()
 
 
-def test_the_image_is_the_same_each_time_and_takes_another_architecture(image, tmp_path):
-    (archive,) = BUILD.glob("bpfprof-*-x86_64.tar.gz")
+def test_the_image_is_the_same_each_time_and_has_both_architectures(image, tmp_path):
     version = image.name.split("-")[1]
-
-    def write(name, *archives):
-        run("unshare", "--net", sys.executable, ROOT / "scripts/packaging/image.py", version,
-            tmp_path / name, *archives)
-        return tmp_path / name
-
+    archives = [BUILD / f"bpfprof-{version}-{name}.tar.gz" for name in ("x86_64", "aarch64")]
     require_root()
-    assert write("again", archive).read_bytes() == image.read_bytes()
-    both = write("both", archive, shutil.copy(archive, tmp_path / "bpfprof-0-aarch64.tar.gz"))
-    for architecture in "amd64", "arm64":
+    run("unshare", "--net", sys.executable, ROOT / "scripts/packaging/image.py", version,
+        tmp_path / "again", *archives)
+    assert (tmp_path / "again").read_bytes() == image.read_bytes()
+    for architecture, machine in ("amd64", "X86-64"), ("arm64", "AArch64"):
         # Copying checks every digest.
         run(tool("skopeo"), "--insecure-policy", "--override-arch", architecture, "copy",
-            f"oci-archive:{both}", f"dir:{tmp_path / architecture}")
+            f"oci-archive:{image}", f"dir:{tmp_path / architecture}")
         shown = json.loads(run("skopeo", "inspect", f"dir:{tmp_path / architecture}").stdout)
         assert shown["Architecture"] == architecture
+        layer = tmp_path / architecture / shown["Layers"][0].removeprefix("sha256:")
+        run("tar", "-xf", layer, "-C", tmp_path, "opt/bpfprof/bin/bpfprof")
+        assert machine in run("readelf", "-h", tmp_path / "opt/bpfprof/bin/bpfprof").stdout
 
 
 def test_a_server_under_docker_is_exported_after_it_has_gone(host):

@@ -6,6 +6,7 @@ Builds programs for arm64 on any machine, and runs them under QEMU's user-mode e
 """
 
 import functools
+import os
 import subprocess
 from pathlib import Path
 from typing import Union
@@ -24,6 +25,12 @@ Word = Union[str, Path]
 def sysroot() -> Path:
     """It has the build's libraries, SQLite (also usr/bin/sqlite3), libstdc++ and BusyBox."""
     return Path(subprocess.check_output([SCRIPTS / "sysroot"], text=True).strip())
+
+
+def root_of_release(release: str, *packages: str) -> Path:
+    """A system root with packages of another release of Debian, such as "trixie"."""
+    return Path(subprocess.check_output([SCRIPTS / "sysroot", *packages], text=True,
+                                        env={**os.environ, "DEBIAN_RELEASE": release}).strip())
 
 
 def apt(*command: str) -> list[str]:

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "collect/capture.h"
+#include "machine/machine.h"
 #include "service/discovery.h"
 #include "service/window_file.h"
 #include "target/process.h"
@@ -124,7 +125,8 @@ static bool follow(struct recorder *recorder, pid_t pid, unsigned target, GError
 		return false;
 	if (!executable)
 		return process_check(pid, error) &&
-		       fail(error, "the executable of process %d is no x86-64 program", pid);
+		       fail(error, "the executable of process %d is no %s program", pid,
+			    host_machine->name);
 	pointers_for_each(struct series, series, recorder->series) {
 		if (series->target == target && strcmp(series->label, label) == 0 &&
 		    strcmp(series->executable->id, executable->id) == 0)

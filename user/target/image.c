@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "machine/machine.h"
 #include "target/process.h"
 
 #define VDSO_NAME "[vdso]"
@@ -30,6 +31,12 @@ static struct image *open_image(int fd, const char *key, const char *path, const
 
 	if (!binary) {
 		log_debug("%s: %s", path, error ? error->message : g_strerror(errno));
+		return NULL;
+	}
+
+	/* An emulator maps the programs of another machine, which this CPU never runs. */
+	if (binary_machine(binary) != host_machine) {
+		binary_free(binary);
 		return NULL;
 	}
 

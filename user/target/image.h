@@ -20,7 +20,8 @@ struct image {
 
 /*
  * The file behind a mapping, even if it is deleted or in another mount namespace. Each file is
- * opened once, however many processes map it. NULL if it is no x86-64 ELF file, or is gone.
+ * opened once, however many processes map it. NULL if it is no ELF file of this machine, or is
+ * gone.
  */
 struct image *image_of_mapping(pid_t thread, uint64_t start, uint64_t end, const char *path);
 struct image *image_of_executable(pid_t pid);

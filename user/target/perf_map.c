@@ -9,7 +9,7 @@
 #include "base/input.h"
 #include "base/log.h"
 
-#define ADDRESS_LIMIT (UINT64_C(1) << 47)
+#define ADDRESS_LIMIT (UINT64_C(1) << 48)
 
 /* "START SIZE NAME", the numbers in hex. */
 static bool parse_line(char *line, struct function *function)

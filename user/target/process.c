@@ -192,7 +192,7 @@ static bool check_executable(pid_t pid, pid_t thread, GError **error)
 			    "cannot look into process %d: %m; run bpfprof as root, with sudo", pid);
 	if (identity[EI_CLASS] != ELFCLASS64)
 		return fail(error,
-			    "process %d is a 32-bit program; only x86-64 ones can be profiled",
+			    "process %d is a 32-bit program; only 64-bit ones can be profiled",
 			    pid);
 	return true;
 }

@@ -22,7 +22,7 @@ struct engine {
 	unsigned node;
 	struct v8_version v8;
 	struct code_layout code;
-	bool packs_jump_slots;	     /* Twelve to 64 bytes, not eight. */
+	bool packs_jump_slots;	     /* On x86-64: twelve to 64 bytes, not eight. */
 	bool has_rapidhash;	     /* For the name of a profile. */
 	bool profiles_call_indirect; /* Such a call has a slot in a profile. */
 	bool ignores_call_counts; /* It also takes a direct call with no case; 20 and 22 crash. */

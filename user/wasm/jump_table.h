@@ -22,6 +22,3 @@ uint64_t jump_table_owner(const struct jump_table *table, GArray *codes);
 /* Sets the address of each declared function's code. Leaves alone those that have none. */
 void jump_table_read(const struct jump_table *table, const struct memory *memory,
 		     const struct engine *engine, uint64_t *entries);
-
-/* Judged by its first bytes. Before Node 24, baseline code with a large frame passes too. */
-bool code_looks_optimized(const struct memory *memory, uint64_t entry);

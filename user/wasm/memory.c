@@ -5,7 +5,6 @@
 #include "target/mappings.h"
 #include "target/process.h"
 
-#define PAGE_BYTES 4096
 #define PAGES_PER_BATCH 4096
 #define PAGES_PER_PIECE 64
 /* Documentation/admin-guide/mm/pagemap.rst: present, or swapped out. */
@@ -112,11 +111,12 @@ const struct region *regions_find(GArray *regions, uint64_t address)
 void memory_visit(const struct memory *memory, const struct region *region, memory_visitor *visit,
 		  void *data)
 {
-	g_autofree uint8_t *piece = g_malloc(PAGES_PER_PIECE * PAGE_BYTES + MEMORY_OVERLAP);
+	const size_t page_size = getpagesize();
+	g_autofree uint8_t *piece = g_malloc(PAGES_PER_PIECE * page_size + MEMORY_OVERLAP);
 	g_autofree uint64_t *pages = g_new(uint64_t, PAGES_PER_BATCH + 1);
-	uint64_t end = region->end / PAGE_BYTES;
+	uint64_t end = region->end / page_size;
 
-	for (uint64_t base = region->start / PAGE_BYTES; base < end; base += PAGES_PER_BATCH) {
+	for (uint64_t base = region->start / page_size; base < end; base += PAGES_PER_BATCH) {
 		size_t count = MIN(end - base, PAGES_PER_BATCH);
 
 		if (!read_at(memory->pages, base * sizeof(*pages), pages,
@@ -128,8 +128,8 @@ void memory_visit(const struct memory *memory, const struct region *region, memo
 			       pages[next] & PAGE_IN_USE)
 				next++;
 
-			uint64_t address = (base + first) * PAGE_BYTES;
-			size_t size = (next - first) * PAGE_BYTES;
+			uint64_t address = (base + first) * page_size;
+			size_t size = (next - first) * page_size;
 			bool continues = base + next < end && pages[next] & PAGE_IN_USE;
 			if (size == 0)
 				continue;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "profile/wasm.h"
+#include "wasm/slots.h"
 
 static void loaded_module_free(void *data)
 {

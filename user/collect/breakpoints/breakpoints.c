@@ -6,11 +6,13 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "binary/instruction.h"
+#include "collect/breakpoints/debug_unit.h"
+#include "collect/breakpoints/placement.h"
 #include "collect/breakpoints/rate.h"
 #include "collect/breakpoints/scaling.h"
 #include "collect/breakpoints/trial.h"
 #include "collect/kernel/events.h"
+#include "collect/probes/link.h"
 #include "target/process.h"
 
 #define ENTRIES_PER_TRIAL 16
@@ -19,8 +21,13 @@
 #define LONGEST_TRIAL_MS 16
 #define GAPS_PER_TRIAL 12
 #define LATEST_SAMPLE_NS (200 * NS_PER_MS)
-#define SWITCH_NS 200
 #define FEWEST_HOT_SAMPLES 3
+
+/* What a context switch costs more during a trial on a whole CPU. */
+#define SWITCH_NS 200
+
+/* A thread's trial lasts for some of its own CPU time, and is given this long to get that. */
+#define LONGEST_WAIT_FOR_THREAD_NS (100 * NS_PER_MS)
 
 /* A trial takes some of bpfprof's own time too, so they slow down once there are many. */
 #define LATE_TRIAL_INTERVAL_NS (2 * NS_PER_SECOND)
@@ -46,6 +53,7 @@ struct watch {
 
 struct running_trial {
 	unsigned timer; /* 0 if there is none. */
+	pid_t thread;	/* 0 for a trial on a whole CPU. */
 	struct recording *recording;
 	const struct image *executable;
 	struct disturbance disturbance;
@@ -70,6 +78,8 @@ static bool is_wanted(const struct capture_options *capture,
 	return !capture->exact && !capture->no_breakpoints;
 }
 
+static void yield_to_probes(void *self);
+
 static void *breakpoints_new(struct commons *commons, struct recording *recording G_GNUC_UNUSED,
 			     GError **error G_GNUC_UNUSED)
 {
@@ -82,6 +92,8 @@ static void *breakpoints_new(struct commons *commons, struct recording *recordin
 		.account = account_open(commons->budget, SPENDER_BREAKPOINTS, 0),
 		.scalings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)scaling_free),
 	};
+	if (debug_unit.steps_over_hits)
+		probe_links_announce_to(yield_to_probes, breakpoints);
 	if (cause) {
 		account_set_need(breakpoints->account, NEED_NOTHING);
 		log_warning("%s, so calls are given as shares unless the program keeps counters of "
@@ -95,6 +107,7 @@ static void breakpoints_free(void *self)
 {
 	struct breakpoints *breakpoints = self;
 
+	probe_links_announce_to(NULL, NULL);
 	g_clear_pointer(&breakpoints->trials, trials_free);
 	account_close(breakpoints->account);
 	g_hash_table_unref(breakpoints->scalings);
@@ -119,7 +132,10 @@ static void add_finding(struct callees *callees, const struct running_trial *tri
 			const struct trial_log *log, unsigned index)
 {
 	const struct watch *watch = &trial->watches[index];
-	const struct trial_rate rate = trial_rate(log, index, &trial->disturbance);
+	const struct disturbance correction = {trial->disturbance.hit_ns,
+					       debug_unit.hits_leave_vm ? trial->disturbance.cold_ns
+									: 0};
+	const struct trial_rate rate = trial_rate(log, index, &correction);
 	const struct finding finding = {
 		rate.entries_per_ns,
 		rate.least_entries_per_ns,
@@ -148,16 +164,28 @@ static void release_watches(struct running_trial *trial)
 		image_unref(trial->watches[--trial->watch_count].image);
 }
 
+/*
+ * A thread's events are loaded and unloaded at each of its switches, which is taken to cost as much
+ * as an interrupt. What follows a hit is then taken to cost as much as the hit.
+ */
+static uint64_t cost_of_trial(const struct running_trial *trial, const struct trial_log *log)
+{
+	double hit_ns = trial_rate(log, 0, &trial->disturbance).hit_ns;
+	double after_hit_ns = trial->thread ? hit_ns : trial->disturbance.cold_ns / 2;
+	uint64_t switch_ns = trial->thread ? cost_of_interrupt() : SWITCH_NS;
+	unsigned interrupts =
+		TRIAL_INTERRUPTS + BREAKPOINT_INTERRUPTS * (trial->watch_count + log->has_twin);
+
+	return log->hit_count * (hit_ns + after_hit_ns) + log->switches * switch_ns +
+	       interrupts * cost_of_interrupt();
+}
+
 static void end_trial(struct breakpoints *breakpoints)
 {
 	struct running_trial *trial = &breakpoints->running;
 	const struct trial_log *log = trial_end(breakpoints->trials);
 	struct scaling *scaling = scaling_of(breakpoints, trial->recording);
-	double hit_ns = trial_rate(log, 0, &trial->disturbance).hit_ns;
-	unsigned interrupts =
-		TRIAL_INTERRUPTS + BREAKPOINT_INTERRUPTS * (trial->watch_count + log->has_twin);
-	uint64_t cost_ns = log->hit_count * (hit_ns + trial->disturbance.cold_ns / 2) +
-			   log->switches * SWITCH_NS + interrupts * cost_of_interrupt();
+	uint64_t cost_ns = cost_of_trial(trial, log);
 
 	g_clear_handle_id(&trial->timer, g_source_remove);
 	account_pay(breakpoints->account, cost_ns);
@@ -171,9 +199,22 @@ static gboolean on_trial_over(void *self)
 {
 	struct breakpoints *breakpoints = self;
 
+	if (breakpoints->running.thread &&
+	    !trial_finish_by(breakpoints->trials,
+			     breakpoints->last_trial_ns + LONGEST_WAIT_FOR_THREAD_NS))
+		return G_SOURCE_CONTINUE;
 	breakpoints->running.timer = 0;
 	end_trial(breakpoints);
 	return G_SOURCE_REMOVE;
+}
+
+/* A new probe may be on an instruction that has a breakpoint; see breakpoints_are_safe_in(). */
+static void yield_to_probes(void *self)
+{
+	struct breakpoints *breakpoints = self;
+
+	if (breakpoints->running.timer)
+		end_trial(breakpoints);
 }
 
 /*
@@ -193,10 +234,12 @@ static struct member *find_busy_member(const struct commons *commons, struct tri
 	struct member *member = commons_member(commons, latest.space);
 
 	plan->layout = latest.layout;
+	plan->thread = debug_unit.steps_over_hits ? latest.thread : 0;
 	plan->sampling_cost_ns = latest.cost_ns;
 	if (!member || member->has_exited || member->recording->is_finishing ||
 	    !spaces_share_program(latest.space, history_latest_space(member->history)) ||
-	    clock_ns(CLOCK_MONOTONIC) - latest.sampled_at_ns > LATEST_SAMPLE_NS)
+	    clock_ns(CLOCK_MONOTONIC) - latest.sampled_at_ns > LATEST_SAMPLE_NS ||
+	    (debug_unit.steps_over_hits && process_of_thread(plan->thread) != member->pid))
 		return NULL;
 	return member;
 }
@@ -225,7 +268,7 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 	struct running_trial *trial = &breakpoints->running;
 	double scale = scaling_estimate(scaling_of(breakpoints, member->recording));
 	struct candidate candidate;
-	struct instruction first;
+	struct placement place;
 
 	if (!callees_pick(callees_of(breakpoints, member), pick, 1 / (scale * least_gap_ns),
 			  &candidate))
@@ -235,19 +278,27 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 	double gap_ns = 1 / (scale * candidate.weight_per_ns);
 	bool wants_twin = needs_twin(&trial->disturbance, gap_ns);
 
-	if (!mapping || !mapping->image->binary ||
-	    has_address(plan, candidate.address + mapping->bias) ||
-	    !instruction_decode(mapping->image->binary, candidate.address, &first) ||
-	    (wants_twin &&
-	     (plan->count || first.transfer != TRANSFER_NONE || first.is_system_call)))
+	if (!mapping || !mapping->image->binary)
+		return;
+	if (!placement_find(mapping->image->binary, candidate.address, &place)) {
+		callees_rule_out(callees_of(breakpoints, member), &candidate);
+		return;
+	}
+
+	uint64_t counter = place.counter + mapping->bias;
+	uint64_t last = (wants_twin ? place.twin : place.counter) + mapping->bias;
+	bool has_room_for_twin = plan->count == 0 && trials_registers(breakpoints->trials) > 1;
+
+	if (has_address(plan, counter) || (wants_twin && !(place.twin && has_room_for_twin)) ||
+	    !breakpoints_are_safe_in(plan->thread, candidate.address + mapping->bias, last))
 		return;
 	trial->watches[trial->watch_count++] =
 		(struct watch){candidate, image_ref(mapping->image), gap_ns};
-	plan->addresses[plan->count++] = candidate.address + mapping->bias;
+	plan->addresses[plan->count++] = counter;
 	plan->longest_ns =
 		CLAMP(GAPS_PER_TRIAL * gap_ns, plan->longest_ns, LONGEST_TRIAL_MS * NS_PER_MS);
 	if (wants_twin) {
-		plan->addresses[plan->count++] = plan->addresses[0] + first.length;
+		plan->addresses[plan->count++] = last;
 		plan->has_twin = true;
 		plan->most_entries = ENTRIES_WITH_TWIN;
 	}
@@ -265,7 +316,8 @@ static void choose_watches(struct breakpoints *breakpoints, const struct member 
 
 	add_watch(breakpoints, member, breakpoints->turn++ % 2 ? PICK_HOTTEST : PICK_STEADY,
 		  GAP_MARGIN * shortest_gap_ns(disturbance), plan);
-	for (unsigned i = plan->count; !plan->has_twin && i < MAX_BREAKPOINTS; i++)
+	for (unsigned i = plan->count; !plan->has_twin && i < trials_registers(breakpoints->trials);
+	     i++)
 		add_watch(breakpoints, member, PICK_ANY,
 			  GAP_MARGIN * (disturbance->hit_ns + disturbance->cold_ns), plan);
 }
@@ -287,6 +339,7 @@ static void begin_trial(struct breakpoints *breakpoints)
 	if (!is_uncertain && now_ns - breakpoints->last_trial_ns < LATE_TRIAL_INTERVAL_NS)
 		return;
 	*trial = (struct running_trial){
+		.thread = plan.thread,
 		.recording = member->recording,
 		.executable = member->executable,
 		.disturbance = disturbance_of(trials_hit_ns(breakpoints->trials),

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "breakpoints.skel.h"
+#include "collect/breakpoints/debug_unit.h"
 #include "collect/kernel/events.h"
 #include "collect/kernel/kernel.h"
 
@@ -24,6 +25,9 @@ struct trials {
 	struct breakpoints_bpf *bpf;
 	int events[TRIAL_EVENTS];
 	double hit_ns;
+	unsigned registers;
+	volatile struct cpu_activity *activities;
+	int cpu; /* Of the latest trial. */
 };
 
 /* While one is open, every context switch of the machine calls the kernel's hook for it. */
@@ -36,7 +40,7 @@ static struct perf_event_attr breakpoint_at(uint64_t address)
 		.type = PERF_TYPE_BREAKPOINT,
 		.bp_type = HW_BREAKPOINT_X,
 		.bp_addr = address,
-		.bp_len = sizeof(long),
+		.bp_len = debug_unit.breakpoint_length,
 		.sample_period = 1,
 		.disabled = true,
 		.exclude_kernel = true,
@@ -49,6 +53,26 @@ __attribute__((noinline)) static void specimen(void)
 	__asm__ volatile("");
 }
 
+/* Arm's architecture promises only two. Those that others hold now are counted as missing. */
+static unsigned count_registers(unsigned most)
+{
+	owned_fd event = most ? event_open_on_self(breakpoint_at((uintptr_t)specimen)) : -1;
+
+	return event < 0 ? 0 : 1 + count_registers(most - 1);
+}
+
+/*
+ * Before Linux 6.6 and 6.1.55, arm64 does not step over a hit that a BPF program handles, and the
+ * thread hits again for ever. With a limit on the hits, that shows as a wrong count instead.
+ */
+static bool handle_like_a_trial(const struct trials *trials, int event)
+{
+	return ioctl(event, PERF_EVENT_IOC_DISABLE, 0) == 0 &&
+	       ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(trials->bpf->progs.on_first)) ==
+		       0 &&
+	       ioctl(event, PERF_EVENT_IOC_REFRESH, 2 * TEST_HITS) == 0;
+}
+
 /*
  * Measures what a hit costs, on a function of our own. That also catches hypervisors which accept a
  * breakpoint and never deliver it.
@@ -58,7 +82,7 @@ static bool time_own_hits(struct trials *trials, GError **error)
 	owned_fd event = event_open_on_self(breakpoint_at((uintptr_t)specimen));
 	uint64_t times[TEST_HITS], count = 0;
 
-	if (event < 0)
+	if (event < 0 || (debug_unit.steps_over_hits && !handle_like_a_trial(trials, event)))
 		return fail(error, "cannot set a hardware breakpoint: %s",
 			    errno == ENOSPC ? "every debug register is taken" : g_strerror(errno));
 	for (int i = 0; i < TEST_HITS; i++) {
@@ -67,8 +91,11 @@ static bool time_own_hits(struct trials *trials, GError **error)
 		specimen();
 		times[i] = clock_ns(CLOCK_MONOTONIC) - start_ns;
 	}
-	if (read(event, &count, sizeof(count)) < 0 || count != TEST_HITS)
+	if (read(event, &count, sizeof(count)) < 0 || count < TEST_HITS)
 		return fail(error, "hardware breakpoints do not work on this machine");
+	if (count > TEST_HITS)
+		return fail(error, "this kernel does not step over hardware breakpoints, as Linux "
+				   "6.1.55 and 6.6 do");
 	qsort(times, TEST_HITS, sizeof(*times), compare_leading_keys);
 	trials->hit_ns = times[MEDIAN_HIT];
 	return true;
@@ -78,7 +105,10 @@ struct trials *trials_new(const struct commons *commons, GError **error)
 {
 	owned(trials) trials = g_new(struct trials, 1);
 
-	*trials = (struct trials){breakpoints_bpf__open(), {[0 ... TRIAL_EVENTS - 1] = -1}, 0};
+	*trials = (struct trials){.bpf = breakpoints_bpf__open(),
+				  .events = {[0 ... TRIAL_EVENTS - 1] = -1},
+				  .registers = count_registers(MAX_BREAKPOINTS),
+				  .activities = tracker_cpu_activities(commons->tracker)};
 	if (trials->bpf)
 		commons_lend_maps(commons, trials->bpf->obj);
 	if (!trials->bpf || breakpoints_bpf__load(trials->bpf) != 0) {
@@ -104,10 +134,18 @@ double trials_hit_ns(const struct trials *trials)
 	return trials->hit_ns;
 }
 
-static bool add_event(struct trials *trials, enum trial_event which, struct perf_event_attr event,
-		      int cpu, const struct bpf_program *program)
+unsigned trials_registers(const struct trials *trials)
 {
-	trials->events[which] = event_open_on_cpu(event, cpu, trials->events[DEADLINE], program);
+	return trials->registers;
+}
+
+static bool add_event(struct trials *trials, enum trial_event which, struct perf_event_attr event,
+		      const struct trial_plan *plan, const struct bpf_program *program)
+{
+	/* The next program has other instructions at these addresses. */
+	event.remove_on_exec = plan->thread != 0;
+	trials->events[which] = event_open_on_thread(event, plan->thread ?: EVERY_THREAD, plan->cpu,
+						     trials->events[DEADLINE], program);
 	return trials->events[which] >= 0;
 }
 
@@ -125,7 +163,7 @@ static bool add_breakpoints(struct trials *trials, const struct trial_plan *plan
 
 	for (unsigned i = 0; i < MIN(plan->count, MAX_BREAKPOINTS); i++) {
 		if (!add_event(trials, FIRST_BREAKPOINT + i, breakpoint_at(plan->addresses[i]),
-			       plan->cpu, programs[i]) ||
+			       plan, programs[i]) ||
 		    !arm(trials, FIRST_BREAKPOINT + i, plan->most_entries))
 			return false;
 	}
@@ -140,13 +178,24 @@ bool trial_begin(struct trials *trials, const struct trial_plan *plan)
 					     .most_entries = plan->most_entries,
 					     .has_twin = plan->has_twin,
 					     .sampling_cost_ns = plan->sampling_cost_ns};
-	if (add_event(trials, DEADLINE, event_of_timer(plan->longest_ns), plan->cpu,
+	trials->cpu = plan->cpu;
+	trials->activities[plan->cpu].thread_on_trial = plan->thread;
+	if (add_event(trials, DEADLINE, event_of_timer(plan->longest_ns), plan,
 		      bpf->progs.on_deadline) &&
-	    add_event(trials, SWITCHES, each_switch, plan->cpu, bpf->progs.on_switch) &&
+	    add_event(trials, SWITCHES, each_switch, plan, bpf->progs.on_switch) &&
 	    add_breakpoints(trials, plan) && arm(trials, DEADLINE, 1))
 		return true;
 	trial_end(trials);
 	return false;
+}
+
+bool trial_finish_by(struct trials *trials, uint64_t deadline_ns)
+{
+	volatile struct trial_log *log = &trials->bpf->bss->trial;
+
+	if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
+		log->is_over = true;
+	return log->is_over;
 }
 
 const struct trial_log *trial_end(struct trials *trials)
@@ -154,5 +203,6 @@ const struct trial_log *trial_end(struct trials *trials)
 	/* The leader goes last, or the others would run on by themselves. */
 	for (int i = TRIAL_EVENTS; i-- > 0;)
 		close_fd(&trials->events[i]);
+	trials->activities[trials->cpu].thread_on_trial = 0;
 	return &trials->bpf->bss->trial;
 }

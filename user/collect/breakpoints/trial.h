@@ -2,6 +2,7 @@
  * Hardware breakpoints, armed on one CPU for a few hits or milliseconds. Nothing in the target
  * is written, and the kernel disarms each at either limit with no help from us. A breakpoint bound
  * to a thread would cost that thread time at each context switch, and miss those that start later.
+ * So only a machine on which that is safer binds them to one; see debug_unit.h.
  */
 #pragma once
 
@@ -12,6 +13,7 @@
 
 struct trial_plan {
 	int cpu;
+	pid_t thread;		   /* 0 for every thread of that CPU. */
 	uint64_t layout;	   /* See struct tracked_process. */
 	uint64_t sampling_cost_ns; /* Of that CPU so far; see struct cpu_activity. */
 	uint64_t addresses[MAX_BREAKPOINTS];
@@ -36,8 +38,14 @@ DEFINE_OWNED(trials, trials_free)
 /* What the trap of a hit cost bpfprof itself. */
 double trials_hit_ns(const struct trials *trials);
 
+/* How many breakpoints a trial may have: at most MAX_BREAKPOINTS. */
+unsigned trials_registers(const struct trials *trials);
+
 /* One at a time. False if the CPU has too few debug registers to spare, or has gone offline. */
 bool trial_begin(struct trials *trials, const struct trial_plan *plan);
+
+/* Whether it has had its CPU time. Once the deadline has passed, what it has had will do. */
+bool trial_finish_by(struct trials *trials, uint64_t deadline_ns);
 
 /* Gives back the registers. The log holds until the next trial begins. */
 const struct trial_log *trial_end(struct trials *trials);

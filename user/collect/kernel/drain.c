@@ -34,7 +34,7 @@ uint64_t drain_run(struct drain *drain, count_visitor *visit, void *data)
 	struct count_slot *slot = (struct count_slot *)g_bytes_get_data(drain->slots, NULL) +
 				  half * slots_per_half(drain);
 
-	while (__atomic_load_n(&control->writers[half], __ATOMIC_ACQUIRE) != 0)
+	while (__atomic_load_n(&control->writers[half], __ATOMIC_SEQ_CST) != 0)
 		g_usleep(WRITER_WAIT_US);
 	for (; control->used[half] > 0; slot++) {
 		if (!slot->hash)

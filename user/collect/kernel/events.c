@@ -32,10 +32,16 @@ static int open_event(struct perf_event_attr *event, pid_t thread, int cpu, int 
 int event_open_on_cpu(struct perf_event_attr event, int cpu, int group,
 		      const struct bpf_program *program)
 {
+	return event_open_on_thread(event, EVERY_THREAD, cpu, group, program);
+}
+
+int event_open_on_thread(struct perf_event_attr event, pid_t thread, int cpu, int group,
+			 const struct bpf_program *program)
+{
 	/* Nothing may fire before the program is there to drop what is not ours. */
 	event.disabled |= group == NO_GROUP;
 
-	owned_fd fd = open_event(&event, -1, cpu, group);
+	owned_fd fd = open_event(&event, thread, cpu, group);
 	if (fd < 0 || (program && ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) != 0))
 		return -1;
 	return g_steal_fd(&fd);

@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
+#define EVERY_THREAD (-1)
 #define NO_GROUP (-1)
 
 struct perf_event_attr event_of_timer(uint64_t period_ns);
@@ -15,6 +16,10 @@ struct perf_event_attr event_of_timer(uint64_t period_ns);
  */
 int event_open_on_cpu(struct perf_event_attr event, int cpu, int group,
 		      const struct bpf_program *program);
+
+/* The same, but it is active only while that thread runs on that CPU. */
+int event_open_on_thread(struct perf_event_attr event, pid_t thread, int cpu, int group,
+			 const struct bpf_program *program);
 
 /* It is enabled, and fires in the calling thread only. */
 int event_open_on_self(struct perf_event_attr event);

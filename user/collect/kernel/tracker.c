@@ -154,9 +154,9 @@ uint64_t tracker_space(const struct tracker *tracker, uint32_t global_pid)
 	return process.space;
 }
 
-const volatile struct cpu_activity *tracker_cpu_activities(const struct tracker *tracker)
+volatile struct cpu_activity *tracker_cpu_activities(const struct tracker *tracker)
 {
-	return g_bytes_get_data(tracker->cpu_activities, NULL);
+	return (void *)g_bytes_get_data(tracker->cpu_activities, NULL);
 }
 
 uint64_t tracker_take_missed(struct tracker *tracker, uint32_t family)

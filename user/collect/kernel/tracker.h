@@ -40,7 +40,7 @@ void tracker_know_file(struct tracker *tracker, uint64_t file, bool is_known);
 uint64_t tracker_space(const struct tracker *tracker, uint32_t global_pid);
 
 /* One for each possible CPU. The sampler keeps writing them. */
-const volatile struct cpu_activity *tracker_cpu_activities(const struct tracker *tracker);
+volatile struct cpu_activity *tracker_cpu_activities(const struct tracker *tracker);
 
 /* Handles the notices that are waiting. From within a handler, it does nothing. */
 void tracker_poll(struct tracker *tracker);

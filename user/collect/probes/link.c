@@ -22,6 +22,15 @@ static GThreadPool *closers;
 static GHashTable *groups; /* From each link that has a group to that. */
 static unsigned perf_uprobes;
 
+static void (*announce)(void *listener);
+static void *announce_listener;
+
+void probe_links_announce_to(void (*function)(void *listener), void *listener)
+{
+	announce = function;
+	announce_listener = listener;
+}
+
 bool probe_links_are_multi(void)
 {
 	return kernel_uprobe_support() == UPROBE_MULTI_WORKS;
@@ -78,6 +87,9 @@ struct probe_link *probe_link_new(const struct uprobe_request *request, const vo
 				 "cannot place %u probes: this kernel allows %d at a time; choose "
 				 "fewer functions with --only, or use Linux 6.10 or later",
 				 perf_uprobes + request->count, MAX_PERF_UPROBES);
+
+	if (announce)
+		announce(announce_listener);
 
 	owned(probe_link) link = g_new0(struct probe_link, 1);
 	link->descriptors = array_new(int);

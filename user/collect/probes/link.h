@@ -11,6 +11,9 @@ struct probe_link;
 
 bool probe_links_are_multi(void);
 
+/* The function is called just before any probes are placed. There is one at most; NULL ends it. */
+void probe_links_announce_to(void (*function)(void *listener), void *listener);
+
 /*
  * Sets refused[i] for each offset that the kernel will not probe, and plants the rest. `group` is
  * for probe_links_cut_if(), and may be NULL.

@@ -12,6 +12,9 @@ struct hardware_source {
 	struct perf_event_attr event; /* Without a period. It must be bound to a CPU. */
 };
 
+/* What a user can do if there is no branch hardware, and if another tool holds it. */
+extern const char cure_for_no_hardware[], cure_for_busy_hardware[];
+
 /* The kind worth trying here. `devices` is the folder in which the kernel lists its PMUs. */
 struct hardware_source hardware_source_find(const char *devices);
 

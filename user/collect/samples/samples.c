@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "collect/kernel/kernel.h"
+#include "collect/samples/cpu.h"
 #include "collect/samples/cycles.h"
 #include "collect/samples/hardware.h"
 #include "collect/samples/rows.h"
@@ -38,6 +39,8 @@ static bool load(struct sampler *sampler, GError **error)
 		return kernel_fail(error, "open the BPF sampler");
 	bpf->rodata->wants_stacks = options->contexts;
 	bpf->rodata->wants_accesses = options->heap_interval;
+	bpf->rodata->page_size = getpagesize();
+	bpf->bss->settings.cpu = cpu_read_constants();
 	commons_lend_maps(sampler->commons, bpf->obj);
 	drain_set_size(bpf, SLOTS_PER_HALF);
 	bpf_program__set_autoload(bpf->progs.read_hardware, sampler->source.is_hardware);

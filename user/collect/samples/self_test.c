@@ -40,12 +40,11 @@ static int open_event(const struct hardware_source *source, pid_t thread, int cp
 static bool fail_to_open(GError **error)
 {
 	if (errno == EBUSY)
-		return fail(error, "the CPU's branch records are in use; stop what traces with "
-				   "Intel PT or BTS");
+		return fail(error, "the CPU's branch records are in use; %s",
+			    cure_for_busy_hardware);
 	if (errno == ENOENT || errno == EOPNOTSUPP || errno == EINVAL || errno == ENODEV)
-		return fail(error,
-			    "this machine has no hardware branch records; use bare metal or a VM "
-			    "with LBR");
+		return fail(error, "this machine has no hardware branch records; %s",
+			    cure_for_no_hardware);
 	return kernel_fail(error, "open an event for branch records");
 }
 

@@ -4,6 +4,9 @@
 
 #define AMD_RETIRED_TAKEN_BRANCHES 0xc4
 
+const char cure_for_no_hardware[] = "use bare metal or a VM with LBR";
+const char cure_for_busy_hardware[] = "stop what traces with Intel PT or BTS";
+
 static struct perf_event_attr branch_event(uint32_t type, uint64_t config, uint64_t filter)
 {
 	return (struct perf_event_attr){

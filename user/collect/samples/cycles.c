@@ -3,9 +3,9 @@
 #include <glib.h>
 #include <stdio.h>
 #include <time.h>
-#include <x86intrin.h>
 
 #include "base/units.h"
+#include "collect/samples/cpu.h"
 
 #define READINGS 4
 #define SHORTEST_BASE_NS (10 * NS_PER_MS)
@@ -40,11 +40,11 @@ struct cycle_line cycles_now(void)
 
 	for (int i = 0; i < READINGS; i++) {
 		struct timespec now;
-		uint64_t before = __rdtsc();
+		uint64_t before = cpu_cycles();
 
 		clock_gettime(CLOCK_MONOTONIC, &now);
 
-		uint64_t taken = __rdtsc() - before;
+		uint64_t taken = cpu_cycles() - before;
 		if (taken < least) {
 			least = taken;
 			best.ns = now.tv_sec * NS_PER_SECOND + now.tv_nsec;

@@ -1,0 +1,3 @@
+#include "machine/machine.h"
+
+const struct machine *const host_machine = &machine_arm64;
