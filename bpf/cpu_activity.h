@@ -19,8 +19,7 @@ static __always_inline struct cpu_activity *own_cpu_activity(void)
 	return bpf_map_lookup_elem(&cpu_activities, &cpu);
 }
 
-/* Not inlined, so that its use of the stack does not add to look-ahead's. */
-static __noinline void note_sample(const struct tracked_process *process, __u64 now_ns)
+static __always_inline void note_sample(const struct tracked_process *process, __u64 now_ns)
 {
 	struct cpu_activity *activity = own_cpu_activity();
 

@@ -173,6 +173,22 @@ static __always_inline void send_accesses(struct lookahead *la, const struct bat
 	la->access_count = 0;
 }
 
+/* Not inlined, so that its use of the stack does not add to the interpreter's. */
+static __noinline void count_look_ahead(const struct tick *tick, struct lookahead *la, __u64 ip)
+{
+	struct trace_walk walk = {.batch.space = tick->space, .la = la};
+	walk.batch.weight = record_weight(tick->period_ns, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
+	walk.batch.id = bpf_get_prandom_u32();
+	walk.batch.half = counting_begin();
+	count_trace(&walk);
+	count_sample(&walk.batch, ip, la->stop, tick->period_ns);
+	read_counters(&la->steps, &walk.batch);
+	counting_end(walk.batch.half);
+	if (wants_accesses)
+		send_accesses(la, &walk.batch);
+	atomic_add(statistics.instructions, la->instructions);
+}
+
 SEC("perf_event")
 int look_ahead(struct bpf_perf_event_data *context)
 {
@@ -204,18 +220,7 @@ int look_ahead(struct bpf_perf_event_data *context)
 		la->clock.unknown = 0;
 	lookahead_advance(la, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
 	lookahead_finish(la);
-
-	struct trace_walk walk = {.batch.space = tick.space, .la = la};
-	walk.batch.weight = record_weight(tick.period_ns, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
-	walk.batch.id = bpf_get_prandom_u32();
-	walk.batch.half = counting_begin();
-	count_trace(&walk);
-	count_sample(&walk.batch, instruction_pointer(&context->regs), la->stop, tick.period_ns);
-	read_counters(&la->steps, &walk.batch);
-	counting_end(walk.batch.half);
-	if (wants_accesses)
-		send_accesses(la, &walk.batch);
-	atomic_add(statistics.instructions, la->instructions);
+	count_look_ahead(&tick, la, instruction_pointer(&context->regs));
 	end_sample(&tick);
 	return 0;
 }
