@@ -9,24 +9,27 @@ INLINE __u64 sum_carries(__u64 a, __u64 b, __u64 sum)
 	return (a & b) | ((a | b) & ~sum);
 }
 
-/* Carry and overflow, from the carries of a sum that is aligned to the left. */
+/* Returns the carry and overflow flags, given the carries shifted to the top of the word. */
 INLINE __u64 carry_flags(__u64 carries, __u64 subtracts)
 {
 	return (carries >> 63 ^ subtracts) * FLAG_CARRY |
 	       ((carries ^ carries << 1) >> 63) * FLAG_OVERFLOW;
 }
 
-/* a + b + carry, or a - b - carry, which is a + ~b + 1 with the carry inverted before and after. */
+/*
+ * Computes a + b + carry or a - b - carry, and sets the flags. A subtraction is the addition of ~b,
+ * with the carry inverted before and after.
+ */
 INLINE struct value flagged_sum(struct lookahead *la, struct value a, struct value b,
-				struct value carry, __u64 subtracts, __u64 spare)
+				struct value carry, __u64 subtracts, __u64 excess)
 {
 	b.bits ^= -subtracts;
 
 	__u64 unknown = a.unknown | b.unknown | carry.unknown;
 	struct value sum = {a.bits + b.bits + (carry.bits ^ subtracts), unknown | -unknown};
-	__u64 flags = carry_flags(sum_carries(a.bits, b.bits, sum.bits) << spare, subtracts);
+	__u64 flags = carry_flags(sum_carries(a.bits, b.bits, sum.bits) << excess, subtracts);
 
-	sum = flag_result(la, sum, spare, FLAG_CARRY | FLAG_OVERFLOW);
+	sum = flag_result(la, sum, excess, FLAG_CARRY | FLAG_OVERFLOW);
 	la->flags |= flags;
 	return sum;
 }
@@ -39,7 +42,7 @@ INLINE __u64 multiply_high(__u64 a, __u64 b)
 
 	__u64 high = (a >> 32) * (b >> 32);
 
-	/* clang 22 would know this for a 128-bit product, and call a function that BPF lacks. */
+	/* clang 22 would recognize a 128-bit product here, and call a function that BPF lacks. */
 	__asm__("" : "+r"(high));
 	return high + (middle >> 32) + (other >> 32);
 }

@@ -1,4 +1,7 @@
-/* Runs blocks of micro-operations: the common cases in a loop that makes no call. */
+/*
+ * The interpreter's main loop. It tries the fast path of known.h, which makes no call, and
+ * otherwise takes the slow path of operations.h.
+ */
 #pragma once
 
 #include "known.h"
@@ -11,7 +14,7 @@ INLINE bool touches_unknown(const struct lookahead *la, const struct uop *uop)
 	return (unknown >> uop->to % 64 | unknown >> uop->a % 64 | unknown >> uop->b % 64) & 1;
 }
 
-/* Writes `size` bytes, a multiple of 8, and zeros after them up to `replaced`: 16 or all. */
+/* Writes `size` bytes, a multiple of 8, and then zeros up to byte `replaced`. */
 INLINE void write_vector(struct vector *to, const unaligned_u64 *words, __u64 unknown, __u64 size,
 			 __u64 replaced)
 {
@@ -32,12 +35,12 @@ ROUTINE int run_vector_uop(struct lookahead *la)
 	if (uop->code == UOP_VECTOR_MOVE) {
 		const struct vector *from = &AT(la->vectors, uop->b);
 
-		write_vector(vector, from->words, from->unknown, uop->size, uop->spare);
+		write_vector(vector, from->words, from->unknown, uop->size, uop->replaced);
 		return TO_NEXT_UOP;
 	}
 	if (HAS_QUIET_UOPS && uop->code == UOP_VECTOR_FROM_REGISTER) {
 		set_low_word(&la->transfer, la->registers[uop->b]);
-		write_vector(vector, la->transfer.words, la->transfer.unknown, 8, uop->spare);
+		write_vector(vector, la->transfer.words, la->transfer.unknown, 8, uop->replaced);
 		return TO_NEXT_UOP;
 	}
 	la->address = address_of(la, uop);
@@ -45,17 +48,17 @@ ROUTINE int run_vector_uop(struct lookahead *la)
 		la->address.bits = untagged(la->address.bits);
 
 	unaligned_u64 *words;
-	bool is_at_hand =
-		!la->address.unknown && (take_shortcut(la, la->address.bits, uop->size, &words) ||
-					 (make_shortcut(la, la->address.bits, uop->size) &&
-					  take_shortcut(la, la->address.bits, uop->size, &words)));
+	bool is_in_tlb =
+		!la->address.unknown && (look_up_tlb(la, la->address.bits, uop->size, &words) ||
+					 (fill_tlb(la, la->address.bits, uop->size) &&
+					  look_up_tlb(la, la->address.bits, uop->size, &words)));
 
-	if (is_at_hand && uop->code == UOP_VECTOR_LOAD) {
+	if (is_in_tlb && uop->code == UOP_VECTOR_LOAD) {
 		LOOKAHEAD_ON_ACCESS(la, la->address.bits, uop->size, false);
-		write_vector(vector, words, 0, uop->size, uop->spare);
+		write_vector(vector, words, 0, uop->size, uop->replaced);
 		return TO_NEXT_UOP;
 	}
-	if (is_at_hand && uop->size == 16 && !(vector->unknown & 0xffff)) {
+	if (is_in_tlb && uop->size == 16 && !(vector->unknown & 0xffff)) {
 		LOOKAHEAD_ON_ACCESS(la, la->address.bits, uop->size, true);
 		words[0] = vector->words[0], words[1] = vector->words[1];
 		return TO_NEXT_UOP;
@@ -63,7 +66,7 @@ ROUTINE int run_vector_uop(struct lookahead *la)
 	if (FRESH(uop->code) == UOP_VECTOR_LOAD) {
 		load_bytes(la, la->address, uop->size);
 		write_vector(vector, la->transfer.words, la->transfer.unknown, uop->size,
-			     uop->spare);
+			     uop->replaced);
 	} else {
 		copy_vector(&la->transfer, vector);
 		store_bytes(la, la->address, uop->size, ALL_BITS);
@@ -71,7 +74,7 @@ ROUTINE int run_vector_uop(struct lookahead *la)
 	return finish_access(la);
 }
 
-/* The micro-operation at the cursor, whatever is unknown. */
+/* The slow path, which runs any micro-operation at the cursor, whatever is unknown. */
 INLINE enum outcome run_any_uop(struct lookahead *la)
 {
 	__u64 code = current_uop(la)->code;
@@ -95,17 +98,17 @@ INLINE enum outcome run_any_uop(struct lookahead *la)
 	return run_end(la);
 }
 
-/* The end of a block leaves the address of the next in *ip. */
+/* If the micro-operation ends its block, the address of the next block is left in *ip. */
 INLINE enum outcome run_uop(struct lookahead *la, __u64 cursor, __u64 *ip)
 {
 	const struct uop *uop = (const struct uop *)&la->cache.slots[cursor];
-	enum outcome outcome = DECLINED;
+	enum outcome outcome = NEEDS_SLOW_PATH;
 
 	if (!rarely(la->unknown_registers) || !touches_unknown(la, uop))
 		outcome = run_known(la, uop, ip);
-	if (outcome == MISSED && make_shortcut(la, la->address.bits, uop->size))
-		return AGAIN;
-	if (outcome != MISSED && outcome != DECLINED)
+	if (outcome == TLB_MISS && fill_tlb(la, la->address.bits, uop->size))
+		return RETRY;
+	if (outcome != TLB_MISS && outcome != NEEDS_SLOW_PATH)
 		return outcome;
 	la->cursor = cursor;
 	outcome = run_any_uop(la);
@@ -113,7 +116,10 @@ INLINE enum outcome run_uop(struct lookahead *la, __u64 cursor, __u64 *ip)
 	return outcome == TO_NEXT_UOP || outcome == TO_NEXT_BLOCK ? outcome : TO_CALLER;
 }
 
-/* Runs some micro-operations. Returns false if it stopped because it could not go on. */
+/*
+ * Runs up to UOPS_PER_CALL micro-operations. Returns false if it stopped sooner: at the trace's end
+ * or limit, or at an instruction that the machine must run.
+ */
 ROUTINE int run_uops(struct lookahead *la)
 {
 	if (!la)
@@ -137,7 +143,10 @@ ROUTINE int run_uops(struct lookahead *la)
 	return cursor != 0;
 }
 
-/* Not part of run_uops(), so that the machine's routines may call one level deeper. */
+/*
+ * This is kept out of run_uops() because BPF allows only 8 nested calls, and the machine's routines
+ * need the level that this saves.
+ */
 INLINE void run_machine_uop(struct lookahead *la)
 {
 	const struct uop *uop = current_uop(la);

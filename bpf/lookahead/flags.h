@@ -12,7 +12,10 @@ enum truth_table {
 	IF_LESS = IF_SIGN ^ IF_OVERFLOW,
 };
 
-/* A condition's code is twice its place here, plus 1 for its opposite. */
+/*
+ * A condition's code is twice its index here, plus 1 for its opposite. `needs` has the flags that
+ * it reads.
+ */
 TABLE struct condition {
 	__u16 truth;
 	__u16 needs;
@@ -37,13 +40,13 @@ INLINE const struct condition *condition_of(__u64 code)
 	return &conditions[code / 2 % 8];
 }
 
-/* 1 or 0, for a condition on known flags other than parity. */
+/* Returns 1 if a condition holds, and otherwise 0. It ignores unknown flags and parity. */
 INLINE __u64 look_up_condition(const struct lookahead *la, __u64 code)
 {
 	return (condition_of(code)->truth >> la->flags % 16 ^ code) & 1;
 }
 
-/* 1 or 0. */
+/* The same for any condition, with a result that may be unknown. */
 INLINE struct value test_condition(const struct lookahead *la, __u64 code)
 {
 	__u64 needs = condition_of(code)->needs, holds = look_up_condition(la, code);
@@ -53,7 +56,7 @@ INLINE struct value test_condition(const struct lookahead *la, __u64 code)
 	return (struct value){holds, is_nonzero(needs & la->unknown_flags)};
 }
 
-/* One flag other than parity, as 1 or 0. */
+/* Reads one flag other than parity, as 1 or 0. */
 INLINE struct value read_flag(const struct lookahead *la, enum flag flag)
 {
 	return (struct value){is_nonzero(la->flags & flag), is_nonzero(la->unknown_flags & flag)};
@@ -69,7 +72,9 @@ INLINE void set_flag(struct lookahead *la, enum flag flag, struct value value)
 	la->unknown_flags = blend(flag, -(value.unknown & 1), la->unknown_flags);
 }
 
-/* Also for the flags that the manuals call undefined, since CPUs differ in them. */
+/*
+ * Makes flags unknown. Those that a manual calls undefined need this too, as CPUs differ in them.
+ */
 INLINE void forget_flags(struct lookahead *la, __u64 flags)
 {
 	la->unknown_flags |= flags;
@@ -82,8 +87,11 @@ INLINE void clear_flags(struct lookahead *la)
 	la->unknown_flags = 0;
 }
 
-/* Marks the flags that depend on a result's unknown bits, and `others` if its sign does. */
-ROUTINE int doubt_result_flags(struct lookahead *la, __u64 bits, __u64 unknown, __u64 size,
+/*
+ * Makes those flags unknown that depend on a result's unknown bits. If its sign is unknown, so are
+ * the flags in `others`.
+ */
+ROUTINE int mark_unknown_flags(struct lookahead *la, __u64 bits, __u64 unknown, __u64 size,
 			       __u64 others)
 {
 	if (!la)
@@ -94,18 +102,20 @@ ROUTINE int doubt_result_flags(struct lookahead *la, __u64 bits, __u64 unknown, 
 	return 0;
 }
 
-/* Sets zero, sign and parity from a result, less its `spare` top bits, and clears the other flags.
+/*
+ * Cuts the `excess` top bits off a result, sets zero, sign and parity from it, and clears the other
+ * flags.
  */
-INLINE struct value flag_result(struct lookahead *la, struct value result, __u64 spare,
-				__u64 doubted_with_sign)
+INLINE struct value flag_result(struct lookahead *la, struct value result, __u64 excess,
+				__u64 unknown_with_sign)
 {
-	result = masked(result, ALL_BITS >> spare);
+	result = masked(result, ALL_BITS >> excess);
 	la->flags = (is_nonzero(result.bits) ^ 1) * FLAG_ZERO |
-		    (result.bits << spare >> 63) * FLAG_SIGN;
+		    (result.bits << excess >> 63) * FLAG_SIGN;
 	la->parity_byte = result.bits;
 	la->unknown_flags = 0;
 	if (rarely(result.unknown))
-		doubt_result_flags(la, result.bits, result.unknown, 8 - spare / 8,
-				   doubted_with_sign);
+		mark_unknown_flags(la, result.bits, result.unknown, 8 - excess / 8,
+				   unknown_with_sign);
 	return result;
 }

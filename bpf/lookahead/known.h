@@ -1,8 +1,8 @@
 /*
- * The common micro-operations again, for when nothing that they touch is unknown: nearly always. A
- * wrong guess of the CPU at which comes next costs as much as running one, so those that are alike
- * share their code, and compute where they could have branched. One that returns false has changed
- * nothing.
+ * The fast path: the common micro-operations for the usual case, in which nothing that they touch
+ * is unknown. The real CPU often mispredicts which one comes next, and that costs as much as
+ * running one. So similar ones share their code, and use arithmetic in place of branches. A
+ * function here that returns false has changed nothing.
  */
 #pragma once
 
@@ -25,15 +25,15 @@ INLINE __u64 known_address(const struct lookahead *la, const struct uop *uop)
 
 INLINE void put_known(struct lookahead *la, const struct uop *uop, __u64 bits)
 {
-	BITS(la, uop->to) = opaque(bits << uop->spare) >> uop->spare;
+	BITS(la, uop->to) = opaque(bits << uop->excess) >> uop->excess;
 }
 
-/* An access that finds no shortcut leaves its address in la->address. */
+/* Finds the bytes of an access. On a TLB miss, it leaves the address in la->address. */
 INLINE bool reach(struct lookahead *la, __u64 address, __u64 size, bool stores,
 		  unaligned_u64 **cell)
 {
 	address = untagged(address);
-	if (rarely(!take_shortcut(la, address, size, cell))) {
+	if (rarely(!look_up_tlb(la, address, size, cell))) {
 		la->address.bits = address;
 		return false;
 	}
@@ -59,7 +59,7 @@ INLINE bool store_known(struct lookahead *la, const struct uop *uop)
 	if (!reach(la, address, uop->size, true, &cell))
 		return false;
 
-	__u64 before = *cell, after = blend(ALL_BITS >> uop->spare, BITS(la, uop->to), before);
+	__u64 before = *cell, after = blend(ALL_BITS >> uop->excess, BITS(la, uop->to), before);
 
 	*cell = after;
 	LOOKAHEAD_ON_STORE(la, la->ip + uop->offset, address, uop->size, before, after);
@@ -89,20 +89,23 @@ INLINE bool pop_known(struct lookahead *la, __u64 top, __u64 dropped, __u64 *bit
 	return true;
 }
 
-/* `result` is aligned to the left. `flags` are those other than zero, sign and parity. */
+/*
+ * Stores a result and sets the flags from it. The result comes shifted to the top of the word,
+ * which makes every size work alike. `flags` has the carry and the overflow.
+ */
 INLINE void put_flagged(struct lookahead *la, const struct uop *uop, __u64 result, __u64 flags)
 {
 	la->flags =
 		(flags + (result >> 63) * FLAG_SIGN + FLAG_ZERO) - is_nonzero(result) * FLAG_ZERO;
-	result >>= uop->spare;
+	result >>= uop->excess;
 	la->parity_byte = result;
 	BITS(la, uop->to) = result;
 }
 
-/* Returns the sum, aligned to the left, and its carry and overflow in *flags. */
+/* Returns the sum shifted to the top of the word, with its carry and overflow in *flags. */
 INLINE __u64 known_sum(const struct lookahead *la, const struct uop *uop, __u64 *flags)
 {
-	__u64 a = BITS(la, uop->a) << uop->spare, b = known_b(la, uop) << uop->spare;
+	__u64 a = BITS(la, uop->a) << uop->excess, b = known_b(la, uop) << uop->excess;
 	__u64 addend = b ^ -(__u64)uop->variant, sum = a + addend + uop->variant;
 	__u64 overflow = (a ^ sum) & (addend ^ sum);
 
@@ -126,31 +129,34 @@ INLINE void sum_known_keeping_carry(struct lookahead *la, const struct uop *uop)
 	la->unknown_flags &= FLAG_CARRY;
 }
 
-/* The bits that both operands have, those that only one has, or either kind. */
+/*
+ * Computes and, or and xor without a branch: `and` keeps the bits that both operands have, `xor`
+ * those that only one has, and `or` both kinds.
+ */
 INLINE void combine_known(struct lookahead *la, const struct uop *uop)
 {
 	__u64 a = BITS(la, uop->a), b = known_b(la, uop), code = uop->code;
 	__u64 common = (__s64)opaque(code - UOP_XOR) >> 63,
 	      differing = (__s64)opaque(UOP_AND - code) >> 63;
 
-	put_flagged(la, uop, ((a & b & common) | ((a ^ b) & differing)) << uop->spare, 0);
+	put_flagged(la, uop, ((a & b & common) | ((a ^ b) & differing)) << uop->excess, 0);
 	la->unknown_flags = 0;
 }
 
 INLINE bool shift_known(struct lookahead *la, const struct uop *uop)
 {
-	__u64 spare = uop->spare, count = known_b(la, uop) & 63, kind = uop->variant;
+	__u64 excess = uop->excess, count = known_b(la, uop) & 63, kind = uop->variant;
 
-	if (rarely(kind < SHIFT_SHL || !count || count + spare >= 64))
+	if (rarely(kind < SHIFT_SHL || !count || count + excess >= 64))
 		return false;
 
-	__u64 operand = BITS(la, uop->a) << spare, result, carry;
+	__u64 operand = BITS(la, uop->a) << excess, result, carry;
 
 	if (kind & 1) {
 		__u64 sign = (__s64)operand >> 63 & -(kind / 2 & 1);
 
-		result = ((operand ^ sign) >> spare >> count ^ sign) << spare;
-		carry = operand >> spare >> (count - 1) & 1;
+		result = ((operand ^ sign) >> excess >> count ^ sign) << excess;
+		carry = operand >> excess >> (count - 1) & 1;
 	} else {
 		result = operand << count;
 		carry = operand << (count - 1) >> 63;
@@ -161,8 +167,8 @@ INLINE bool shift_known(struct lookahead *la, const struct uop *uop)
 	return true;
 }
 
-/* Parity is seldom asked for, and takes long to work out. */
-INLINE bool is_condition_at_hand(const struct lookahead *la, const struct uop *uop)
+/* Parity is left to the slow path, as it is seldom tested and takes long to work out. */
+INLINE bool can_look_up_condition(const struct lookahead *la, const struct uop *uop)
 {
 	return !rarely(condition_of(uop->variant)->needs & (la->unknown_flags | FLAG_PARITY));
 }
@@ -182,7 +188,7 @@ INLINE bool compute_uncommon_known(struct lookahead *la, const struct uop *uop, 
 		put_known(la, uop, (__s64)(BITS(la, uop->b) << uop->variant) >> uop->variant);
 	} else if (!HAS_QUIET_UOPS && opaque(code) == UOP_SUM_KEEPING_CARRY) {
 		sum_known_keeping_carry(la, uop);
-	} else if (opaque(code) < UOP_FIRST_RARE && is_condition_at_hand(la, uop)) {
+	} else if (opaque(code) < UOP_FIRST_RARE && can_look_up_condition(la, uop)) {
 		__u64 holds = look_up_condition(la, uop->variant);
 
 		put_known(la, uop, blend(-holds, known_b(la, uop), BITS(la, uop->a)));
@@ -234,19 +240,19 @@ INLINE enum outcome branch_known(struct lookahead *la, const struct uop *uop, __
 INLINE enum outcome end_known(struct lookahead *la, const struct uop *uop, __u64 code, __u64 *ip)
 {
 	if (code == UOP_BRANCH)
-		return is_condition_at_hand(la, uop) ? branch_known(la, uop, ip) : DECLINED;
+		return can_look_up_condition(la, uop) ? branch_known(la, uop, ip) : NEEDS_SLOW_PATH;
 	if (opaque(code) == UOP_FALL_THROUGH) {
 		*ip = BITS(la, BLOCK_END);
 		return leave_known(la, uop);
 	}
 	if (HAS_STACK_UOPS && opaque(code) == UOP_RETURN) {
 		if (!pop_known(la, BITS(la, STACK_POINTER), uop->immediate, ip))
-			return MISSED;
+			return TLB_MISS;
 	} else {
 		*ip = known_b(la, uop);
 		if (HAS_STACK_UOPS && opaque(code) == UOP_CALL &&
 		    !push_known(la, BITS(la, BLOCK_END)))
-			return MISSED;
+			return TLB_MISS;
 	}
 	return jump_known(la, uop, *ip, uop->variant);
 }
@@ -271,7 +277,10 @@ INLINE enum outcome run_quiet_known(struct lookahead *la, const struct uop *uop,
 	return jump_known(la, uop, *ip, BRANCH_CONDITIONAL);
 }
 
-/* The tests are opaque, so that clang keeps their order. A block's end sets *ip to the next. */
+/*
+ * The tests of the code are ordered by how often each holds, and opaque() keeps clang from
+ * reordering them. A micro-operation that ends a block sets *ip to the next block.
+ */
 INLINE enum outcome run_known(struct lookahead *la, const struct uop *uop, __u64 *ip)
 {
 	__u64 code = uop->code;
@@ -279,7 +288,7 @@ INLINE enum outcome run_known(struct lookahead *la, const struct uop *uop, __u64
 	if (code <= UOP_BRANCH) {
 		if (opaque(code) >= UOP_FIRST_END)
 			return end_known(la, uop, opaque(code), ip);
-		return access_known(la, uop, opaque(code)) ? TO_NEXT_UOP : MISSED;
+		return access_known(la, uop, opaque(code)) ? TO_NEXT_UOP : TLB_MISS;
 	}
 	if (opaque(code) <= UOP_ADDRESS) {
 		put_known(la, uop, known_address(la, uop));
@@ -292,10 +301,14 @@ INLINE enum outcome run_known(struct lookahead *la, const struct uop *uop, __u64
 	else if (opaque(code) <= UOP_XOR)
 		combine_known(la, uop);
 	else
-		return compute_uncommon_known(la, uop, opaque(code)) ? TO_NEXT_UOP : DECLINED;
+		return compute_uncommon_known(la, uop, opaque(code)) ? TO_NEXT_UOP
+								     : NEEDS_SLOW_PATH;
 
-	/* Asking for the likeliest successor spares the CPU several guesses. */
-	if (uop[1].code == UOP_BRANCH && is_condition_at_hand(la, uop + 1))
+	/*
+	 * A branch usually follows, and testing for it here saves the real CPU several chances to
+	 * mispredict.
+	 */
+	if (uop[1].code == UOP_BRANCH && can_look_up_condition(la, uop + 1))
 		return branch_known(la, uop + 1, ip);
 	return TO_NEXT_UOP;
 }

@@ -24,13 +24,16 @@
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE); /* For its alignment. */
+	__uint(map_flags, BPF_F_MMAPABLE); /* This aligns the states to a page. */
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct lookahead);
 } lookahead_states SEC(".maps");
 
-/* This CPU's. Programs on perf events do not nest, so it is theirs until they return. */
+/*
+ * Returns this CPU's state. Programs on perf events do not nest, so nothing else uses it until the
+ * caller returns.
+ */
 INLINE struct lookahead *lookahead_state(void)
 {
 	__u32 cpu = bpf_get_smp_processor_id();

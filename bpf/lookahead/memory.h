@@ -11,8 +11,8 @@
 #define LOWEST_ADDRESS 4096
 #define ADDRESS_BITS 56
 
-/* Leads into the pool only from addresses that no CPU accepts. */
-#define NO_SHORTCUT 0xa5a5a5a5a5a50000ULL
+/* With this entry, only an address that no CPU accepts gives a position inside the pool. */
+#define EMPTY_TLB_ENTRY 0xa5a5a5a5a5a50000ULL
 
 /* Drops the bits that the machine ignores in the address of a load or store. */
 INLINE __u64 untagged(__u64 address)
@@ -25,9 +25,9 @@ INLINE __u16 *line_bucket(struct memory *memory, __u64 address)
 	return &AT(memory->buckets, address / LINE_SIZE ^ address / POOL_SIZE);
 }
 
-INLINE __u64 *shortcut_of(struct lookahead *la, __u64 address)
+INLINE __u64 *tlb_entry(struct lookahead *la, __u64 address)
 {
-	return &AT(la->shortcuts, address / LINE_SIZE);
+	return &AT(la->tlb, address / LINE_SIZE);
 }
 
 INLINE __u64 line_start(__u64 address)
@@ -40,7 +40,7 @@ INLINE unaligned_u64 *pool_word(struct memory *memory, __u64 position)
 	return (unaligned_u64 *)&memory->pool[bounded(position, POOL_SIZE)];
 }
 
-/* The word whose low byte has the unknown bit of the pool's byte at `position`. */
+/* Points into the bitmap of unknown bytes, at the byte that has the bit for `position`. */
 INLINE unaligned_u64 *unknown_word(struct memory *memory, __u64 position)
 {
 	return (unaligned_u64 *)&memory->unknown[bounded(position / 8, POOL_SIZE / 8)];
@@ -61,7 +61,7 @@ INLINE void fill_words(void *start, __u64 count, __u64 word)
 
 INLINE void forget_memory(struct lookahead *la)
 {
-	fill_words(la->shortcuts, LINE_COUNT, NO_SHORTCUT);
+	fill_words(la->tlb, LINE_COUNT, EMPTY_TLB_ENTRY);
 	fill_words(la->memory.buckets, sizeof(la->memory.buckets) / 8, 0);
 	la->memory.used = 0;
 }
@@ -76,7 +76,10 @@ INLINE __u64 add_line(struct lookahead *la, __u64 start)
 	memory->lines[line] = (struct line){start, *bucket, false};
 	*bucket = line + 1;
 
-	/* A page that is not in memory yet will be faulted in, so the trace goes on. */
+	/*
+	 * The thread will fault in a page that is not in memory yet, so the trace goes on, with
+	 * unknown bytes.
+	 */
 	__u64 unknown = smear(!LOOKAHEAD_MAY_READ(la, start) ||
 			      !read_target(&memory->pool[line * LINE_SIZE], LINE_SIZE, start));
 	unaligned_u64 *bits = unknown_word(memory, line * LINE_SIZE);
@@ -108,7 +111,10 @@ INLINE __u64 find_line(struct lookahead *la, __u64 address)
 	return NO_LINE;
 }
 
-/* Where the byte at `address` is in the pool; NO_LINE or more comes with the trace's end. */
+/*
+ * Returns the position of the byte at `address`, and copies its line if need be. If that fails, it
+ * ends the trace and returns NO_LINE or more.
+ */
 ROUTINE __u64 memory_position(struct lookahead *la, __u64 address)
 {
 	return la ? find_line(la, address) + address % LINE_SIZE : NO_LINE;
@@ -119,7 +125,9 @@ INLINE struct line *line_at(struct memory *memory, __u64 position)
 	return &AT(memory->lines, position / LINE_SIZE);
 }
 
-/* memory_position() for code. It keeps stores to the line from the shortcut, so they are noticed.
+/*
+ * The same for code. The line is kept out of the TLB, so that a store to it takes the slow path,
+ * which notices that decoded blocks have become stale.
  */
 INLINE __u64 code_position(struct lookahead *la, __u64 address)
 {
@@ -129,11 +137,13 @@ INLINE __u64 code_position(struct lookahead *la, __u64 address)
 	if (!link || AT(la->memory.lines, link - 1).start != line_start(address))
 		position = memory_position(la, address);
 	line_at(&la->memory, position)->holds_code = true;
-	*shortcut_of(la, address) = NO_SHORTCUT;
+	*tlb_entry(la, address) = EMPTY_TLB_ENTRY;
 	return position;
 }
 
-/* The unknown bits of 64 bytes of the pool. */
+/*
+ * Returns a bit for each of the 64 bytes from `position` on, which is set if the byte is unknown.
+ */
 INLINE __u64 unknown_bytes(struct memory *memory, __u64 position)
 {
 	const unaligned_u64 *bits = unknown_word(memory, position);
@@ -184,7 +194,7 @@ ROUTINE int memory_write_part(struct lookahead *la, __u64 address, __u64 skip, _
 	if (position >= NO_LINE)
 		return 0;
 	la->has_changed_code |= line_at(&la->memory, position)->holds_code;
-	*shortcut_of(la, address) = NO_SHORTCUT;
+	*tlb_entry(la, address) = EMPTY_TLB_ENTRY;
 	write_within_line(la, position, skip & 63, chosen);
 	return 0;
 }
@@ -201,7 +211,7 @@ INLINE void memory_write(struct lookahead *la, __u64 address, __u64 chosen)
 	memory_write_part(la, address, 0, chosen);
 }
 
-/* A load by the program, into la->transfer. From an unknown address come unknown bytes. */
+/* A load by the program, into la->transfer. An unknown address gives unknown bytes. */
 INLINE void load_bytes(struct lookahead *la, struct value address, __u64 size)
 {
 	if (address.unknown) {
@@ -213,7 +223,10 @@ INLINE void load_bytes(struct lookahead *la, struct value address, __u64 size)
 	memory_read(la, address.bits, size);
 }
 
-/* A store by the program, of the `chosen` among the first `size` bytes of la->transfer. */
+/*
+ * A store by the program, from la->transfer. Of its first `size` bytes, only those whose bits are
+ * set in `chosen` are stored.
+ */
 INLINE void store_bytes(struct lookahead *la, struct value address, __u64 size, __u64 chosen)
 {
 	if (address.unknown) {
@@ -225,10 +238,10 @@ INLINE void store_bytes(struct lookahead *la, struct value address, __u64 size, 
 	memory_write(la, address.bits, chosen & low_bits(size));
 }
 
-/* Where `size` bytes at `address` are, if they lie in one line that has a shortcut. */
-INLINE bool take_shortcut(struct lookahead *la, __u64 address, __u64 size, unaligned_u64 **cell)
+/* Finds `size` bytes at `address`, if they lie within one line and that is in the TLB. */
+INLINE bool look_up_tlb(struct lookahead *la, __u64 address, __u64 size, unaligned_u64 **cell)
 {
-	__u64 position = opaque(address - *shortcut_of(la, address));
+	__u64 position = opaque(address - *tlb_entry(la, address));
 
 	if (rarely(position >= NO_LINE) || rarely(address % LINE_SIZE + size > LINE_SIZE))
 		return false;
@@ -236,8 +249,11 @@ INLINE bool take_shortcut(struct lookahead *la, __u64 address, __u64 size, unali
 	return true;
 }
 
-/* Fetches a line, and gives it a shortcut if it can. Returns whether take_shortcut() will work. */
-ROUTINE int make_shortcut(struct lookahead *la, __u64 address, __u64 size)
+/*
+ * Fetches a line, and enters it in the TLB unless it has code or unknown bytes. Returns whether
+ * look_up_tlb() will now succeed.
+ */
+ROUTINE int fill_tlb(struct lookahead *la, __u64 address, __u64 size)
 {
 	if (!la)
 		return false;
@@ -249,6 +265,6 @@ ROUTINE int make_shortcut(struct lookahead *la, __u64 address, __u64 size)
 		obstacles |= unknown_word(memory, start)[i];
 	if (obstacles)
 		return false;
-	*shortcut_of(la, address) = line_start(address) - start;
+	*tlb_entry(la, address) = line_start(address) - start;
 	return address % LINE_SIZE + size <= LINE_SIZE;
 }

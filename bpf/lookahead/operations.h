@@ -1,4 +1,6 @@
-/* What each micro-operation on general registers does, to values of which any bit may be unknown.
+/*
+ * The slow path: what each micro-operation on general registers does to values of which any bit may
+ * be unknown.
  */
 #pragma once
 
@@ -35,7 +37,7 @@ INLINE enum outcome end_trace(struct lookahead *la, enum stop_reason reason)
 	return TO_CALLER;
 }
 
-/* After an access that took no shortcut, and so may have ended the trace or changed its code. */
+/* Follows each access on the slow path, which may have ended the trace or changed its code. */
 ROUTINE int finish_access(struct lookahead *la)
 {
 	if (!la)
@@ -48,7 +50,10 @@ ROUTINE int finish_access(struct lookahead *la)
 
 	__u64 later = block_at(la, la->block)->starts & ~low_bits(current_uop(la)->offset + 1);
 
-	/* Only a call has more to do after its store, and that ends the block. */
+	/*
+	 * The rest of the block may be stale, so leave it after this instruction. If this is its
+	 * last one, it must still finish: a call has yet to jump.
+	 */
 	if (!later || !FETCHES_STORED_CODE_AT_ONCE)
 		return TO_NEXT_UOP;
 	leave_block(la, count_ones(below_lowest(later)));
@@ -87,7 +92,7 @@ ROUTINE int run_access(struct lookahead *la)
 	return finish_access(la);
 }
 
-/* The target of a call or a return is in la->result. */
+/* Ends a block. For a call or a return, run_access() has left the target in la->result. */
 ROUTINE int run_end(struct lookahead *la)
 {
 	if (!la)
@@ -118,7 +123,10 @@ ROUTINE int run_end(struct lookahead *la)
 	return TO_NEXT_BLOCK;
 }
 
-/* Taking a register from itself gives the same whatever it holds. */
+/*
+ * Returns a mask for the operands, which is 0 if both are the same register. Subtracting a register
+ * from itself, or xor with itself, gives a known result whatever it holds.
+ */
 INLINE __u64 unless_cancelled(const struct uop *uop)
 {
 	return is_equal(uop->a, uop->b) - 1;
@@ -132,7 +140,7 @@ INLINE struct value run_logic(struct lookahead *la, const struct uop *uop)
 		a = masked(value_xor(a, b), unless_cancelled(uop));
 	else
 		a = uop->code == UOP_AND ? value_and(a, b) : value_or(a, b);
-	return flag_result(la, a, uop->spare, 0);
+	return flag_result(la, a, uop->excess, 0);
 }
 
 INLINE struct value run_shift(struct lookahead *la, const struct uop *uop)
@@ -159,7 +167,7 @@ INLINE struct value run_sum(struct lookahead *la, const struct uop *uop)
 	__u64 counts = unless_cancelled(uop) | (uop->variant - 1ULL);
 	struct value carry = masked(la->left, is_equal(uop->code, UOP_SUM_WITH_CARRY));
 	struct value sum = flagged_sum(la, masked(a, counts), masked(b, counts), carry,
-				       uop->variant, uop->spare);
+				       uop->variant, uop->excess);
 
 	if (FRESH(uop->code) == UOP_SUM_KEEPING_CARRY)
 		set_flag(la, FLAG_CARRY, la->left);
@@ -208,7 +216,7 @@ ROUTINE int run_computation(struct lookahead *la)
 		result = merged(la->registers[uop->a], la->registers[uop->b], uop->size,
 				uop->variant);
 	else
-		result = masked(compute(la, uop), ALL_BITS >> uop->spare);
+		result = masked(compute(la, uop), ALL_BITS >> uop->excess);
 	set_register(la, uop->to, result);
 	return TO_NEXT_UOP;
 }
@@ -224,6 +232,6 @@ ROUTINE int run_quiet_uop(struct lookahead *la)
 		change_flags(la, uop, a);
 	else
 		set_register(la, uop->to,
-			     masked(quiet_result(uop, uop->code, a, b), ALL_BITS >> uop->spare));
+			     masked(quiet_result(uop, uop->code, a, b), ALL_BITS >> uop->excess));
 	return TO_NEXT_UOP;
 }

@@ -18,10 +18,10 @@ struct repetition {
 #include <bpf/bpf_helpers.h>
 
 /*
- * A global function, which the verifier checks once however many callers it has. It must return a
- * number, and must test its pointer for NULL. Linux 6.12 allows a chain of 8 calls; ours take 7,
- * counting the program itself, which leaves one for a hook. Where the kernel guards its returns
- * against speculation, a call costs as much as interpreting an instruction.
+ * A ROUTINE is a global BPF function, which the verifier checks once however many callers it has.
+ * It must return a number, and must test its pointer for NULL. Linux 6.1 allows a chain of 8 calls,
+ * counting the program itself and the hooks, and the longest chains use them all. Where the kernel
+ * guards its returns against speculation, a call costs as much as interpreting an instruction.
  */
 #define ROUTINE __attribute__((noinline))
 
@@ -70,21 +70,27 @@ typedef __u16 UNALIGNED unaligned_u16;
 typedef __u32 UNALIGNED unaligned_u32;
 typedef __u64 UNALIGNED unaligned_u64;
 
-/* An index below `count`, a power of two, by a mask that clang cannot remove as redundant. */
+/*
+ * Masks an index to below `count`, a power of two. The verifier needs to see the mask, so clang
+ * must not remove it even where it is redundant.
+ */
 INLINE __u64 bounded(__u64 index, __u64 count)
 {
 	__asm__ volatile("" : "+r"(index));
 	return index & (count - 1);
 }
 
-/* Keeps a pointer in a register. clang would add a large offset anew for each field it reads. */
+/*
+ * Keeps a pointer in a register. clang would otherwise add a large offset again for each field that
+ * it reads.
+ */
 INLINE void *pinned(const void *pointer)
 {
 	__asm__("" : "+r"(pointer));
 	return (void *)pointer;
 }
 
-/* The element of an array whose length is a power of two. */
+/* Indexes an array whose length is a power of two, in a way that the verifier accepts. */
 #define AT(array, index) (array)[bounded(index, sizeof(array) / sizeof((array)[0]))]
 
 #define CACHE_LINE 64
@@ -103,5 +109,8 @@ INLINE void prefetch(const void *start, __u64 size)
 /* Keeps clang from loading early what is needed late, which would take room on the stack. */
 #define IN_ORDER() __asm__ volatile("" ::: "memory")
 
-/* Reads a field afresh, so that the verifier forgets which path stored it and merges the paths. */
+/*
+ * Reads a field from memory again. If clang kept the value in a register, the verifier would follow
+ * each path that set it separately.
+ */
 #define FRESH(field) (*(volatile __typeof__(field) *)&(field))

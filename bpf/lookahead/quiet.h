@@ -59,7 +59,7 @@ INLINE bool is_branch_on_bits(__u64 code)
 /* Returns 1 if a branch on the bits of `a` is taken, and otherwise 0. */
 INLINE struct value test_bits(const struct uop *uop, struct value a)
 {
-	struct value zero = is_zero(shifted_left(shifted_right(a, uop->variant), uop->spare));
+	struct value zero = is_zero(shifted_left(shifted_right(a, uop->variant), uop->excess));
 
 	return value_xor(zero, known(uop->code - UOP_BRANCH_IF_ZERO));
 }

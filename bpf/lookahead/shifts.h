@@ -3,7 +3,7 @@
 
 #include "flags.h"
 
-/* An odd one goes to the right. */
+/* The odd values shift or rotate to the right. */
 enum shift {
 	SHIFT_ROL,
 	SHIFT_ROR,
@@ -12,7 +12,9 @@ enum shift {
 	SHIFT_SAR = 7
 };
 
-/* Shifts a zero-extended operand. Applied to its unknown bits, it gives the result's. */
+/*
+ * Shifts a zero-extended operand. Unknown bits move in the same way, so this shifts their mask too.
+ */
 INLINE __u64 shift_word(__u64 word, __u64 count, __u64 kind, __u64 size)
 {
 	__u64 last = (size * 8 - 1) & 63;
@@ -53,7 +55,7 @@ INLINE void set_shift_flags(struct lookahead *la, __u64 count, __u64 kind, __u64
 	if (kind <= SHIFT_ROR) {
 		set_flag(la, FLAG_CARRY, bit_of(la->result, kind == SHIFT_ROL ? 0 : top));
 	} else {
-		flag_result(la, la->result, spare_bits(size), 0);
+		flag_result(la, la->result, excess_bits(size), 0);
 		set_flag(la, FLAG_CARRY, bit_of(la->left, kind & 1 ? count - 1 : top + 1 - count));
 		if (count > top)
 			forget_flags(la, FLAG_CARRY);

@@ -17,7 +17,11 @@ struct vector {
 		__u8 bytes[VECTOR_SIZE];
 		__u64 words[VECTOR_WORDS];
 	};
-	__u64 unknown; /* A bit for each byte. It also pads a word read from the last bytes. */
+	/*
+	 * A bit is set for each unknown byte. Being last, this member also keeps a word that is
+	 * read from the last bytes within the structure.
+	 */
+	__u64 unknown;
 };
 
 INLINE struct value known(__u64 bits)
@@ -30,7 +34,7 @@ INLINE struct value unknown_value(void)
 	return (struct value){0, ALL_BITS};
 }
 
-/* A result of which any bit may depend on any of the bits that `unknown_inputs` stands for. */
+/* Makes a result that is wholly unknown if any bit of `unknown_inputs` is set. */
 INLINE struct value computed(__u64 bits, __u64 unknown_inputs)
 {
 	return (struct value){bits, smear(unknown_inputs)};
@@ -56,7 +60,7 @@ INLINE struct value bit_of(struct value value, __u64 position)
 	return (struct value){value.bits >> position % 64 & 1, value.unknown >> position % 64 & 1};
 }
 
-/* 1 or 0. One bit known to be set settles it. */
+/* Returns 1 or 0. The answer is known as soon as one bit is known to be set. */
 INLINE struct value is_zero(struct value value)
 {
 	__u64 zero = 1 - is_nonzero(value.bits & ~value.unknown);
@@ -64,7 +68,7 @@ INLINE struct value is_zero(struct value value)
 	return (struct value){zero, zero & is_nonzero(value.unknown)};
 }
 
-/* A known 0 settles `and`, and a known 1 settles `or`. */
+/* One known 0 makes a bit of `and` known, and one known 1 does the same for `or`. */
 INLINE struct value value_and(struct value a, struct value b)
 {
 	return (struct value){a.bits & b.bits, (a.unknown | b.unknown) & (a.bits | a.unknown) &

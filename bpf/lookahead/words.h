@@ -16,13 +16,13 @@ INLINE __u64 opaque(__u64 word)
 	return word;
 }
 
-/* 1 or 0. */
+/* Returns 1 or 0. */
 INLINE __u64 is_nonzero(__u64 word)
 {
 	return (word | opaque(-word)) >> 63;
 }
 
-/* 1 or 0, for numbers below 2^63. */
+/* Returns 1 or 0. Both numbers must be below 2^63. */
 INLINE __u64 is_equal(__u64 a, __u64 b)
 {
 	return opaque((a ^ b) - 1) >> 63;
@@ -33,7 +33,7 @@ INLINE __u64 negate_if(__u64 word, __u64 negative)
 	return (word ^ -negative) + negative;
 }
 
-/* All bits if any is set. */
+/* Returns all ones if any bit is set, and otherwise 0. */
 INLINE __u64 smear(__u64 word)
 {
 	return -is_nonzero(word);
@@ -45,37 +45,37 @@ INLINE __u64 blend(__u64 mask, __u64 chosen, __u64 other)
 	return other ^ ((chosen ^ other) & mask);
 }
 
-/* For numbers below 2^63. */
+/* Both numbers must be below 2^63. */
 INLINE __u64 smaller(__u64 a, __u64 b)
 {
 	return b + ((a - b) & opaque((__s64)(a - b) >> 63));
 }
 
-/* For counts from 0 to 64. */
+/* Returns a mask of the lowest `count` bits, from 0 to 64. */
 INLINE __u64 low_bits(__u64 count)
 {
 	return ((1ULL << (count & 63)) - 1) | -(count >> 6 & 1);
 }
 
 /* How many bits of a word lie above an operand of 1 to 8 bytes. */
-INLINE __u64 spare_bits(__u64 size)
+INLINE __u64 excess_bits(__u64 size)
 {
 	return -(size * 8) & 63;
 }
 
 INLINE __u64 size_mask(__u64 size)
 {
-	return ALL_BITS >> spare_bits(size);
+	return ALL_BITS >> excess_bits(size);
 }
 
 INLINE __u64 sign_extend(__u64 word, __u64 size)
 {
-	return (__s64)(word << spare_bits(size)) >> spare_bits(size);
+	return (__s64)(word << excess_bits(size)) >> excess_bits(size);
 }
 
 INLINE __u64 sign_of(__u64 word, __u64 size)
 {
-	return word << spare_bits(size) >> 63;
+	return word << excess_bits(size) >> 63;
 }
 
 INLINE __u64 count_ones(__u64 word)

@@ -64,8 +64,8 @@ INLINE struct value atomic_result(__u64 opcode, struct value old, struct value o
 		break;
 	}
 
-	__u64 spare = spare_bits(size);
-	__u64 is_lower = is_less(old.bits << spare, operand.bits << spare, bit(~opcode, 1));
+	__u64 excess = excess_bits(size);
+	__u64 is_lower = is_less(old.bits << excess, operand.bits << excess, bit(~opcode, 1));
 
 	return computed(blend(-(is_lower ^ bit(opcode, 0)), operand.bits, old.bits),
 			old.unknown | operand.unknown);

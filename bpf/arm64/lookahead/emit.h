@@ -1,12 +1,12 @@
 /* The forms of micro-operation from which the decoder builds each instruction. */
 #pragma once
 
-#include "bpf/lookahead/draft.h"
+#include "bpf/lookahead/builder.h"
 #include "nzcv.h"
 
 INLINE __u64 address_being_decoded(const struct lookahead *la)
 {
-	return la->ip + la->draft.offset;
+	return la->ip + la->builder.offset;
 }
 
 /* Each of these returns 0, so that a decoder's case can end by returning it. */
@@ -51,7 +51,7 @@ INLINE int emit_field(struct lookahead *la, __u64 to, __u64 from, __u64 left, __
 INLINE int emit_extension(struct lookahead *la, __u64 to, __u64 from, __u64 from_size,
 			  __u64 is_signed, __u64 size)
 {
-	return emit_field(la, to, from, spare_bits(from_size), spare_bits(from_size), is_signed,
+	return emit_field(la, to, from, excess_bits(from_size), excess_bits(from_size), is_signed,
 			  size);
 }
 
@@ -68,7 +68,7 @@ INLINE int emit_strip(struct lookahead *la, __u64 to, __u64 from)
 
 INLINE int emit_end(struct lookahead *la, __u64 code, __u64 operands, __u64 immediate)
 {
-	la->draft.is_ended = true;
+	la->builder.is_ended = true;
 	emit_head(la, SLOT_SIZE, code | ZERO << UOP_BIT(to) | operands, immediate);
 	return 0;
 }
@@ -89,8 +89,8 @@ ROUTINE int leave_access_to_machine(struct lookahead *la, __u64 word, __u64 oper
 	if (!la)
 		return 0;
 	emit_end(la, UOP_MACHINE, address_head(base, ZERO, 0), 0);
-	*(struct instruction *)uop_at(la, la->draft.slot) = (struct instruction){word, operation};
-	la->draft.slot += SLOT_SIZE;
+	*(struct instruction *)uop_at(la, la->builder.slot) = (struct instruction){word, operation};
+	la->builder.slot += SLOT_SIZE;
 	return 0;
 }
 

@@ -57,19 +57,19 @@ INLINE int translate_word(struct lookahead *la, __u64 word)
 	return word >> 16 ? refuse(la) : emit_stop(la, STOP_FAULT); /* The latter is udf. */
 }
 
-/* Adds the instruction at la->draft.offset to the block, and returns the offset of its end. */
+/* Adds the instruction at la->builder.offset to the block, and returns the offset of its end. */
 ROUTINE __u64 translate_instruction(struct lookahead *la)
 {
 	if (!la)
 		return 0;
 	__u64 word = (__u32)code_at(la, 0);
 
-	la->draft.is_ended = false;
+	la->builder.is_ended = false;
 	if (rarely(word == UPROBE_BREAKPOINT))
 		word = uncover_breakpoint(la);
 	if (rarely(la->ip % INSTRUCTION_SIZE))
 		emit_stop(la, STOP_FAULT);
 	else
 		translate_word(la, opaque(word));
-	return la->draft.offset + INSTRUCTION_SIZE;
+	return la->builder.offset + INSTRUCTION_SIZE;
 }

@@ -16,10 +16,10 @@ enum hint {
 
 /* A conditional branch's micro-operation counts from the end of its block. */
 INLINE int emit_conditional(struct lookahead *la, __u64 code, __u64 tested, __u64 variant,
-			    __u64 spare, __u64 words)
+			    __u64 excess, __u64 words)
 {
 	return emit_end(la, code,
-			address_head(tested, BLOCK_END, variant) | spare << UOP_BIT(spare),
+			address_head(tested, BLOCK_END, variant) | excess << UOP_BIT(excess),
 			(words - 1) * INSTRUCTION_SIZE);
 }
 
@@ -136,7 +136,7 @@ ROUTINE int translate_branch(struct lookahead *la, __u64 word)
 	if (matches(word, 0x7c000000, 0x14000000))
 		return translate_direct_jump(la, word);
 	if (matches(word, 0x7e000000, 0x34000000)) /* cbz and cbnz */
-		return emit_conditional(la, on_bits, tested, 0, spare_bits(operand_size(word)),
+		return emit_conditional(la, on_bits, tested, 0, excess_bits(operand_size(word)),
 					signed_field(word, 23, 5));
 	if (matches(word, 0x7e000000, 0x36000000)) /* tbz and tbnz */
 		return emit_conditional(la, on_bits, tested,

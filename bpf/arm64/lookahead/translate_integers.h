@@ -99,9 +99,9 @@ INLINE int translate_bit_field(struct lookahead *la, __u64 word)
 /* extr, and so ror by a constant. */
 INLINE int translate_extraction(struct lookahead *la, __u64 word)
 {
-	__u64 size = operand_size(word), count = field(word, 15, 10), spare = spare_bits(size);
+	__u64 size = operand_size(word), count = field(word, 15, 10), excess = excess_bits(size);
 
-	emit_field(la, TEMPORARY_A, source(rm(word)), spare, spare + count, false, size);
+	emit_field(la, TEMPORARY_A, source(rm(word)), excess, excess + count, false, size);
 	return emit_uop(
 		la, UOP_QUIET_OR, destination(rd(word)),
 		address_head(TEMPORARY_A, count ? source(rn(word)) : ZERO, (8 * size - count) & 63),
@@ -136,14 +136,14 @@ ROUTINE int emit_shifted_operand(struct lookahead *la, __u64 word)
 	if (!la)
 		return 0;
 	__u64 type = field(word, 23, 22), count = field(word, 15, 10), size = operand_size(word);
-	__u64 from = source(rm(word)), spare = spare_bits(size);
+	__u64 from = source(rm(word)), excess = excess_bits(size);
 
 	if (type == LSL)
 		return emit_field(la, TEMPORARY_B, from, count, 0, false, size);
 	if (type == ROR)
 		return emit_uop(la, UOP_QUIET_SHIFT, TEMPORARY_B,
 				address_head(from, ZERO, SHIFT_ROR), size, count);
-	return emit_field(la, TEMPORARY_B, from, spare, spare + count, type - LSR, size);
+	return emit_field(la, TEMPORARY_B, from, excess, excess + count, type - LSR, size);
 }
 
 /* Returns Rn and the shifted Rm as operands. Only the quiet forms can shift B themselves. */
@@ -180,11 +180,11 @@ INLINE int translate_sum(struct lookahead *la, __u64 word)
 	__u64 sets_flags = bit(word, 29), to = destination(rd(word)), operands;
 
 	if (bit(word, 21)) {
-		__u64 spare = spare_bits(1 << field(word, 14, 13)), shift = field(word, 12, 10);
+		__u64 excess = excess_bits(1 << field(word, 14, 13)), shift = field(word, 12, 10);
 
 		/* A whole register needs no extension, and has no room for a shift back. */
-		emit_field(la, TEMPORARY_B, source(rm(word)), spare ?: shift,
-			   spare ? spare - shift : 0, bit(word, 15), 8);
+		emit_field(la, TEMPORARY_B, source(rm(word)), excess ?: shift,
+			   excess ? excess - shift : 0, bit(word, 15), 8);
 		operands = address_head(rn(word), TEMPORARY_B, 0);
 		to = sets_flags ? to : rd(word);
 	} else {

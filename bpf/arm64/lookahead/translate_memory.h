@@ -20,7 +20,7 @@ INLINE void emit_vector_uop(struct lookahead *la, __u64 code, __u64 number, __u6
 
 	emit_head(la, SLOT_SIZE,
 		  code | number << UOP_BIT(to) | operands | size << UOP_BIT(size) |
-			  replaced << UOP_BIT(spare),
+			  replaced << UOP_BIT(replaced),
 		  offset);
 }
 

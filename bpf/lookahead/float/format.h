@@ -7,20 +7,20 @@
 #include "../words.h"
 
 /*
- * What an operation met. One that meets nothing gives the same result, and never traps, however
- * the CPU's control register is set.
+ * What happened during an operation. If none of these did, it gives the same result and never
+ * traps, however the CPU's control register is set.
  */
 enum float_event {
 	FLOAT_INEXACT = 1,   /* The result was rounded. */
 	FLOAT_CANCELLED = 2, /* Opposites gave +0, which is -0 when rounding down. */
 	FLOAT_SUBNORMAL =
-		4, /* An operand or the unrounded result is one: it may be flushed to 0. */
+		4, /* An operand or the unrounded result is subnormal, so it may be flushed to 0. */
 	FLOAT_INVALID = 8,
 	FLOAT_DIVIDED_BY_ZERO = 16,
 	FLOAT_OVERFLOW = 32,
 };
 
-/* In the order of x86's encoding. */
+/* These are in the order of x86's encoding. */
 enum float_rounding {
 	FLOAT_TO_NEAREST_EVEN,
 	FLOAT_DOWN,
@@ -29,7 +29,7 @@ enum float_rounding {
 };
 
 struct float_unit {
-	__u32 size;   /* Of the operands: 4 or 8. */
+	__u32 size;   /* The operands' size in bytes: 4 or 8. */
 	__u32 events; /* Operations add to these, and never clear them. */
 };
 
@@ -73,7 +73,10 @@ INLINE __u64 float_is_nan(struct float_format format, __u64 bits)
 	return float_is_below(format.infinity, float_magnitude(format, bits));
 }
 
-/* Any NaN result is this one. Each machine has its own rules for a NaN's sign and payload. */
+/*
+ * The operations here give only this NaN. Each machine then applies its own rules for the sign and
+ * payload.
+ */
 INLINE __u64 float_nan(struct float_format format)
 {
 	return format.infinity | float_quiet_bit(format);
@@ -107,7 +110,7 @@ struct float_parts {
 	__s64 exponent;
 };
 
-/* So low that a zero, or its product with anything, is the lesser term of every sum. */
+/* This is so low that a zero, or its product with anything, is the smaller term of every sum. */
 #define FLOAT_EXPONENT_OF_ZERO (-8192)
 
 /* Notes an operand that is subnormal. An infinity comes out as the next power of two. */

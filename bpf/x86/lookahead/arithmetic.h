@@ -9,7 +9,7 @@ ROUTINE int sum_operands(struct lookahead *la, __u64 subtracts)
 {
 	if (la)
 		la->result = flagged_sum(la, la->left, la->right, known(0), subtracts,
-					 spare_bits(la->instruction.size));
+					 excess_bits(la->instruction.size));
 	return 0;
 }
 

@@ -20,7 +20,10 @@ ROUTINE int run_bit_test(struct lookahead *la)
 			return stop_trace(la, STOP_FAULT);
 		action = opcode_extension(instruction) & 3;
 	} else {
-		/* An index in a register reaches beyond an operand in memory. */
+		/*
+		 * A bit index in a register may select a word before or after the operand in
+		 * memory.
+		 */
 		la->address.bits += (__s64)(index.bits & ~last) >> 3;
 		la->address.unknown |= index.unknown & ~last;
 	}
@@ -37,7 +40,9 @@ ROUTINE int run_bit_test(struct lookahead *la)
 	return write_destination(la, value_xor(la->left, la->right));
 }
 
-/* The zeros before the first set bit. Unknown bits beyond it do not matter, as past a string's end.
+/*
+ * Counts the zeros before the first set bit. Unknown bits after that one do not matter, which helps
+ * with the bytes past a string's end.
  */
 INLINE struct value count_zeros(struct value value, __u64 size, bool leading)
 {
@@ -73,7 +78,10 @@ ROUTINE int run_bit_count(struct lookahead *la)
 	}
 	set_flag(la, FLAG_ZERO, zero);
 	if (zero.bits) {
-		/* Without a set bit the destination stays, but CPUs differ on its upper half. */
+		/*
+		 * If no bit is set, the destination keeps its value, but CPUs differ on its upper
+		 * half.
+		 */
 		struct value old = whole_register(la, instruction->destination);
 
 		old.unknown |=
@@ -127,10 +135,10 @@ ROUTINE int run_byte_order(struct lookahead *la)
 		set_places(instruction, instruction->source, instruction->destination);
 	}
 	struct value value = read_source(la);
-	__u64 spare = spare_bits(instruction->size);
+	__u64 excess = excess_bits(instruction->size);
 
-	return write_destination(la, (struct value){__builtin_bswap64(value.bits) >> spare,
-						    __builtin_bswap64(value.unknown) >> spare});
+	return write_destination(la, (struct value){__builtin_bswap64(value.bits) >> excess,
+						    __builtin_bswap64(value.unknown) >> excess});
 }
 
 /* One step of pdep or pext: la->left is the data, la->right what remains of the mask. */
@@ -159,7 +167,7 @@ INLINE struct value deposit_or_extract(struct lookahead *la, struct value data, 
 INLINE int finish_manipulation(struct lookahead *la, struct value result, struct value carry,
 			       __u64 undefined)
 {
-	flag_result(la, result, spare_bits(la->instruction.size), 0);
+	flag_result(la, result, excess_bits(la->instruction.size), 0);
 	set_flag(la, FLAG_CARRY, carry);
 	forget_flags(la, FLAG_PARITY | undefined);
 	return write_destination(la, result);

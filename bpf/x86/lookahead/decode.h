@@ -1,12 +1,12 @@
 /* Takes an instruction's bytes apart. */
 #pragma once
 
-#include "bpf/lookahead/draft.h"
+#include "bpf/lookahead/builder.h"
 #include "bytes.h"
 
 #define LONGEST_INSTRUCTION 15
 
-/* Not an enum prefix: these bytes begin an encoding of their own. */
+/* This is no enum prefix. It marks the bytes that begin a VEX or EVEX encoding. */
 #define PREFIX_VEX 0xff
 
 TABLE __u8 prefix_kinds[256] = {
@@ -17,7 +17,7 @@ TABLE __u8 prefix_kinds[256] = {
 	[0x62] = PREFIX_VEX,	 [0xc4 ... 0xc5] = PREFIX_VEX,
 };
 
-/* A trace will end when it reaches the instruction. The first reason stands. */
+/* Makes the trace end when it reaches this instruction. The first reason is kept. */
 INLINE int refuse(struct lookahead *la, enum stop_reason reason)
 {
 	if (la->decoding.refusal == STOP_LENGTH)
@@ -25,7 +25,10 @@ INLINE int refuse(struct lookahead *la, enum stop_reason reason)
 	return 0;
 }
 
-/* The instruction's `length` is the cursor meanwhile. */
+/*
+ * Reads the next byte. Until decoding ends, the instruction's `length` counts the bytes read so
+ * far.
+ */
 INLINE __u64 take_byte(struct lookahead *la)
 {
 	return code_at(la, FRESH(la->instruction.length)++) & 0xff;
@@ -126,12 +129,12 @@ ROUTINE int decode_vex_opcode(struct lookahead *la)
 	return 0;
 }
 
-/* An instruction, as far as its row needs it. */
+/* The parts of an instruction that are needed to fill in its row of opcodes.h. */
 struct parts {
 	const struct opcode *row;
 	const struct sizes *sizes;
 	const struct plain_prefix *prefix;
-	__u64 end; /* Of what has been read, in the pool. */
+	__u64 end; /* The position in the pool after the bytes read so far. */
 	__u64 reg, rm;
 	__u64 in_memory;
 	__u64 address; /* Its base, index and scale, in a micro-operation's head. */
@@ -186,14 +189,14 @@ INLINE void decode_address(struct lookahead *la, struct parts *parts, __u64 byte
 	if (rarely((sib & 7) == mode->absent_base)) {
 		parts->end += 4;
 		parts->displacement = code_before(la, parts->end) >> 32;
-		/* Without SIB, it counts from the next instruction. */
+		/* Without SIB, the displacement is relative to the next instruction. */
 		if (!mode->sib_mask)
-			parts->displacement += la->ip + (parts->end - la->draft.position) +
+			parts->displacement += la->ip + (parts->end - la->builder.position) +
 					       parts->sizes->immediate;
 		address += ZERO - RBP;
 	} else {
 		parts->displacement =
-			(code_before(la, parts->end) >> mode->spare) * mode->has_displacement;
+			(code_before(la, parts->end) >> mode->excess) * mode->has_displacement;
 		address += parts->prefix->rm;
 	}
 	parts->address = address << UOP_BIT(a);
@@ -205,7 +208,7 @@ INLINE void decode_immediate(struct lookahead *la, struct parts *parts)
 
 	parts->end += size;
 	parts->immediate =
-		(code_before(la, parts->end) >> spare_bits(size)) * parts->row->has_immediate +
+		(code_before(la, parts->end) >> excess_bits(size)) * parts->row->has_immediate +
 		parts->row->implied;
 }
 
@@ -283,7 +286,10 @@ INLINE void decode_places(struct instruction *instruction, __u64 operands)
 		set_places(instruction, rm, operands == Z_ACCUMULATOR ? RAX : PLACE_IMMEDIATE);
 }
 
-/* The moves of the accumulator whose address is an immediate become those with a ModRM byte. */
+/*
+ * Rewrites a move between the accumulator and an absolute address as the ordinary move with a ModRM
+ * byte.
+ */
 INLINE void recast_absolute_move(struct lookahead *la)
 {
 	if (la->instruction.prefixes & PREFIX_ADDRESS_SIZE)
@@ -323,7 +329,7 @@ ROUTINE int decode_rest(struct lookahead *la)
 	return 0;
 }
 
-/* Any instruction, into la->instruction and la->decoding. */
+/* Decodes any instruction into la->instruction and la->decoding. */
 INLINE void decode_instruction(struct lookahead *la)
 {
 	struct instruction *instruction = &la->instruction;
@@ -355,7 +361,7 @@ INLINE void decode_instruction(struct lookahead *la)
 		recast_absolute_move(la);
 }
 
-/* A micro-operation on the address in la->decoding. */
+/* Emits a micro-operation whose address is the one in la->decoding. */
 INLINE struct uop *emit_access(struct lookahead *la, enum uop_code code, __u64 to, __u64 size)
 {
 	return emit_head(la, SLOT_SIZE,

@@ -11,11 +11,14 @@
 #define MXCSR_FLUSHING 0x8040
 #define MXCSR_DEFAULT MXCSR_MASKS
 
-/* Of the immediate of roundsd. */
+/* This bit of roundsd's immediate says to round as MXCSR does. */
 #define ROUND_BY_MXCSR 4
 
-/* All bits unless the fields of MXCSR on which these events depend are known to be the default. */
-INLINE __u64 doubt_of_modes(const struct lookahead *la, __u64 events)
+/*
+ * Returns all ones, for an unknown result, unless the fields of MXCSR that matter for these events
+ * are known to have their defaults.
+ */
+INLINE __u64 unknown_by_modes(const struct lookahead *la, __u64 events)
 {
 	__u64 rounds = events & (FLOAT_INEXACT | FLOAT_CANCELLED | FLOAT_OVERFLOW);
 	__u64 fields = (smear(events) & MXCSR_MASKS) | (smear(rounds) & MXCSR_ROUNDING) |
@@ -107,7 +110,7 @@ ROUTINE int compute_float_element(struct lookahead *la, __u64 offset)
 		return 0;
 	la->float_unit.events = 0;
 	la->result.bits = compute_float(la, FRESH(la->left.bits), FRESH(la->right.bits));
-	la->result.unknown = doubt_of_modes(la, la->float_unit.events);
+	la->result.unknown = unknown_by_modes(la, la->float_unit.events);
 	return 0;
 }
 
@@ -138,7 +141,7 @@ ROUTINE int run_float_to_general(struct lookahead *la)
 	return 0;
 }
 
-/* Whether run_float() can do better than to call the result unknown. */
+/* Says whether run_float() computes this instruction. The results of the others are unknown. */
 INLINE bool is_computed_float(const struct instruction *instruction)
 {
 	bool has_own_rounding = instruction->broadcast && !instruction->in_memory;
@@ -167,7 +170,7 @@ INLINE int run_float(struct lookahead *la)
 		if (!instruction->in_memory)
 			set_low_word(&la->second, whole_register(la, instruction->rm));
 	}
-	/* A scalar instruction leaves the rest of this as it is. */
+	/* A scalar instruction changes only the first element, so the others are copied first. */
 	copy_vector(&la->outcome,
 		    is_fused(instruction) ? &AT(la->vectors, instruction->reg) : &la->first);
 

@@ -1,5 +1,5 @@
 /*
- * x86-64, as the core sees a machine: the two that translate, machine_begin() and machine_run().
+ * x86-64, as the core sees a machine: translate_instruction(), machine_begin() and machine_run().
  * The last runs the instructions that no other machine has, or that programs seldom use.
  */
 #pragma once

@@ -44,7 +44,7 @@ enum opcode_map {
 /* An opcode as one number, such as 0x1af for 0F AF. */
 #define OPCODE(map, byte) ((map) << 8 | (byte))
 
-/* What an instruction needs beyond its row of opcodes.h. */
+/* Names the code that handles an instruction which its row of opcodes.h cannot describe. */
 enum operation {
 	OP_NONE,
 
@@ -115,7 +115,7 @@ struct vector_form {
 	__u8 traits;
 };
 
-/* What the machine's own operations need to know. It follows a UOP_MACHINE in the cache. */
+/* A decoded instruction, as machine_run() needs it. It follows a UOP_MACHINE in the cache. */
 struct instruction {
 	__s32 immediate;
 	struct vector_form form;
@@ -130,13 +130,16 @@ struct instruction {
 	__u8 operation;
 	__u8 size;		  /* Of a general operand, in bytes. */
 	__u8 reg, rm, vvvv;	  /* Register numbers, with their extension bits. */
-	__u8 in_memory;		  /* Whether r/m is. */
+	__u8 in_memory;		  /* Whether r/m is in memory. */
 	__u8 destination, source; /* enum place */
 	__u8 vector_size;
 	__u8 mask, zeroing, broadcast; /* EVEX */
 } __attribute__((aligned(8), may_alias));
 
-/* What only the decoder needs besides: a struct parts, as routines can pass it on. */
+/*
+ * The decoder's struct parts without its pointers, since the verifier cannot follow those from one
+ * routine to the next.
+ */
 struct decoding {
 	__u64 address, displacement, immediate;
 	__u64 row;

@@ -1,4 +1,7 @@
-/* The general-purpose opcodes: which operands each has, and which micro-operations it becomes. */
+/*
+ * A table with a row for each general-purpose opcode, which says which operands it has and which
+ * micro-operations it becomes.
+ */
 #pragma once
 
 #include "bpf/lookahead/shifts.h"
@@ -17,20 +20,24 @@ enum width {
 
 /*
  * An instruction becomes up to three micro-operations: an access to its operand in memory, the main
- * one, and a store or a merge. A pattern is the start of a struct uop, which is completed by adding
- * the numbers in reg and r/m, multiplied by their lanes. The fields suit the decoder's arithmetic.
+ * one, and then a store, or a merge into part of a register.
+ *
+ * The fields let the decoder build these without branches. `pattern` is the first four bytes of the
+ * main struct uop: its code and three registers. `reg_fields` has a 1 in each of those bytes that
+ * takes the register in ModRM's reg field, so multiplying by the register's number and adding fills
+ * them all in. `rm_fields` does the same for r/m.
  */
 struct opcode {
 	struct sizes {
-		__u8 variant, size, spare; /* As in struct uop. A size of 0 is not modelled. */
-		__u8 is_plain;		   /* It needs nothing but this row. */
-		__u8 rm, rm_spare;
+		__u8 variant, size, excess; /* As in struct uop. A size of 0 is not modelled. */
+		__u8 is_plain;		    /* The instruction needs nothing but this row. */
+		__u8 rm, rm_excess;
 		__u8 immediate;
-		__u8 merged; /* The size of a result that spares the rest of its register, or 0. */
+		__u8 merged; /* The size of a result that keeps the rest of its register, or 0. */
 	} __attribute__((aligned(8))) sizes[4]; /* By enum width. */
-	__u32 pattern, reg_lanes, rm_lanes;
-	__u16 access, access_lanes; /* The same for the access, which only reg completes. */
-	/* Each is SLOT_SIZE if that micro-operation is wanted. */
+	__u32 pattern, reg_fields, rm_fields;
+	__u16 access, access_fields; /* The same for the access, in which only reg is filled in. */
+	/* Each is SLOT_SIZE if that micro-operation is needed, and otherwise 0. */
 	__u8 access_slot, main_slot, main_slot_in_memory;
 	__u8 has_store, writes_rm;
 	__u8 modrm_bits;   /* 8, or 0 if the low bits of the opcode are r/m. */
@@ -43,7 +50,7 @@ struct opcode {
 	__u8 operands;	/* enum operands */
 } LINE_ALIGNED;
 
-/* The destination and source of a machine's operation. */
+/* The destination and source of an instruction that machine_run() handles. */
 enum operands {
 	NO_OPERANDS,
 	Z_ACCUMULATOR,
@@ -97,14 +104,14 @@ enum extra_row {
 #define N(size) 0
 
 #define PATTERN(code, to, a, b) ((code) | ((to) & 0xff) << 8 | ((a) & 0xff) << 16 | ((b) & 0xff) << 24)
-#define LANES(operand, to, a, b) PATTERN(0, (to) == (operand), (a) == (operand), (b) == (operand))
+#define FIELDS_OF(operand, to, a, b) PATTERN(0, (to) == (operand), (a) == (operand), (b) == (operand))
 #define SIZES_AT(width, plain, merges, variant, SIZE, OPERAND, RM, IMMEDIATE) \
 	{variant, SIZE(width), -8 * SIZE(width) & 63, (plain) && SIZE(width), RM(width), -8 * RM(width) & 63, \
 	 IMMEDIATE(width), (merges) && OPERAND(width) < 4 ? OPERAND(width) : 0}
 #define SIZES(...) {SIZES_AT(4, __VA_ARGS__), SIZES_AT(8, __VA_ARGS__), SIZES_AT(2, __VA_ARGS__)}
 #define LOADS(code, b) ((code) == UOP_MOVE && (b) == E)
 #define STORES(code, to, b) ((code) == UOP_MOVE && (to) == E && (b) == G)
-/* In memory, the access does it all, on reg. */
+/* If r/m is in memory, these need no main micro-operation: the access itself uses reg. */
 #define ONLY_ACCESS(code, to, b) ((code) == UOP_ADDRESS || LOADS(code, b) || STORES(code, to, b))
 #define WITH_MODRM(has) .modrm_bits = 8 * (has), .memory_limit = MODRM_IN_REGISTER * (has)
 
@@ -112,15 +119,15 @@ enum extra_row {
 #define FIELDS(code, variant, to, a, b, SIZE, OPERAND, RM, IMMEDIATE) \
 	.sizes = SIZES(true, (int)(to) != NO, variant, SIZE, OPERAND, RM, IMMEDIATE), \
 	.pattern = PATTERN(code, to, a, b), \
-	.reg_lanes = LANES(G, to, a, b), .rm_lanes = LANES(E, to, a, b), \
+	.reg_fields = FIELDS_OF(G, to, a, b), .rm_fields = FIELDS_OF(E, to, a, b), \
 	.access = PATTERN((code) == UOP_ADDRESS ? UOP_ADDRESS : STORES(code, to, b) ? UOP_STORE : UOP_LOAD, \
 			  ONLY_ACCESS(code, to, b) ? 0 : TEMPORARY_A, 0, 0), \
-	.access_lanes = PATTERN(0, ONLY_ACCESS(code, to, b), 0, 0), \
+	.access_fields = PATTERN(0, ONLY_ACCESS(code, to, b), 0, 0), \
 	.access_slot = ((a) == E || (b) == E || STORES(code, to, b)) * SLOT_SIZE, \
 	.main_slot = SLOT_SIZE, .main_slot_in_memory = !ONLY_ACCESS(code, to, b) * SLOT_SIZE, \
 	.has_store = (to) == E && !STORES(code, to, b), .writes_rm = (to) == E, \
-	.high_bytes = (OPERAND(4) == 1 && LANES(G, to, a, b)) * MODRM_REG_IS_HIGH | \
-		      (RM(4) == 1 && LANES(E, to, a, b)) * MODRM_RM_IS_HIGH, \
+	.high_bytes = (OPERAND(4) == 1 && FIELDS_OF(G, to, a, b)) * MODRM_REG_IS_HIGH | \
+		      (RM(4) == 1 && FIELDS_OF(E, to, a, b)) * MODRM_RM_IS_HIGH, \
 	.has_immediate = IMMEDIATE(4) != 0, .ends_block = (code) >= UOP_FIRST_END && (code) <= UOP_BRANCH
 #define SIZED(code, variant, to, a, b, SIZE, IMMEDIATE) \
 	FIELDS(code, variant, to, a, b, SIZE, SIZE, SIZE, IMMEDIATE)
@@ -293,7 +300,7 @@ TABLE struct opcode opcodes[ROW_COUNT] = {
 #undef O
 #undef N
 #undef PATTERN
-#undef LANES
+#undef FIELDS_OF
 #undef SIZES_AT
 #undef SIZES
 #undef LOADS

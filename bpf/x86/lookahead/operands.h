@@ -39,7 +39,7 @@ ROUTINE __u64 operand_bits(struct lookahead *la, __u64 place, __u64 size)
 	return value.bits & size_mask(size);
 }
 
-/* Zero-extended. */
+/* Reads an operand, extended with zeros. */
 INLINE struct value read_operand(struct lookahead *la, __u64 place, __u64 size)
 {
 	if (__builtin_constant_p(place) && place < PLACE_AH)

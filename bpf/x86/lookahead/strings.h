@@ -6,7 +6,7 @@
 
 #include "arithmetic.h"
 
-/* More would only fill the pool, slowly and without a branch to show for it. */
+/* A longer one would only fill the trace's memory, which takes long and yields no branch. */
 #define LONGEST_STRING 32768
 
 enum string_opcode {

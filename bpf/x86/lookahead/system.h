@@ -19,7 +19,7 @@ INLINE int forget_registers(struct lookahead *la, __u64 set)
 	return 0;
 }
 
-/* An access to memory that moves nothing known. */
+/* Loads and discards some bytes, or stores unknown ones. */
 ROUTINE int access_unknown_bytes(struct lookahead *la, __u64 size, __u64 is_store)
 {
 	if (!la)
@@ -183,7 +183,7 @@ ROUTINE int run_flags(struct lookahead *la)
 	return 0;
 }
 
-/* Bytes that an x87 instruction loads, or stores if negative, by opcode and extension. */
+/* How many bytes an x87 instruction loads, or stores if negative, by its opcode and extension. */
 /* clang-format off */
 TABLE __s16 x87_accesses[64] = {
 	4,  4,  4,  4,  4,  4,   4,   4,

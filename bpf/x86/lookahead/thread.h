@@ -25,7 +25,7 @@ INLINE __u64 thread_pointer(void)
 	return bpf_get_current_task_btf()->thread.fsbase;
 }
 
-/* Since Linux 6.16 it follows the task instead of being part of it. */
+/* Since Linux 6.16, struct fpu lies after the task's structure and not inside it. */
 INLINE struct fpu *current_fpu(void)
 {
 	__u64 task = bpf_get_current_task();
@@ -35,7 +35,7 @@ INLINE struct fpu *current_fpu(void)
 	return (void *)(task + bpf_core_field_offset(struct task_struct, thread.fpu));
 }
 
-/* Sets the processor, and the floating-point modes as the kernel last saved them. */
+/* Sets la->processor, and the floating-point modes as the kernel last saved them. */
 ROUTINE int lookahead_read_thread(struct lookahead *la)
 {
 	if (!la)
@@ -52,7 +52,7 @@ ROUTINE int lookahead_read_thread(struct lookahead *la)
 	    bpf_probe_read_kernel(&saved, sizeof(saved), area + XSAVE_HEADER_OFFSET) ||
 	    !(saved & XSAVE_HAS_SSE))
 		return 0;
-	/* XSAVE leaves out a unit that is in its first state. */
+	/* XSAVE does not write the registers of a unit that is in its initial state. */
 	__u64 x87_control = saved & XSAVE_HAS_X87 ? modes.x87_control : X87_DEFAULT_CONTROL;
 
 	la->float_control = known(modes.mxcsr | x87_control << X87_CONTROL_SHIFT);

@@ -14,7 +14,7 @@
 INLINE void emit_main(struct lookahead *la, const struct parts *parts, __u64 rm, __u64 kept)
 {
 	const struct opcode *row = parts->row;
-	__u64 pattern = row->pattern + parts->reg * row->reg_lanes + rm * row->rm_lanes;
+	__u64 pattern = row->pattern + parts->reg * row->reg_fields + rm * row->rm_fields;
 	__u64 sizes = *(const unaligned_u32 *)parts->sizes;
 
 	emit_head(la, kept, pattern + (sizes << UOP_BIT(variant)), parts->immediate);
@@ -31,11 +31,14 @@ INLINE void emit_row_access(struct lookahead *la, const struct parts *parts)
 	const struct opcode *row = parts->row;
 
 	emit_head(la, row->access_slot,
-		  rm_head(parts) + row->access + parts->reg * row->access_lanes,
+		  rm_head(parts) + row->access + parts->reg * row->access_fields,
 		  parts->displacement);
 }
 
-/* Has the last result replace only `size` bytes of register `to`, from bit `shift` on. */
+/*
+ * Changes the last micro-operation so that its result replaces only `size` bytes of register `to`,
+ * from bit `shift` on.
+ */
 INLINE void emit_merge(struct lookahead *la, __u64 to, __u64 size, __u64 shift)
 {
 	last_uop(la)->to = TEMPORARY_A;
@@ -55,7 +58,7 @@ INLINE __u64 uncover_high_byte(struct lookahead *la, __u64 number, __u64 tempora
 	return temporary;
 }
 
-/* An instruction that needs nothing but its row, whatever its prefixes. */
+/* Emits an instruction that its row describes completely, whatever its prefixes. */
 ROUTINE int emit_row(struct lookahead *la)
 {
 	if (!la)
@@ -96,19 +99,22 @@ INLINE int leave_to_machine(struct lookahead *la)
 	struct uop *uop = emit_access(la, UOP_MACHINE, DISCARDED, 8);
 
 	*(struct instruction *)(uop + 1) = la->instruction;
-	la->draft.slot += sizeof(struct instruction);
-	la->draft.is_ended = true;
+	la->builder.slot += sizeof(struct instruction);
+	la->builder.is_ended = true;
 	return 0;
 }
 
 INLINE int emit_stop(struct lookahead *la, enum stop_reason reason)
 {
 	emit(la, (struct uop){UOP_STOP, DISCARDED, ZERO, ZERO, .variant = reason});
-	la->draft.is_ended = true;
+	la->builder.is_ended = true;
 	return 0;
 }
 
-/* Makes an address of 32 bits, or in the thread's segment, one that a micro-operation can hold. */
+/*
+ * A micro-operation cannot express a 32-bit address, or one in the thread's segment, so this
+ * computes it into a temporary register first.
+ */
 INLINE void simplify_address(struct lookahead *la)
 {
 	__u64 prefixes = la->instruction.prefixes, index = ZERO;
@@ -136,7 +142,7 @@ INLINE int emit_return_and_drop(struct lookahead *la)
 {
 	emit(la, (struct uop){UOP_RETURN, DISCARDED, RSP, RSP, BRANCH_RETURN, 8,
 			      .immediate = (__u16)la->instruction.immediate});
-	la->draft.is_ended = true;
+	la->builder.is_ended = true;
 	return 0;
 }
 
@@ -156,7 +162,7 @@ INLINE int emit_instruction(struct lookahead *la)
 		return emit_stop(la, la->decoding.refusal);
 	if (operation == OP_NONE) {
 		emit_row(la);
-		la->draft.is_ended = row_at(la->decoding.row)->ends_block;
+		la->builder.is_ended = row_at(la->decoding.row)->ends_block;
 		/* BMI2's shifts take their count from vvvv. */
 		if (la->decoding.row - ROW_SHLX <= (__u64)ROW_SHRX - ROW_SHLX)
 			last_uop(la)->b = la->instruction.vvvv;
@@ -171,12 +177,12 @@ INLINE int emit_instruction(struct lookahead *la)
 	return leave_to_machine(la);
 }
 
-/* What a probe hides differs from process to process, and is learned as time passes. */
+/* Puts back the byte that a probe's int3 hides, if the hook knows it yet. */
 ROUTINE int uncover_breakpoint(struct lookahead *la)
 {
 	if (!la)
 		return 0;
-	int hidden = LOOKAHEAD_HIDDEN_BYTE(la, la->ip + la->draft.offset);
+	int hidden = LOOKAHEAD_HIDDEN_BYTE(la, la->ip + la->builder.offset);
 
 	if (hidden >= 0) {
 		detach_code(la);
@@ -185,22 +191,22 @@ ROUTINE int uncover_breakpoint(struct lookahead *la)
 	return 0;
 }
 
-/* Adds the instruction at la->draft.offset to the draft, and returns its end. */
+/* Adds the instruction at la->builder.offset to the block, and returns the offset of its end. */
 ROUTINE __u64 translate_any_instruction(struct lookahead *la)
 {
 	if (!la)
 		return 0;
 	struct instruction *instruction = &la->instruction;
 
-	la->draft.is_ended = false;
+	la->builder.is_ended = false;
 	if (rarely((__u8)code_at(la, 0) == BREAKPOINT))
 		uncover_breakpoint(la);
-	/* Many distributions begin every function with it. */
+	/* Many distributions begin every function with endbr64, which does nothing here. */
 	if ((__u32)code_at(la, 0) == ENDBR64)
-		return la->draft.offset + sizeof(__u32);
+		return la->builder.offset + sizeof(__u32);
 	/* Go's ABI has this register zero in every function, and its code clears memory with it. */
 	if ((__u32)code_at(la, 0) == GO_STACK_CHECK)
-		emit(la, (struct uop){UOP_VECTOR_MOVE, .to = GO_ZERO_VECTOR})->spare = 16;
+		emit(la, (struct uop){UOP_VECTOR_MOVE, .to = GO_ZERO_VECTOR})->replaced = 16;
 	decode_instruction(la);
 	if (FRESH(instruction->operation) == OP_VECTOR)
 		find_vector_form(la);
@@ -208,7 +214,7 @@ ROUTINE __u64 translate_any_instruction(struct lookahead *la)
 	    instruction->in_memory)
 		simplify_address(la);
 	emit_instruction(la);
-	return la->draft.offset + instruction->length;
+	return la->builder.offset + instruction->length;
 }
 
 INLINE void emit_plain_merge(struct lookahead *la, const struct parts *parts)
@@ -245,8 +251,9 @@ INLINE void translate_plain_in_register(struct lookahead *la, struct parts *part
 }
 
 /*
- * The same, with hardly a branch for an instruction that is plain. Nearly all are: they have at
- * most one prefix, need nothing but their row, and do not use AH to BH.
+ * Does what translate_any_instruction() does, but with hardly a branch if the instruction is plain.
+ * Nearly all are: they have at most one prefix, need nothing but their row, and do not use AH to
+ * BH.
  */
 INLINE __u64 translate_instruction(struct lookahead *la)
 {
@@ -266,7 +273,7 @@ INLINE __u64 translate_instruction(struct lookahead *la)
 	bits += lead->escape_bits + parts.row->modrm_bits;
 	bytes >>= bits;
 	parts.end += bits / 8 + 1;
-	la->draft.is_ended = parts.row->ends_block;
+	la->builder.is_ended = parts.row->ends_block;
 
 	__u64 high = bytes & parts.row->high_bytes & parts.prefix->high_bytes;
 
@@ -281,5 +288,5 @@ INLINE __u64 translate_instruction(struct lookahead *la)
 			return translate_any_instruction(la);
 		translate_plain_in_register(la, &parts, bytes);
 	}
-	return parts.end - la->draft.position;
+	return parts.end - la->builder.position;
 }

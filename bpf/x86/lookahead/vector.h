@@ -1,4 +1,4 @@
-/* Runs a vector instruction: its moves, and the way to the other vector files. */
+/* Runs the vector moves, and hands every other vector instruction to the file for its group. */
 #pragma once
 
 #include "floats.h"
@@ -95,7 +95,7 @@ INLINE int run_mask_to_signs(struct lookahead *la)
 	return write_vector_outcome(la, la->instruction.vector_size);
 }
 
-/* The operations that pass la->second on, or its signs. */
+/* The operations whose result is la->second itself, or the signs of its elements. */
 ROUTINE int run_vector_move(struct lookahead *la)
 {
 	if (!la)
@@ -140,7 +140,10 @@ ROUTINE int run_unknown_result(struct lookahead *la)
 	else if (operation == V_UNKNOWN_COMPARISON && instruction->encoding == ENCODING_EVEX)
 		AT(la->masks, instruction->reg) = unknown_value();
 	else {
-		/* Which elements a mask spares depends on sizes that the form does not give. */
+		/*
+		 * The table does not give this instruction's element size, so its mask cannot be
+		 * applied.
+		 */
 		instruction->mask = 0;
 		write_vector_outcome(la, instruction->vector_size);
 	}

@@ -57,7 +57,7 @@ ROUTINE int find_vector_form(struct lookahead *la)
 	    (instruction->mask && la->instruction.form.operation == V_MOVE_SCALAR) ||
 	    (instruction->mask && full_opcode(instruction) == 0x259 && !(instruction->rex & REX_W)))
 		return refuse(la, STOP_UNMODELLED);
-	/* A displacement of one byte counts in operands. */
+	/* With EVEX, a displacement of one byte is scaled by the operand's size. */
 	if (instruction->modrm >> 6 == 1)
 		la->decoding.displacement *= la->instruction.form.shape;
 	return 0;
@@ -71,7 +71,10 @@ INLINE bool has_equal_operands(const struct instruction *instruction)
 	return !instruction->in_memory && first == instruction->rm;
 }
 
-/* Moves of whole vectors, and clearing one. Returns whether the instruction was among them. */
+/*
+ * Emits a micro-operation for a move of a whole vector, or for clearing one. Returns false for any
+ * other instruction.
+ */
 ROUTINE int translate_vector_move(struct lookahead *la)
 {
 	if (!la)
@@ -86,7 +89,7 @@ ROUTINE int translate_vector_move(struct lookahead *la)
 	struct uop *uop = emit_access(la, UOP_VECTOR_LOAD, instruction->reg,
 				      clears ? 0 : la->instruction.form.shape);
 
-	uop->spare = instruction->encoding == ENCODING_LEGACY ? 16 : VECTOR_SIZE;
+	uop->replaced = instruction->encoding == ENCODING_LEGACY ? 16 : VECTOR_SIZE;
 	if (!instruction->in_memory) {
 		uop->code = UOP_VECTOR_MOVE;
 		uop->to = to_rm ? instruction->rm : instruction->reg;

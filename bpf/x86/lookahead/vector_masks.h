@@ -4,7 +4,7 @@
 #include "bpf/lookahead/shifts.h"
 #include "vector_operands.h"
 
-/* In bytes. */
+/* Returns how many bytes of a mask register the instruction uses. */
 INLINE __u64 mask_size(const struct lookahead *la)
 {
 	const struct instruction *instruction = &la->instruction;

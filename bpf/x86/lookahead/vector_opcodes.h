@@ -6,7 +6,7 @@
 
 #include "machine_state.h"
 
-/* In groups, each of which has a file. */
+/* The operations come in groups, and each group has a file that runs it. */
 enum vector_operation {
 	V_UNMODELLED,
 
@@ -28,7 +28,7 @@ enum vector_operation {
 	V_COMPARE_STRINGS,
 	V_AES_ROUND,
 
-	V_UNKNOWN, /* Unless a trait says that floats.h computes it. */
+	V_UNKNOWN, /* The result is unknown, unless a trait says that floats.h computes it. */
 	V_UNKNOWN_TO_GENERAL,
 	V_UNKNOWN_FLAGS,
 	V_UNKNOWN_COMPARISON,
@@ -82,7 +82,7 @@ enum vector_operation {
 	V_SELECT_HALVES,
 };
 
-/* An element size that W doubles. */
+/* Marks an element size that doubles if the instruction's W bit is set. */
 #define BY_W 0x80
 #define W12 (BY_W | 1)
 #define W48 (BY_W | 4)

@@ -31,7 +31,7 @@ INLINE __u64 whole_elements(__u64 bytes, __u64 element)
 	return nonzero_fields(bytes, field_starts(element) << (element - 1) % 64, element);
 }
 
-/* From a bit for each element to a bit for each of its bytes. */
+/* Expands a mask with a bit for each element to one with a bit for each byte. */
 ROUTINE __u64 elements_to_bytes(__u64 elements, __u64 element)
 {
 	NO_UNROLL
@@ -46,7 +46,7 @@ ROUTINE __u64 elements_to_bytes(__u64 elements, __u64 element)
 	return elements;
 }
 
-/* Keeps the bit of each element's last byte. */
+/* Does the reverse, by keeping the bit of each element's last byte. */
 ROUTINE __u64 bytes_to_elements(__u64 bytes, __u64 element)
 {
 	NO_UNROLL
@@ -61,7 +61,7 @@ ROUTINE __u64 bytes_to_elements(__u64 bytes, __u64 element)
 	return bytes;
 }
 
-/* Zero-extended. */
+/* Reads an element, extended with zeros. */
 INLINE struct value element_at(const struct vector *vector, __u64 offset, __u64 size)
 {
 	offset = bounded(offset, VECTOR_SIZE);
@@ -124,11 +124,11 @@ ROUTINE int apply_write_mask(struct lookahead *la, __u64 old_register)
 		return 0;
 	struct value selected = AT(la->masks, la->instruction.mask);
 	__u64 chosen = elements_to_bytes(selected.bits, la->instruction.form.element);
-	__u64 doubtful = elements_to_bytes(selected.unknown, la->instruction.form.element);
+	__u64 uncertain = elements_to_bytes(selected.unknown, la->instruction.form.element);
 	const struct vector *old = &AT(la->vectors, old_register);
 	__u64 kept = (__u64)la->instruction.zeroing - 1;
 
-	la->outcome.unknown = blend(chosen, la->outcome.unknown, old->unknown & kept) | doubtful;
+	la->outcome.unknown = blend(chosen, la->outcome.unknown, old->unknown & kept) | uncertain;
 	NO_UNROLL
 	for (int i = 0; i < VECTOR_WORDS; i++, chosen >>= 8)
 		la->outcome.words[i] =

@@ -20,7 +20,10 @@ INLINE __u64 subtract_fields(__u64 a, __u64 b, __u64 tops)
 
 INLINE __u64 lesser_fields(const struct lookahead *la, __u64 a, __u64 b, __u64 tops)
 {
-	/* Where the top bits differ, they decide. Elsewhere the difference's does. */
+	/*
+	 * Where the elements' top bits differ, those decide. Elsewhere the top bit of the
+	 * difference does.
+	 */
 	__u64 decided = blend(smear(la->instruction.form.traits & SIGNED), a, b);
 
 	return fill_fields(blend(a ^ b, decided, subtract_fields(a, b, tops)), tops,
@@ -86,7 +89,7 @@ INLINE __u64 parallel_word(const struct lookahead *la, __u64 a, __u64 b, __u64 t
 	}
 }
 
-/* Two words at a time, which is all that SSE has. */
+/* Computes one lane of 16 bytes, which is a whole register for SSE. */
 ROUTINE int compute_parallel_lane(struct lookahead *la, __u64 lane)
 {
 	if (!la)

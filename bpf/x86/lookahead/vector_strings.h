@@ -36,7 +36,9 @@ ROUTINE __u64 equal_bytes(const struct vector *string, __u64 low, __u64 high)
 	       0xffff;
 }
 
-/* The bytes before the terminator, or before the length in a register. Unknown if any of them is.
+/*
+ * Returns a bit for each byte before the terminator, or before the length that a register gives.
+ * The result is unknown if one of those bytes is.
  */
 INLINE struct value valid_bytes(struct lookahead *la, const struct vector *string,
 				enum place length_register)

@@ -180,6 +180,7 @@ static void check_file_of_cases(char **command)
 	int status;
 
 	for (struct instruction_case *one = cases; one < cases + CASES_IN_FILE; one++) {
+		one->after.cpu.pc = 0;
 		make_random_state(&one->before);
 		do {
 			make_random_code(one->code);
@@ -188,8 +189,14 @@ static void check_file_of_cases(char **command)
 	}
 	if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, &status,
 			  NULL) ||
-	    status != 0)
-		errx(1, "%s failed", *command);
+	    status != 0) {
+		const struct instruction_case *last = cases;
+
+		while (last->after.cpu.pc && last < cases + CASES_IN_FILE - 1)
+			last++;
+		errx(1, "%s failed at %08x, with sp %#lx", *command, last->code[1],
+		     last->before.cpu.x[STACK_POINTER]);
+	}
 	for (const struct instruction_case *one = cases; one < cases + CASES_IN_FILE; one++) {
 		check_case(one, false);
 		check_case(one, true);

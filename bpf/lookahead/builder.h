@@ -3,7 +3,7 @@
 
 #include "memory.h"
 
-#define SPARE_LINE (USABLE_LINES * LINE_SIZE)
+#define SCRATCH_LINE (USABLE_LINES * LINE_SIZE)
 
 INLINE __u64 slot_within_cache(__u64 slot)
 {
@@ -17,7 +17,7 @@ INLINE struct uop *uop_at(struct lookahead *la, __u64 slot)
 
 INLINE __u64 sized_head(__u64 size)
 {
-	return size << UOP_BIT(size) | spare_bits(size) << UOP_BIT(spare);
+	return size << UOP_BIT(size) | excess_bits(size) << UOP_BIT(excess);
 }
 
 INLINE __u64 address_head(__u64 base, __u64 index, __u64 scale)
@@ -26,17 +26,17 @@ INLINE __u64 address_head(__u64 base, __u64 index, __u64 scale)
 }
 
 /*
- * Writes a micro-operation in any case, which is cheaper than a branch. `kept` is SLOT_SIZE if it
- * is wanted, and otherwise 0.
+ * Always writes the micro-operation, because that is cheaper than a branch. It becomes part of the
+ * block only if `kept` is SLOT_SIZE. If that is 0, the next one overwrites it.
  */
 INLINE struct uop *emit_head(struct lookahead *la, __u64 kept, __u64 head, __u64 immediate)
 {
-	struct uop *uop = uop_at(la, la->draft.slot);
+	struct uop *uop = uop_at(la, la->builder.slot);
 
-	la->draft.slot += kept;
+	la->builder.slot += kept;
 	*(__u64 *)uop = head;
 	uop->immediate = immediate;
-	uop->offset = la->draft.offset;
+	uop->offset = la->builder.offset;
 	IN_ORDER();
 	return uop;
 }
@@ -51,23 +51,26 @@ INLINE struct uop *emit(struct lookahead *la, struct uop uop)
 
 INLINE struct uop *last_uop(struct lookahead *la)
 {
-	return uop_at(la, FRESH(la->draft.slot) - SLOT_SIZE);
+	return uop_at(la, FRESH(la->builder.slot) - SLOT_SIZE);
 }
 
-/* Where the instruction in hand is, in the pool. */
+/* Where the current instruction is in the pool. */
 INLINE __u64 instruction_position(const struct lookahead *la)
 {
-	return la->draft.position + la->draft.offset;
+	return la->builder.position + la->builder.offset;
 }
 
-/* Eight bytes of code, from byte `skip` of the instruction in hand on. */
+/* Reads eight bytes of code, beginning `skip` bytes into the current instruction. */
 INLINE __u64 code_at(struct lookahead *la, __u64 skip)
 {
 	return *(const unaligned_u64 *)pinned(
 		pool_word(&la->memory, instruction_position(la) + skip));
 }
 
-/* The eight bytes before a position in the pool. The last bytes of a number are their top. */
+/*
+ * Reads the eight bytes that end at a position in the pool. A shorter number that ends there lies
+ * in their top bytes, so one shift right extends its sign.
+ */
 INLINE __s64 code_before(struct lookahead *la, __u64 position)
 {
 	const __u8 *bytes = pinned(pool_word(&la->memory, position));
@@ -75,10 +78,13 @@ INLINE __s64 code_before(struct lookahead *la, __u64 position)
 	return *(const unaligned_u64 *)(bytes - 8);
 }
 
-/* Moves the block's code to the spare line, where it can be changed or added to. */
+/*
+ * Copies the block's code to the scratch line, where the decoder may change it or add to it without
+ * changing the trace's view of memory.
+ */
 INLINE void detach_code(struct lookahead *la)
 {
-	copy_vector_bytes(pinned(&la->memory.pool[SPARE_LINE]),
-			  pinned(pool_word(&la->memory, la->draft.position)));
-	la->draft.position = SPARE_LINE;
+	copy_vector_bytes(pinned(&la->memory.pool[SCRATCH_LINE]),
+			  pinned(pool_word(&la->memory, la->builder.position)));
+	la->builder.position = SCRATCH_LINE;
 }
