@@ -14,6 +14,10 @@
 
 #include "cases.h"
 
+/* The handler's stack lies where no case's random stack pointer comes near it. */
+#define HANDLER_STACK (CASE_CODE + 0x654320000)
+#define HANDLER_STACK_SIZE (1 << 16)
+
 static struct instruction_case *cases;
 static int begun;
 
@@ -81,7 +85,6 @@ static void *map(uint64_t address, size_t size, int protection, int flags, int f
 
 int main(int argc, char **argv)
 {
-	static char stack[1 << 16] __attribute__((aligned(16)));
 	const int signals[] = {SIGILL, SIGSEGV, SIGBUS};
 	const int fixed = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
 	const struct sigaction action = {.sa_sigaction = next_case,
@@ -92,7 +95,9 @@ int main(int argc, char **argv)
 	cases = map(0, CASES_IN_FILE * sizeof(*cases), 0, MAP_SHARED, open(argv[1], O_RDWR));
 	map(CASE_CODE, sizeof(cases->code), PROT_EXEC, fixed, -1);
 	map(CASE_DATA, CASE_DATA_SIZE, 0, fixed, -1);
-	sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, NULL);
+	map(HANDLER_STACK, HANDLER_STACK_SIZE, 0, fixed, -1);
+	sigaltstack(&(stack_t){.ss_sp = (void *)HANDLER_STACK, .ss_size = HANDLER_STACK_SIZE},
+		    NULL);
 	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
 		sigaction(signals[i], &action, NULL);
 	raise(SIGILL);
