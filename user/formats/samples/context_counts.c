@@ -221,50 +221,62 @@ static double evidence_of_call(const struct context_counts *counts, const struct
 	return sum;
 }
 
-/* Of the calls from a site to one target, the share that these contexts made. */
-static double share_of_call(const struct context_counts *counts, const struct code_call *call,
-			    double share_of_site)
-{
-	if (counts == counts->all)
-		return 1;
-
-	double own = evidence_of_call(counts, call), all = evidence_of_call(counts->all, call);
-
-	if (counts->activations->is_sampled)
-		return context_share_estimate(share_of_site, own, all);
-	return all > 0 ? own / all : share_of_site;
-}
-
 static void add_target(GArray *targets, const struct function *callee, double count)
 {
 	if (count > 0)
 		g_array_append_vals(targets, &((struct call_target){callee, count}), 1);
 }
 
+static struct sample_split split_of_call(const struct context_counts *counts,
+					 const struct code_call *call)
+{
+	return (struct sample_split){evidence_of_call(counts, call),
+				     evidence_of_call(counts->all, call)};
+}
+
+/* Adds each target of the site, with the part of its calls that these contexts made. */
+static void add_seen_targets(const struct context_counts *counts, const struct insn *site,
+			     GArray *targets)
+{
+	GArray *calls = counts->all->calls;
+	guint first = find_row(calls, (struct at_site){.site = site->address});
+	guint end = find_row(calls, (struct at_site){.site = site->address + 1});
+	double count = context_count(counts, site), share = count / MAX(site->count, count);
+	g_autofree struct sample_split *parts = g_new0(struct sample_split, end - first + 1);
+	struct sample_split whole = {0};
+
+	for (guint i = first; i < end && counts != counts->all; i++) {
+		parts[i - first] =
+			split_of_call(counts, g_array_index(calls, struct at_site, i).item);
+		whole.own += parts[i - first].own;
+		whole.all += parts[i - first].all;
+	}
+	for (guint i = first; i < end; i++) {
+		const struct code_call *call = g_array_index(calls, struct at_site, i).item;
+		struct sample_split part = parts[i - first];
+		bool is_counted = !counts->activations->is_sampled && whole.own > 0 && part.all > 0;
+
+		add_target(targets, call->callee,
+			   call->count * (is_counted ? part.own / part.all
+						     : context_share_estimate(share, whole, part)));
+	}
+	add_target(targets, NULL, site->outside_calls * share);
+}
+
 GArray *context_call_targets(const struct context_counts *counts, const struct insn *site)
 {
-	GArray *targets = array_new(struct call_target), *calls = counts->all->calls;
+	GArray *targets = array_new(struct call_target);
 	double count = context_count(counts, site), sum = 0;
 
 	if (count == 0)
 		return targets;
 	if (site->transfer == TRANSFER_CALL || site->transfer == TRANSFER_JUMP) {
-		add_target(targets, site->target, site->target ? count : 0);
+		if (site->target)
+			add_target(targets, site->target, count);
 		return targets;
 	}
-
-	double share = count / MAX(site->count, count);
-	guint end = find_row(calls, (struct at_site){.site = site->address + 1});
-
-	for (guint i = find_row(calls, (struct at_site){.site = site->address}); i < end; i++) {
-		const struct code_call *call = g_array_index(calls, struct at_site, i).item;
-
-		add_target(targets, call->callee, call->count * share_of_call(counts, call, share));
-	}
-	add_target(targets, NULL, site->outside_calls * share);
-
-	/* The targets add up to the site's count, unless it is a tail call that may not be taken.
-	 */
+	add_seen_targets(counts, site, targets);
+	/* The targets add up to the site's count, except at a conditional tail call. */
 	if (site->transfer == TRANSFER_CONDITIONAL)
 		return targets;
 	array_for_each(const struct call_target, target, targets)

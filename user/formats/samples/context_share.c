@@ -1,12 +1,13 @@
 #include "formats/samples/context_share.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/circulation.h"
 #include "flow/infer.h"
 
-/* The width of a confidence interval, in standard deviations. */
-#define DEVIATIONS 2.0
+/* Samples rule out a share if its log likelihood ratio exceeds this, as chance does in under 1%. */
+#define SIGNIFICANT_LOG_RATIO 4.0
 
 /* Samples measure time, and code may be this much slower in one context than in another. */
 #define SPEED_RATIO 2.0
@@ -22,39 +23,49 @@ enum weight {
 	WEIGHT_BOUNDS = 1 << 16,
 };
 
-struct interval {
-	double low, high;
-};
-
 static double scale_odds(double share, double factor)
 {
 	return share * factor / (share * factor + 1 - share);
 }
 
-/* Wilson's score interval, widened for a difference in speed. `all` must not be zero. */
-static struct interval plausible_shares(double own, double all)
+static double log_ratio_term(double seen, double expected)
 {
-	double squared = DEVIATIONS * DEVIATIONS;
-	double middle = (own + squared / 2) / (all + squared);
-	double radius = DEVIATIONS * sqrt(own * (all - own) / all + squared / 4) / (all + squared);
-
-	return (struct interval){own > 0 ? scale_odds(middle - radius, 1 / SPEED_RATIO) : 0,
-				 own < all ? scale_odds(middle + radius, SPEED_RATIO) : 1};
+	return seen > 0 ? seen * log(seen / MAX(expected, DBL_EPSILON)) : 0;
 }
 
-static bool is_ruled_out(double share, double own, double all)
+/* A binomial likelihood ratio test, against the nearest share that a change of speed explains. */
+static bool rules_out(struct sample_split samples, double share)
 {
-	if (all == 0)
+	if (samples.all == 0)
 		return false;
 
-	struct interval plausible = plausible_shares(own, all);
+	double low = scale_odds(MIN(share, 1), 1 / SPEED_RATIO);
+	double high = scale_odds(MIN(share, 1), SPEED_RATIO);
+	double expected = CLAMP(samples.own, low * samples.all, high * samples.all);
 
-	return share < plausible.low || MIN(share, 1) > plausible.high;
+	return log_ratio_term(samples.own, expected) +
+		       log_ratio_term(samples.all - samples.own, samples.all - expected) >
+	       SIGNIFICANT_LOG_RATIO;
 }
 
-double context_share_estimate(double expected, double own, double all)
+/* One more sample at the expected share keeps the result away from 0 and 1. */
+static double observed_share(struct sample_split samples, double expected)
 {
-	return is_ruled_out(expected, own, all) ? (own + expected) / (all + 1) : expected;
+	return (samples.own + expected) / (samples.all + 1);
+}
+
+/*
+ * The share of the calls is itself an estimate. If it is wrong, all parts contradict it alike, so a
+ * part must also differ from the samples of the whole.
+ */
+static bool differs(double share, struct sample_split whole, struct sample_split part)
+{
+	return rules_out(part, share) && rules_out(part, observed_share(whole, share));
+}
+
+double context_share_estimate(double share, struct sample_split whole, struct sample_split part)
+{
+	return differs(share, whole, part) ? observed_share(part, share) : share;
 }
 
 /* Block N is the arc from node 2N to node 2N + 1. One more node stands for all other code. */
@@ -116,30 +127,19 @@ static void add_edges(const struct network *network, const struct function_flow 
 	}
 }
 
-static void add_block(const struct network *network, uint32_t block, uint64_t total, double own,
-		      double all)
-{
-	uint32_t arc = add_arc(network, 2 * block, 2 * block + 1, total);
-
-	if (all == 0)
-		return;
-
-	struct interval plausible = plausible_shares(own, all);
-	double best = context_share_estimate(network->share, own, all) * total;
-
-	aim_at(network, arc, plausible.low * total, plausible.high * total, WEIGHT_SAMPLES);
-	if (is_ruled_out(network->share, own, all))
-		aim_at(network, arc, best, best, WEIGHT_SAMPLES);
-}
-
 void context_share_fit_blocks(struct flow *flow, const struct code *code, double share,
 			      const double *own, const double *all, double *counts)
 {
-	bool differs = false;
+	struct sample_split whole = {0};
+	bool any_differs = false;
 
+	for (guint i = 0; i < code->insns->len; i++) {
+		whole.own += own[i];
+		whole.all += all[i];
+	}
 	for (guint i = 0; i < code->insns->len; i++)
-		differs |= is_ruled_out(share, own[i], all[i]);
-	if (!differs)
+		any_differs |= differs(share, whole, (struct sample_split){own[i], all[i]});
+	if (!any_differs)
 		return;
 
 	owned(function_flow) totals = function_flow_new(flow, code->function);
@@ -151,10 +151,14 @@ void context_share_fit_blocks(struct flow *flow, const struct code *code, double
 
 	/* The blocks come first, so that their arcs have their numbers. */
 	for (uint32_t block = 0; block < cfg->blocks->len; block++) {
-		const struct insn *leader = code_insn_at(code, cfg_block(cfg, block)->address);
+		size_t first = code_index(code, code_insn_at(code, cfg_block(cfg, block)->address));
+		struct sample_split part = {own[first], all[first]};
+		uint64_t total = totals->block_counts[block];
+		double observed = observed_share(part, share) * total;
 
-		add_block(&network, block, totals->block_counts[block],
-			  own[code_index(code, leader)], all[code_index(code, leader)]);
+		add_arc(&network, 2 * block, 2 * block + 1, total);
+		if (differs(share, whole, part))
+			aim_at(&network, block, observed, observed, WEIGHT_SAMPLES);
 	}
 	add_edges(&network, totals);
 	circulation_solve(circulation);
