@@ -1,15 +1,19 @@
-# The HTML report's script: bundled with the graph layout library, and checked.
+# The script and the style of the HTML pages: each bundled into one file, and checked.
 
 PAGE := user/report/html/page
 NODE_MODULES ?= /usr/share/nodejs
 PAGE_FILES = $(filter $(PAGE)/%,$(FILES))
 
-$(BUILD)/gen/script.js: $(wildcard $(PAGE)/*.js)
-	@mkdir -p $(@D)
-	NODE_PATH=$(NODE_MODULES) esbuild --bundle --minify --log-level=warning $(PAGE)/main.js --outfile=$@
+BUNDLE = NODE_PATH=$(NODE_MODULES) esbuild --bundle --minify --log-level=warning --outfile=$@
+
+$(BUILD)/gen/page.js: $(wildcard $(PAGE)/*.js $(PAGE)/*/*.js)
+	$(BUNDLE) $(PAGE)/main.js
+
+$(BUILD)/gen/page.css: $(wildcard $(PAGE)/style/*.css)
+	$(BUNDLE) $(PAGE)/style/main.css
 
 # The compiler sees neither these files nor their changes, and so ccache would not.
-$(BUILD)/user/report/html/html.o: $(PAGE)/body.html $(PAGE)/style.css $(BUILD)/gen/script.js
+$(BUILD)/user/report/html/html.o: $(PAGE)/body.html $(BUILD)/gen/page.css $(BUILD)/gen/page.js
 $(BUILD)/user/report/html/html.o: private PREPROCESS += -Wa,-I$(PAGE),-I$(BUILD)/gen
 $(BUILD)/user/report/html/html.o: private export CCACHE_DISABLE := 1
 

@@ -1,47 +1,66 @@
-"""How soon the LLVM program's HTML report shows each view, in a browser that has never seen it."""
+"""How soon the HTML pages show each view, beside an empty page in the same browser."""
 
 import statistics
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Union
 
-from bench.browser import chromium, open_page, painted
+from selenium.webdriver.remote.webdriver import WebDriver
+
+from bench.browser import chromium, firefox, open_page, painted
+from bench.cache import cached
 from bench.captures import by_bpfprof
-from bench.measure import BPFPROF, run, scratch, sized
+from bench.measure import BPFPROF, ROOT, run, scratch, sized
 from bench.table import Figure, show
 from bench.workloads import llvm
 
-REPEATS = sized(5, 2)
-MOST_SECONDS = 2
+REPEATS = sized(5, 1)
+MANY_FUNCTIONS = 100_000
+VIEWS = {"summary": "#summary", "function table": "#functions",
+         "result of a search": "#functions?search=dense+find", "flame graph": "#flame"}
 
 
-def opening_seconds(page: Path, blank: Path, view: str) -> tuple[float, float]:
-    """From the start of loading until the view is painted; and the same for an empty page."""
-    with chromium() as driver:
-        peer = open_page(driver, blank)
-        return open_page(driver, page, view), peer
+def many_functions() -> Path:
+    """A folder with two profiles, "before" and "after"."""
+    script, binary = ROOT / "tests" / "e2e" / "many_functions.py", llvm().binary
+    return cached("many-functions", [script, str(binary), str(MANY_FUNCTIONS)],
+                  lambda folder: run(sys.executable, script, binary, MANY_FUNCTIONS, folder))
 
 
-def hottest_function(page: Path) -> str:
-    with chromium() as driver:
-        open_page(driver, page)
-        driver.find_element("css selector", "main a.name").click()
-        painted(driver)
-        return "#" + str(driver.current_url).partition("#")[2]
+def hottest_function(driver: WebDriver, page: Path) -> str:
+    open_page(driver, page)
+    driver.find_element("css selector", "main a.name").click()
+    painted(driver)
+    return "#" + str(driver.current_url).partition("#")[2]
+
+
+def measure(title: str, command: Sequence[Union[str, Path]], views: Mapping[str, str],
+            drivers: Mapping[str, WebDriver]) -> None:
+    """Each time runs from the start of loading until the view is painted."""
+    with scratch() as directory:
+        page, empty = directory / "page.html", directory / "empty.html"
+        empty.write_text('<body data-shown="">text')
+        writing = run(BPFPROF, *command, "--html", page)
+        figures = [Figure("Writing it", writing.wall_seconds, "s"),
+                   Figure("Its size", page.stat().st_size / 1e6, "MB")]
+        for browser, driver in drivers.items():
+            for name, view in {**views, "first function": hottest_function(driver, page)}.items():
+                peers, seconds = zip(*((open_page(driver, empty), open_page(driver, page, view))
+                                       for _ in range(REPEATS)))
+                figures.append(Figure(f"Opening at the {name} in {browser}",
+                                      statistics.median(seconds), "s", statistics.median(peers),
+                                      "an empty page"))
+    show(title, figures)
 
 
 def main() -> None:
-    profile = by_bpfprof(llvm()).profile
-    with scratch() as directory:
-        page, blank = directory / "llvm.html", directory / "blank.html"
-        blank.write_text('<body data-shown="">text')
-        writing = run(BPFPROF, "report", profile, "--html", page)
-        figures = [Figure("Writing it", writing.wall_seconds, "s"),
-                   Figure("Its size", page.stat().st_size / 1e6, "MB")]
-        for name, view in [("summary", ""), ("function table", "#functions"), ("code map", "#map"),
-                           ("hottest function's graph", hottest_function(page))]:
-            seconds, peers = zip(*(opening_seconds(page, blank, view) for _ in range(REPEATS)))
-            median = statistics.median(seconds)
-            figures.append(Figure(f"Opening at the {name}", median, "s", at_most=MOST_SECONDS))
-            if not view:
-                figures.append(Figure("The same, against a peer", median, "s",
-                                      statistics.median(peers), "an empty page"))
-    show("The HTML report of the LLVM program", figures)
+    many = many_functions()
+    with chromium() as first, firefox() as second:
+        drivers = {"Chromium": first, "Firefox": second}
+        measure(f"The report of {MANY_FUNCTIONS:,} functions", ["report", many / "after"], VIEWS,
+                drivers)
+        measure(f"The diff of {MANY_FUNCTIONS:,} functions",
+                ["diff", many / "before", many / "after"], VIEWS, drivers)
+        measure("The report of the LLVM program", ["report", by_bpfprof(llvm()).profile],
+                {"summary": "#summary", "code map": "#map"}, drivers)

@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 
 import oracle
+import timed_lines
 from harness import PROGRAMS, ROOT, bpfprof, exact, functions, refusal, report, run, tool
 
 
@@ -58,6 +59,33 @@ def test_the_terminal_shows_them_together(weights):
                      r".* call .* 950 +-> usual\n +50 +-> unusual\n", shown, re.DOTALL)
     narrow = bpfprof("report", weights[1], "-f", "work", env={**os.environ, "COLUMNS": "40"})
     assert max(map(len, narrow.stdout.splitlines())) <= 40
+
+
+@pytest.mark.format
+def test_lines_and_blocks_have_their_times(tmp_path):
+    shown = bpfprof("report", timed_lines.write(tmp_path)[0], "--function", "main").stdout
+    assert re.search(r"Hottest lines\n +50\.0% +scale\.h:3  return x \* factor;\n"
+                     r" +30\.0% +10\.0% +app\.c:6 .*\n +10\.0% +app\.c:5 .*\n\n"
+                     r".* inlined there\n +60\.0% +app\.c:5 .*\n +30\.0% +10\.0% +app\.c:6 ", shown)
+    assert re.search(r"60\.0% +block 1\n.* 30\.0% +10\.0% +block 3\n", shown, re.DOTALL)
+
+
+def test_files_of_one_name_are_told_apart(tmp_path, profile):
+    (tmp_path / "app.c").write_text("volatile int x;\nint main(void) {\n" + "".join(
+        f'#line 1 "{folder}/util.h"\nx++;\n' for folder in "ab") + "}\n")
+    run(tool("gcc"), "-g", "app.c", "-o", "app", cwd=tmp_path)
+    bpfprof("run", "--exact=edges", "-o", profile, "--", tmp_path / "app")
+    shown = bpfprof("report", profile, "-f", "main").stdout
+    assert "a/util.h:1\n" in shown and "b/util.h:1\n" in shown and " app.c:2 " in shown
+
+
+def test_a_name_is_found_as_the_terminal_shows_it(profiled):
+    _, profile = profiled("edges", "containers.cpp", "-g", compiler="g++")
+    shown = bpfprof("report", profile, "-f", "main", env={**os.environ, "COLUMNS": "70"}).stdout
+    callees = {name for name in re.findall(r" -> (.*)", shown) if ".." in name}
+    assert any("_M_emplace_hint_unique" in name for name in callees)
+    for name in callees:
+        assert functions(profile, "--function", name)
 
 
 def test_sampled_counts_keep_the_odds_and_say_what_they_are(profiled):

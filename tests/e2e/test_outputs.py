@@ -30,6 +30,7 @@ def make_private(path, mode=0o600):
 
 @pytest.mark.parametrize("command", [
     "run -o {out} -- true", "merge {profile} -o {out}", "report {profile} --html {out}",
+    "diff {profile} {profile} --html {out}",
     "export {profile} --format bolt -o {out}", "optimize {profile} -o {out}"])
 def test_a_replaced_file_keeps_its_mode_and_owner(profiled, tmp_path, command):
     _, profile = profiled("edges", "calls.c", "-Wl,-q")

@@ -1,14 +1,16 @@
 #include "report/diff/diff.h"
 
+#include "base/output.h"
 #include "cli/command.h"
 #include "cli/debug_options.h"
 #include "cli/diff_sides.h"
 #include "cli/naming.h"
+#include "report/html/html.h"
 
 struct request {
 	input_options inputs;
 	GStrv modules;
-	char *measure, *min_overlap;
+	char *measure, *min_overlap, *html;
 	gboolean json;
 	int limit;
 };
@@ -19,6 +21,7 @@ static void request_done(struct request *request)
 	g_strfreev(request->modules);
 	g_free(request->measure);
 	g_free(request->min_overlap);
+	g_free(request->html);
 }
 
 static void print(const struct request *request, const struct diff *diff)
@@ -33,12 +36,24 @@ static void print(const struct request *request, const struct diff *diff)
 	stdout_end();
 }
 
+static bool write_page(const struct request *request, const struct diff *diff, GError **error)
+{
+	owned(output) output = output_open(request->html, OUTPUT_EXPORT, error);
+	if (!output)
+		return false;
+
+	g_autoptr(GString) page = diff_html(diff);
+	return output_commit(output, page->str, page->len, error);
+}
+
 static bool compare(const struct request *request, char **paths, GError **error)
 {
 	struct report_options options = {.modules = request->modules};
 	enum measure measure = MEASURE_BEST;
 	double least = 0;
 
+	if (request->html && request->json)
+		return fail_usage(error, "--html and --json are two forms of the result; give one");
 	if (!choose_limit(request->limit, request->json, &options.limit, error) ||
 	    (request->measure && !parse_measure(request->measure, &measure, error)) ||
 	    (request->min_overlap && !parse_percent(request->min_overlap, &least, error)))
@@ -60,7 +75,10 @@ static bool compare(const struct request *request, char **paths, GError **error)
 
 	if (!diff)
 		return false;
-	print(request, diff);
+	if (!request->html)
+		print(request, diff);
+	else if (!write_page(request, diff, error))
+		return false;
 	return diff_require_overlap(diff, least, error);
 }
 
@@ -77,6 +95,8 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 		 "Exit with status 1 if the overlap is lower", "PERCENT"},
 		{"limit", 'n', 0, G_OPTION_ARG_INT, &request.limit, LIMIT_HELP, "N"},
 		{"json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Print JSON", NULL},
+		{"html", 0, 0, G_OPTION_ARG_FILENAME, &request.html,
+		 "Write a web page of all changes, with a differential flame graph", "OUT"},
 		{"keep-going", 'k', 0, G_OPTION_ARG_NONE, &request.inputs.keep_going,
 		 "Name and skip a folder's profiles that cannot be read", NULL},
 		{"sample", 0, 0, G_OPTION_ARG_INT, &request.inputs.sample,
@@ -101,6 +121,7 @@ const struct command diff_command = {
 		"sides, the unit's last two builds are compared.\n\n"
 		"Examples:\n"
 		"  bpfprof diff monday.bpfprof friday.bpfprof\n"
+		"  bpfprof diff monday.bpfprof friday.bpfprof --html changes.html\n"
 		"  bpfprof diff stored.bpfprof fresh/ --min-overlap 80%\n"
 		"  sudo bpfprof diff --unit app\n"
 		"  sudo bpfprof diff --unit app 14d..7d 7d..now\n",

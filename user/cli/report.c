@@ -74,7 +74,8 @@ static int run(const struct command *command, int argc G_GNUC_UNUSED, char **arg
 	__attribute__((cleanup(request_done))) struct request request = {.limit = NO_LIMIT_GIVEN};
 	const GOptionEntry options[] = {
 		{"function", 'f', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options.functions,
-		 "Show the code and calls of this name or glob; may be repeated", "NAME"},
+		 "Show the hottest lines, code and calls of this name or glob; may be repeated",
+		 "NAME"},
 		{"module", 'm', 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options.modules,
 		 "Show only the files that match; may be repeated", "GLOB"},
 		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.options.binaries,

@@ -17,6 +17,7 @@
 struct cell {
 	char *text;
 	enum style style;
+	const char *lead; /* If it is set, the text is a name that follows this. */
 };
 
 struct grid {
@@ -47,9 +48,15 @@ void grid_free(struct grid *grid)
 
 void grid_add(struct grid *grid, enum style style, const char *text)
 {
-	struct cell cell = {text_printable(text), style};
+	struct cell cell = {text_printable(text), style, NULL};
 
 	g_array_append_val(grid->cells, cell);
+}
+
+void grid_add_name(struct grid *grid, enum style style, const char *lead, const char *name)
+{
+	grid_addf(grid, style, "%s%s", lead, name);
+	g_array_index(grid->cells, struct cell, grid->cells->len - 1).lead = lead;
 }
 
 void grid_addf(struct grid *grid, enum style style, const char *format, ...)
@@ -110,6 +117,19 @@ static void narrow(const struct grid *grid, unsigned *widths, unsigned room)
 	}
 }
 
+static char *fit_cell(const struct cell *cell, const struct column *column, unsigned room)
+{
+	size_t lead_width = cell->lead ? strlen(cell->lead) : 0;
+
+	if (cell->lead && room >= lead_width + NARROWEST_NAME) {
+		g_autofree char *name = text_fit(cell->text + lead_width, room - lead_width);
+
+		return g_strconcat(cell->lead, name, NULL);
+	}
+	return column->kind == COLUMN_TEXT ? text_cut(cell->text, room)
+					   : text_fit(cell->text, room);
+}
+
 static void print_row(const struct grid *grid, const struct cell *cells, const unsigned *widths,
 		      const struct terminal *terminal)
 {
@@ -121,9 +141,7 @@ static void print_row(const struct grid *grid, const struct cell *cells, const u
 			continue;
 
 		unsigned room = terminal->width ? widths[i] : ~0U;
-		g_autofree char *text = grid->columns[i].kind == COLUMN_TEXT
-						? text_cut(cells[i].text, room)
-						: text_fit(cells[i].text, room);
+		g_autofree char *text = fit_cell(&cells[i], &grid->columns[i], room);
 		unsigned padding = saturating_subtract(
 			terminal->width ? widths[i] : MIN(widths[i], WIDEST_PADDING),
 			text_width(text));

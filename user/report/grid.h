@@ -22,6 +22,8 @@ DEFINE_OWNED(grid, grid_free)
 
 /* These fill the next cell, row after row. */
 void grid_add(struct grid *grid, enum style style, const char *text);
+/* In a column of any kind, the name is shortened as names are. `lead` is an ASCII constant. */
+void grid_add_name(struct grid *grid, enum style style, const char *lead, const char *name);
 void grid_addf(struct grid *grid, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Prints nothing if there are no rows. */

@@ -19,7 +19,7 @@ static enum quality quality_of(const struct listing *listing, const struct node 
 	return estimate_counted(graph->estimator, 0, node_has_exact_edges(node)).quality;
 }
 
-/* Of one instruction or edge. `sampled` is the flow's array for those, which may be NULL. */
+/* The count of one instruction or edge. `sampled` is the flow's array of those, or NULL. */
 static struct figure make_figure(const struct builder *builder, uint64_t count,
 				 const struct sampled *sampled, size_t index)
 {
@@ -156,7 +156,7 @@ static int compare_calls(const void *a, const void *b)
 		       ?: figure_compare(&left->count, &right->count);
 }
 
-/* From the call graph, so that they agree with the function's list of callees. */
+/* The counts come from the call graph, so that they agree with the function's list of callees. */
 static void count_calls(struct listing *listing, const struct node *node)
 {
 	for (uint32_t i = 0; i < node->callee_count; i++) {
@@ -181,7 +181,7 @@ static void count_calls(struct listing *listing, const struct node *node)
 	}
 }
 
-/* Calls and blocks that have no count would be shares of different wholes. Here they get one. */
+/* Figures too unsure for a count are shown as shares. This gives them all the same whole. */
 static void share_out(struct listing *listing)
 {
 	struct listed_instruction *end = listing->instructions + listing->cfg->instructions->len;

@@ -4,7 +4,7 @@
 #include "report/annotator.h"
 #include "report/report.h"
 
-/* A way on from an instruction, other than to the next one of its block. */
+/* An edge of the control-flow graph, from the instruction at `from`. */
 struct listed_edge {
 	uint64_t from, to;
 	uint32_t to_block; /* NO_BLOCK if it leaves the function. */

@@ -2,19 +2,21 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "report/listing.h"
+#include "report/listing_lines.h"
 #include "report/section.h"
 
 /* In a function with more instructions, blocks that did not run are folded. */
 #define LONGEST_UNFOLDED 200
+#define INLINED_NAME_COLUMNS 32
 
 struct page {
 	const struct listing *listing;
 	struct grid *grid;
-	struct source_frame line; /* The last that was shown. */
+	const struct listing_lines *lines;
+	const struct instruction_source *shown; /* The last in this block, or NULL. */
 };
 
-/* Fills a row up to its last cell. Only the row of an instruction has `timed`. */
+/* Fills a row up to its last cell. `timed` gives the time, for an instruction or a block. */
 static void begin_row(const struct page *page, const struct figure *count,
 		      const struct listed_instruction *timed, uint64_t address)
 {
@@ -36,25 +38,30 @@ static void begin_row(const struct page *page, const struct figure *count,
 		grid_add(page->grid, STYLE_PLAIN, "");
 }
 
-static void add_source(struct page *page, uint64_t address)
+/* Adds a row wherever the source changes, so that no instruction stands under another's line. */
+static void add_source(struct page *page, const struct instruction_source *source)
 {
-	const struct source_frame *frames;
-	size_t depth = listing_frames(page->listing, address, &frames);
-	const struct source_frame *line = depth ? &frames[depth - 1] : NULL;
+	const struct instruction_source *shown = page->shown;
+	uint32_t index = source->lines[LINE_INNERMOST];
 
-	if (!line || !line->line ||
-	    (line->line == page->line.line && strcmp(line->file, page->line.file) == 0))
+	if (index == (shown ? shown->lines[LINE_INNERMOST] : NO_LINE) &&
+	    (index == NO_LINE || g_strcmp0(source->inlined, shown->inlined) == 0))
 		return;
-
-	g_autofree char *file = g_path_get_basename(line->file);
-	g_autofree char *inlined = text_demangle(line->function);
-	g_autofree char *printable = text_printable(inlined), *name = text_fit(printable, 32);
-	const char *text = annotator_source(page->listing->report->annotator, line);
-
-	page->line = *line;
+	page->shown = source;
 	begin_row(page, NULL, NULL, 0);
-	grid_addf(page->grid, STYLE_COLD, "  %s:%" PRIu32 "%s%s%s%s", file, line->line,
-		  depth > 1 ? " in " : "", depth > 1 ? name : "", text ? "  " : "", text ?: "");
+	if (index == NO_LINE) {
+		grid_add(page->grid, STYLE_COLD, "  no source line");
+		return;
+	}
+
+	const struct listed_line *line =
+		&g_array_index(page->lines->lines, struct listed_line, index);
+	g_autofree char *inlined = text_demangle(source->inlined ?: "");
+	g_autofree char *printable = text_printable(inlined);
+	g_autofree char *name = text_fit(printable, INLINED_NAME_COLUMNS);
+
+	grid_addf(page->grid, STYLE_COLD, "  %s:%" PRIu32 "%s%s%s%s", line->file, line->number,
+		  source->inlined ? " in " : "", name, line->text ? "  " : "", line->text ?: "");
 }
 
 static void add_edge(const struct page *page, const struct listed_edge *edge, bool has_choice)
@@ -84,7 +91,7 @@ static void add_exits(const struct page *page, const struct listed_instruction *
 		g_autofree char *name = node_label(listed->calls[i].callee);
 
 		begin_row(page, &listed->calls[i].count, NULL, 0);
-		grid_addf(page->grid, STYLE_DIM, "      -> %s", name);
+		grid_add_name(page->grid, STYLE_DIM, "      -> ", name);
 	}
 	for (uint32_t i = 0; i < listed->edge_count; i++) {
 		const struct listed_edge *edge = &listed->edges[i];
@@ -101,18 +108,24 @@ static void add_block(struct page *page, uint32_t index)
 	const struct listing *listing = page->listing;
 	const struct block *block = cfg_block(listing->cfg, index);
 	const struct listed_instruction *first = &listing->instructions[block->first_instruction];
+	struct listed_instruction total = {0};
 
-	begin_row(page, &first->count, NULL, 0);
+	for (uint32_t i = 0; i < block->instruction_count; i++) {
+		add_to(&total.ns, first[i].ns);
+		add_to(&total.kernel_ns, first[i].kernel_ns);
+	}
+	page->shown = NULL;
+	begin_row(page, &first->count, &total, 0);
 	grid_addf(page->grid, STYLE_BOLD, "block %" PRIu32 "%s", index,
 		  block->is_landing_pad ? ", a landing pad" : "");
 	for (const struct listed_instruction *listed = first;
 	     listed < first + block->instruction_count; listed++) {
 		g_autofree char *text = listing_text(listing, listed->instruction);
-		/* As after a call that threw. Sampled counts differ by chance. */
+		/* An exact count drops after a call that threw. Sampled ones differ by chance. */
 		bool has_own_count = listing->counts->source == FLOW_EXACT && listed > first &&
 				     listed->count.count != listed[-1].count.count;
 
-		add_source(page, listed->instruction->address);
+		add_source(page, &page->lines->sources[listed - listing->instructions]);
 		begin_row(page, has_own_count ? &listed->count : NULL, listed,
 			  listed->instruction->address);
 		grid_addf(page->grid, STYLE_PLAIN, "    %s", text);
@@ -133,7 +146,7 @@ static bool block_ran(const struct listing *listing, uint32_t index)
 	return false;
 }
 
-/* Returns the block after the ones that it stood for. */
+/* Adds one row for a run of blocks that did not run, and returns the block after them. */
 static uint32_t add_fold(const struct page *page, uint32_t first)
 {
 	const struct listing *listing = page->listing;
@@ -163,7 +176,8 @@ void listing_print(const struct listing *listing, const struct terminal *termina
 		{0},
 	};
 	owned(grid) grid = grid_new(columns);
-	struct page page = {.listing = listing, .grid = grid};
+	owned(listing_lines) lines = listing_lines_new(listing);
+	struct page page = {.listing = listing, .grid = grid, .lines = lines};
 	bool may_fold = listing->cfg->instructions->len > LONGEST_UNFOLDED &&
 			listing->quality != QUALITY_NOT_COUNTED &&
 			listing->report->options.limit != SIZE_MAX;
@@ -177,6 +191,7 @@ void listing_print(const struct listing *listing, const struct terminal *termina
 			add_block(&page, index++);
 		}
 	}
+	listing_lines_print_hottest(lines, listing->report, terminal);
 	grid_print(grid, terminal);
 	if (has_folded)
 		terminal_text(terminal, STYLE_DIM, "--limit 0 shows the code of every block.");

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -76,6 +77,31 @@ static bool matches_glob(struct node *node, const char *glob)
 	       text_symbol_matches((const char *[]){glob, NULL}, node->symbol->name);
 }
 
+/* Reports make a name printable. They may leave out its return type, or add its module. */
+static bool is_shown_as(struct node *node, const char *glob)
+{
+	g_autofree char *name = text_printable(node_name(node));
+	g_autofree char *module = text_printable(node_module_name(node));
+	g_autofree char *label = g_strdup_printf("%s [%s]", name, module);
+	g_autofree char *typed = g_strconcat("* ", glob, NULL);
+
+	return fnmatch(glob, name, 0) == 0 || fnmatch(glob, label, 0) == 0 ||
+	       (strchr(glob, '(') && fnmatch(typed, name, 0) == 0);
+}
+
+/* A shortened name has ".." where the terminal left something out, or an ellipsis on the page. */
+static char *glob_of_shown_name(const char *shown)
+{
+	GString *glob = g_string_new(NULL);
+
+	for (const char *at = shown; *at; at++)
+		g_string_append_printf(glob, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+	g_string_replace(glob, "...", "*", 0);
+	g_string_replace(glob, "..", "*", 0);
+	g_string_replace(glob, "\u2026", "*", 0);
+	return g_string_free(glob, FALSE);
+}
+
 static bool contains_text(struct node *node, const char *text)
 {
 	return strcasestr(node_name(node), text);
@@ -107,6 +133,11 @@ static GPtrArray *find_functions(GPtrArray *nodes, const char *text, GError **er
 	g_autoptr(GPtrArray) matching = filter_nodes(nodes, matches_glob, name);
 	if (matching->len > 0)
 		return g_steal_pointer(&matching);
+
+	g_autofree char *glob = glob_of_shown_name(name);
+	g_autoptr(GPtrArray) shown = filter_nodes(nodes, is_shown_as, glob);
+	if (shown->len > 0)
+		return g_steal_pointer(&shown);
 
 	g_autoptr(GPtrArray) similar = filter_nodes(nodes, contains_text, name);
 	if (similar->len > 0)

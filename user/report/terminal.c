@@ -144,6 +144,16 @@ static char *cut_scopes(const char *text, unsigned width)
 		       : NULL;
 }
 
+/* A suffix such as " [clone .isra.0]" says less than the name before it. */
+static char *empty_clone_suffix(const char *text)
+{
+	const char *start = strstr(text, " [clone ");
+	const char *end = start ? strchr(start, ']') : NULL;
+
+	return end ? g_strdup_printf("%.*s [" ELLIPSIS "%s", (int)(start - text), text, end)
+		   : g_strdup(text);
+}
+
 char *text_fit(const char *text, unsigned width)
 {
 	if (text_width(text) <= width)
@@ -156,7 +166,11 @@ char *text_fit(const char *text, unsigned width)
 	g_autofree char *bare = empty_brackets(without_parameters, '<', '>');
 	if (text_width(bare) <= width)
 		return g_steal_pointer(&bare);
-	return cut_scopes(bare, width) ?: cut_middle(bare, width);
+
+	g_autofree char *barest = empty_clone_suffix(bare);
+	if (text_width(barest) <= width)
+		return g_steal_pointer(&barest);
+	return cut_scopes(barest, width) ?: cut_middle(barest, width);
 }
 
 char *text_cut(const char *text, unsigned width)

@@ -5,7 +5,7 @@
 #include "estimate/share.h"
 #include "report/diff/names.h"
 
-/* In standard errors. Thousands of functions are compared, so the usual 2 would cry wolf. */
+/* In standard errors. Among thousands of functions, many would exceed the usual 2 by chance. */
 #define SIGNIFICANT_DISTANCE 4
 
 const char *measure_name(enum measure measure)
@@ -41,7 +41,7 @@ static struct change *find_change(struct comparison *comparison, GHashTable *by_
 				  struct node *node)
 {
 	g_autofree char *name = lasting_name(node), *module = lasting_module(node);
-	g_autofree char *key = g_strconcat(module ?: "", "/", name, NULL);
+	g_autofree char *key = lasting_key(name, module);
 	struct change *change = g_hash_table_lookup(by_name, key);
 
 	if (!change) {
@@ -76,14 +76,14 @@ static GHashTable *watched_modules(const struct report *report)
 	return modules;
 }
 
-/* As when its probe was refused: the function may well have run. */
+/* A function whose probe was refused, for example, has no count although it may have run. */
 static bool escaped_counting(const struct report *report, const struct node *node)
 {
 	return report->graph->ns == 0 && node->entries.quality == QUALITY_NOT_COUNTED &&
 	       !node_has_flag(node, SYMBOL_COLD_PART);
 }
 
-/* Shares and their ranges are left as amounts. */
+/* Shares and their ranges hold plain amounts until share_out() divides them. */
 static void add_side(struct comparison *comparison, GHashTable *by_name,
 		     const struct report *report, enum side side)
 {
@@ -193,22 +193,29 @@ static bool lie_apart(const struct range ranges[SIDES])
  * One sample spreads its branches and entries over many functions, so there it errs on the safe
  * side.
  */
+bool shares_differ(const double share[SIDES], const struct range range[SIDES],
+		   const double samples[SIDES])
+{
+	double share_per_sample = ratio(1, samples[BEFORE]) + ratio(1, samples[AFTER]);
+	double common =
+		samples[BEFORE] && samples[AFTER]
+			? (share[BEFORE] * samples[BEFORE] + share[AFTER] * samples[AFTER]) /
+				  (samples[BEFORE] + samples[AFTER])
+			: (share[BEFORE] + share[AFTER]) / 2;
+
+	return lie_apart(range) &&
+	       fabs(share[AFTER] - share[BEFORE]) >
+		       SIGNIFICANT_DISTANCE * sqrt(common * MAX(1 - common, 0) * share_per_sample);
+}
+
 static void judge(struct comparison *comparison, struct change *change)
 {
 	const double *samples = comparison->samples;
 	double all = samples[BEFORE] + samples[AFTER];
 	double share_per_sample = ratio(1, samples[BEFORE]) + ratio(1, samples[AFTER]);
-	double common = samples[BEFORE] && samples[AFTER]
-				? (change->share[BEFORE] * samples[BEFORE] +
-				   change->share[AFTER] * samples[AFTER]) /
-					  all
-				: (change->share[BEFORE] + change->share[AFTER]) / 2;
 	double own = (double)change->samples[BEFORE] + change->samples[AFTER];
 
-	change->is_significant =
-		lie_apart(change->range) &&
-		fabs(change_gain(change)) >
-			SIGNIFICANT_DISTANCE * sqrt(common * MAX(1 - common, 0) * share_per_sample);
+	change->is_significant = shares_differ(change->share, change->range, samples);
 	comparison->overlap += MIN(change->share[BEFORE], change->share[AFTER]);
 	if (change->is_unnamed && (change->share[BEFORE] == 0 || change->share[AFTER] == 0))
 		comparison->unnamed_share += fabs(change_gain(change)) / 2;

@@ -45,6 +45,10 @@ struct comparison *comparison_new(const struct report *const reports[SIDES], enu
 void comparison_free(struct comparison *comparison);
 DEFINE_OWNED(comparison, comparison_free)
 
+/* Whether the ranges of two shares lie apart, by more than chance is likely to explain. */
+bool shares_differ(const double share[SIDES], const struct range range[SIDES],
+		   const double samples[SIDES]);
+
 static inline double change_gain(const struct change *change)
 {
 	return change->share[AFTER] - change->share[BEFORE];

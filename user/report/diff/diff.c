@@ -78,7 +78,7 @@ bool diff_require_overlap(const struct diff *diff, double least, GError **error)
 		    floor(1e4 * scored->overlap + 1e-6) / 100, 100 * least, cause);
 }
 
-static const char *whole_name(const struct comparison *comparison)
+const char *diff_whole_name(const struct comparison *comparison)
 {
 	return comparison->measure == MEASURE_TIME ? "user time"
 						   : measure_name(comparison->measure);
@@ -132,58 +132,73 @@ static size_t print_changes(const struct diff *diff, const struct terminal *term
 	}
 	if (count > 0)
 		terminal_heading(terminal, "%s, as a share of all %s", hotter ? "Hotter" : "Colder",
-				 whole_name(diff->listed));
+				 diff_whole_name(diff->listed));
 	grid_print(grid, terminal);
 	print_hidden_rows(report, terminal, count);
 	return count;
 }
 
-static void print_caveats(const struct diff *diff, const struct terminal *terminal)
+char *diff_kernel_text(const struct diff *diff)
 {
-	const struct comparison *scored = diff->scored;
+	const struct profile *before = diff->reports[BEFORE]->profile;
+	const struct profile *after = diff->reports[AFTER]->profile;
 
-	if (lacks_symbols(diff))
-		terminal_text(
-			terminal, STYLE_WARM,
-			"Code without symbols cannot be matched across builds, which costs %s.",
-			share_text(scored->unnamed_share).text);
-	if (scored->noise >= SMALLEST_CHANGE)
-		terminal_text(terminal, STYLE_DIM,
-			      "With this many samples, an unchanged program would score about %s.",
-			      share_text(1 - scored->noise).text);
-	else if (has_few_samples(scored))
-		terminal_text(terminal, STYLE_DIM,
-			      "A side has under %s samples, so chance lowers the score.",
-			      format_count(FEWEST_SAMPLES).text);
-	if (scored->samples[BEFORE] + scored->samples[AFTER] > 0)
+	if (!profile_has_kernel_time(before) || !profile_has_kernel_time(after))
+		return NULL;
+	return g_strdup_printf("%s of all CPU time before, and %s after",
+			       share_text(profile_kernel_share(before)).text,
+			       share_text(profile_kernel_share(after)).text);
+}
+
+char *diff_symbols_warning(const struct diff *diff)
+{
+	if (!lacks_symbols(diff))
+		return NULL;
+	return g_strdup_printf(
+		"Code without symbols cannot be matched across builds, which costs %s.",
+		share_text(diff->scored->unnamed_share).text);
+}
+
+char *diff_chance_note(const struct diff *diff)
+{
+	if (diff->scored->noise >= SMALLEST_CHANGE)
+		return g_strdup_printf(
+			"With this many samples, an unchanged program would score about %s.",
+			share_text(1 - diff->scored->noise).text);
+	if (has_few_samples(diff->scored))
+		return g_strdup_printf("A side has under %s samples, so chance lowers the score.",
+				       format_count(FEWEST_SAMPLES).text);
+	return NULL;
+}
+
+static void print_notes(const struct diff *diff, const struct terminal *terminal)
+{
+	g_autofree char *kernel = diff_kernel_text(diff);
+	g_autofree char *symbols = diff_symbols_warning(diff), *chance = diff_chance_note(diff);
+
+	if (kernel)
+		terminal_text(terminal, STYLE_PLAIN, "%-8s%s", "Kernel", kernel);
+	if (symbols)
+		terminal_text(terminal, STYLE_WARM, "%s", symbols);
+	if (chance)
+		terminal_text(terminal, STYLE_DIM, "%s", chance);
+	if (diff->scored->samples[BEFORE] + diff->scored->samples[AFTER] > 0)
 		terminal_text(terminal, STYLE_DIM,
 			      "Ranges hold the truth 9 times in 10. Changes within them, or that "
 			      "chance could explain, are not listed.");
 }
 
-static void print_kernel_change(const struct diff *diff, const struct terminal *terminal)
-{
-	const struct profile *before = diff->reports[BEFORE]->profile;
-	const struct profile *after = diff->reports[AFTER]->profile;
-
-	if (profile_has_kernel_time(before) && profile_has_kernel_time(after))
-		terminal_text(terminal, STYLE_PLAIN, "%-8s%s of all CPU time before, and %s after",
-			      "Kernel", share_text(profile_kernel_share(before)).text,
-			      share_text(profile_kernel_share(after)).text);
-}
-
 void diff_print(const struct diff *diff, const struct terminal *terminal)
 {
 	terminal_title(terminal, "Overlap: %s, by each function's share of the %s",
-		       share_text(diff->scored->overlap).text, whole_name(diff->scored));
+		       share_text(diff->scored->overlap).text, diff_whole_name(diff->scored));
 	for (enum side side = 0; side < SIDES; side++) {
 		g_autofree char *title = summary_title(diff->reports[side]->profile);
 
 		terminal_text(terminal, STYLE_PLAIN, "%-8s%s", side == BEFORE ? "Before" : "After",
 			      title);
 	}
-	print_kernel_change(diff, terminal);
-	print_caveats(diff, terminal);
+	print_notes(diff, terminal);
 
 	size_t count = print_changes(diff, terminal, true);
 	count += print_changes(diff, terminal, false);

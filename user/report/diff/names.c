@@ -40,3 +40,8 @@ char *lasting_module(const struct node *node)
 		return g_strdup("generated code");
 	return replace(&version, LIBRARY_VERSION, node_module_name(node), ".so");
 }
+
+char *lasting_key(const char *name, const char *module)
+{
+	return g_strconcat(module ?: "", "/", name, NULL);
+}

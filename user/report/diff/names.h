@@ -1,4 +1,4 @@
-/* What a function and its module are called in every build. Both are to be freed. */
+/* What a function and its module are called in every build. Each result is to be freed. */
 #pragma once
 
 #include "report/call_graph.h"
@@ -8,3 +8,6 @@ char *lasting_name(struct node *node);
 
 /* NULL for an executable, whatever it is called; a library loses its version. */
 char *lasting_module(const struct node *node);
+
+/* Joins the two into a key that is equal for functions that match. */
+char *lasting_key(const char *name, const char *module);

@@ -1,32 +1,40 @@
 /* The blocks, edges and disassembly of the hottest functions, each in a part of its own. */
+#include "base/text.h"
 #include "report/html/parts.h"
-#include "report/listing.h"
+#include "report/listing_lines.h"
 
-/* About 7 MB of the page, and 5 s of writing it. */
+/* This many take about 7 MB of the page, and 5 s to write. */
 #define MOST_INSTRUCTIONS 500000
 
 struct writer {
 	const struct listing *listing;
-	struct source_frame line; /* The last that was written. */
+	const struct listing_lines *lines;
+	json_t *inlined;     /* The names of the inlined functions. */
+	GHashTable *numbers; /* From the symbol of each to its index there, plus 1. */
 };
 
-/* Null if it is not known, or is the line of the instruction before. */
-static json_t *source_json(struct writer *writer, uint64_t address)
+static json_int_t inlined_number(struct writer *writer, const char *symbol)
 {
-	const struct source_frame *frames;
-	size_t depth = listing_frames(writer->listing, address, &frames);
-	const struct source_frame *line = depth ? &frames[depth - 1] : NULL;
+	if (symbol && !g_hash_table_contains(writer->numbers, symbol)) {
+		g_autofree char *name = text_demangle(symbol);
 
-	if (!line || !line->line ||
-	    (line->line == writer->line.line && strcmp(line->file, writer->line.file) == 0))
-		return json_null();
+		json_array_append_new(writer->inlined, printable_json(name));
+		g_hash_table_insert(writer->numbers, (void *)symbol,
+				    GSIZE_TO_POINTER(json_array_size(writer->inlined)));
+	}
+	return symbol ? GPOINTER_TO_INT(g_hash_table_lookup(writer->numbers, symbol)) - 1 : -1;
+}
 
-	const char *text = annotator_source(writer->listing->report->annotator, line);
-	g_autofree char *file = g_path_get_basename(line->file);
+static json_int_t line_number(uint32_t line)
+{
+	return line == NO_LINE ? -1 : (json_int_t)line;
+}
 
-	writer->line = *line;
-	return json_pack("[o, o, o]", printable_json(file), count_json(line->line),
-			 printable_json(text ?: ""));
+static json_t *source_json(struct writer *writer, const struct instruction_source *source)
+{
+	return json_pack("[I, I, I]", line_number(source->lines[LINE_INNERMOST]),
+			 line_number(source->lines[LINE_OUTERMOST]),
+			 inlined_number(writer, source->inlined));
 }
 
 static json_t *instruction_json(struct writer *writer, const struct listed_instruction *listed)
@@ -45,7 +53,8 @@ static json_t *instruction_json(struct writer *writer, const struct listed_instr
 		"[o, o, f, f, o, o]", count_json(address - listing->cfg->function->address),
 		printable_json(text), call_graph_user_share(listing->report->graph, listed->ns),
 		call_graph_kernel_share(listing->report->graph, listed->kernel_ns),
-		source_json(writer, address), calls);
+		source_json(writer, &writer->lines->sources[listed - listing->instructions]),
+		calls);
 }
 
 /* A jump table has hundreds of targets, and only those that it took are of interest. */
@@ -59,14 +68,14 @@ static void add_edge(json_t *edges, const struct listed_edge *edge)
 			edges, json_pack("[I, o, f]", to, marked_json(&edge->count), edge->share));
 }
 
-static json_t *block_json(const struct listing *listing, const struct block *block)
+static json_t *block_json(struct writer *writer, const struct block *block)
 {
-	const struct listed_instruction *first = &listing->instructions[block->first_instruction];
+	const struct listed_instruction *first =
+		&writer->listing->instructions[block->first_instruction];
 	json_t *instructions = json_array(), *edges = json_array();
-	struct writer writer = {.listing = listing};
 
 	for (uint32_t i = 0; i < block->instruction_count; i++) {
-		json_array_append_new(instructions, instruction_json(&writer, &first[i]));
+		json_array_append_new(instructions, instruction_json(writer, &first[i]));
 		for (uint32_t edge = 0; edge < first[i].edge_count; edge++)
 			add_edge(edges, &first[i].edges[edge]);
 	}
@@ -76,14 +85,22 @@ static json_t *block_json(const struct listing *listing, const struct block *blo
 
 static json_t *code_json(const struct listing *listing)
 {
+	owned(listing_lines) lines = listing_lines_new(listing);
 	g_autoptr(GPtrArray) sentences = listing_notes(listing);
-	json_t *blocks = json_array(), *notes = json_array();
+	g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+	struct writer writer = {listing, lines, json_array(), numbers};
+	json_t *blocks = json_array(), *notes = json_array(), *source = json_array();
 
 	array_for_each(const struct block, block, listing->cfg->blocks)
-		json_array_append_new(blocks, block_json(listing, block));
+		json_array_append_new(blocks, block_json(&writer, block));
+	array_for_each(const struct listed_line, line, lines->lines)
+		json_array_append_new(source, json_pack("[o, o, o]", printable_json(line->file),
+							count_json(line->number),
+							printable_json(line->text ?: "")));
 	pointers_for_each(const char, sentence, sentences)
 		json_array_append_new(notes, printable_json(sentence));
-	return json_pack("{s:o, s:o}", "notes", notes, "blocks", blocks);
+	return json_pack("{s:o, s:o, s:o, s:o}", "notes", notes, "blocks", blocks, "lines", source,
+			 "inlined", writer.inlined);
 }
 
 void page_add_code(GString *page, const struct report *report, size_t most_functions)

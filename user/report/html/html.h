@@ -1,7 +1,9 @@
-/* The report as one page that needs no other file. page/ holds its markup, style and script. */
+/* A report or a diff as one page that needs no other file. page/ has its style and script. */
 #pragma once
 
-#include "report/report.h"
+#include "report/diff/diff.h"
 
-/* It holds the code of the first `most_functions` that ran; for 0, of as many as keep it small. */
+/* The page holds the code of the `most_functions` hottest, or for 0 of as many as keep it small. */
 GString *report_html(const struct report *report, size_t most_functions);
+
+GString *diff_html(const struct diff *diff);

@@ -57,7 +57,7 @@ static json_t *verdict_json(const struct report *report)
 	return json_incref(json_object_get(json_object_get(trust, "sufficiency"), "verdict"));
 }
 
-/* It has every section, also those that the page has no view for. */
+/* The page includes the terminal report, for the sections that it has no view of its own for. */
 static json_t *terminal_report(const struct report *report)
 {
 	struct report shortened = *report;
@@ -81,15 +81,14 @@ json_t *summary_part(const struct report *report)
 
 	pointers_for_each(const struct node, node, report->functions)
 		json_array_append_new(listed, json_integer(node_number(report, node)));
-	return json_pack(
-		"{s:o, s:o, s:o, s:s, s:s, s:o, s:I, s:s?, s:o, s:o, s:o, s:o, s:b, s:o, s:o}",
-		"title", printable_json(title), "facts", facts_json(report), "verdict",
-		verdict_json(report), "advice", advice, "legend", legend, "losses",
-		described_counts(loss_descriptions, profile->losses, LOSS_COUNT), "uncounted",
-		(json_int_t)trust_uncounted_functions(report), "reassurance",
-		trust_reassurance(report), "stops",
-		described_counts(stop_descriptions, profile->stops, STOP_REASON_COUNT), "modules",
-		modules_json(profile), "text", terminal_report(report), "listed", listed,
-		"hasContexts", profile->contexts.rows->len > 0, "cpu", cpu_split_json(report),
-		"route", summary_route_json(report));
+	return json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:I, s:s?, s:o, s:o, s:o, s:o, s:o, s:o}",
+			 "title", printable_json(title), "facts", facts_json(report), "verdict",
+			 verdict_json(report), "advice", advice, "legend", legend, "losses",
+			 described_counts(loss_descriptions, profile->losses, LOSS_COUNT),
+			 "uncounted", (json_int_t)trust_uncounted_functions(report), "reassurance",
+			 trust_reassurance(report), "stops",
+			 described_counts(stop_descriptions, profile->stops, STOP_REASON_COUNT),
+			 "modules", modules_json(profile), "text", terminal_report(report),
+			 "listed", listed, "cpu", cpu_split_json(report), "route",
+			 summary_route_json(report));
 }

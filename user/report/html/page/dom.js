@@ -1,8 +1,5 @@
 /* Building elements. Strings always become text, so a target's names never become markup. */
 
-/** @typedef {Node | string | false | undefined} Child */
-/** @typedef {Record<string, string | number | undefined>} Attributes */
-
 /**
  * @template {Element} E
  * @param {E} element @param {string[]} classes @param {(Child | Child[] | Attributes)[]} content
@@ -50,52 +47,30 @@ export function find(selector) {
   return /** @type {HTMLElement} */ (document.querySelector(selector));
 }
 
-/** @param {string} text @param {() => void} action @param {Attributes} attributes */
-export function button(text, action, attributes = {}) {
-  const element = html("button", attributes, text);
-  element.addEventListener("click", action);
-  return element;
-}
-
-/** @param {string} label @param {string[]} options @param {(index: number) => void} action */
-export function chooser(label, options, action) {
-  const element = /** @type {HTMLSelectElement} */ (
-    html("select", { "aria-label": label }, options.map((option) => html("option", option))));
-  element.addEventListener("change", () => action(element.selectedIndex));
-  return element;
-}
-
 /**
- * The action gets a test for text in lower case: it must hold every word that was typed.
- * @param {string} label @param {(matches: ((text: string) => boolean) | undefined) => void} action
+ * A search box needs every character, and a menu needs letters and the keys that move in it.
+ * @param {KeyboardEvent} event
  */
-export function searchBox(label, action) {
-  const element = /** @type {HTMLInputElement} */ (html("input",
-    { type: "search", placeholder: label, "aria-label": label, spellcheck: "false" }));
-  element.addEventListener("input", () => {
-    const words = element.value.toLowerCase().split(/[\s*]+/).filter(Boolean);
-    action(words.length ? (text) => words.every((word) => text.includes(word)) : undefined);
-  });
-  return element;
+function isForControl({ target, key }) {
+  return target instanceof HTMLSelectElement ? /^[a-z]/i.test(key) && key !== "Escape"
+    : target instanceof HTMLInputElement && key.length === 1;
 }
 
 /**
- * The innermost element that knows a key takes it.
+ * The innermost element that has an action for a key takes it.
  * @param {HTMLElement} element @param {Record<string, () => void>} actions
  */
 export function onKeys(element, actions) {
   element.addEventListener("keydown", (event) => {
-    const isTyping = event.target instanceof HTMLSelectElement ||
-      (event.target instanceof HTMLInputElement && event.key.length === 1);
     const isModified = event.ctrlKey || event.metaKey || event.altKey;
-    if (isTyping || isModified || event.defaultPrevented || !actions[event.key]) return;
+    if (!actions[event.key] || event.defaultPrevented || isModified || isForControl(event)) return;
     event.preventDefault();
     actions[event.key]();
   });
 }
 
 /**
- * Moves the class "selected".
+ * Gives the class "selected" to this element alone among those below the parent.
  * @param {Element} parent @param {Element | undefined} element
  */
 export function markSelected(parent, element) {

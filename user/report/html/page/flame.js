@@ -1,219 +1,195 @@
-/* Calling contexts as a flame graph, with the outermost calls at the top. */
-import { button, chooser, html, markSelected, onKeys, refill, searchBox } from "./dom.js";
-import { readParts } from "./parts.js";
-import {
-  MEANINGS, bareName, bytesText, counted, countText, figure, functionLink, heat, heatScale,
-  label, largest, scaledText, searchText, shareText,
-} from "./widgets.js";
+/* A flame graph, with the outermost calls at the top. Its measures give the widths and colours. */
+import { indexSetting, remember } from "./address.js";
+import { button, chooser, searchBox } from "./controls.js";
+import { html, markSelected, onKeys, refill } from "./dom.js";
+import { shareText, sum } from "./format.js";
+import { characterWidth, functionLink } from "./names.js";
+import { matcher } from "./search.js";
+import { shortenTogether } from "./shorten.js";
+import { Stacks } from "./stacks.js";
 
+/* This agrees with style/flame.css. */
 const ROW_HEIGHT = 20;
-const CHARACTER_WIDTH = 7.4;
-/* Of the width. Narrower frames appear on zooming in. */
-const NARROWEST_SHARE = 0.0015;
+/* Narrower frames appear on zooming in. */
+const NARROWEST_PIXELS = 2;
+const SHORTEST_TEXT = 4;
+/* ../frames.h numbers these -1 and -2. */
 const PSEUDO_FRAMES = ["everything", "[callers unknown]"];
 
-/** @param {Metric} metric @param {number} value */
-function amount({ unit, quality }, value) {
-  const shown = quality === "exact" && value > Number.MAX_SAFE_INTEGER ? "estimated" : quality;
-  const mark = shown === "exact" ? "" : shown === "at_least" ? ">=" : "~";
-  const text = unit === "ns" ? scaledText(value, 1000, ["ns", "µs", "ms", "s"])
-    : unit === "entries" ? countText(value)
-      : shown === "exact" ? counted(value, "byte") : bytesText(value);
-  return figure([mark + text, value, shown, 0]);
-}
-
-/** @param {Func} func @param {number} pixels */
-function fitName(func, pixels) {
-  const room = pixels / CHARACTER_WIDTH - 1;
-  return room < 3 ? "" : label(func).length <= room ? label(func) : bareName(func, room);
-}
-
-class FlameGraph {
-  /** @param {Profile} profile @param {Flame} flame */
-  constructor(profile, flame) {
-    this.profile = profile;
-    this.flame = flame;
-    this.metric = flame.metrics[0];
-    /** @type {number[]} */
-    this.totals = [];
+export class FlameGraph {
+  /**
+   * @param {Named[]} functions @param {Frames} frames @param {Measure[]} measures
+   * @param {Node} legend
+   */
+  constructor(functions, frames, measures, legend) {
+    this.functions = functions;
+    this.menu = chooser("measure", "Measure", measures, () => {
+      this.measure = measures[this.menu.selectedIndex];
+      this.stacks = new Stacks(frames, this.measure.own);
+      this.zoom(this.orRoot(this.zoomed));
+    });
+    this.measure = measures[this.menu.selectedIndex];
+    this.stacks = new Stacks(frames, this.measure.own);
+    this.zoomed = this.orRoot(indexSetting("zoom", frames.parents.length));
+    this.selected = this.orRoot(indexSetting("frame", frames.parents.length)) || this.zoomed;
     /**
-     * The widest first.
-     * @type {number[][]}
-     */
-    this.children = [];
-    /**
-     * By function, for what it has of its own in all stacks together.
-     * @type {string[]}
-     */
-    this.heats = [];
-    /**
-     * The frames that are drawn.
+     * The elements of the frames that are drawn.
      * @type {Map<number, HTMLElement>}
      */
     this.boxes = new Map();
     /**
-     * By function, whether the search finds it.
-     * @type {boolean[] | undefined}
+     * The frames in the zoomed one that the search finds.
+     * @type {number[]}
      */
-    this.found = undefined;
-    this.zoomed = 0;
-    this.selected = 0;
+    this.found = [];
 
-    const search = searchBox("Highlight functions", (matches) => {
-      this.found = matches && profile.functions.map((func) => matches(searchText(func)));
-      this.draw();
-    });
+    this.search = searchBox("Highlight functions", () => this.draw());
     this.status = html("span.quiet.remark", { role: "status" });
     this.details = html("div.frame-details", { "aria-live": "polite" });
     this.frames = html("div.frames");
     this.scroller = html("div.card.scroller",
       { tabindex: 0, role: "group", "aria-label": "Flame graph" }, this.frames);
     this.element = html("div.view.flame",
-      html("div.toolbar",
-        chooser("Measure", flame.metrics.map(({ name }) => name),
-          (choice) => this.measure(flame.metrics[choice])),
-        search, button("Reset zoom", () => this.zoom(0)), this.status,
-        heatScale("Own share in all stacks: small", "large")),
+      html("div.toolbar", this.menu, this.search, button("Reset zoom", () => this.zoom(0)),
+        this.status, legend),
       this.details, this.scroller);
-    onKeys(search, { Enter: () => this.enter(), Escape: () => this.enter() });
-    this.bindKeys();
-    this.measure(this.metric);
+    this.bindControls();
   }
 
-  bindKeys() {
-    const parent = () => this.flame.parents[this.selected];
+  bindControls() {
+    const parent = () => this.stacks.parents[this.selected];
     const sibling = (/** @type {number} */ step) => {
-      const siblings = this.selected ? this.children[parent()] : [];
+      const siblings = this.selected ? this.stacks.children[parent()] : [];
       return siblings[siblings.indexOf(this.selected) + step];
     };
+    const nextMatch = () => this.found[(this.found.indexOf(this.selected) + 1) % this.found.length];
     onKeys(this.scroller, {
       ArrowUp: () => this.moveTo(parent()),
-      ArrowDown: () => this.moveTo(this.children[this.selected][0]),
+      ArrowDown: () => this.moveTo(this.stacks.children[this.selected][0]),
       ArrowLeft: () => this.moveTo(sibling(-1)),
       ArrowRight: () => this.moveTo(sibling(1)),
       Enter: () => this.zoom(this.selected),
       Escape: () => this.zoom(0),
+      n: () => this.moveTo(nextMatch()),
+    });
+    onKeys(this.search, {
+      Enter: () => {
+        this.scroller.focus();
+        this.moveTo(this.found[0]);
+      },
+      Escape: () => this.scroller.focus(),
     });
     this.frames.addEventListener("mouseleave", () => this.describe(this.selected));
   }
 
   enter() {
+    this.draw();
     this.scroller.focus();
+    this.reveal();
   }
 
-  /** @param {Metric} metric */
-  measure(metric) {
-    const { parents, functions } = this.flame;
-    const totals = [...metric.own];
-    /* Above zero, since frames that only call others would make most of the graph grey. */
-    const own = this.profile.functions.map(() => Number.MIN_VALUE);
-    this.metric = metric;
-    this.totals = totals;
-    this.children = parents.map(() => []);
-    for (let frame = parents.length - 1; frame > 0; frame--) {
-      totals[parents[frame]] += totals[frame];
-      if (totals[frame] > 0) this.children[parents[frame]].push(frame);
-      if (functions[frame] >= 0) own[functions[frame]] += metric.own[frame];
-    }
-    const hottest = largest(own);
-    this.heats = own.map((value) => heat(value, hottest));
-    for (const siblings of this.children) siblings.sort((a, b) => totals[b] - totals[a]);
-    this.zoom(totals[this.zoomed] > 0 ? this.zoomed : 0);
+  resize() {
+    this.draw();
+  }
+
+  /**
+   * A frame that has none of the measure cannot be shown, so the root takes its place.
+   * @param {number} frame
+   */
+  orRoot(frame) {
+    return this.stacks.totals[frame] > 0 ? frame : 0;
   }
 
   /** @param {number} frame */
   zoom(frame) {
     this.zoomed = this.selected = frame;
+    remember({ zoom: frame || "", frame: "" });
     this.draw();
+    this.reveal();
   }
 
-  /** @param {number} frame */
+  /**
+   * A frame that is too narrow to draw can be selected too, and Enter then zooms to it.
+   * @param {number | undefined} frame
+   */
   moveTo(frame) {
-    const box = this.boxes.get(frame);
-    if (!box) return;
-    this.select(frame);
-    box.scrollIntoView({ block: "nearest" });
+    if (frame === undefined) return;
+    this.selected = frame;
+    remember({ frame: frame || "" });
+    this.showSelection();
+    this.reveal();
   }
 
-  /** @param {number} frame */
-  select(frame) {
-    this.selected = frame;
-    markSelected(this.frames, this.boxes.get(frame));
-    this.describe(frame);
+  reveal() {
+    const box = this.boxes.get(this.selected);
+    if (box) box.scrollIntoView({ block: "nearest" });
+  }
+
+  showSelection() {
+    markSelected(this.frames, this.boxes.get(this.selected));
+    this.describe(this.selected);
   }
 
   /** @param {number} frame */
   describe(frame) {
-    const func = this.flame.functions[frame];
-    const part = (/** @type {string} */ name, /** @type {number} */ value) => html("span",
-      html("span.quiet", name), amount(this.metric, value), shareText(value / this.totals[0]));
-    refill(this.details, part("With callees", this.totals[frame]),
-      part("Own", this.metric.own[frame]),
-      func < 0 ? html("span.name", PSEUDO_FRAMES[~func]) : functionLink(this.profile, func));
+    const func = this.stacks.functions[frame];
+    refill(this.details,
+      func < 0 ? html("span.name", PSEUDO_FRAMES[~func]) : functionLink(this.functions, func),
+      this.measure.describe(frame, this.stacks.totals).map(([name, ...values]) =>
+        html("span.amount", html("span.quiet", name), values)));
+  }
+
+  /** @param {(func: number) => boolean} matches */
+  describeMatches(matches) {
+    const { stacks } = this;
+    const shareOf = (/** @type {number} */ top) => shareText(
+      sum(stacks.outermostMatches(top, matches).map((frame) => stacks.totals[frame])) /
+      stacks.totals[top]);
+    return `Matches and their callees: ${
+      this.zoomed ? `${shareOf(this.zoomed)} of the zoomed frame, and ` : ""}${
+      shareOf(0)} of everything.`;
+  }
+
+  /** @param {number} frame */
+  nameOf(frame) {
+    const func = this.stacks.functions[frame];
+    return func < 0 ? PSEUDO_FRAMES[~func] : this.functions[func].name;
   }
 
   /**
-   * A recursive function counts once in each stack.
-   * @param {boolean[]} found
+   * The text of each frame. A measure's tag follows the name, if that leaves the name enough room.
+   * @param {{frame: number, width: number}[]} places @param {number} characters
    */
-  foundShare(found) {
-    const { parents, functions } = this.flame;
-    const isBelow = [false];
-    let total = 0;
-    for (let frame = 1; frame < parents.length; frame++) {
-      isBelow[frame] = isBelow[parents[frame]] || found[functions[frame]];
-      if (isBelow[frame]) total += this.metric.own[frame];
-    }
-    return total / this.totals[0];
-  }
-
-  /** @param {number} frame @param {number} depth @param {number} left @param {number} width */
-  addBox(frame, depth, left, width) {
-    const func = this.flame.functions[frame];
-    const box = func < 0 ? html("div.frame.heat-0", PSEUDO_FRAMES[~func])
-      : html(`div.frame.${this.heats[func]}`,
-        fitName(this.profile.functions[func], width * innerWidth));
-    if (this.found) box.classList.add(this.found[func] ? "found" : "faded");
-    Object.assign(box.style,
-      { top: `${depth * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });
-    box.addEventListener("click", () => this.zoom(frame));
-    box.addEventListener("mousemove", () => this.describe(frame));
-    this.boxes.set(frame, box);
+  texts(places, characters) {
+    const requests = places.map(({ frame, width }) => {
+      const room = Math.max(Math.floor(width * characters - 1), 0);
+      const tag = this.measure.tag && room > 20 ? this.measure.tag(frame) : "";
+      return { name: room < SHORTEST_TEXT ? "" : this.nameOf(frame), room: room - tag.length, tag };
+    });
+    return shortenTogether(requests).map((text, index) => text + requests[index].tag);
   }
 
   draw() {
-    const callers = [];
-    for (let frame = this.zoomed; frame > 0;) callers.unshift(frame = this.flame.parents[frame]);
-    this.boxes.clear();
-    callers.forEach((frame, depth) => this.addBox(frame, depth, 0, 1));
+    const pixels = this.frames.clientWidth;
+    const matches = matcher(this.functions, this.search.value);
+    const places = this.stacks.layOut(this.zoomed, NARROWEST_PIXELS / pixels);
+    const texts = this.texts(places, pixels / characterWidth());
 
-    const whole = this.totals[this.zoomed];
-    const queue = [{ frame: this.zoomed, depth: callers.length, left: 0 }];
-    for (const { frame, depth, left } of queue) {
-      this.addBox(frame, depth, left, this.totals[frame] / whole);
-      let next = left;
-      for (const child of this.children[frame]) {
-        if (this.totals[child] / whole < NARROWEST_SHARE) break;
-        queue.push({ frame: child, depth: depth + 1, left: next });
-        next += this.totals[child] / whole;
-      }
-    }
-    this.frames.style.height = `${(queue[queue.length - 1].depth + 1) * ROW_HEIGHT}px`;
+    this.boxes = new Map(places.map(({ frame, depth, left, width }, index) => {
+      const func = this.stacks.functions[frame];
+      const box = html(`div.frame.${this.measure.shade(frame)}`,
+        { title: this.nameOf(frame) }, texts[index]);
+      if (matches) box.classList.add(func >= 0 && matches(func) ? "found" : "faded");
+      Object.assign(box.style,
+        { top: `${depth * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });
+      box.addEventListener("click", () => this.zoom(frame));
+      box.addEventListener("mousemove", () => this.describe(frame));
+      return [frame, box];
+    }));
+    this.frames.style.height = `${(places[places.length - 1].depth + 1) * ROW_HEIGHT}px`;
     refill(this.frames, [...this.boxes.values()]);
-    const coverage = this.metric.unit === "bytes" && this.flame.heapCoverage;
-    const limit = coverage ? `; ${coverage}` : "";
-    this.status.textContent = this.found
-      ? `${shareText(this.foundShare(this.found))} is in or below what matches.`
-      : `${MEANINGS[this.metric.quality]}${limit}. Click a frame to zoom.`;
-    this.select(this.selected);
+    this.found = matches ? this.stacks.outermostMatches(this.zoomed, matches) : [];
+    this.status.textContent = matches ? this.describeMatches(matches) : this.measure.remark;
+    this.showSelection();
   }
-}
-
-/** @param {Profile} profile @returns {Promise<View>} */
-export async function flameView(profile) {
-  /** @type {Flame[]} */
-  const [flame] = await readParts("flame");
-  return flame.metrics.length > 0 ? new FlameGraph(profile, flame) : {
-    element: html("p.empty", "The profile has no stacks. Capture with --contexts or --heap."),
-  };
 }

@@ -1,4 +1,35 @@
-/* The data that ../html.c packs into the page. */
+/* Reads the data that ../html.c packs into the page, and notices a file that was cut short. */
+import { find } from "./dom.js";
+
+export class MissingPart extends Error {}
+
+const parsingEnded = new Promise((resolve) =>
+  document.addEventListener("readystatechange", resolve, { once: true }));
+
+/* The notice is visible in the markup, in case the file ends before this script does. */
+export async function watchForCut() {
+  const notice = find("#cut-short");
+  notice.hidden = true;
+  await parsingEnded;
+  notice.hidden = document.querySelector("#end") !== null;
+}
+
+/**
+ * Waits until the parser has made such an element, and says whether it ever does.
+ * @param {string} selector
+ */
+async function arrives(selector) {
+  const isThere = () => document.querySelector(selector) !== null;
+  if (!isThere()) {
+    await new Promise((resolve) => {
+      new MutationObserver((_, observer) => {
+        if (isThere()) resolve(observer.disconnect());
+      }).observe(document.body, { childList: true });
+      parsingEnded.then(resolve);
+    });
+  }
+  return isThere();
+}
 
 /** @param {Element} element */
 function unpack(element) {
@@ -9,23 +40,21 @@ function unpack(element) {
   return new Response(packed.pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-/** @param {string} name @returns {Promise<any[]>} */
-function readParsed(name) {
-  return Promise.all(Array.from(document.querySelectorAll(`[data-part="${name}"]`), unpack));
+/**
+ * The parts of one name are known to be whole once something else follows them.
+ * @param {string} name @returns {Promise<any[]>}
+ */
+async function readAll(name) {
+  const part = `[data-part="${name}"]`;
+  if (!await arrives(`${part} + :not(${part})`)) throw new MissingPart(name);
+  return Promise.all(Array.from(document.querySelectorAll(part), unpack));
 }
-
-const wholePage = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
 
 /** @param {string} name */
-export const readParts = (name) => wholePage.then(() => readParsed(name));
+export const readPart = async (name) => (await readAll(name))[0];
 
 /**
- * These parts come before the script, so the first view does not wait for the rest.
- * @returns {Promise<Profile>}
+ * Joins a long list, which is written as several parts.
+ * @param {string} name
  */
-export async function readProfile() {
-  const [[summary], lists] = await Promise.all(["summary", "functions"].map(readParsed));
-  /** @type {Func[]} */
-  const functions = lists.flat();
-  return { ...summary, functions, hasTime: functions.some((func) => func.time + func.kernel > 0) };
-}
+export const readList = async (name) => (await readAll(name)).flat();

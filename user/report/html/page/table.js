@@ -1,102 +1,59 @@
-/* The function table. Only the rows in sight are elements, so its length costs nothing. */
-import { button, chooser, clamp, html, onKeys, refill, searchBox } from "./dom.js";
-import {
-  bar, countText, figure, functionLink, kernelTime, largest, ownTime, searchText, shareText,
-  wholeName,
-} from "./widgets.js";
+/* A table of functions to sort and search. Only the rows in sight are elements. */
+import { goTo, indexSetting, remember, setting } from "./address.js";
+import { button, chooser, searchBox } from "./controls.js";
+import { clamp, html, onKeys, refill } from "./dom.js";
+import { countText } from "./format.js";
+import { functionLink } from "./names.js";
+import { matcher } from "./search.js";
 
-const ROW_HEIGHT = 30;
+export class FunctionTable {
+  /** @param {TableContent} content */
+  constructor({ functions, listed, columns, filter, remark }) {
+    this.functions = functions;
+    /** @type {Column[]} */
+    this.columns = [...columns, { id: "name", title: "Function", width: 0,
+      key: (index) => functions[index].name, cell: (index) => [functionLink(functions, index)] }];
+    this.listed = listed;
+    this.filters = filter.options;
+    /* All listed functions in the chosen order, and those of them that the filters let through. */
+    this.order = listed;
+    this.rows = listed;
+    this.rowHeight = 1;
 
-/**
- * @typedef {object} Column
- * @property {string} title
- * @property {(func: Func) => number | string} key Numbers sort downwards, and text upwards.
- * @property {(func: Func, index: number) => import("./dom.js").Child[]} cell
- */
-
-/**
- * What was not counted comes after zero.
- * @param {Figure} value
- */
-const figureKey = ([, count, quality]) => (quality === "not_counted" ? -1 : count);
-
-/** @param {Profile} profile @returns {Column[]} */
-function timeColumns(profile) {
-  const total = (/** @type {Func} */ func) => func.time + func.kernel;
-  const most = largest(profile.functions.map(total));
-  /** @type {Column} */
-  const own = { title: "Own time", key: total,
-    cell: (func) => (profile.hasTime
-      ? [bar(total(func), most),
-        profile.cpu ? total(func) > 0 && shareText(total(func)) : ownTime(func)]
-      : [figure(["-", 0, "not_counted", 0])]) };
-  return profile.cpu ? [own,
-    { title: "User", key: (func) => func.time, cell: (func) => [ownTime(func)] },
-    { title: "Kernel", key: (func) => func.kernel, cell: (func) => [kernelTime(func)] }] : [own];
-}
-
-/** @param {Profile} profile @returns {Column[]} */
-function makeColumns(profile) {
-  return [
-    ...timeColumns(profile),
-    { title: "Entries", key: (func) => figureKey(func.entries),
-      cell: (func) => [figure(func.entries)] },
-    { title: "From outside", key: (func) => figureKey(func.external),
-      cell: (func) => [figure(func.external)] },
-    { title: "Bytes", key: (func) => func.size,
-      cell: (func) => [func.size > 0 && countText(func.size)] },
-    { title: "Function", key: (func) => func.name,
-      cell: (_, index) => [functionLink(profile, index)] },
-  ];
-}
-
-class FunctionTable {
-  /** @param {Profile} profile */
-  constructor(profile) {
-    this.profile = profile;
-    this.columns = makeColumns(profile);
-    this.texts = profile.functions.map(searchText);
-    this.order = [...profile.listed];
-    this.rows = this.order;
-    this.cursor = 0;
-    this.scrolled = 0;
-    this.module = -1;
-    /** @type {((text: string) => boolean) | undefined} */
-    this.matches = undefined;
-
-    this.search = searchBox("Search functions ( / )", (matches) => {
-      this.matches = matches;
-      this.filter();
-    });
-    this.status = html("span.quiet", { role: "status" });
-    this.headings = this.columns.map(({ title }, index) =>
-      html("div", { role: "columnheader" }, button(title, () => this.sort(index))));
-    this.body = html("div.rows");
-    this.scroller = html("div.scroller", { role: "rowgroup", tabindex: 0 }, this.body);
-    this.element = html(`div.view.functions${profile.cpu ? ".with-kernel" : ""}`,
-      html("div.toolbar", this.search, this.moduleChooser(), this.status,
-        profile.hasTime && html("span.quiet.whole", `Times are shares of ${wholeName(profile)}`)),
+    this.search = searchBox("Search functions", () => this.refresh());
+    this.menu = chooser(filter.name, filter.label, filter.options, () => this.refresh());
+    this.status = html("span.quiet.remark", { role: "status" });
+    this.headings = this.columns.map((column) =>
+      html("div", { role: "columnheader" }, button(column.title, () => this.sortBy(column))));
+    this.body = html("div.rows", { role: "rowgroup" });
+    this.scroller = html("div.scroller",
+      { tabindex: 0, "aria-activedescendant": "cursor" }, this.body);
+    this.element = html("div.view.functions",
+      html("div.toolbar", this.search, this.menu, this.status, html("span.quiet", remark)),
       html("div.card.grid", { role: "grid", "aria-label": "Functions" },
         html("div.row.head", { role: "row" }, this.headings), this.scroller));
+    this.setWidths(columns.map(({ width }) => width));
     this.bindControls();
+    this.sort();
     this.filter();
+    this.cursor = Math.max(0, this.rows.indexOf(indexSetting("row", functions.length)));
   }
 
-  moduleChooser() {
-    const { functions, listed, modules } = this.profile;
-    const numbers = [...new Set(listed.map((index) => functions[index].module))];
-    const names = numbers.map((number) => modules[number].name);
-    return numbers.length > 1 && chooser("Module", ["All modules", ...names], (choice) => {
-      this.module = choice ? numbers[choice - 1] : -1;
-      this.filter();
-    });
+  /**
+   * In a wide window the names get what the figures leave. In a narrow one the figures have a line
+   * to themselves, and share it more evenly since their bars are gone and their ranges go below.
+   * @param {number[]} widths
+   */
+  setWidths(widths) {
+    const { style } = this.element;
+    style.setProperty("--columns", `${widths.join("px ")}px minmax(0, 1fr)`);
+    style.setProperty("--narrow-columns",
+      widths.map((width) => `minmax(0, ${width + 70}fr)`).join(" "));
   }
 
   bindControls() {
-    const screenful = () => Math.floor(this.scroller.clientHeight / ROW_HEIGHT);
-    const open = () => {
-      if (this.rows.length) location.hash = `#function/${this.rows[this.cursor]}`;
-    };
+    const screenful = () => Math.floor(this.scroller.clientHeight / this.rowHeight);
+    const open = () => this.rows.length > 0 && goTo(`#function/${this.rows[this.cursor]}`);
     onKeys(this.element, {
       ArrowDown: () => this.move(1),
       ArrowUp: () => this.move(-1),
@@ -109,77 +66,93 @@ class FunctionTable {
       { Enter: open, Home: () => this.move(-Infinity), End: () => this.move(Infinity) });
     this.body.addEventListener("click", (event) => {
       const row = /** @type {Element} */ (event.target).closest(".row");
-      if (row) this.cursor = Number(row.ariaRowIndex) - 1;
-      if (row && !event.ctrlKey && !event.metaKey) open();
+      if (!row || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      this.cursor = Number(row.ariaRowIndex) - 1;
+      remember({ row: this.rows[this.cursor] });
+      /* A click that ends a selection of text is meant for copying. */
+      if (String(getSelection()) === "") open();
     });
     this.scroller.addEventListener("scroll", () => this.draw());
-    new ResizeObserver(() => this.draw()).observe(this.scroller);
   }
 
   enter() {
-    this.scroller.scrollTop = this.scrolled;
-    this.draw();
+    this.resize();
     this.scroller.focus();
   }
 
+  /* Rows are higher in a narrow window. */
+  resize() {
+    this.rowHeight = parseFloat(getComputedStyle(this.body).getPropertyValue("--row-height"));
+    this.body.style.height = `${this.rows.length * this.rowHeight}px`;
+    this.scroller.scrollTop = this.cursor * this.rowHeight - this.scroller.clientHeight / 2;
+    this.draw();
+  }
+
   /**
-   * A second click turns the order round.
-   * @param {number} column
+   * Names sort upwards at first and numbers downwards. A second click reverses the order.
+   * @param {Column} column
    */
-  sort(column) {
-    const keys = this.profile.functions.map(this.columns[column].key);
-    const usual = typeof keys[0] === "string" ? "ascending" : "descending";
-    const turned = usual === "ascending" ? "descending" : "ascending";
-    const direction = this.headings[column].ariaSort === usual ? turned : usual;
-    const sign = direction === "ascending" ? 1 : -1;
-    this.order.sort((a, b) => sign * (Number(keys[a] > keys[b]) - Number(keys[a] < keys[b])));
+  sortBy({ id }) {
+    const isAscending = setting("sort") === id ? setting("order") !== "up" : id === "name";
+    remember({ sort: id, order: isAscending ? "up" : "" });
+    this.sort();
+    this.refresh();
+  }
+
+  sort() {
+    const chosen = this.columns.findIndex(({ id }) => id === setting("sort"));
+    if (chosen < 0) return;
+    const keys = this.functions.map((_, index) => this.columns[chosen].key(index));
+    const sign = setting("order") === "up" ? 1 : -1;
+    this.order = [...this.listed].sort((a, b) =>
+      sign * (Number(keys[a] > keys[b]) - Number(keys[a] < keys[b])));
     for (const heading of this.headings) heading.ariaSort = null;
-    this.headings[column].ariaSort = direction;
-    this.filter();
+    this.headings[chosen].ariaSort = sign > 0 ? "ascending" : "descending";
   }
 
   filter() {
-    const { functions, listed } = this.profile;
-    const { matches, module } = this;
-    this.rows = this.order.filter((index) =>
-      (module < 0 || functions[index].module === module) &&
-      (!matches || matches(this.texts[index])));
-    this.status.textContent = `${countText(this.rows.length)} of ${countText(listed.length)}`;
-    this.body.style.height = `${this.rows.length * ROW_HEIGHT}px`;
-    this.move(-Infinity);
+    const matches = matcher(this.functions, this.search.value);
+    const { includes } = this.filters[this.menu.selectedIndex];
+    this.rows = this.order.filter((index) => includes(index) && (!matches || matches(index)));
+    this.status.textContent = `${countText(this.rows.length)} of ${countText(this.order.length)}`;
+  }
+
+  /* Starts again from the top, after a change of the order or of a filter. */
+  refresh() {
+    this.filter();
+    this.cursor = 0;
+    remember({ row: "" });
+    this.resize();
   }
 
   /** @param {number} steps */
   move(steps) {
-    const { scroller } = this;
+    const { scroller, rowHeight } = this;
+    if (this.rows.length === 0) return;
     this.cursor = clamp(this.cursor + steps, 0, this.rows.length - 1);
-    const top = this.cursor * ROW_HEIGHT;
-    scroller.scrollTop = Math.min(top,
-      Math.max(scroller.scrollTop, top + ROW_HEIGHT - scroller.clientHeight));
+    const top = this.cursor * rowHeight;
+    scroller.scrollTop = clamp(scroller.scrollTop, top + rowHeight - scroller.clientHeight, top);
+    remember({ row: this.rows[this.cursor] });
     this.draw();
   }
 
   /** @param {number} position */
   row(position) {
-    const index = this.rows[position];
+    const isCursor = position === this.cursor;
     const cells = this.columns.map(({ cell }) =>
-      html("div", { role: "gridcell" }, cell(this.profile.functions[index], index)));
-    const row = html("div.row", { role: "row", "aria-rowindex": position + 1,
-      "aria-selected": String(position === this.cursor) }, cells);
-    row.style.top = `${position * ROW_HEIGHT}px`;
+      html("div", { role: "gridcell" }, cell(this.rows[position])));
+    const row = html("div.row", { role: "row", id: isCursor ? "cursor" : undefined,
+      "aria-rowindex": position + 1, "aria-selected": String(isCursor) }, cells);
+    row.style.top = `${position * this.rowHeight}px`;
     for (const link of row.querySelectorAll("a")) link.tabIndex = -1;
     return row;
   }
 
   draw() {
-    if (!this.element.isConnected) return;
-    this.scrolled = this.scroller.scrollTop;
-    const first = Math.floor(this.scrolled / ROW_HEIGHT);
-    const length = Math.min(this.scroller.clientHeight / ROW_HEIGHT + 2, this.rows.length - first);
+    const { scrollTop, clientHeight } = this.scroller;
+    const first = Math.floor(scrollTop / this.rowHeight);
+    const length = Math.min(clientHeight / this.rowHeight + 2, this.rows.length - first);
     refill(this.body, Array.from({ length }, (_, offset) => this.row(first + offset)),
       this.rows.length === 0 && html("p.empty", "No function matches."));
   }
 }
-
-/** @param {Profile} profile @returns {View} */
-export const tableView = (profile) => new FunctionTable(profile);

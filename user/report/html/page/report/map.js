@@ -1,10 +1,12 @@
 /* A module's code as a grid of its pages, which shows how scattered the hot code is. */
-import { chooser, clamp, html, onKeys, refill, svg } from "./dom.js";
-import { readParts } from "./parts.js";
-import {
-  bytesText, card, counted, countText, figure, functionLink, heat, heatScale, hex, largest,
-  shareText, sum, table, timeCells, timeHeadings, wholeName,
-} from "./widgets.js";
+import { remember, setting } from "../address.js";
+import { chooser } from "../controls.js";
+import { clamp, html, onKeys, refill, svg } from "../dom.js";
+import { bytesText, counted, countText, hex, largest, shareText, sum } from "../format.js";
+import { functionLink } from "../names.js";
+import { readPart } from "../parts.js";
+import { card, emptyView, fact, heat, heatScale, table } from "../widgets.js";
+import { figure, timeCells, timeHeadings, wholeName } from "./figures.js";
 
 const PAGE_BYTES = 4096;
 const PAGES_PER_HUGE_PAGE = 512;
@@ -22,18 +24,18 @@ function facts(map, measure) {
   const total = totalHeat(map);
   const hottest = [...map.pages].sort((a, b) => b[1] - a[1]);
   /** @type {(name: string, pages: number, detail?: string) => Node} */
-  const fact = (name, pages, detail = "") => html("div", html("dt", name),
-    html("dd", html("strong", counted(pages, "page")), bytesText(pages * PAGE_BYTES) + detail));
+  const size = (name, pages, detail = "") =>
+    fact(name, counted(pages, "page"), bytesText(pages * PAGE_BYTES) + detail);
   const covering = (/** @type {number} */ share) => {
     let length = 0;
     for (let covered = 0; covered < share * total; length++) covered += hottest[length][1];
     const huge = new Set(
       hottest.slice(0, length).map(([page]) => Math.floor(page / PAGES_PER_HUGE_PAGE)));
-    return fact(`${100 * share}% of ${measure}`, length, `, in ${counted(huge.size, "huge page")}`);
+    return size(`${100 * share}% of ${measure}`, length, `, in ${counted(huge.size, "huge page")}`);
   };
   return html("dl.facts", total > 0 && [0.5, 0.9, 0.99].map(covering),
-    fact("Seen to run", map.pages.length),
-    map.isWhole && fact("All code", map.last - map.first + 1));
+    size("Seen to run", map.pages.length),
+    map.isWhole && size("All code", map.last - map.first + 1));
 }
 
 /**
@@ -100,7 +102,7 @@ function describePage(profile, map, index, measure) {
       : `It ran, but has none of the ${measure}.`),
     inside.length > 0 && table([...timeHeadings(profile), "Entries", "Function"],
       inside.slice(0, FUNCTIONS_SHOWN).map((number) => [...timeCells(profile, functions[number]),
-        figure(functions[number].entries), functionLink(profile, number)])),
+        figure(functions[number].entries), functionLink(functions, number)])),
     inside.length > FUNCTIONS_SHOWN &&
       html("p.quiet", `and ${countText(inside.length - FUNCTIONS_SHOWN)} more`),
     inside.length > 0 && html("p.quiet", "Figures are of whole functions, which can span pages.",
@@ -126,43 +128,53 @@ function showMap(profile, map, measure) {
     refill(details, describePage(profile, map, selected, measure));
   }
 
+  /** @param {number} index */
+  function choose(index) {
+    select(index);
+    remember({ page: hex(map.pages[selected][0] * PAGE_BYTES) });
+  }
+
   /**
-   * To the nearest page that ran, at least this far away.
+   * Moves to the nearest page that ran and is at least this far away.
    * @param {number} pages
    */
   function move(pages) {
-    const wanted = map.pages[selected][0] + pages;
+    const goal = map.pages[selected][0] + pages;
     let index = selected;
-    while (map.pages[index] && (wanted - map.pages[index][0]) * pages > 0) {
+    while (map.pages[index] && (goal - map.pages[index][0]) * pages > 0) {
       index += Math.sign(pages);
     }
-    select(index);
+    choose(index);
     cursor.scrollIntoView({ block: "nearest" });
   }
 
-  cells.forEach((cell, index) => cell.addEventListener("click", () => select(index)));
+  cells.forEach((cell, index) => cell.addEventListener("click", () => choose(index)));
   onKeys(grid, {
     ArrowLeft: () => move(-1), ArrowRight: () => move(1),
     ArrowUp: () => move(-columns), ArrowDown: () => move(columns),
     Enter: () => details.querySelectorAll("a").forEach((link, index) => index || link.click()),
   });
-  select(values.indexOf(largest(values)));
+  const wanted = map.pages.findIndex(([page]) => hex(page * PAGE_BYTES) === setting("page"));
+  select(wanted < 0 ? values.indexOf(largest(values)) : wanted);
   return [facts(map, measure), html("div.columns", grid, details)];
 }
 
 /** @param {Profile} profile @returns {Promise<View>} */
 export async function mapView(profile) {
-  /** @type {Maps[]} */
-  const [{ measure, maps }] = await readParts("maps");
-  if (maps.length === 0) return { element: html("p.empty", "No code was seen to run.") };
+  /** @type {Maps} */
+  const { measure, maps } = await readPart("maps");
+  if (maps.length === 0) return emptyView("No code was seen to run.");
 
   maps.sort((a, b) => totalHeat(b) - totalHeat(a));
-  const content = html("div.stack", showMap(profile, maps[0], measure));
+  const menu = chooser("module", "Module",
+    maps.map(({ module }) => ({ id: `${module}`, title: profile.modules[module].name })), () => {
+      remember({ page: "" });
+      refill(content, showMap(profile, maps[menu.selectedIndex], measure));
+    });
+  const content = html("div.stack", showMap(profile, maps[menu.selectedIndex], measure));
   const element = html("div.view.map",
-    html("div.toolbar",
-      chooser("Module", maps.map((map) => profile.modules[map.module].name),
-        (choice) => refill(content, showMap(profile, maps[choice], measure))),
-      html("span.quiet.remark", `A square is a page of 4 KiB, coloured by ${measure}.`),
+    html("div.toolbar", menu,
+      html("span.quiet.remark", `A square is 4 KiB of code, coloured by ${measure}.`),
       html("span.scale", html("i.unseen"), "not seen"),
       html("span.scale", html("i.page.heat-0"), "ran"), heatScale("cold", "hot")),
     content);

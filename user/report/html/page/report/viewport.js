@@ -1,5 +1,6 @@
 /* A window on a drawing that can be scrolled, dragged and zoomed. */
-import { clamp, html, svg } from "./dom.js";
+import { remember, setting } from "../address.js";
+import { clamp, html, svg } from "../dom.js";
 
 const SMALLEST_LEGIBLE_SCALE = 0.7;
 const USUAL_SCALE = 0.9;
@@ -28,8 +29,9 @@ export class Viewport {
     this.drawing = /** @type {SVGSVGElement} */ (drawing);
     this.element.replaceChildren(drawing);
     const across = (this.element.clientWidth - SCROLLBAR) / this.drawing.viewBox.baseVal.width;
-    this.setScale(across < SMALLEST_LEGIBLE_SCALE ? USUAL_SCALE
-      : Math.max(this.fittingScale(), Math.min(across, USUAL_SCALE)));
+    const usual = across < SMALLEST_LEGIBLE_SCALE ? USUAL_SCALE
+      : Math.max(this.fittingScale(), Math.min(across, USUAL_SCALE));
+    this.setScale(Number(setting("zoom")) || usual);
   }
 
   fittingScale() {
@@ -38,7 +40,7 @@ export class Viewport {
   }
 
   fit() {
-    this.setScale(this.fittingScale());
+    this.zoom(this.fittingScale() / this.scale);
   }
 
   /** @param {number} scale */
@@ -50,20 +52,21 @@ export class Viewport {
   }
 
   /**
-   * What is in the middle stays there.
+   * Zooms around the middle of the window.
    * @param {number} factor
    */
   zoom(factor) {
     const { scrollLeft, scrollTop, clientWidth, clientHeight } = this.element;
     const before = this.scale;
     this.setScale(before * factor);
+    remember({ zoom: this.scale.toPrecision(4) });
     const change = this.scale / before;
     this.element.scrollTo((scrollLeft + clientWidth / 2) * change - clientWidth / 2,
       (scrollTop + clientHeight / 2) * change - clientHeight / 2);
   }
 
   /**
-   * Centres it without scrolling the page, as scrollIntoView() would.
+   * Centres a part of the drawing. Unlike scrollIntoView(), this leaves the page where it is.
    * @param {Element} part
    */
   reveal(part) {

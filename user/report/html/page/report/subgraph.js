@@ -1,7 +1,7 @@
 /* Which blocks and edges to draw, of a function that has too many to take in or to lay out. */
-import { sum } from "./widgets.js";
+import { sum } from "../format.js";
 
-/* An interpreter's blocks can each lead to all the others. */
+/* Arrows need a limit too, since each block of an interpreter can lead to all the others. */
 const mostArrows = (/** @type {number} */ blocks) => Math.max(60, 1.5 * blocks);
 
 /**
@@ -20,22 +20,20 @@ function realBlocks(blocks) {
 }
 
 /**
- * The entry and the hottest, by address.
- * @param {Block[]} blocks @param {number[]} real @param {number} limit
+ * Returns the entry and the hottest blocks, in the order of their addresses.
+ * @param {BlockHeat} heat @param {number[]} real @param {number} limit
  */
-function chooseBlocks(blocks, real, limit) {
-  const keepsCold = real.length <= limit || blocks.every((block) => block.count[1] === 0);
-  const others = real.slice(1)
-    .filter((index) => keepsCold || blocks[index].count[1] > 0)
-    .sort((a, b) => blocks[b].count[1] - blocks[a].count[1]);
+function chooseBlocks({ values, hotterFirst }, real, limit) {
+  const keepsCold = real.length <= limit || values.every((value) => value === 0);
+  const others = real.slice(1).filter((index) => keepsCold || values[index] > 0).sort(hotterFirst);
   return new Set([0, ...others.slice(0, limit - 1).sort((a, b) => a - b)]);
 }
 
 /** @param {Arrow} a @param {Arrow} b */
-const hotterFirst = (a, b) => b.count[1] - a.count[1];
+const busierFirst = (a, b) => b.count[1] - a.count[1];
 
 /**
- * By block. Where blocks are left out, so are the ways that a block which ran did not take.
+ * Lists the arrows from each block. If only some blocks are drawn, edges never taken are left out.
  * @param {Block[]} blocks @param {boolean} isWhole @returns {Arrow[][]}
  */
 function listExits(blocks, isWhole) {
@@ -43,7 +41,7 @@ function listExits(blocks, isWhole) {
     const total = sum(edges.map(([, count]) => count[1]));
     return edges.filter(([to, count]) => to >= 0 && (isWhole || count[1] > 0 || total === 0))
       .map(([to, count, share]) => ({ from, to, count, share }))
-      .sort(hotterFirst);
+      .sort(busierFirst);
   });
 }
 
@@ -74,7 +72,8 @@ function addWaysIn(arrows, exits, drawn) {
 }
 
 /**
- * Leads on from blocks that would look like the function's end, by the hottest edges.
+ * A block whose successors are not drawn would look like the function's end. This follows its
+ * hottest edges to the next drawn block, and adds an arrow to that.
  * @param {Arrow[]} arrows @param {Arrow[][]} exits @param {Set<number>} drawn
  */
 function addWaysOn(arrows, exits, drawn) {
@@ -94,13 +93,13 @@ function addWaysOn(arrows, exits, drawn) {
   }
 }
 
-/** @param {Block[]} blocks @param {number} limit */
-export function hottestSubgraph(blocks, limit) {
+/** @param {Block[]} blocks @param {BlockHeat} heat @param {number} limit */
+export function hottestSubgraph(blocks, heat, limit) {
   const real = realBlocks(blocks);
-  const drawn = chooseBlocks(blocks, real, limit);
+  const drawn = chooseBlocks(heat, real, limit);
   const exits = listExits(blocks, drawn.size === real.length);
   const between = [...drawn].flatMap((block) => exits[block]).filter(({ to }) => drawn.has(to));
-  const arrows = between.sort(hotterFirst).slice(0, mostArrows(limit));
+  const arrows = between.sort(busierFirst).slice(0, mostArrows(limit));
   const isThinned = arrows.length < between.length;
   addWaysIn(arrows, exits, drawn);
   addWaysOn(arrows, exits, drawn);

@@ -1,39 +1,61 @@
 /* Draws the hottest blocks of a function, where dagre puts them. */
 import { graphlib, layout } from "dagre";
-import { svg } from "./dom.js";
+import { svg } from "../dom.js";
+import { counted, largest, offsetText } from "../format.js";
+import { cutEnd, shortenTogether } from "../shorten.js";
+import { timeOf } from "./code_times.js";
+import { figureText, figureTitle, rangeText } from "./figures.js";
 import { hottestSubgraph } from "./subgraph.js";
-import {
-  bareName, counted, figureText, figureTitle, heat, largest, offsetText,
-} from "./widgets.js";
 
-const BOX = { width: 150, height: 38 };
-const CAPTION_LENGTH = 21;
+const BOX = { width: 172, height: 50 };
+const CAPTION_LENGTH = 24;
 
+/** @typedef {import("./code_times.js").CodeTimes} CodeTimes */
 /** @typedef {import("./subgraph.js").Arrow} Arrow */
 
 /**
- * What it calls, else its first source line.
- * @param {Profile} profile @param {Block} block
+ * The words after a block's count. They keep a count that is only a share from reading as a time.
+ * @param {Figure} count
  */
-function caption(profile, { instructions }) {
-  const [call] = instructions.flatMap(([, , , , , calls]) => calls);
-  const source = instructions[0][4];
-  const text = call ? `→ ${bareName(profile.functions[call[0]], CAPTION_LENGTH - 2)}`
-    : source ? source[2] || `${source[0]}:${source[1]}`
-      : counted(instructions.length, "instruction");
-  return text.length > CAPTION_LENGTH ? `${text.slice(0, CAPTION_LENGTH - 1)}…` : text;
+export function runsSuffix([, number, quality]) {
+  if (quality === "share") return number > 0 ? " of top count" : "";
+  return quality === "not_counted" ? "" : number === 1 ? " run" : " runs";
 }
 
-/** @param {Profile} profile @param {Block} block @param {Point} centre @param {number} hottest */
-function drawBlock(profile, block, { x, y }, hottest) {
-  const offset = block.instructions[0][0];
-  return svg(`g.block.${heat(block.count[1], hottest)}`,
+/**
+ * Captions each block with what it calls, or else with the line of its hottest instruction.
+ * @param {Profile} profile @param {Code} code @param {number[]} drawn
+ */
+function captions({ functions }, { blocks, lines }, drawn) {
+  const callees = drawn.map((block) => {
+    const [call] = blocks[block].instructions.flatMap(([, , , , , calls]) => calls);
+    return { name: call ? functions[call[0]].name : "", room: CAPTION_LENGTH - 2 };
+  });
+  return shortenTogether(callees).map((callee, index) => {
+    if (callee) return { short: `→ ${callee}`, whole: callees[index].name };
+    const { instructions } = blocks[drawn[index]];
+    const [, , , , [line]] = instructions.reduce((a, b) => (timeOf(b) > timeOf(a) ? b : a));
+    const whole = line < 0 ? counted(instructions.length, "instruction")
+      : lines[line][2] || `${lines[line][0]}:${lines[line][1]}`;
+    return { short: cutEnd(whole, CAPTION_LENGTH), whole };
+  });
+}
+
+/**
+ * @param {Block} block @param {Point} centre
+ * @param {{shade: string, time: string, caption: {short: string, whole: string}}} look
+ */
+function drawBlock({ count, instructions }, { x, y }, { shade, time, caption }) {
+  const [[offset]] = instructions;
+  return svg(`g.block.${shade}`,
     { transform: `translate(${x - BOX.width / 2} ${y - BOX.height / 2})` },
-    svg("title", figureTitle(block.count)),
+    svg("title", `${caption.whole}\n${figureTitle(count)}`),
     svg("rect", { ...BOX, rx: 6 }),
-    svg("text", { x: 8, y: 15 }, offset ? offsetText(offset) : "entry"),
-    svg("text.count", { x: BOX.width - 8, y: 15 }, figureText(block.count)),
-    svg("text.caption", { x: 8, y: 30 }, caption(profile, block)));
+    svg("text", { x: 8, y: 14 }, offset ? offsetText(offset) : "entry"),
+    svg("text.time", { x: BOX.width - 8, y: 14 }, time),
+    svg("text.caption", { x: 8, y: 28 }, caption.short),
+    svg("text.caption", { x: 8, y: 42 }, svg("tspan.count", figureText(count)),
+      rangeText(count), runsSuffix(count)));
 }
 
 /**
@@ -70,10 +92,11 @@ function drawArrow(arrow, { x, y, points }, hottest) {
 
 /**
  * Returns the drawing, a box for each block in it, and what it leaves out.
- * @param {Profile} profile @param {Block[]} blocks @param {number} limit
+ * @param {Profile} profile @param {CodeTimes} times @param {BlockHeat} heat @param {number} limit
  */
-export function drawGraph(profile, blocks, limit) {
-  const { drawn, arrows, isThinned, total } = hottestSubgraph(blocks, limit);
+export function drawGraph(profile, times, heat, limit) {
+  const { blocks } = times.code;
+  const { drawn, arrows, isThinned, total } = hottestSubgraph(blocks, heat, limit);
   const hottest = largest(blocks.map((block) => block.count[1]));
   const graph = new graphlib.Graph();
 
@@ -87,8 +110,11 @@ export function drawGraph(profile, blocks, limit) {
   layout(graph);
 
   const { width, height } = graph.graph();
-  const boxes = new Map([...drawn].map((block) =>
-    [block, drawBlock(profile, blocks[block], graph.node(`${block}`), hottest)]));
+  const texts = captions(profile, times.code, [...drawn]);
+  const boxes = new Map([...drawn].map((block, index) =>
+    [block, drawBlock(blocks[block], graph.node(`${block}`), {
+      shade: heat.shades[block], time: times.text(times.ofBlocks[block]), caption: texts[index],
+    })]));
   const head = svg("marker", { id: "head", markerUnits: "userSpaceOnUse", markerWidth: 9,
     markerHeight: 9, refX: 7, refY: 4.5, orient: "auto" }, svg("path", { d: "M0 0L9 4.5L0 9z" }));
   const element = svg("svg", { viewBox: `0 0 ${width} ${height}` }, head,

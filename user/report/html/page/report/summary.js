@@ -1,15 +1,16 @@
 /* The first screen: what was captured, what is hot, and how far to trust it. */
-import { html } from "./dom.js";
-import {
-  bar, card, countText, figure, functionLink, largest, shareText, sum, table, timeCells,
-  timeHeadings, wholeName,
-} from "./widgets.js";
+import { command, folded } from "../controls.js";
+import { html } from "../dom.js";
+import { countText, largest, shareText, sum } from "../format.js";
+import { functionLink } from "../names.js";
+import { bar, card, table } from "../widgets.js";
+import { figure, timeCells, timeHeadings, wholeName } from "./figures.js";
 
 const FUNCTIONS_SHOWN = 15;
 const MODULES_SHOWN = 8;
 
 /**
- * What ranks functions.
+ * Functions rank by time, or by entries in a profile without samples.
  * @param {Profile} profile @param {Func} func
  */
 const weight = (profile, func) => (profile.hasTime ? func.time + func.kernel : func.entries[1]);
@@ -23,7 +24,7 @@ function hottestCard(profile) {
   const most = largest(hottest.map((index) => weight(profile, functions[index])));
   const rows = hottest.map((index) => [
     bar(weight(profile, functions[index]), most), ...timeCells(profile, functions[index]),
-    figure(functions[index].entries), functionLink(profile, index)]);
+    figure(functions[index].entries), functionLink(functions, index)]);
   return card(profile.hasTime ? "Hottest functions" : "Most entered functions",
     rows.length ? table(["", ...timeHeadings(profile), "Entries", "Function"], rows)
       : html("p.empty", "No function was seen to run."),
@@ -55,15 +56,14 @@ function modulesCard(profile) {
 function qualityCard({ verdict, advice, losses, uncounted, reassurance, legend, stops }) {
   const traces = sum(stops.map(([, count]) => count));
   const endings = [...stops].sort((a, b) => b[1] - a[1])
-    .map(([reason, count]) => [shareText(count / traces), reason]);
+    .map(([reason, count]) => html("p.quiet", `${shareText(count / traces)}: ${reason}`));
   return card("How far to trust this",
     html(`p.notice.${verdict === "exact" || verdict === "enough" ? "good" : "warning"}`, advice),
     losses.map(([what, count]) => html("p.notice.warning", `Lost: ${countText(count)} ${what}.`)),
     uncounted > 0 && html("p.notice", `Functions not counted in full: ${countText(uncounted)}.`),
     reassurance !== null && html("p.notice.good", reassurance),
     html("p.quiet", legend.replace(">=", "≥")),
-    traces > 0 && html("details", html("summary", "Why look-ahead traces ended"),
-      table([], endings)));
+    traces > 0 && folded("traces", "details", "Why look-ahead traces ended", ...endings));
 }
 
 /** @param {NonNullable<Profile["cpu"]>} cpu */
@@ -81,6 +81,12 @@ function cpuSplit({ optimizable, other, kernel }) {
       html("span", html(`i.${shade}`), `${name}: ${shareText(share)}`))));
 }
 
+/** @param {NonNullable<Profile["route"]>} route */
+function nextStep(route) {
+  return card("Next step", html("p", `The best route is ${route.text}.`),
+    route.command !== null && command(route.command));
+}
+
 /** @param {Profile} profile @returns {View} */
 export function summaryView(profile) {
   const facts = profile.facts.map(([name, text]) =>
@@ -89,11 +95,12 @@ export function summaryView(profile) {
     element: html("div.view.summary",
       html("h1", profile.title),
       html("dl.facts", facts),
+      profile.route !== null && nextStep(profile.route),
       profile.cpu !== null && cpuSplit(profile.cpu),
       html("div.columns",
         hottestCard(profile), html("div.stack", qualityCard(profile), modulesCard(profile))),
-      html("details.card",
-        html("summary", "The terminal report: indirect calls, lopsided branches, what never ran"),
-        html("pre", profile.text))),
+      folded("terminal", "details.card",
+        "The terminal report: indirect calls, lopsided branches, what never ran",
+        html("pre", { tabindex: 0 }, profile.text))),
   };
 }

@@ -1,0 +1,53 @@
+/* The data of the page that compares two profiles. */
+#include "report/html/diff_flame.h"
+#include "report/html/parts.h"
+#include "report/summary.h"
+
+static json_t *side_json(const struct change *change, enum side side)
+{
+	return json_pack("[f, f, f, o]", change->share[side], change->range[side].low,
+			 change->range[side].high, count_json(change->samples[side]));
+}
+
+static json_t *change_json(const struct change *change)
+{
+	return json_pack("{s:o, s:o*, s:o, s:o, s:f, s:b}", "name", printable_json(change->name),
+			 "library", change->module ? printable_json(change->module) : NULL,
+			 "before", side_json(change, BEFORE), "after", side_json(change, AFTER),
+			 "gain", change_gain(change), "isSignificant", change->is_significant);
+}
+
+static json_t *title_json(const struct diff *diff, enum side side)
+{
+	g_autofree char *title = summary_title(diff->reports[side]->profile);
+
+	return printable_json(title);
+}
+
+static json_t *comparison_json(const struct diff *diff)
+{
+	g_autofree char *commands = summary_commands(diff->reports[AFTER]->profile);
+	g_autofree char *title = g_strdup_printf("%s: what changed", commands);
+	g_autofree char *kernel = diff_kernel_text(diff);
+	g_autofree char *symbols = diff_symbols_warning(diff), *chance = diff_chance_note(diff);
+
+	return json_pack("{s:b, s:o, s:o, s:o, s:s, s:f, s:s, s:s*, s:s*, s:s*}", "isDiff", true,
+			 "title", printable_json(title), "before", title_json(diff, BEFORE),
+			 "after", title_json(diff, AFTER), "whole", diff_whole_name(diff->listed),
+			 "overlap", diff->scored->overlap, "overlapWhole",
+			 diff_whole_name(diff->scored), "kernel", kernel, "symbolsWarning", symbols,
+			 "chanceNote", chance);
+}
+
+void page_add_diff(GString *page, const struct diff *diff)
+{
+	json_t *rows = json_array(), *callers = json_array();
+	json_t *flame = diff_flame_part(diff, callers);
+
+	pointers_for_each(const struct change, change, diff->listed->changes)
+		rows = page_add_row(page, "functions", rows, change_json(change));
+	page_add_part(page, "functions", rows);
+	page_add_part(page, "summary", comparison_json(diff));
+	page_add_part(page, "callers", callers);
+	page_add_part(page, "flame", flame);
+}
