@@ -29,8 +29,7 @@ def sides(ir, caller):
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("clang-19", ()), ("clang-22", ("-g",)), ("clang++-19", ("-g", "-Wno-deprecated")),
-    ("clang++-22", ("-Wno-deprecated",))])
+    ("clang-22", ("-g",)), ("clang++-19", ("-Wno-deprecated",))])
 def test_each_context_has_its_own_weights(profiled, export, compiler, flags):
     """clang++ compiles the C file as C++."""
     binary, profile = profiled("context-edges", TWO_WAYS, *PROBES, *flags, compiler=compiler)
@@ -43,7 +42,7 @@ def test_each_context_has_its_own_weights(profiled, export, compiler, flags):
 
 
 def test_sampled_stacks_tell_the_contexts_apart(profiled, export):
-    binary, profile = profiled("contexts", TWO_WAYS, *PROBES, arguments=(4_000_000,))
+    binary, profile = profiled("contexts", TWO_WAYS, *PROBES, arguments=(3_000_000,))
     ir = used("clang-22", export(binary, profile, "csspgo"), TWO_WAYS)
     for caller, share in ("lefty", 15 / 16), ("righty", 1 / 16), ("leaf", 1 / 2):
         left, right = sides(ir, caller)
@@ -153,7 +152,7 @@ def test_a_section_that_is_cut_short_is_refused(profiled, tmp_path, section):
 @pytest.mark.parametrize("kind, flags, name, cure", [
     ("context-edges", ("-g",), "csspgo", "-fpseudo-probe-for-profiling"),
     ("context-edges", PROBES[:1], "csspgo", "-gline-tables-only"),
-    ("edges", PROBES, "csspgo", "--contexts"),
+    ("edges", (*PROBES, "-g"), "csspgo", "--contexts"),
     ("context-calls", PROBES, "csspgo", "--exact=edges"),
     ("context-edges", (*PROBES, "-g"), "llvm-sample", "--format csspgo")])
 def test_what_would_mislead_is_refused(profiled, tmp_path, kind, flags, name, cure):

@@ -185,6 +185,8 @@ static void add_scope(struct builder *builder, const struct scope_job *job,
 			add_calls(builder, job, profile, line, insn);
 	}
 	pointers_for_each(const struct probe_scope, inlined, scope->inlined) {
+		if (inlined->call == NO_PROBE)
+			continue;
 		count_inlined_call(job, profile, inlined);
 		if (is_usable(inlined->source) && was_seen(builder, job->code, inlined))
 			add_scope(builder, job, inlined,

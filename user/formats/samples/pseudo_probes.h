@@ -10,6 +10,9 @@
 /* The number of every function's first block. */
 #define ENTRY_PROBE 1
 
+/* The number of an inlined call that the optimizer had merged from several. */
+#define NO_PROBE 0
+
 /* Inlined calls may nest this deeply. */
 #define MAX_PROBE_DEPTH 256
 
