@@ -201,7 +201,8 @@ static struct probe_scope *read_scope(struct reader *reader, unsigned depth, GEr
 		if (!read_probe(reader, scope, error))
 			return NULL;
 	}
-	scope->function = reader->symbol ? reader->symbol->function : NULL;
+	if (reader->symbol && !reader->symbol->is_ambiguous)
+		scope->function = reader->symbol->function;
 	for (uint64_t i = 0; i < inlined_count && !bytes->overrun; i++) {
 		struct probe_scope *inlined = read_scope(reader, depth + 1, error);
 
@@ -228,8 +229,7 @@ static bool read_scopes(struct pseudo_probes *probes, struct binary *binary, GHa
 			return false;
 		if (reader.bytes.overrun)
 			return refuse_damaged(PROBE_SECTION, error);
-		if (scope->function && !reader.symbol->is_ambiguous &&
-		    (!wanted || g_hash_table_contains(wanted, scope->function)))
+		if (scope->function && (!wanted || g_hash_table_contains(wanted, scope->function)))
 			g_ptr_array_add(probes->scopes, g_steal_pointer(&scope));
 	}
 	return section;
