@@ -140,6 +140,8 @@ static GArray *targets_of(const struct builder *builder, const struct block *blo
 
 	if (table)
 		return table->targets;
+	if (shape.kind == JUMP_AFTER_EPILOGUE)
+		return NULL;
 	if (shape.kind == JUMP_BY_RELATIVE_TABLE ||
 	    binary_is_inside_frame(builder->binary, jump->address)) {
 		if (shape.kind == JUMP_BY_POINTER && targets->len == 0)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/input.h"
+#include "machine/machine.h"
 
 #define MOST_NAMES_SHOWN 4
 

@@ -10,6 +10,7 @@ struct jump_shape {
 		JUMP_BY_POINTER, /* It could be anything, but is not read from an indexed table. */
 		JUMP_BY_ADDRESS_TABLE,	/* Which may hold functions as well as labels. */
 		JUMP_BY_RELATIVE_TABLE, /* Only a switch does that. */
+		JUMP_AFTER_EPILOGUE,	/* A tail call, whatever the unwind tables say. */
 	} kind;
 	uint64_t table; /* 0 if it is not certain which. */
 };

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "machine/machine.h"
+
 /*
  * A real name beats a made-up one. Other ties are broken by a fixed order, so that the order of
  * merging does not matter.

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "machine/machine.h"
+
 const char *const total_names[] = {
 #define TOTAL(constant, name) name,
 #include "profile/totals.def"

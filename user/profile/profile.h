@@ -3,7 +3,6 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "machine/machine.h"
 #include "profile/contexts.h"
 #include "profile/counts.h"
 #include "profile/table.h"
@@ -14,6 +13,8 @@
 
 /* The file hash of a module whose counts come from different files with the same build id. */
 #define MIXED_FILE_HASH "mixed"
+
+struct machine;
 
 enum total {
 #define TOTAL(constant, name) TOTAL_##constant,

@@ -7,6 +7,7 @@
 #include "base/compress.h"
 #include "base/input.h"
 #include "base/units.h"
+#include "machine/machine.h"
 #include "packed_profile.pb-c.h"
 #include "profile/columns.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/compress.h"
+#include "machine/machine.h"
 #include "packed_profile.pb-c.h"
 #include "profile/columns.h"
 

@@ -178,3 +178,14 @@ def test_gos_table_gives_the_functions_that_its_symbols_do(tmp_path):
 
     found = lines("stripped")
     assert len(found) > 10 and found == lines("whole")[:len(found)]
+
+
+@pytest.mark.short
+def test_a_tail_call_is_known_though_its_epilogue_has_no_unwind_rules(tmp_path):
+    functions = graphs(assemble(tmp_path, ".globl _start\n" + "".join(f"""
+        .type {name}, %function
+        {name}: .cfi_startproc; stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16
+        bl _start; {epilogue}; br x0; .cfi_endproc
+        .size {name}, . - {name}
+        """ for name, epilogue in [("_start", "ldp x29, x30, [sp], 16"), ("threaded", "nop")])))
+    assert not functions["_start"].unproven and "not known" in functions["threaded"].unproven

@@ -22,6 +22,22 @@ static bool is_indexed_load(uint32_t word)
 	return a64_is(word, 0x3f200c00, 0x38200800) && a64_bits(word, 23, 22);
 }
 
+/* Older versions of LLVM write no unwind rules for an epilogue, so the code has to tell. */
+static bool holds_epilogue(const struct machine_code *code, const struct instruction *first,
+			   const struct instruction *jump)
+{
+	const uint32_t restored = UINT32_C(1) << A64_SP | UINT32_C(1) << A64_LINK_REGISTER;
+	uint32_t written = 0;
+
+	for (const struct instruction *at = jump; at > first && !instruction_is_call(--at);) {
+		uint32_t word = a64_word_of(code, at);
+
+		if (a64_rn(word) == A64_SP)
+			written |= a64_written_registers(word);
+	}
+	return (written & restored) == restored;
+}
+
 struct jump_shape arm64_jump_shape(const struct machine_code *code, const struct instruction *first,
 				   const struct instruction *jump)
 {
@@ -37,7 +53,8 @@ struct jump_shape arm64_jump_shape(const struct machine_code *code, const struct
 			return (struct jump_shape){JUMP_BY_RELATIVE_TABLE, 0};
 		break;
 	}
-	return (struct jump_shape){JUMP_BY_POINTER, 0};
+	return (struct jump_shape){
+		holds_epilogue(code, first, jump) ? JUMP_AFTER_EPILOGUE : JUMP_BY_POINTER, 0};
 }
 
 static bool may_set_flags(uint32_t word)

@@ -1,6 +1,8 @@
 /* Which files the time went to. */
 #include "report/section.h"
 
+#include "machine/machine.h"
+
 struct module_row {
 	const struct module *module;
 	uint64_t ns, kernel_ns;
