@@ -6,30 +6,45 @@ import os
 import re
 from collections import Counter, defaultdict
 
+from emulated_steps import emulated_steps
 from harness import TOOLS, profile_rows, run, tool
 
 ADDRESS_BITS = 48
 OUTSIDE = 0
 # GCC's start-up code has no unwinding rules, so its callees' callers are unknown.
 START_UP = re.compile("_init|_fini|frame_dummy|(de)?register_tm_clones|__do_global_dtors_aux")
+# The checks below know the kinds of A64's branches by their names on x86-64.
+A64_KINDS = {"call": r"bl|blr(a[ab]z?)?", "jmp": r"b|br(a[ab]z?)?", "jcc": r"bc?\.\w+|[ct]bn?z",
+             "syscall": "svc"}
+
+
+@functools.cache
+def kind_of_a64(mnemonic):
+    return next((kind for kind, names in A64_KINDS.items() if re.fullmatch(names, mnemonic)),
+                mnemonic)
 
 
 class Code:
     """The functions and instructions of a file."""
 
     def __init__(self, path):
-        self.names, self.mnemonics, self.owners = {}, {}, {}
-        listing = run(tool("objdump"), "-d", "--no-show-raw-insn", path).stdout
+        self.names, self.mnemonics, self.owners, self.texts = {}, {}, {}, {}
+        headers = run(tool("readelf"), "-hlW", path).stdout
+        self.is_arm64 = "AArch64" in headers
+        objdump = tool("llvm-objdump-22" if self.is_arm64 else "objdump")
+        listing = run(objdump, "-d", "--no-show-raw-insn", path).stdout
         for line in listing.splitlines():
             if match := re.fullmatch(r"([0-9a-f]+) <(.*)>:", line):
                 start = int(match[1], 16)
                 self.names[start] = match[2]
             elif match := re.match(
-                    r" *([0-9a-f]+):\t(?:notrack |bnd |addr32 |data16 |rex.W )*(\S+)", line):
-                self.mnemonics[int(match[1], 16)] = match[2]
-                self.owners[int(match[1], 16)] = start
+                    r" *([0-9a-f]+): *\t(?:notrack |bnd |addr32 |data16 |rex.W )*(\S+)\s*(.*)",
+                    line):
+                address = int(match[1], 16)
+                self.texts[address] = match[2], match[3]
+                self.mnemonics[address] = kind_of_a64(match[2]) if self.is_arm64 else match[2]
+                self.owners[address] = start
         self.addresses = sorted(self.mnemonics)
-        headers = run(tool("readelf"), "-lW", path).stdout
         self.base = int(re.search(r"LOAD +\S+ (\S+)", headers)[1], 16)
 
     def family(self, address):
@@ -41,26 +56,53 @@ class Code:
                               bisect.bisect_right(self.addresses, last)]
 
 
+code_of = functools.cache(Code)
+
+
+def counted_steps(path, command):
+    """Yields (from, to, count) for each pair of instructions that ran one after the other."""
+    code = code_of(path)
+    if code.is_arm64:
+        threads = emulated_steps(code, path, *command)
+        pairs = Counter(step[:2] for steps in threads for step in steps)
+        yield from ((*pair, count) for pair, count in pairs.items())
+        return
+    for line in run(TOOLS / "step_counts", path, *command).stdout.splitlines():
+        *pair, count = line.split()
+        yield *(int(word, 16) and int(word, 16) + code.base for word in pair), int(count)
+
+
+def ordered_steps(path, command):
+    """Yields (thread, from, to, sp, limit). Calls entered with an sp below `limit` have ended."""
+    code = code_of(path)
+    if code.is_arm64:
+        for thread, steps in enumerate(emulated_steps(code, path, *command)):
+            yield from ((thread, *step) for step in steps if step[1] != OUTSIDE)
+        return
+    steps = run(TOOLS / "step_counts", path, *command, env={**os.environ, "STEP_ORDER": "1"})
+    for line in steps.stdout.splitlines():
+        thread, source, target, sp, highest = (int(word, 16) for word in line.split())
+        yield thread, source and source + code.base, target + code.base, sp, highest
+
+
 class Trace:
     def __init__(self, path, command):
-        self.code = code = Code(path)
+        self.code = code = code_of(path)
         self.pairs, self.executions = Counter(), Counter()
         self.entries, self.external, self.calls = Counter(), Counter(), Counter()
-        for line in run(TOOLS / "step_counts", path, *command).stdout.splitlines():
-            source, target, count = line.split()
-            source, target = (int(a, 16) and int(a, 16) + code.base for a in (source, target))
+        for source, target, count in counted_steps(path, command):
             # The CPU stops after each round of a string instruction.
             if source == target and code.mnemonics.get(source, "").startswith("rep"):
                 continue
-            self.pairs[source, target] += int(count)
-            self.executions[target] += int(count)
+            self.pairs[source, target] += count
+            self.executions[target] += count
             if target in code.names and self.is_entry(source, target):
                 # Without a jump or a call, it was the kernel that sent the thread here.
                 if not code.mnemonics.get(source, "").startswith(("j", "call")):
                     source = OUTSIDE
-                self.entries[target] += int(count)
-                self.calls[source, target] += int(count)
-                self.external[target] += int(count) * (source == OUTSIDE)
+                self.entries[target] += count
+                self.calls[source, target] += count
+                self.external[target] += count * (source == OUTSIDE)
 
     def is_entry(self, source, target):
         return (source == OUTSIDE or self.code.mnemonics[source] == "call" or
@@ -79,13 +121,10 @@ class ContextTrace:
     """
 
     def __init__(self, path, command, counted):
-        self.code = code = Code(path)
+        self.code = code = code_of(path)
         self.entries, self.executions = Counter(), Counter()
         stacks = defaultdict(list)
-        steps = run(TOOLS / "step_counts", path, *command, env={**os.environ, "STEP_ORDER": "1"})
-        for line in steps.stdout.splitlines():
-            thread, source, target, sp, highest = (int(word, 16) for word in line.split())
-            source, target = source and source + code.base, target + code.base
+        for thread, source, target, sp, highest in ordered_steps(path, command):
             mnemonic, stack = code.mnemonics.get(source, ""), stacks[thread]
             if source == target and mnemonic.startswith("rep"):
                 continue

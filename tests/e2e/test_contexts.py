@@ -17,6 +17,15 @@ BUSY_SQL = ("create table t as with recursive n(i) as (select 1 union all select
 BUSY_PYTHON = ("import json, re\n"
                "for i in range(4000): sorted(json.loads(json.dumps([*range(300)])),"
                " key=lambda n: re.sub('1', lambda m: 'x', str(n)))")
+# The functions of stacks.c that are on the stack as it spins.
+SHAPES = {
+    "frames": ["_start", "main", "with_realigned_frame", "with_saved_stack_pointer",
+               "with_big_frame", "spin"],
+    "deep": ["_start", "main", *["recurse"] * 901, "spin"],
+    "signal": ["_start", "main", "raise_on_other_stack", "on_signal", "spin"],
+    "thread": ["in_thread", "spin"],
+    "fork": ["_start", "main", "recurse", "recurse", "spin"],
+}
 
 
 def capture(profile, options, program, *arguments):
@@ -100,14 +109,7 @@ def test_calls_too_deep_go_to_their_root_and_are_counted(build, profile):
     assert [rows.name(row[0]) for row in rows.tables["context_roots"]] == ["main"]
 
 
-@pytest.mark.parametrize("shape, ours", [
-    ("frames", ["_start", "main", "with_realigned_frame", "with_saved_stack_pointer",
-                "with_big_frame", "spin"]),
-    ("deep", ["_start", "main", *["recurse"] * 901, "spin"]),
-    ("signal", ["_start", "main", "raise_on_other_stack", "on_signal", "spin"]),
-    ("thread", ["in_thread", "spin"]),
-    ("fork", ["_start", "main", "recurse", "recurse", "spin"]),
-])
+@pytest.mark.parametrize("shape, ours", SHAPES.items())
 def test_sampled_stacks(build, profile, shape, ours):
     rows = capture(profile, SAMPLED, build("stacks.c"), shape, 300_000_000)
     [(chain, count)] = samples(rows).most_common(1)

@@ -44,25 +44,39 @@ def test_every_way_to_allocate(build, profile, allocator):
     require(os.cpu_count() > 1, "two CPUs")
     program = build("allocations.cpp", *ALLOCATORS[allocator])
     rows, result = capture(profile, program, ["--heap-interval", "1"])
-    assert result.stdout == "done\n" and not rows.tables["losses"]["heap_events"]
+    assert result.stdout == "done\n"
+    check_every_way(rows)
+    found, chains = sites(rows), rows.named_contexts()
+    assert found["migrating"]["migrated_blocks"] == 1
+    assert sorted(row[2:] for row in rows.tables["heap_cpus"]
+                  if chains[row[1]][-1] == "migrating") == [[0, 1, 0], [1, 0, 1]]
+
+
+def check_every_way(rows):
+    """What allocations.cpp does on any machine, even on one CPU."""
+    assert not rows.tables["losses"]["heap_events"]
     found = sites(rows)
     assert {name: [found[name][column] for column in COLUMNS[:5]] for name in SIZES} == {
         name: [50, 50, 50 * size, 5, 5 * size] for name, size in SIZES.items()}
     assert [found["by_realloc"][column] for column in COLUMNS[1:5]] == [50, 1275000, 1, 50000]
     assert "failing" not in found
     assert found["long_lived"]["lifetime_us"] >= 300_000 > found["short_lived"]["lifetime_us"]
-    assert found["migrating"]["migrated_blocks"] == 1
 
     chains = rows.named_contexts()
-    assert {chains[row[1]][0] for row in rows.tables["heap_sites"]} <= {"_start", "?"}
-    assert sorted(row[2:] for row in rows.tables["heap_cpus"]
-                  if chains[row[1]][-1] == "migrating") == [[0, 1, 0], [1, 0, 1]]
+    # The loader's entry point has no symbol, and on x86-64 not even a frame.
+    assert all(re.fullmatch(r"_start|\?|func_\w+", chains[row[1]][0])
+               for row in rows.tables["heap_sites"])
 
 
 @pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
 def test_musl_which_has_no_unwind_tables(build, profile, flags):
     program = build("c_allocations.c", *flags, compiler="musl-gcc")
     rows, _ = capture(profile, program, ["--exact"])
+    check_ways_of_c(rows, profile)
+
+
+def check_ways_of_c(rows, profile):
+    """What c_allocations.c does."""
     assert not rows.tables["losses"]["heap_events"]
     assert [report(profile)["heap"][key] for key in ("exact", "blocks", "live_blocks")] == [
         True, 550, 51]

@@ -37,8 +37,19 @@ APART void with_big_frame(void)
 	sink = (unsigned char)buffer[0];
 }
 
-/* Keeps the stack pointer of its entry at 16(%rsp), as OpenSSL's assembly does. */
 void with_saved_stack_pointer(void);
+#ifdef __aarch64__
+/* Keeps the stack pointer in x29, with a signed return address, and has no table to say so. */
+asm(".pushsection .text\n"
+    ".type with_saved_stack_pointer, %function\n"
+    "with_saved_stack_pointer: paciasp\n"
+    "stp x29, x30, [sp, #-48]!; mov x29, sp\n"
+    "sub x9, sp, #32; and sp, x9, #-64; bl with_big_frame\n"
+    "mov sp, x29; ldp x29, x30, [sp], #48; autiasp; ret\n"
+    ".size with_saved_stack_pointer, . - with_saved_stack_pointer\n"
+    ".popsection");
+#else
+/* Keeps the stack pointer of its entry at 16(%rsp), as OpenSSL's assembly does. */
 asm(".pushsection .text\n"
     ".type with_saved_stack_pointer, @function\n"
     "with_saved_stack_pointer: .cfi_startproc\n"
@@ -52,6 +63,7 @@ asm(".pushsection .text\n"
     "ret; .cfi_endproc\n"
     ".size with_saved_stack_pointer, . - with_saved_stack_pointer\n"
     ".popsection");
+#endif
 
 APART void with_realigned_frame(size_t size)
 {

@@ -14,8 +14,8 @@
  */
 #define MOST_HOSTS 32
 
-/* Linking a probe that is already in the code costs bpfprof this much. */
-#define LINKING_NS 3000
+/* Linking a probe that is already in the code costs bpfprof as much as this many hits. */
+#define HITS_PER_LINKING 2
 
 /* With so many hits a probe has said what it can: that its function runs. */
 #define ENOUGH_HITS 8
@@ -107,7 +107,7 @@ static enum standing settle(struct schedule *schedule)
 
 void schedule_make_room_for_host(struct schedule *schedule, struct probe_set *set)
 {
-	uint64_t cost_ns = (uint64_t)set->planted * LINKING_NS;
+	uint64_t cost_ns = (uint64_t)set->planted * HITS_PER_LINKING * set->costs.emulated_ns;
 	bool is_crowded = g_hash_table_size(set->hosts) >= MOST_HOSTS;
 
 	if (is_crowded || !account_can_pay(schedule->account, cost_ns))

@@ -7,8 +7,11 @@
 #define HIT_ROUNDS 5
 #define HITS_PER_ROUND 16
 
-/* In real code a hit also finds the caches cold, and counts its caller. */
-#define REAL_HIT_EXTRA_NS 500
+/*
+ * In real code a hit also finds the caches cold, and counts its caller. That adds this part of what
+ * an emulated hit took here.
+ */
+#define REAL_HIT_EXTRA 0.55
 
 /* Taken if a measurement is refused: dearer than on any machine tried. */
 #define ASSUMED_EMULATED_NS 2000
@@ -31,7 +34,7 @@ static uint32_t time_hit(enum probe_cost kind)
 		uint64_t elapsed = clock_ns(CLOCK_MONOTONIC) - start;
 		best = MIN(best, elapsed);
 	}
-	return best / HITS_PER_ROUND + REAL_HIT_EXTRA_NS;
+	return best / HITS_PER_ROUND;
 }
 
 struct probe_link *specimens_probe(int program)
@@ -62,7 +65,9 @@ static struct hit_costs measure_hits(int program)
 
 	if (!link)
 		return (struct hit_costs){ASSUMED_EMULATED_NS, ASSUMED_STEPPED_NS, false};
-	return (struct hit_costs){time_hit(PROBE_EMULATED), time_hit(PROBE_STEPPED), true};
+
+	uint32_t emulated_ns = time_hit(PROBE_EMULATED), extra_ns = emulated_ns * REAL_HIT_EXTRA;
+	return (struct hit_costs){emulated_ns + extra_ns, time_hit(PROBE_STEPPED) + extra_ns, true};
 }
 
 struct hit_costs cost_of_hits(int program)
