@@ -16,7 +16,7 @@ $(SEEDS)/bolt $(SEEDS)/elf $(SEEDS)/dwarf: tests/programs/calls.c tests/programs
 	@mkdir -p $@
 	gcc -O2 $(if $(filter dwarf,$(@F)),-gdwarf-4) -Wl,-z,noseparate-code $< -o $@/calls
 	clang++-22 -O2 $(if $(filter dwarf,$(@F)),-g) -fuse-ld=lld $(lastword $^) -o $@/exceptions
-	$(if $(filter elf,$(@F)),clang-22 --target=aarch64-linux-gnu -O2 -nostdlib -shared -fuse-ld=lld \
+	$(if $(filter elf,$(@F)),clang-22 --target=aarch64-linux-gnu -O2 -nostdlib -shared -fPIC -fuse-ld=lld \
 		-mbranch-protection=standard tests/programs/switches.c -o $@/arm64)
 
 # One file is both a program and its package.
