@@ -4,8 +4,8 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c tests/tools/x86/*.c))
 SANITIZED := $(BUILD)/sanitized
 SANITIZER_FLAGS := -Og -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
-# At -Og, GCC sees too little to tell whether a variable is set. The ordinary build checks that.
-SANITIZED_BUILD := BUILD=$(SANITIZED) CFLAGS='$(SANITIZER_FLAGS) -Wno-maybe-uninitialized'
+# -Og compiles much faster than -O1, but gives false warnings. The ordinary build checks for those.
+SANITIZED_BUILD := BUILD=$(SANITIZED) CFLAGS='$(SANITIZER_FLAGS) -Wno-error'
 PYTEST := $(PYTHON) -m pytest -q -n auto --dist loadfile
 
 .PHONY: test test-programs unit e2e while-idle sanitized-programs sanitize bench

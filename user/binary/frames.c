@@ -22,6 +22,7 @@ struct reader {
 struct encodings {
 	uint8_t address, exception_table;
 	bool has_augmentation, is_usable;
+	uint64_t address_of_entry;
 };
 
 static struct reader reader_at(struct binary *binary, uint64_t address, uint64_t limit)
@@ -61,7 +62,8 @@ static uint64_t read_pointer(struct reader *reader, uint8_t encoding)
 
 static struct encodings read_common_entry(const struct reader *section, uint64_t position)
 {
-	struct encodings encodings = {DW_EH_PE_absptr, DW_EH_PE_omit, false, false};
+	struct encodings encodings = {DW_EH_PE_absptr, DW_EH_PE_omit, false, false,
+				      section->address + position};
 	struct byte_cursor bytes = byte_cursor_at(&section->bytes, position + 4);
 	char letters[LONGEST_AUGMENTATION + 1] = "";
 
@@ -99,13 +101,32 @@ static struct encodings read_common_entry(const struct reader *section, uint64_t
 	return encodings;
 }
 
+/* Whether no rule applies to the first address: the first one moves on, or there is only padding.
+ */
+static bool begins_with_advance(struct byte_cursor rules)
+{
+	uint8_t operation = DW_CFA_nop;
+
+	while (operation == DW_CFA_nop && !rules.overrun)
+		operation = byte_cursor_take(&rules, 1);
+	return operation == DW_CFA_nop ||
+	       (operation > DW_CFA_advance_loc && operation < DW_CFA_offset);
+}
+
 static void read_frame(struct reader entry, struct encodings encodings, struct binary *binary)
 {
 	struct frame frame = {.address = read_pointer(&entry, encodings.address)};
 
 	frame.size = read_number(&entry.bytes, encodings.address);
-	if (encodings.has_augmentation && byte_cursor_leb128(&entry.bytes, false) > 0)
+
+	uint64_t extra = encodings.has_augmentation ? byte_cursor_leb128(&entry.bytes, false) : 0;
+	struct byte_cursor rules = entry.bytes;
+
+	byte_cursor_slice(&rules, extra);
+	if (extra > 0)
 		frame.exception_table = read_pointer(&entry, encodings.exception_table);
+	if (begins_with_advance(rules))
+		frame.initial_rules = encodings.address_of_entry;
 	if (!encodings.is_usable || entry.bytes.overrun)
 		return;
 	if (frame.size > 0)
@@ -200,7 +221,7 @@ Dwarf_CFI *binary_frame_rules(struct binary *binary)
 	return binary->frame_rules;
 }
 
-bool binary_is_inside_frame(struct binary *binary, uint64_t address)
+static bool rules_show_frame(struct binary *binary, uint64_t address)
 {
 	g_autofree Dwarf_Frame *rules = NULL;
 	Dwarf_Op *base;
@@ -212,6 +233,23 @@ bool binary_is_inside_frame(struct binary *binary, uint64_t address)
 	return length > 1 || base->atom != DW_OP_bregx ||
 	       base->number != binary->machine->stack_pointer_column ||
 	       base->number2 != binary->machine->pushed_by_call;
+}
+
+/*
+ * Asking libdw for every function took a third of the time to list those of a stripped server. Most
+ * functions start with the rules of one and the same CIE, so the answer for that is remembered.
+ */
+bool binary_is_inside_frame(struct binary *binary, uint64_t address)
+{
+	const struct frame *frame = binary_frame_at(binary, address);
+
+	if (!frame || !frame->initial_rules)
+		return rules_show_frame(binary, address);
+	if (binary->last_initial_rules != frame->initial_rules) {
+		binary->last_initial_rules = frame->initial_rules;
+		binary->initial_rules_show_frame = rules_show_frame(binary, address);
+	}
+	return binary->initial_rules_show_frame;
 }
 
 void binary_landing_pads(struct binary *binary, const struct function *function, GArray *pads)

@@ -9,6 +9,8 @@
 struct frame {
 	uint64_t address, size;
 	uint64_t exception_table; /* Its address, or 0. */
+	/* If its first address has just the rules of its CIE, this identifies that CIE; else 0. */
+	uint64_t initial_rules;
 };
 
 /* Of struct frame, by address. */

@@ -47,6 +47,8 @@ struct binary {
 	GArray *traced_rules, *traced_functions;
 	Dwarf_CFI *frame_rules;
 	bool tried_frame_rules;
+	uint64_t last_initial_rules; /* With the next, a cache for binary_is_inside_frame(). */
+	bool initial_rules_show_frame;
 	GArray *relative_relocations, *linked_slots;
 	struct references references;
 };
