@@ -24,9 +24,9 @@ COMPUTED = """
     umsubl smulh umulh udiv sdiv rbit rev rev16 rev32 clz cls crc32b crc32cx b bl br blr ret b.eq
     b.hi b.lt cbz cbnz tbz tbnz mrs msr dc ldr ldrb ldrsh ldrsw ldur str strh stur ldp ldpsw stp
     ldar stlr ldxr ldaxp stxr stlxp cas casalb casp swp ldadd ldclr ldeor ldset ldsmax ldumin ldapr
-    fmov fabs fneg fsqrt fcvt frinta frintm frintx fadd fsub fmul fdiv fnmul fmax fminnm fmadd fnmsub
-    fcmp fccmp fcsel scvtf ucvtf fcvtzs fcvtzu fcvtas fcvtms fcvtpu fabd fcmgt fmla faddp
-    ld1 st1 ld2 st4 ld1r dup movi mvni smov umov cmeq cmhs cmgt cmtst umaxp uminp addp addhn shrn bit
+    fmov fabs fneg fsqrt fcvt frinta frintm frintx fadd fsub fmul fdiv fnmul fmax fminnm fmadd
+    fnmsub fcmp fccmp fcsel scvtf ucvtf fcvtzs fcvtzu fcvtas fcvtms fcvtpu fabd fcmgt fmla faddp ld1
+    st1 ld2 st4 ld1r dup movi mvni smov umov cmeq cmhs cmgt cmtst umaxp uminp addp addhn shrn bit
     bif bsl cnt addv uaddlv umaxv ext tbl zip1 uzp2 trn1 rev64 xtn ushll sshr shl sli usra mul mla
     umull uaddw saddl uadalp neg abs sxtw aese aesmc
 """.split()
@@ -89,7 +89,7 @@ def compare_traces(cross_build, program, instructions, cpu, vector_length):
     if program == "routines.c":
         assert totals["readings"] > 0
     if program != "sqlite":
-        assert (totals["signatures"] > 0) == (cpu == "pac-sve")
+        assert (totals["signatures"] > 20) == (cpu == "pac-sve")
     return totals
 
 

@@ -11,10 +11,13 @@
 #define TEXT_SIZE 1500
 #define TAG (0x5aULL << 56)
 
+/* As functions of their own, these sign and authenticate their return addresses. */
+#define ROUTINE static __attribute__((noinline))
+
 static char text[TEXT_SIZE], copy[2 * TEXT_SIZE];
 static volatile uint64_t sink;
 
-static void use_strings(char *from, char *to, size_t length)
+ROUTINE void use_strings(char *from, char *to, size_t length)
 {
 	int letter = 'a' + rand() % 30;
 
@@ -35,7 +38,7 @@ static int compare(const void *a, const void *b)
 	return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-static void use_numbers(void)
+ROUTINE void use_numbers(void)
 {
 	char printed[100];
 	float sorted[8];
@@ -48,7 +51,7 @@ static void use_numbers(void)
 	sink += strtod(printed, NULL) > sqrt(number) * log(number + 1) + sin(number) + sorted[1];
 }
 
-static void use_atomics(void)
+ROUTINE void use_atomics(void)
 {
 	static _Atomic uint64_t counter;
 	static _Atomic uint16_t flags;
@@ -63,7 +66,7 @@ static void use_atomics(void)
 }
 
 /* As the vDSO reads it. The emulator of user mode has no vDSO. */
-static void use_clock(void)
+ROUTINE void use_clock(void)
 {
 	uint64_t ticks, frequency;
 
@@ -74,7 +77,7 @@ static void use_clock(void)
 }
 
 /* The forms that compilers do not emit for C. */
-static void use_signed_pointers(void)
+ROUTINE void use_signed_pointers(void)
 {
 #ifdef __ARM_FEATURE_PAUTH
 	__asm__ volatile("adr x17, 1f; mov x16, sp; pacia1716; braa x17, x16;"

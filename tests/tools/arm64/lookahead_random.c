@@ -28,6 +28,13 @@ static void show_memory(const struct instruction_case *one, const struct machine
 	memcpy(memory + (CASE_DATA - CASE_CODE), state->data, CASE_DATA_SIZE);
 }
 
+static uint64_t sparse_bits(void)
+{
+	uint64_t half = random_bits();
+
+	return half & random_bits();
+}
+
 /* Makes some bits unknown, and wrong too, so that any use of them shows. */
 static struct value obscured(uint64_t bits, bool obscures)
 {
@@ -57,14 +64,14 @@ static void begin_case(const struct instruction_case *one, bool obscures)
 	for (int i = 0; i < VECTOR_COUNT; i++) {
 		struct vector *vector = &la->vectors[i];
 
-		vector->unknown = obscures && one_in(2) ? random_bits() & random_bits() : 0;
+		vector->unknown = obscures && one_in(2) ? sparse_bits() : 0;
 		for (int j = 0; j < VECTOR_WORDS; j++)
 			vector->words[j] = state->z[i][j] ^ bits_to_bytes(vector->unknown >> 8 * j);
 	}
 	if (obscures && one_in(2)) {
 		for (uint64_t offset = 0; offset < CASE_DATA_SIZE; offset += VECTOR_SIZE) {
 			memory_read(la, CASE_DATA + offset, VECTOR_SIZE);
-			la->transfer.unknown = random_bits() & random_bits();
+			la->transfer.unknown = sparse_bits();
 			for (int j = 0; j < VECTOR_WORDS; j++)
 				la->transfer.words[j] ^=
 					bits_to_bytes(la->transfer.unknown >> 8 * j);

@@ -51,15 +51,17 @@ static void learn_from(uint32_t word, const struct cpu *after)
 
 	if (matches(word, ~31U, MSR_TPIDR_EL0))
 		thread_base = value;
-	else if (reads_system_register(word, DCZID_EL0))
+	if (reads_system_register(word, DCZID_EL0))
 		zero_block_id = known(value);
-	else if (reads_system_register(word, CNTFRQ_EL0))
+	if (reads_system_register(word, CNTFRQ_EL0))
 		frequency = known(value);
-	else if (reads_clock(word))
+	if (reads_clock(word))
 		clock_reading = known(value);
-	else if (matches(word, 0xffffff9f, 0xd503231f) && /* paciasp and its kin */
-		 after->x[LINK_REGISTER] & stepped->signature_mask)
-		signatures += g_hash_table_add(signed_addresses, (void *)after->x[LINK_REGISTER]);
+	if (matches(word, 0xffffff9f, 0xd503231f) && /* paciasp and its kin */
+	    after->x[LINK_REGISTER] & stepped->signature_mask) {
+		g_hash_table_add(signed_addresses, (void *)after->x[LINK_REGISTER]);
+		signatures++;
+	}
 }
 
 static void complete_state(struct lookahead *la)
