@@ -34,6 +34,8 @@ tidy/%.cpp:
 	@clang-tidy --quiet $*.cpp -- -std=gnu++17 -fno-caret-diagnostics $(TIDY_CXXFLAGS)
 
 tidy/tests/programs/coroutine.cpp: TIDY_CXXFLAGS += -std=gnu++20
+tidy/tests/programs/arm64/%: private PREPROCESS = -std=gnu11 --target=aarch64-linux-gnu \
+	--sysroot=$$(scripts/cross/sysroot)
 tidy/tests/bench/programs/%: PREPROCESS += -isystem /usr/lib/llvm-22/include
 
 tidy/%.c: | $(SKELETONS) $(TEST_SKELETONS) $(SCHEMA_SOURCES)
