@@ -144,13 +144,13 @@ TEST(a_full_cache_starts_again)
 	load(0, code, sizeof(code));
 	begin((struct pt_regs){.ax = 0x1ff, .ip = PROGRAM});
 	lookahead_advance(&la, 4);
-	la.draft.slot = CACHE_SIZE - 2 * LARGEST_BLOCK;
+	la.builder.slot = CACHE_SIZE - 2 * LARGEST_BLOCK;
 	lookahead_advance(&la, 7);
 	assert_int_equal(la.registers[RAX].bits, 0x80ff);
 	assert_int_equal(finish(), STOP_SYSTEM_CALL);
 	assert_int_equal(la.instructions, sizeof(code) / 2 - 1);
 	assert_int_equal(la.registers[RAX].bits, 0xff);
-	assert_true(la.draft.slot < CACHE_SIZE / 2);
+	assert_true(la.builder.slot < CACHE_SIZE / 2);
 }
 
 TEST(an_instruction_at_the_end_of_a_line_is_not_judged_by_half_its_bytes)
