@@ -5,8 +5,8 @@ ARM64_TEST_PROGRAMS :=
 
 .PHONY: arm64-programs test-arm64 test-arm64-short
 
-arm64-programs: all $(TOOLS) $(ARM64_TOOLS)
-	$(MAKE) ARCH=aarch64 all $(ARM64_TEST_PROGRAMS:%=$(BUILD)/aarch64/tests/%)
+arm64-programs: all dist $(TOOLS) $(ARM64_TOOLS)
+	$(MAKE) ARCH=aarch64 all dist $(ARM64_TEST_PROGRAMS:%=$(BUILD)/aarch64/tests/%)
 
 # One process runs them all, so that each guest boots only once.
 test-arm64: arm64-programs

@@ -13,12 +13,12 @@ PYTEST := $(PYTHON) -m pytest -q -n auto --dist loadfile
 test: test-programs
 	$(MAKE) unit
 	$(MAKE) e2e while-idle
-	$(MAKE) sanitize
+	$(MAKE) sanitize test-arm64-short
 
 # End-to-end tests spend much of their time waiting. This work uses the CPUs that they leave idle,
 # and gives way whenever they run. WHILE_IDLE names more targets for it, such as lint.
 while-idle:
-	chrt --idle 0 $(MAKE) --silent sanitized-programs $(WHILE_IDLE)
+	chrt --idle 0 $(MAKE) --silent arm64-programs sanitized-programs $(WHILE_IDLE)
 
 test-programs: all dist $(UNIT_TESTS) $(TOOLS)
 

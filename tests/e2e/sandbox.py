@@ -55,9 +55,10 @@ cat; exit
 
 
 def bpfprof_image():
-    make("image")
-    version = run(BUILD / "bpfprof", "--version").stdout.split()[1]
-    return BUILD / f"bpfprof-{version}-image.tar"
+    """It leaves out arm64, so that these tests need no cross build."""
+    image = BUILD / "native-image.tar"
+    make("image", f"IMAGE={image}", "IMAGE_ARCHIVES=$(DIST)")
+    return image
 
 
 def server_files(folder):

@@ -4,13 +4,12 @@ import json
 import os
 import re
 import subprocess
-import sys
 
 import pytest
 
 from bench import servers
 from bench.cache import debian_package
-from harness import BPFPROF, BUILD, ROOT, TIMEOUT, bpfprof, report, require_root, run, started, tool
+from harness import BPFPROF, ROOT, TIMEOUT, bpfprof, report, require_root, run, started, tool
 from sandbox import (CAPABILITIES, LOAD, SERVE, SERVER_IMAGE, SERVER_USER, bpfprof_image, sandbox,
                      server_image)
 from service import build_id
@@ -62,24 +61,6 @@ def first_line(host, *flags):
 def sleeper(host):
     return host.run("docker", "run", "--detach", "--network=none", f"--user={SERVER_USER}",
                     "--name=idle", SERVER_IMAGE, SERVE[0], "/dev/shm/socket").stdout.strip()
-
-
-def test_the_image_is_the_same_each_time_and_has_both_architectures(image, tmp_path):
-    version = image.name.split("-")[1]
-    archives = [BUILD / f"bpfprof-{version}-{name}.tar.gz" for name in ("x86_64", "aarch64")]
-    require_root()
-    run("unshare", "--net", sys.executable, ROOT / "scripts/packaging/image.py", version,
-        tmp_path / "again", *archives)
-    assert (tmp_path / "again").read_bytes() == image.read_bytes()
-    for architecture, machine in ("amd64", "X86-64"), ("arm64", "AArch64"):
-        # Copying checks every digest.
-        run(tool("skopeo"), "--insecure-policy", "--override-arch", architecture, "copy",
-            f"oci-archive:{image}", f"dir:{tmp_path / architecture}")
-        shown = json.loads(run("skopeo", "inspect", f"dir:{tmp_path / architecture}").stdout)
-        assert shown["Architecture"] == architecture
-        layer = tmp_path / architecture / shown["Layers"][0].removeprefix("sha256:")
-        run("tar", "-xf", layer, "-C", tmp_path, "opt/bpfprof/bin/bpfprof")
-        assert machine in run("readelf", "-h", tmp_path / "opt/bpfprof/bin/bpfprof").stdout
 
 
 def test_a_server_under_docker_is_exported_after_it_has_gone(host):

@@ -78,7 +78,8 @@ def test_the_programs_own_counters_give_its_counts(guest, cross_build, profile):
 
 def test_run_waits_for_the_libraries_of_a_program_that_a_shell_starts(guest, cross_build, profile):
     program = guest.put_program(cross_build(*PROLOGUES))
-    capture(guest, profile, f"sh -c '{program} 0; true'", "--exact --module libc.so.6 --only strtol")
+    capture(guest, profile, f"sh -c '{program} 0; true'",
+            "--exact --module libc.so.6 --only strtol")
     assert [row["entries"] for row in functions(profile).values() if row["entries"]["count"]] == [
         exact(1)]
 

@@ -4,11 +4,12 @@ import filecmp
 import json
 import re
 import shutil
+import sys
 import tarfile
 
 import pytest
 
-from harness import ARM64_BUILD, BUILD, DATA, ROOT, bpfprof, make, run
+from harness import ARM64_BUILD, BUILD, DATA, ROOT, bpfprof, make, require_root, run, tool
 from vm import arm64
 
 
@@ -48,11 +49,31 @@ def test_the_archive_has_the_same_files_and_needs_no_library(archive, unpacked, 
 def test_all_that_was_linked_has_its_licence(unpacked):
     listed = {"c", "gcc", "gcc_eh", "bpfprof"} | set(
         re.findall(r"^(\w\S*)", (ROOT / "scripts/dist/contents.txt").read_text(), re.M))
-    linked = set(re.findall(r"/lib([\w.-]+)\.a\(", (ARM64_BUILD / "static/bpfprof.map").read_text()))
+    link_map = (ARM64_BUILD / "static/bpfprof.map").read_text()
+    linked = set(re.findall(r"/lib([\w.-]+)\.a\(", link_map))
     assert "gnutls" in linked and linked <= listed
     readme = (unpacked / "share/doc/bpfprof/licenses/README").read_text()
     assert run("dpkg-query", f"--admindir={arm64.sysroot()}/var/lib/dpkg", "-W", "-f",
                "${source:Package}=${source:Version}", "libc6-dev").stdout in readme
+
+
+@pytest.mark.short
+def test_the_image_is_the_same_each_time_and_has_both_machines(archive, version, tmp_path):
+    require_root()
+    make("image")
+    image = BUILD / f"bpfprof-{version}-image.tar"
+    run("unshare", "--net", sys.executable, ROOT / "scripts/packaging/image.py", version,
+        tmp_path / "again", BUILD / f"bpfprof-{version}-x86_64.tar.gz", archive)
+    assert (tmp_path / "again").read_bytes() == image.read_bytes()
+    for architecture, machine in ("amd64", "X86-64"), ("arm64", "AArch64"):
+        # Copying checks every digest.
+        run(tool("skopeo"), "--insecure-policy", "--override-arch", architecture, "copy",
+            f"oci-archive:{image}", f"dir:{tmp_path / architecture}")
+        shown = json.loads(run("skopeo", "inspect", f"dir:{tmp_path / architecture}").stdout)
+        assert shown["Architecture"] == architecture
+        layer = tmp_path / architecture / shown["Layers"][0].removeprefix("sha256:")
+        run("tar", "-xf", layer, "-C", tmp_path, "opt/bpfprof/bin/bpfprof")
+        assert machine in run("readelf", "-h", tmp_path / "opt/bpfprof/bin/bpfprof").stdout
 
 
 def test_the_man_pages_describe_the_arm64_program(unpacked):
@@ -66,8 +87,9 @@ def test_the_man_pages_describe_the_arm64_program(unpacked):
 def test_the_static_program_captures(guest, unpacked, cross_build):
     guest.put({"/opt/bpfprof": unpacked})
     program = guest.put_program(cross_build("arm64/counter.c"))
-    shown = guest.run(f"/opt/bpfprof/bin/bpfprof run --overhead 20% -o profile -- {program} 1500 >&2 "
-                      "&& /opt/bpfprof/bin/bpfprof report profile --json").stdout
+    shown = guest.run("PATH=/opt/bpfprof/bin; "
+                      f"bpfprof run --overhead 20% -o profile -- {program} 1500 >&2 && "
+                      "bpfprof report profile --json").stdout
     assert json.loads(shown)["functions"][0]["name"] == "counted"
 
 
@@ -91,4 +113,5 @@ def test_the_package_names_its_architecture_and_libraries(version, tmp_path):
 
 def test_debian_has_every_build_package_for_an_arm_machine():
     packages = (ROOT / "scripts/packages/build.txt").read_text().split()
-    assert "Inst libbpf-dev" in run(*arm64.apt("apt-get", "--simulate", "install", *packages)).stdout
+    plan = run(*arm64.apt("apt-get", "--simulate", "install", *packages)).stdout
+    assert "Inst libbpf-dev" in plan
