@@ -50,6 +50,17 @@ def test_sampled_stacks_tell_the_contexts_apart(profiled, export):
     assert "add" in call_counts(ir, "lefty") and "subtract" in call_counts(ir, "righty")
 
 
+@pytest.mark.parametrize("same_targets", [False, True])
+def test_a_large_callee_is_nested_only_if_its_contexts_differ(export, profile, tmp_path,
+                                                              same_targets):
+    source = TWO_WAYS.read_text().replace("16 == 0", "16 != 0")
+    (tmp_path / "app.c").write_text(source.replace("[1]);", "[0]);") if same_targets else source)
+    run(tool("clang-22"), "-O2", *PROBES, "app.c", "-o", "app", cwd=tmp_path)
+    bpfprof("run", "--contexts", "--exact=edges", "-o", profile, "--", tmp_path / "app")
+    samples = export(tmp_path / "app", profile, "csspgo").read_text()
+    assert (": leaf:" in samples) != same_targets
+
+
 def test_a_callee_in_another_source_file(export, profile, tmp_path):
     """ThinLTO inlines it with each context's weights. Without that, it keeps all its counts."""
     callees, mark, callers = TWO_WAYS.read_text().partition("APART void lefty")

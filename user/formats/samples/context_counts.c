@@ -10,6 +10,9 @@
 /* A block whose count is this close to that of the first one is taken to run once in each call. */
 #define ONCE_A_CALL_TOLERANCE 0.1
 
+/* A context differs if this share of its instructions, or of one site's calls, go another way. */
+#define NOTABLE_DIFFERENCE 0.1
+
 /* A row of an array that is sorted by call site, and then by callee. */
 struct at_site {
 	uint64_t site, callee;
@@ -284,4 +287,47 @@ GArray *context_call_targets(const struct context_counts *counts, const struct i
 	array_for_each(struct call_target, target, targets)
 		target->count *= count / sum;
 	return targets;
+}
+
+/* Both lists have their targets in the same order, and `all` has every one that `own` has. */
+static bool targets_differ(const struct context_counts *counts, const struct insn *site)
+{
+	g_autoptr(GArray) own = context_call_targets(counts, site);
+	g_autoptr(GArray) all = context_call_targets(counts->all, site);
+	double common = 0;
+	guint next = 0;
+
+	array_for_each(const struct call_target, target, all) {
+		if (next == own->len)
+			break;
+
+		const struct call_target *mine = &g_array_index(own, struct call_target, next);
+
+		if (mine->callee != target->callee)
+			continue;
+		common += MIN(mine->count / context_count(counts, site),
+			      target->count / context_count(counts->all, site));
+		next++;
+	}
+	return own->len > 0 && common < 1 - NOTABLE_DIFFERENCE;
+}
+
+bool context_counts_differ(const struct context_counts *counts)
+{
+	double own_sum = 0, all_sum = 0, common = 0;
+
+	array_for_each(const struct insn, insn, counts->code->insns) {
+		if ((insn->transfer == TRANSFER_INDIRECT_CALL ||
+		     insn->transfer == TRANSFER_INDIRECT_JUMP) &&
+		    targets_differ(counts, insn))
+			return true;
+		own_sum += context_count(counts, insn);
+		all_sum += context_count(counts->all, insn);
+	}
+	if (own_sum == 0 || all_sum == 0)
+		return false;
+	array_for_each(const struct insn, insn, counts->code->insns)
+		common += MIN(context_count(counts, insn) / own_sum,
+			      context_count(counts->all, insn) / all_sum);
+	return common < 1 - NOTABLE_DIFFERENCE;
 }

@@ -25,6 +25,9 @@ double context_count(const struct context_counts *counts, const struct insn *ins
 /* Returns an array of struct call_target for a call or a tail call. No count in it is zero. */
 GArray *context_call_targets(const struct context_counts *counts, const struct insn *site);
 
+/* Whether its branches, or the targets of its calls, go clearly otherwise than in all contexts. */
+bool context_counts_differ(const struct context_counts *counts);
+
 /* Appends to `found` the activations of `callee` that these contexts called from `site`. */
 void context_find_callees(const struct context_counts *counts, const struct insn *site,
 			  const struct function *callee, GPtrArray *found);

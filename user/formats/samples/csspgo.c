@@ -21,6 +21,9 @@
 #define MOST_GROWTH 20000
 #define MOST_NESTED_CALLS 16
 
+/* A callee of up to this many bytes is cheap to inline, and may lead to contexts that differ. */
+#define SMALL_CALLEE 128
+
 /* clang inlines the target of an indirect call only if it has this share of the calls. */
 #define LEAST_TARGET_SHARE 0.25
 
@@ -246,11 +249,19 @@ static bool is_recursive_or_deep(const struct builder *builder, const struct cal
 	return call->base->name == tree_name(builder, call->callee->source->name);
 }
 
-static void nest_call(struct builder *builder, const struct call *call)
+/*
+ * Returns false for a larger callee that behaves as it does everywhere. Its context would tell
+ * clang nothing, and clang's own inliner judges the cost of inlining it better than we can.
+ */
+static bool nest_call(struct builder *builder, const struct call *call)
 {
 	const struct probed_code *callee = call->callee;
 	owned(context_counts) counts =
 		context_counts_of_some(callee->counts, call->contexts, call->count);
+
+	if (callee->code->function->size > SMALL_CALLEE && !context_counts_differ(counts))
+		return false;
+
 	struct scope_job job = {callee->code, counts, call->base, call};
 	struct sample_function *profile =
 		nest(builder, call->caller, call->line->place.offset, callee->source);
@@ -261,6 +272,7 @@ static void nest_call(struct builder *builder, const struct call *call)
 		if (scope->source == callee->source)
 			add_scope(builder, &job, scope, profile);
 	}
+	return true;
 }
 
 static void queue_new_calls(struct builder *builder, uint64_t hot)
@@ -289,10 +301,8 @@ static void nest_hot_calls(struct builder *builder)
 				call->callee->code->function->size;
 
 		g_tree_remove(builder->queue, call);
-		if (growth > MOST_GROWTH)
-			continue;
-		g_hash_table_insert(builder->growth, call->base, GSIZE_TO_POINTER(growth));
-		nest_call(builder, call);
+		if (growth <= MOST_GROWTH && nest_call(builder, call))
+			g_hash_table_insert(builder->growth, call->base, GSIZE_TO_POINTER(growth));
 	}
 }
 
