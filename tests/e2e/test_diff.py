@@ -55,6 +55,15 @@ def test_what_got_hotter_and_colder(shifted):
     assert "same" not in shown and "gone" not in bpfprof("diff", *shifted, "-n", 1).stdout
 
 
+@pytest.mark.parametrize("samples, is_real", [(2, False), (8, True)])
+def test_a_stray_sample_in_a_short_profile_is_noise(tmp_path, samples, is_real):
+    """Of thousands of rare functions, some have both of their two samples on the short side."""
+    found = diff(timed(tmp_path / "a", {"usual": 10_000}),
+                 timed(tmp_path / "b", {"usual": 500, "rare": samples}))
+    assert [each["significant"] for each in found["functions"] if each["name"] == "rare"] == [
+        is_real]
+
+
 @chosen
 def test_min_overlap_fails_a_stale_profile(shifted):
     bpfprof("diff", *shifted, "--min-overlap", "70%")

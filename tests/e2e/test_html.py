@@ -302,6 +302,9 @@ def test_the_hottest_line_is_one_key_away(page, lines):
         assert {places[int(offset, 16)] for offset in page.texts(".marked .quiet")} == {place}
         assert page.texts(".block.selected .time") == [block_time] and page.in_sight(".marked")
     assert page.texts(".call") == ["→ 10.0% in the kernel"]
+    marked = page.texts(".marked")
+    page.reopen()
+    assert page.texts(".marked") == marked and page.in_sight(".marked")
 
     page.choose("What to rank", "lines of its own, with inlined code")
     assert [row[1:] for row in ranking()] == [["60.0%", "app.c:5"], ["40.0%", "app.c:6"]]

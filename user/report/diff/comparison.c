@@ -183,6 +183,27 @@ static void finish_ranges(struct comparison *comparison, enum side side)
 	}
 }
 
+static double log_likelihood_term(double share, double expected)
+{
+	return share > 0 && expected > 0 ? share * log(share / expected) : 0;
+}
+
+/*
+ * Standard errors overrate a function that has a sample or two in a short profile and none in a
+ * long one. The G-test does not, and with many samples it gives the same distance.
+ */
+static double likelihood_distance(const double share[SIDES], const double samples[SIDES],
+				  double common)
+{
+	double statistic = 0;
+
+	for (enum side side = 0; side < SIDES; side++)
+		statistic += 2 * samples[side] *
+			     (log_likelihood_term(share[side], common) +
+			      log_likelihood_term(1 - share[side], 1 - common));
+	return sqrt(MAX(statistic, 0));
+}
+
 static bool lie_apart(const struct range ranges[SIDES])
 {
 	return ranges[BEFORE].high < ranges[AFTER].low || ranges[AFTER].high < ranges[BEFORE].low;
@@ -203,6 +224,9 @@ bool shares_differ(const double share[SIDES], const struct range range[SIDES],
 				  (samples[BEFORE] + samples[AFTER])
 			: (share[BEFORE] + share[AFTER]) / 2;
 
+	if (samples[BEFORE] && samples[AFTER] &&
+	    likelihood_distance(share, samples, common) <= SIGNIFICANT_DISTANCE)
+		return false;
 	return lie_apart(range) &&
 	       fabs(share[AFTER] - share[BEFORE]) >
 		       SIGNIFICANT_DISTANCE * sqrt(common * MAX(1 - common, 0) * share_per_sample);

@@ -53,7 +53,7 @@ function parse(name) {
 
   /* A name such as "run" or "operator()" says little without its class. */
   const needsClass = ownAfter >= 0 && tokens.slice(ownAfter + 1, ownAfter + 2)
-    .some(({ text }) => text.length < 8 || text.startsWith("operator"));
+    .some(({ text }) => text.length < 8 || text === "operator()");
 
   tokens.forEach((token, index) => {
     const { depth, bracket } = token;

@@ -68,6 +68,7 @@ class CodePanes {
 
   enter() {
     const spot = this.spots && this.spots.spots[this.spots.chosen];
+    if (spot) this.selected = spot.block;
     this.draw();
     if (spot) this.listing.mark(spot.instructions);
     this.listing.reveal(this.selected, spot && spot.hottest);

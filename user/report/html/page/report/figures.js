@@ -7,7 +7,7 @@ export const MEANINGS = {
   exact: "Exact",
   at_least: "Counted for part of the time",
   estimated: "Estimated",
-  share: "A sampled share, as a count would be too unsure",
+  share: "A share, too unsure for a count",
   not_counted: "Not counted, which is not zero",
 };
 

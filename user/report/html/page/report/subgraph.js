@@ -20,13 +20,16 @@ function realBlocks(blocks) {
 }
 
 /**
- * Returns the entry and the hottest blocks, in the order of their addresses.
- * @param {BlockHeat} heat @param {number[]} real @param {number} limit
+ * Returns the entry and the hottest blocks, in the order of their addresses. A third of the places
+ * go by count, since a quick block that joins the slow ones may have no sample.
+ * @param {Block[]} blocks @param {BlockHeat} heat @param {number[]} real @param {number} limit
  */
-function chooseBlocks({ values, hotterFirst }, real, limit) {
+function chooseBlocks(blocks, { values, hotterFirst }, real, limit) {
   const keepsCold = real.length <= limit || values.every((value) => value === 0);
   const others = real.slice(1).filter((index) => keepsCold || values[index] > 0).sort(hotterFirst);
-  return new Set([0, ...others.slice(0, limit - 1).sort((a, b) => a - b)]);
+  const busiest = others.splice(Math.floor((2 * limit) / 3))
+    .sort((a, b) => blocks[b].count[1] - blocks[a].count[1]);
+  return new Set([0, ...[...others, ...busiest].slice(0, limit - 1).sort((a, b) => a - b)]);
 }
 
 /** @param {Arrow} a @param {Arrow} b */
@@ -96,7 +99,7 @@ function addWaysOn(arrows, exits, drawn) {
 /** @param {Block[]} blocks @param {BlockHeat} heat @param {number} limit */
 export function hottestSubgraph(blocks, heat, limit) {
   const real = realBlocks(blocks);
-  const drawn = chooseBlocks(heat, real, limit);
+  const drawn = chooseBlocks(blocks, heat, real, limit);
   const exits = listExits(blocks, drawn.size === real.length);
   const between = [...drawn].flatMap((block) => exits[block]).filter(({ to }) => drawn.has(to));
   const arrows = between.sort(busierFirst).slice(0, mostArrows(limit));
