@@ -620,7 +620,7 @@ def test_a_file_that_was_cut_short_says_so_at_once(unchecked_page, command):
     assert not page.find("#cut-short").is_displayed()
 
     whole = page.path.read_bytes()
-    for marker in b"<style>", b"<script>", b'data-part="functions"', b'data-part="flame"':
+    for marker in b"<style>", b"<script>", b'data-part="summary"', b'data-part="flame"':
         page.path.write_bytes(whole[:whole.index(marker) + 40])
         page.driver.get("about:blank")
         page.driver.get(page.path.as_uri())

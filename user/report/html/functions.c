@@ -23,7 +23,7 @@ static json_t *unless_same(const char *text, const char *other)
 	return strcmp(text, other) != 0 ? printable_json(text) : NULL;
 }
 
-static json_t *function_entry(const struct report *report, struct node *node)
+json_t *function_entry(const struct report *report, struct node *node)
 {
 	const struct symbol *symbol = node->symbol ?: &(const struct symbol){.name = ""};
 	double rate;

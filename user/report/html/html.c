@@ -104,8 +104,8 @@ GString *report_html(const struct report *report, size_t most_functions)
 {
 	GString *page = page_begin();
 
-	page_add_functions(page, report);
 	page_add_part(page, "summary", summary_part(report));
+	page_add_functions(page, report);
 	page_add_callees(page, report);
 	page_add_part(page, "maps", maps_part(report));
 	page_add_part(page, "flame", flame_part(report));

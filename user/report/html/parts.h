@@ -12,6 +12,7 @@ void page_add_part(GString *page, const char *name, json_t *value);
  */
 json_t *page_add_row(GString *page, const char *name, json_t *rows, json_t *row);
 
+json_t *function_entry(const struct report *report, struct node *node);
 json_t *summary_part(const struct report *report);
 json_t *maps_part(const struct report *report);
 json_t *flame_part(const struct report *report);

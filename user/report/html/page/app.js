@@ -26,10 +26,12 @@ function chooseView({ tabs, functionView }, path) {
 async function show(page) {
   const request = ++latestRequest;
   const [tab, make] = chooseView(page, readAddress());
+  find("main").ariaBusy = "true";
   /** @type {View} */
   const view = await Promise.resolve().then(make).catch((error) => ({ element: failure(error) }));
   if (request !== latestRequest) return;
   shown = view;
+  find("main").ariaBusy = null;
   page.tabs.forEach((each, index) => {
     find("nav").children[index].ariaCurrent = each === tab ? "page" : null;
   });

@@ -134,7 +134,8 @@ export class FlameGraph {
   describe(frame) {
     const func = this.stacks.functions[frame];
     refill(this.details,
-      func < 0 ? html("span.name", PSEUDO_FRAMES[~func]) : functionLink(this.functions, func),
+      func < 0 ? html("span.name", PSEUDO_FRAMES[~func])
+        : functionLink(this.functions[func], func),
       this.measure.describe(frame, this.stacks.totals).map(([name, ...values]) =>
         html("span.amount", html("span.quiet", name), values)));
   }

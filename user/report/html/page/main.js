@@ -8,8 +8,10 @@ import { failure } from "./widgets.js";
 
 async function start() {
   watchForCut();
-  const [summary, functions] = await Promise.all([readPart("summary"), readList("functions")]);
-  await runApp((summary.isDiff ? diffPage : reportPage)(summary, functions));
+  const summary = await readPart("summary");
+  await runApp(summary.isDiff ? diffPage(summary) : reportPage(summary));
+  /* Every other view needs the functions, so they are unpacked while the reader looks around. */
+  requestAnimationFrame(() => setTimeout(() => readList("functions").catch(() => {}), 100));
 }
 
 start().catch((error) => refill(find("main"), failure(error)));

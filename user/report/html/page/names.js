@@ -2,8 +2,8 @@
 import { find, html } from "./dom.js";
 import { shortenTogether } from "./shorten.js";
 
-/* Labels such as a library's name may take this much of the room before they are cut instead. */
-const MOST_FOR_LABELS = 0.35;
+/* A library's name may take this much of the room before it is cut instead. */
+const MOST_FOR_LIBRARY = 0.35;
 
 /**
  * The room that each name was last fitted to.
@@ -19,17 +19,16 @@ const fontSize = (element) => parseFloat(getComputedStyle(element).fontSize);
 
 /**
  * The text is filled in once the element is on the page, where its width is known.
- * @param {string} selector @param {string} name @param {(string | false | undefined)[]} labels
+ * @param {string} selector @param {string} name @param {string} [library]
  */
-export function fittedName(selector, name, ...labels) {
+export function fittedName(selector, name, library) {
   return html(`${selector}.name.fitted`, { title: name }, html("bdi", " "),
-    labels.map((label) => label && html("small", ` ${label}`)));
+    library && html("small", ` ${library}`));
 }
 
-/** @param {Named[]} functions @param {number} index @param {(string | false)[]} labels */
-export function functionLink(functions, index, ...labels) {
-  const { name, library } = functions[index];
-  const link = fittedName("a", name, library, ...labels);
+/** @param {Named} func @param {number} index */
+export function functionLink({ name, library }, index) {
+  const link = fittedName("a", name, library);
   link.setAttribute("href", `#function/${index}`);
   return link;
 }
@@ -37,10 +36,10 @@ export function functionLink(functions, index, ...labels) {
 /** @param {HTMLElement} element @param {number} aspect A character's width over the font's size. */
 function roomOf(element, aspect) {
   const all = element.clientWidth / (aspect * fontSize(element));
-  const labels = [...element.querySelectorAll("small")].map((label) => label.textContent).join("");
+  const library = element.children.length > 1 ? `${element.children[1].textContent}` : "";
   if (all === 0) return 0;
   return element.matches(":focus-visible") ? Infinity
-    : Math.floor(all - Math.min(labels.length, MOST_FOR_LABELS * all));
+    : Math.floor(all - Math.min(library.length, MOST_FOR_LIBRARY * all));
 }
 
 /** @param {HTMLElement} root */

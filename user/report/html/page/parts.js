@@ -53,8 +53,15 @@ async function readAll(name) {
 /** @param {string} name */
 export const readPart = async (name) => (await readAll(name))[0];
 
+/** @type {Map<string, Promise<any[]>>} */
+const lists = new Map();
+
 /**
- * Joins a long list, which is written as several parts.
+ * Joins a long list, which is written as several parts. It is unpacked only once.
  * @param {string} name
  */
-export const readList = async (name) => (await readAll(name)).flat();
+export function readList(name) {
+  const list = lists.get(name) || readAll(name).then((parts) => parts.flat());
+  lists.set(name, list);
+  return list;
+}

@@ -12,7 +12,8 @@ export class FunctionTable {
     this.functions = functions;
     /** @type {Column[]} */
     this.columns = [...columns, { id: "name", title: "Function", width: 0,
-      key: (index) => functions[index].name, cell: (index) => [functionLink(functions, index)] }];
+      key: (index) => functions[index].name,
+      cell: (index) => [functionLink(functions[index], index)] }];
     this.listed = listed;
     this.filters = filter.options;
     /* All listed functions in the chosen order, and those of them that the filters let through. */

@@ -4,32 +4,28 @@ import { html } from "../dom.js";
 import { counted, countText, largest, shareText } from "../format.js";
 import { functionLink } from "../names.js";
 import { card, fact, table } from "../widgets.js";
-import { gainBar, gainOf, shareOf, verdictOf } from "./changes.js";
+import { gainBar, gainOf, shareOf } from "./changes.js";
 
-const CHANGES_SHOWN = 10;
+/** @typedef {"grew" | "shrank" | "noise"} Verdict */
 
-/** @param {Diff} diff @param {string} verdict @param {number[]} indexes @param {number} most */
-function largestChanges({ changes }, verdict, indexes, most) {
-  const rows = indexes.slice(0, CHANGES_SHOWN).map((index) => [
-    gainBar(changes[index], most), gainOf(changes[index]), shareOf(changes[index].before),
-    shareOf(changes[index].after), functionLink(changes, index)]);
+/** @param {DiffSummary} diff @param {Verdict} verdict */
+function largestChanges(diff, verdict) {
+  const most = largest([diff.grew, diff.shrank, diff.noise]
+    .flatMap((group) => group.largest.map(([, { gain }]) => Math.abs(gain))));
+  const { count } = diff[verdict];
+  const rows = diff[verdict].largest.map(([index, change]) => [gainBar(change, most),
+    gainOf(change), shareOf(change.before), shareOf(change.after), functionLink(change, index)]);
   return [
-    rows.length > 0 && table(["", "Change", "Before", "After", "Function"], rows),
-    indexes.length > rows.length && html("p",
-      html("a", { href: `#functions?show=${verdict}` }, `All ${countText(indexes.length)}`)),
+    count > 0 ? table(["", "Change", "Before", "After", "Function"], rows)
+      : html("p.quiet", `No function's share ${verdict} beyond the noise.`),
+    count > rows.length &&
+      html("p", html("a", { href: `#functions?show=${verdict}` }, `All ${countText(count)}`)),
   ];
 }
 
-/** @param {Diff} diff @returns {View} */
+/** @param {DiffSummary} diff @returns {View} */
 export function summaryView(diff) {
-  const { changes, whole } = diff;
-  const most = largest(changes.map(({ gain }) => Math.abs(gain)));
-  const [grew, shrank, noise] = ["grew", "shrank", "noise"].map((verdict) =>
-    [...changes.keys()].filter((index) => verdictOf(changes[index]) === verdict));
-  /** @type {(title: string, verdict: string, indexes: number[]) => Node} */
-  const changesCard = (title, verdict, indexes) => card(title,
-    largestChanges(diff, verdict, indexes, most),
-    indexes.length === 0 && html("p.quiet", `No function's share ${verdict} beyond the noise.`));
+  const { whole, noise } = diff;
   /** @type {(name: string, text?: string) => Child} */
   const plainFact = (name, text) => text && html("div", html("dt", name), html("dd", text));
 
@@ -43,13 +39,13 @@ export function summaryView(diff) {
       diff.symbolsWarning && html("p.notice.warning", diff.symbolsWarning),
       html("p.quiet", `Figures are shares of all ${whole}, so when one function shrinks, the ` +
         "others grow even if they do the same work."),
-      changesCard("Grew", "grew", grew),
-      changesCard("Shrank", "shrank", shrank),
+      card("Grew", largestChanges(diff, "grew")),
+      card("Shrank", largestChanges(diff, "shrank")),
       html("p.quiet", "A change that is spread over many functions can still stand out in the ",
         html("a", { href: "#flame" }, "flame graph"), "."),
-      noise.length > 0 && folded("noise", "details.card",
-        `Within the noise: ${counted(noise.length, "function")}`,
+      noise.count > 0 && folded("noise", "details.card",
+        `Within the noise: ${counted(noise.count, "function")}`,
         html("p.quiet", "Chance could explain these. Longer captures can show smaller changes."),
-        ...largestChanges(diff, "noise", noise, most))),
+        ...largestChanges(diff, "noise"))),
   };
 }

@@ -12,6 +12,14 @@ interface DiffSummary {
   kernel?: string;
   symbolsWarning?: string;
   chanceNote?: string;
+  grew: ChangeGroup;
+  shrank: ChangeGroup;
+  noise: ChangeGroup;
+}
+
+interface ChangeGroup {
+  count: number;
+  largest: [index: number, change: Change][];
 }
 
 type Side = [share: number, low: number, high: number, samples: number];

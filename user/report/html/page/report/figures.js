@@ -47,14 +47,14 @@ export function sampledTime(share, samples) {
 
 /**
  * What the functions' shares of time are of.
- * @param {Profile} profile
+ * @param {Summary} profile
  */
 export const wholeName = (profile) => (profile.cpu ? "all CPU time" : "the user time");
 
-/** @param {Profile} profile */
+/** @param {Summary} profile */
 export const timeHeadings = (profile) =>
   (profile.cpu ? ["User", "Kernel"] : [profile.hasTime ? "Own time" : ""]);
 
-/** @param {Profile} profile @param {Func} func */
+/** @param {Summary} profile @param {Func} func */
 export const timeCells = (profile, func) => [sampledTime(func.time, func.samples),
   ...(profile.cpu ? [sampledTime(func.kernel, func.kernelSamples)] : [])];

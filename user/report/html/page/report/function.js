@@ -13,9 +13,6 @@ const CALLS_SHOWN = 100;
 /* A name of this many characters fits the heading in any window. */
 const ALWAYS_FITS = 28;
 
-/** @type {Promise<Call[][]> | undefined} */
-let allCallees;
-
 /** @param {Call[][]} callees @param {number} callee */
 function callersOf(callees, callee) {
   /** @type {Call[]} */
@@ -37,7 +34,7 @@ function callsCard(profile, title, calls) {
   function fill() {
     const shown = setting(name) === "all" ? calls : calls.slice(0, CALLS_SHOWN);
     const rows = shown.map(([other, count, isIndirect]) => html("div.entry",
-      functionLink(profile.functions, other),
+      functionLink(profile.functions[other], other),
       html("div", bar(count[1], most), figure(count), isIndirect && html("span", "indirect"))));
     refill(scroller, moveByArrows(html("div", rows,
       shown.length < calls.length && button(`Show all ${countText(calls.length)}`, showAll),
@@ -95,8 +92,7 @@ async function readCode(profile, index) {
 export async function functionView(profile, index) {
   const func = profile.functions[index];
   if (!func) return emptyView("This page has no such function.");
-  allCallees = allCallees || readList("callees");
-  const [callees, code] = await Promise.all([allCallees, readCode(profile, index)]);
+  const [callees, code] = await Promise.all([readList("callees"), readCode(profile, index)]);
   const element = html("div.view.function",
     html("h1", fittedName("span", func.name)),
     (func.symbol || func.name.length > ALWAYS_FITS) && folded("name", "details.names",

@@ -99,7 +99,8 @@ export class Listing {
       kernel > 0 && html("div.call", `→ ${this.times.text(kernel)} in the kernel`),
       target && calls.length === 0 && html("div.call", "→", fittedName("span", target)),
       ...calls.map(([callee, count]) =>
-        html("div.call", "→", functionLink(this.profile.functions, callee), figure(count))),
+        html("div.call", "→", functionLink(this.profile.functions[callee], callee),
+          figure(count))),
     ];
   }
 

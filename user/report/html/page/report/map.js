@@ -102,7 +102,7 @@ function describePage(profile, map, index, measure) {
       : `It ran, but has none of the ${measure}.`),
     inside.length > 0 && table([...timeHeadings(profile), "Entries", "Function"],
       inside.slice(0, FUNCTIONS_SHOWN).map((number) => [...timeCells(profile, functions[number]),
-        figure(functions[number].entries), functionLink(functions, number)])),
+        figure(functions[number].entries), functionLink(functions[number], number)])),
     inside.length > FUNCTIONS_SHOWN &&
       html("p.quiet", `and ${countText(inside.length - FUNCTIONS_SHOWN)} more`),
     inside.length > 0 && html("p.quiet", "Figures are of whole functions, which can span pages.",

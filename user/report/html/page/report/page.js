@@ -1,5 +1,6 @@
 /* The page of one profile. */
 import { html } from "../dom.js";
+import { readList } from "../parts.js";
 import { flameView } from "./flame.js";
 import { functionView } from "./function.js";
 import { functionsView } from "./functions.js";
@@ -14,23 +15,29 @@ const MARKS = [
   ["not_counted", "–", "not counted, which is not zero"],
 ];
 
-/** @param {Summary} summary @param {Func[]} functions @returns {Page} */
-export function reportPage(summary, functions) {
-  const hasTime = functions.some((func) => func.time + func.kernel > 0);
-  const profile = { ...summary, functions, hasTime };
+/** @param {Summary} summary @param {Func[]} functions */
+function nameLibraries({ modules }, functions) {
   for (const func of functions) {
-    const { name, isMain } = summary.modules[func.module];
-    func.library = func.module > 0 && !isMain ? name : undefined;
+    const { name, isLibrary } = modules[func.module];
+    func.library = isLibrary ? name : undefined;
   }
+  return functions;
+}
+
+/** @param {Summary} summary @returns {Page} */
+export function reportPage(summary) {
+  const profile = async () =>
+    ({ ...summary, functions: nameLibraries(summary, await readList("functions")) });
+  nameLibraries(summary, summary.hottest.map(([, func]) => func));
   return {
     title: summary.title,
     tabs: [
-      { id: "summary", title: "Summary", view: () => summaryView(profile) },
-      { id: "functions", title: "Functions", view: () => functionsView(profile) },
-      { id: "map", title: "Code map", view: () => mapView(profile) },
-      { id: "flame", title: "Flame graph", view: () => flameView(profile) },
+      { id: "summary", title: "Summary", view: () => summaryView(summary) },
+      { id: "functions", title: "Functions", view: () => profile().then(functionsView) },
+      { id: "map", title: "Code map", view: () => profile().then(mapView) },
+      { id: "flame", title: "Flame graph", view: () => profile().then(flameView) },
     ],
-    functionView: (index) => functionView(profile, index),
+    functionView: async (index) => functionView(await profile(), index),
     legend: () => MARKS.map(([quality, sample, meaning]) =>
       html("span", html(`span.figure.${quality}`, sample), ` ${meaning}`)),
   };

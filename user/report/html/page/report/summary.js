@@ -6,25 +6,19 @@ import { functionLink } from "../names.js";
 import { bar, card, table } from "../widgets.js";
 import { figure, timeCells, timeHeadings, wholeName } from "./figures.js";
 
-const FUNCTIONS_SHOWN = 15;
 const MODULES_SHOWN = 8;
 
 /**
  * Functions rank by time, or by entries in a profile without samples.
- * @param {Profile} profile @param {Func} func
+ * @param {Summary} profile @param {Func} func
  */
 const weight = (profile, func) => (profile.hasTime ? func.time + func.kernel : func.entries[1]);
 
-/** @param {Profile} profile */
+/** @param {Summary} profile */
 function hottestCard(profile) {
-  const { functions } = profile;
-  const hottest = profile.listed.filter((index) => functions[index].ran)
-    .sort((a, b) => weight(profile, functions[b]) - weight(profile, functions[a]))
-    .slice(0, FUNCTIONS_SHOWN);
-  const most = largest(hottest.map((index) => weight(profile, functions[index])));
-  const rows = hottest.map((index) => [
-    bar(weight(profile, functions[index]), most), ...timeCells(profile, functions[index]),
-    figure(functions[index].entries), functionLink(functions, index)]);
+  const most = largest(profile.hottest.map(([, func]) => weight(profile, func)));
+  const rows = profile.hottest.map(([index, func]) => [bar(weight(profile, func), most),
+    ...timeCells(profile, func), figure(func.entries), functionLink(func, index)]);
   return card(profile.hasTime ? "Hottest functions" : "Most entered functions",
     rows.length ? table(["", ...timeHeadings(profile), "Entries", "Function"], rows)
       : html("p.empty", "No function was seen to run."),
@@ -33,26 +27,19 @@ function hottestCard(profile) {
     html("p", html("a", { href: "#functions" }, `Search all ${countText(profile.listed.length)}`)));
 }
 
-/** @param {Profile} profile */
+/** @param {Summary} profile */
 function modulesCard(profile) {
-  const totals = profile.modules.map((module) => ({ module, time: 0, kernel: 0, ran: 0 }));
-  for (const func of profile.functions) {
-    totals[func.module].time += func.time;
-    totals[func.module].kernel += func.kernel;
-    totals[func.module].ran += Number(func.ran && func.size > 0);
-  }
-  const seen = totals.filter(({ time, kernel, ran }) => time || kernel || ran)
-    .sort((a, b) => b.time + b.kernel - a.time - a.kernel || b.ran - a.ran);
-  const rows = seen.slice(0, MODULES_SHOWN).map(({ module, time, kernel, ran }) => [
+  const seen = profile.modules.filter((each) => each.time || each.kernel || each.functionsSeen)
+    .sort((a, b) => b.time + b.kernel - a.time - a.kernel || b.functionsSeen - a.functionsSeen);
+  const rows = seen.slice(0, MODULES_SHOWN).map(({ name, path, id, time, kernel, ...module }) => [
     time > 0 && shareText(time), ...(profile.cpu ? [kernel > 0 && shareText(kernel)] : []),
-    countText(ran),
-    html("span.name", { title: `${module.path}\n${module.id}` }, module.name)]);
+    countText(module.functionsSeen), html("span.name", { title: `${path}\n${id}` }, name)]);
   return rows.length > 0 && card("Modules",
     table([...timeHeadings(profile), "Functions seen", "File"], rows),
     seen.length > rows.length && html("p.quiet", `and ${seen.length - rows.length} more`));
 }
 
-/** @param {Profile} profile */
+/** @param {Summary} profile */
 function qualityCard({ verdict, advice, losses, uncounted, reassurance, legend, stops }) {
   const traces = sum(stops.map(([, count]) => count));
   const endings = [...stops].sort((a, b) => b[1] - a[1])
@@ -66,7 +53,7 @@ function qualityCard({ verdict, advice, losses, uncounted, reassurance, legend, 
     traces > 0 && folded("traces", "details", "Why look-ahead traces ended", ...endings));
 }
 
-/** @param {NonNullable<Profile["cpu"]>} cpu */
+/** @param {NonNullable<Summary["cpu"]>} cpu */
 function cpuSplit({ optimizable, other, kernel }) {
   /** @type {[string, number, string][]} */
   const parts = [["Code that a layout can touch", optimizable, "heat-5"],
@@ -81,13 +68,13 @@ function cpuSplit({ optimizable, other, kernel }) {
       html("span", html(`i.${shade}`), `${name}: ${shareText(share)}`))));
 }
 
-/** @param {NonNullable<Profile["route"]>} route */
+/** @param {NonNullable<Summary["route"]>} route */
 function nextStep(route) {
   return card("Next step", html("p", `The best route is ${route.text}.`),
     route.command !== null && command(route.command));
 }
 
-/** @param {Profile} profile @returns {View} */
+/** @param {Summary} profile @returns {View} */
 export function summaryView(profile) {
   const facts = profile.facts.map(([name, text]) =>
     html("div", html("dt", name), html("dd", text)));

@@ -7,7 +7,10 @@ interface Module {
   name: string;
   path: string;
   id: string;
-  isMain?: boolean;
+  isLibrary: boolean;
+  time: number;
+  kernel: number;
+  functionsSeen: number;
 }
 
 interface Summary {
@@ -25,6 +28,8 @@ interface Summary {
   text: string;
   /** The functions that the command line chose, in its order. */
   listed: number[];
+  hottest: [index: number, func: Func][];
+  hasTime: boolean;
   /** The best way to a faster program. The command is quoted for a shell. */
   route: { name: string | null; text: string; command: string | null } | null;
   /** Shares of all CPU time. If it is null, every share of time is of the user time. */
@@ -116,7 +121,6 @@ type CodeFaults = Record<string, string>;
 
 interface Profile extends Summary {
   functions: Func[];
-  hasTime: boolean;
 }
 
 /** How hot each block of a function is, by time or by count. */
