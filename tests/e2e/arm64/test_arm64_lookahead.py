@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from bench.workloads import INPUTS
+from guest_captures import SQLITE, capture, protection
 from harness import TOOLS, report, require, require_root, run, tool
 from vm import arm64
 
@@ -107,9 +108,8 @@ def test_ten_million_instructions_in_all(cross_build, program, cpu, vector_lengt
     assert program != "sqlite" or totals["length"] > 0.9 * totals["traces"]
 
 
-def stops_in_guest(guest, profile, command):
-    guest.run(f"bpfprof run --source look-ahead --overhead 50% -o /tmp/ahead.bpfprof -- {command}")
-    guest.fetch("/tmp/ahead.bpfprof", profile)
+def shares_of_stops(guest, profile, *command):
+    capture(guest, profile, ["--source", "look-ahead", "--overhead", "20%"], *command)
     stops = report(profile)["stops"]
     print(stops)
     assert sum(stops.values()) > 50
@@ -117,12 +117,11 @@ def stops_in_guest(guest, profile, command):
 
 
 def test_the_sampler_runs_through_the_clock_of_the_vdso(guest, cross_build, profile):
-    stops = stops_in_guest(guest, profile, guest.put_program(cross_build("arm64/timed.c", "-lm")))
+    stops = shares_of_stops(guest, profile, cross_build("arm64/timed.c", "-lm"))
     assert stops["length"] > 0.85 and stops["system_call"] < 0.02
 
 
 def test_most_traces_of_sqlite_reach_their_full_length(guest, cross_build, profile):
-    guest.put({"/tmp/shop.sql": INPUTS / "sqlite_training.sql"})
-    program = guest.put_program(cross_build("query.c", "-l:libsqlite3.a", "-lm"))
-    stops = stops_in_guest(guest, profile, f'{program} "$(cat /tmp/shop.sql)" >/dev/null')
+    script = (INPUTS / "sqlite_training.sql").read_text()
+    stops = shares_of_stops(guest, profile, cross_build(*SQLITE, *protection(guest)), script)
     assert stops["length"] > 0.9

@@ -18,6 +18,7 @@ static struct lookahead *la;
 static struct instruction_case *cases;
 static unsigned vector_length;
 static unsigned long compared, differences;
+static GString *known_instructions;
 
 /* The interpreter reads this in place of the emulator's memory. */
 static uint8_t memory[CASE_DATA + CASE_DATA_SIZE - CASE_CODE];
@@ -178,7 +179,7 @@ static void check_case(const struct instruction_case *one, bool obscures)
 		warnx("wrong after %08x%s: %s", one->code[1], obscures ? ", partly unknown" : "",
 		      difference);
 	if (!difference && is_known && !obscures)
-		printf("%08x\n", one->code[1]);
+		g_string_append_printf(known_instructions, "%08x\n", one->code[1]);
 	compared += !obscures;
 }
 
@@ -219,6 +220,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: lookahead_random BUILD SEED CASES VECTOR_LENGTH COMMAND...");
 	choose_build(argv[1]);
 	la = states;
+	known_instructions = g_string_new(NULL);
 	g_random_set_seed(strtoul(argv[2], NULL, 10));
 	vector_length = strtoul(argv[4], NULL, 10);
 	request->tracee = -1;
@@ -240,5 +242,7 @@ int main(int argc, char **argv)
 	while (compared < strtoul(argv[3], NULL, 10) && differences < MOST_REPORTS)
 		check_file_of_cases(command);
 	warnx("%lu compared, %lu wrong", compared, differences);
+	if (!differences)
+		fputs(known_instructions->str, stdout);
 	return differences > 0;
 }
