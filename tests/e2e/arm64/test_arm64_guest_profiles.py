@@ -23,7 +23,7 @@ def capture(guest, options, program, *arguments, into):
 
 def test_a_capture_knows_no_veneers(guest, cross_build, profile):
     program = cross_build("far_call.c", FAR_APART)
-    capture(guest, "--overhead 20%", program, 50_000_000, into=profile)
+    capture(guest, "--overhead 20%", program, 20_000_000, into=profile)
     seen = functions(profile)
     assert [call["symbol"] for call in seen["far"]["callers"]] == ["main"]
     assert [call["symbol"] for call in seen["near"]["callers"]] == ["far"]
@@ -54,7 +54,7 @@ def test_sqlites_edges_overlap_with_bolts_instrumentation(boot_guest, profile, e
     expected = arm64.run(tmp_path / "instrumented", training, "1").stdout
     with boot_guest("6.12", "plain", icount=True) as guest:
         guest.put({"/tmp/training.sql": training})
-        capture(guest, "--overhead 50%", program, "/tmp/training.sql", 1, into=profile)
+        capture(guest, "--overhead 20%", program, "/tmp/training.sql", 1, into=profile)
 
     truth = inner_edges(read_fdata(tmp_path / "true.fdata"))
     # BOLT instruments no function with a jump table, which says nothing of its edges.
