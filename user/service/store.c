@@ -362,9 +362,8 @@ bool store_keep_binary(const char *store, const char *hash, const char *name, in
 {
 	g_autofree char *build_id = build_id_in(name);
 	g_autofree char *path = g_build_filename(store, "binaries", hash, name, NULL);
-	g_autofree char *temporary =
-		g_build_filename(store, "binaries", TEMPORARY_PREFIX "copy.tmp", NULL);
 	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *temporary = g_build_filename(folder, TEMPORARY_PREFIX "copy.tmp", NULL);
 	const struct timespec times[] = {{.tv_sec = used_at}, {.tv_sec = used_at}};
 
 	g_assert(build_id);
@@ -373,17 +372,18 @@ bool store_keep_binary(const char *store, const char *hash, const char *name, in
 	if (!store_check_room(store, size, error))
 		return false;
 
-	bool ok = prepare_folder(store, "binaries", NULL) && copy_file(fd, size, temporary);
+	bool ok = make_folder(folder) && copy_file(fd, size, temporary);
 	/* A file that was overwritten in place is lost for good, so that is no error to retry. */
 	if (ok && (strcmp(name, build_id) == 0 ? has_hash(temporary, size, hash)
 					       : is_debug_part_of(temporary, build_id)))
-		ok = utimensat(AT_FDCWD, temporary, times, 0) == 0 && make_folder(folder) &&
+		ok = utimensat(AT_FDCWD, temporary, times, 0) == 0 &&
 		     rename(temporary, path) == 0 && sync_folder(folder);
 	else if (ok)
 		store_warn_of_overwriting(build_id);
 	if (!ok)
 		fail(error, "cannot write %s: %m", path);
 	unlink(temporary);
+	rmdir(folder); /* This removes it only if it is empty. */
 	return ok;
 }
 
