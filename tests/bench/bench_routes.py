@@ -74,7 +74,7 @@ def captured(name: str, binary: Path, *options: str) -> Path:
             while capture.poll() is None and cpu_seconds(target.pid) < end:
                 time.sleep(0.5)
 
-    build = "kept" if is_set("BENCH_KEEP_CAPTURES") else BPFPROF
+    build: Union[str, Path] = "kept" if is_set("BENCH_KEEP_CAPTURES") else BPFPROF
     return cached(f"routes-{name}-capture",
                   [build, str(binary), workload.training_input, str(SECONDS), *options],
                   make) / "profile"

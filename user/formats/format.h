@@ -44,7 +44,7 @@ struct format {
 };
 
 #define format_for_each_flag(flag, format)                                                         \
-	for (const struct format_flag *flag = (format)->flags; flag && flag->name; flag++)
+	for (const struct format_flag *(flag) = (format)->flags; (flag) && (flag)->name; (flag)++)
 
 /* Returns the file's content, still empty. The name is copied, and must have no slash. */
 GString *export_add_file(GHashTable *files, const char *name);

@@ -192,6 +192,12 @@ struct route *route_choose(const struct report *report)
 	if (subject.debug_file && !binary_is_debug_only(subject.debug_file))
 		subject.binary = g_steal_pointer(&subject.debug_file);
 
+	if (has_section(subject.binary, ".note.bolt_info") &&
+	    has_section(subject.binary, ".symtab") &&
+	    !has_section(subject.binary, ".note.bolt_bat"))
+		return no_route(module,
+				"was made by BOLT without -enable-bat; profile the original");
+
 	const struct choice *choice = choose(&subject);
 	if (!choice)
 		return no_route(module, "is stripped; name an unstripped copy with --binary");

@@ -64,16 +64,16 @@ int main()
 	long caught = 0;
 
 	for (long i = sink; i < 100; i++) {
-		const Account account(i);
-
-		marked_hot();
-		marked_cold();
-		with_constant(i, 7);
-		with_member(&account);
-		alias();
 		try {
+			const Account account(i);
+
+			marked_hot();
+			marked_cold();
+			with_constant(i, 7);
+			with_member(&account);
+			alias();
 			rarely_throws(i);
-		} catch (const std::range_error &) {
+		} catch (const std::exception &) {
 			caught++;
 		}
 	}
