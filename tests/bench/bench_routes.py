@@ -9,7 +9,6 @@ kept when bpfprof changes, so that exporters can be compared and the timing can 
 """
 
 import shutil
-import subprocess
 import time
 from pathlib import Path
 from typing import Union
@@ -18,7 +17,7 @@ from bench.accounting import cpu_seconds
 from bench.cache import cached
 from bench.captures import SECONDS, attached, bpfprof_command, wait_until_capturing
 from bench.estimate import mean
-from bench.measure import BPFPROF, ROOT, is_set, run, running, scratch, sized
+from bench.measure import BPFPROF, ROOT, is_set, progress, run, running, scratch, sized
 from bench.rewriting import BOLT, gains, rounds_for
 from bench.table import Figure, show
 from bench.workloads import INPUTS, PROGRAMS, Workload, versions
@@ -28,8 +27,8 @@ CLANG = "clang-22"
 LINES = ("-gline-tables-only", "-fdebug-info-for-profiling")
 BLOCK_MAP = "-fbasic-block-address-map"
 PROBES = ("-g", "-fpseudo-probe-for-profiling", "-funique-internal-linkage-names")
-READINGS = sized(12, 3)
-READING_SECONDS = sized(1.5, 0.5)
+READINGS = sized(24, 4)
+READING_SECONDS = 0.5
 
 
 def sources() -> Path:
@@ -67,7 +66,7 @@ def captured(name: str, binary: Path, *options: str) -> Path:
     workload = workload_of(binary)
 
     def make(directory: Path) -> None:
-        with running(workload.train(), stdout=subprocess.DEVNULL) as target, attached(
+        with running(workload.train()) as target, attached(
                 [*bpfprof_command(target.pid, directory / "profile"), *options]) as capture:
             wait_until_capturing(capture)
             end = cpu_seconds(target.pid) + SECONDS
@@ -140,7 +139,10 @@ def compare(binaries: dict[str, Path]) -> list[Figure]:
     """Each reading starts new processes, so that the errors include the luck of placement."""
     workload = workload_of(plain_build())
     rounds = min(rounds_for(READING_SECONDS, workload, path) for path in binaries.values())
-    readings = [gains(workload, binaries, rounds) for _ in range(READINGS)]
+    readings = []
+    for _ in range(READINGS):
+        readings.append(gains(workload, binaries, rounds))
+        progress(" ".join(f"{found:+.1%}" for found in readings[-1].values()))
     gain = {name: mean([reading[name] for reading in readings]) for name in binaries}
     return [*(Figure(f"faster by, with {name}", found.value, "%", at_least=0, error=found.error)
               for name, found in gain.items()),

@@ -7,8 +7,6 @@ import pytest
 from harness import bpfprof, functions, refusal, run, tool
 from linked import C_SOURCES, LAYOUT, follows, idle_among_hot, placed
 
-pytestmark = pytest.mark.format
-
 FLAGS = {"lld": "-Wl,--symbol-ordering-file=", "gold": "-Wl,--section-ordering-file=",
          "bfd": "-Wl,-T,"}
 
@@ -85,6 +83,7 @@ def test_refusals(program, export, tmp_path):
     assert not (tmp_path / "order").exists()
 
 
+@pytest.mark.format
 @pytest.mark.parametrize("linker", FLAGS)
 def test_a_name_cannot_add_to_the_linkers_file(program, export, tmp_path, linker):
     _, binary, profile, _ = program("gcc")

@@ -8,8 +8,6 @@ import pytest
 from harness import bpfprof, functions, refusal, run, tool
 from linked import C_SOURCES, LAYOUT, callees, follows
 
-pytestmark = pytest.mark.format
-
 MAP = "-fbasic-block-address-map"
 THIN = ("-flto=thin", "-Wl,--lto-basic-block-address-map")
 
@@ -77,6 +75,7 @@ def test_blocks_are_ordered_and_split(counted, tmp_path, compiler, flags):
     assert run(fast).stdout == run(binary).stdout
 
 
+@pytest.mark.format
 def test_a_program_that_propeller_made_gives_the_same_layout_again(counted, tmp_path):
     _, profile = counted("clang-22", "-g", MAP)
     again = count(propel(profile, tmp_path / "first", "clang-22", "-g", MAP))
@@ -114,6 +113,7 @@ def test_constructors_and_exceptions(counted, tmp_path, compiler, flags):
     assert run(fast).stdout == run(binary).stdout
 
 
+@pytest.mark.format
 def test_refusals(counted, tmp_path):
     def refuse(profile, *options):
         message = refusal("export", profile, "--format", "propeller", "-o", tmp_path / "out",
