@@ -10,7 +10,7 @@ struct batch {
 	__u64 space;
 	__u64 weight; /* Of each record. */
 	__u32 half;
-	__u32 id; /* Tells it from the samples before it. */
+	__u32 id; /* A random number that tells this sample from the ones before it. */
 };
 
 static __always_inline struct count_key branch_key(const struct batch *batch,

@@ -16,7 +16,10 @@ static __always_inline bool is_target(void)
 	return process && process->layout == trial.layout;
 }
 
-/* The time since the last event was all the current thread's, as a switch is an event too. */
+/*
+ * Adds the time since the last event to the trial if a target ran in it, and returns whether one
+ * did. All of that time was the current thread's, since a context switch is an event too.
+ */
 static __always_inline bool expose(struct bpf_perf_event_data *context)
 {
 	bool counts = is_target() && !trial.is_over;

@@ -5,12 +5,15 @@
 #include "regions.h"
 #include "tracked.h"
 
-/* A process with more mappings is no short one, and would pay too much for the walk. */
+/* A process with more mappings is hardly short-lived, and the walk would cost it too much. */
 #define MOST_WALKED_REGIONS 512
 
 const volatile __u64 page_size;
 
-/* In a map, since Linux 6.1 takes what a loop's first round finds on the stack for a constant. */
+/*
+ * This is kept in a map. On the stack, Linux 6.1's verifier would take the values of a loop's first
+ * round for constants.
+ */
 struct listing {
 	__u64 address, executable;
 	bool is_complete, has_unknown_file;
@@ -66,7 +69,10 @@ static long list_next_region(__u32 step __attribute__((unused)), struct listing 
 	return listing->is_complete;
 }
 
-/* Returns whether it could. Global, so that its use of the stack does not add to look-ahead's. */
+/*
+ * Sends the list to user space, and returns whether it could. It is global, so that its use of the
+ * stack does not add to look-ahead's.
+ */
 GLOBAL int send_code_list(__u64 space)
 {
 	struct mm_struct *memory = current_memory();

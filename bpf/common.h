@@ -9,8 +9,9 @@
 char LICENSE[] SEC("license") = "GPL";
 
 /*
- * A function that the verifier checks once, and of whose result it then knows nothing. Weak, so
- * that clang knows no more: 19 would drop the test that keeps a callback's result 0 or 1.
+ * A global function, which the verifier checks once and whose result it then treats as unknown. It
+ * is weak so that clang assumes nothing either: clang 19 would drop the test that keeps a
+ * callback's result 0 or 1, and the verifier would refuse that.
  */
 #define GLOBAL __weak __noinline
 
@@ -29,7 +30,9 @@ static __always_inline __u64 mix_bits(__u64 value)
 	return value ^ value >> 32;
 }
 
-/* As a plain number, which the verifier lets BPF_CORE_READ() follow and maps hold. */
+/*
+ * Returns it as a plain number, since the verifier lets a map hold that but not a kernel pointer.
+ */
 static __always_inline struct mm_struct *current_memory(void)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();

@@ -3,7 +3,7 @@
 
 #include "common.h"
 
-/* A loop that counts takes two instructions at the least. */
+/* Half of the longest trace, as a loop that counts takes at least two instructions. */
 #define MAX_COUNTER_STEPS 1024
 
 /* Steps other than one are noted too, as they show which words are no plain counters. */

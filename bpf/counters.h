@@ -18,10 +18,15 @@
 /* No counter rises faster, so a larger jump means that the memory now holds something else. */
 #define MOST_STEPS_PER_NS 4
 
-/* A word that has begun to qualify gives way to one newcomer in this many. */
+/*
+ * When two words share a slot, one that has begun to qualify is evicted only one time in this many.
+ */
 #define EVICTION_ODDS 16
 
-/* As the last trace that added to it saw it. CPUs may race here, which only spoils one reading. */
+/*
+ * A counter as the last trace that added to it saw it. CPUs may race here, which only spoils one
+ * reading.
+ */
 struct known_counter {
 	__u64 identity;
 	__u64 site, seen_at_ns;
@@ -86,9 +91,9 @@ static __always_inline void take_reading(const struct step_walk *walk,
 }
 
 /*
- * A sum whose terms are mostly one passes for a counter for a while, and rises too fast. Each
- * reading that it gave is now reported as a counter of its own, and the estimator does not trust an
- * instruction whose counters had so few readings each.
+ * Takes back a word that turned out to be no counter. A sum whose terms are mostly 1 passes for one
+ * for a while, but rises too fast. Its readings cannot be removed, so each is reported as a counter
+ * of its own, and the estimator distrusts counters with so few readings.
  */
 static __always_inline void rule_out(const struct step_walk *walk, struct known_counter *counter)
 {
@@ -124,7 +129,10 @@ static long see_step(__u32 index, struct step_walk *walk)
 		counter->first_value = counter->last_value = step->before;
 		counter->weight = 0;
 	}
-	/* If something else changed it within the trace, the next reading fails. */
+	/*
+	 * If something else changed the word within the trace, last_value stays behind, and so the
+	 * next reading is rejected.
+	 */
 	if (step->before == counter->last_value)
 		counter->last_value = step->after;
 	else

@@ -26,7 +26,10 @@ static __always_inline void counting_end(__u32 half)
 /* Returns the half to count in, which will not be drained before counting_end(). */
 static __always_inline __u32 counting_begin(void)
 {
-	/* Holding both makes the choice safe against a switch at any moment. */
+	/*
+	 * Announces a writer in both halves before choosing one, so that user space may switch
+	 * halves at any moment.
+	 */
 	atomic_add(count_control.writers[0], 1);
 	atomic_add_ordered(count_control.writers[1], 1);
 

@@ -7,7 +7,8 @@
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1); /* Its lender's has one for each possible CPU. */
+	/* The tracker sizes the shared map, with one for each possible CPU. */
+	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct cpu_activity);
 } cpu_activities SEC(".maps");

@@ -30,7 +30,10 @@ static __always_inline struct hardware_stack *own_hardware_stack(void)
 	return bpf_map_lookup_elem(&hardware_stacks, &(__u32){0});
 }
 
-/* The timer measures time, and the stacks share it out, however many of them come. */
+/*
+ * Only the timer measures time. It adds that to a balance, from which each stack of records takes
+ * its weight, so the weights add up to the real time however many stacks come.
+ */
 static __always_inline void deposit_time(__u64 ns)
 {
 	atomic_add(hardware.ticks, 1);
@@ -69,7 +72,10 @@ struct stack_walk {
 	__u64 entry_count;
 };
 
-/* Goes from the oldest entry, which only says where the first run starts. */
+/*
+ * Turns one entry into a record, starting with the oldest. That one only says where the first run
+ * starts.
+ */
 static long sift_entry(__u32 step, struct stack_walk *walk)
 {
 	struct hardware_stack *stack = walk->stack;
@@ -93,7 +99,10 @@ static long sift_entry(__u32 step, struct stack_walk *walk)
 	if (!start)
 		return 0;
 
-	/* The kernel closes the gaps that its filters leave, as where a signal came. */
+	/*
+	 * The kernel drops some entries, such as a signal's, without leaving a mark. A source far
+	 * from the last target shows such a gap.
+	 */
 	bool has_run = entry->from - start < LONGEST_RUN;
 	stack->records[next] = (struct branch_record){
 		.start = has_run ? start : 0,
@@ -103,7 +112,10 @@ static long sift_entry(__u32 step, struct stack_walk *walk)
 		.mispredicted = ENTRY_MISPREDICTED(entry->flags),
 	};
 	stack->record_count++;
-	/* Where the event counts branches, each is as likely to be seen, whatever its run. */
+	/*
+	 * If the event counts branches, a long run is no more likely to be seen than a short one,
+	 * so all count as the same length.
+	 */
 	stack->instructions += has_run && !hardware.counts_branches
 				       ? (entry->from - start) / BYTES_PER_INSTRUCTION + 1
 				       : INSTRUCTIONS_PER_RUN;
@@ -148,13 +160,18 @@ static __always_inline void count_hardware_stack(struct hardware_stack *stack, l
 		hardware.deepest = depth;
 	bpf_loop(depth - (depth > 1 && has_doubled_entry(stack)), sift_entry, &walk, 0);
 
-	/* A context switch wipes the stack, but only after the next thread has become current. */
+	/*
+	 * After a context switch the records may still be the last thread's, as the kernel wipes
+	 * them only after the next thread has become current.
+	 */
 	if (!stack->record_count ||
 	    (skidded_from && skidded_from - stack->last_target >= LONGEST_RUN)) {
 		atomic_add(statistics.samples_without_records, 1);
 		return;
 	}
-	/* A branch soon after a wipe is in as many stacks as any other, so it must weigh no more.
+	/*
+	 * A stack is short after a context switch. Its missing entries still count as instructions,
+	 * or its few records would weigh too much.
 	 */
 	if (depth < hardware.depth)
 		stack->instructions += (hardware.depth - depth) * INSTRUCTIONS_PER_RUN;

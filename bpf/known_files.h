@@ -1,4 +1,4 @@
-/* The files of code lists that user space has open, so that it need not hurry to read /proc. */
+/* The files that user space already has open. A process that maps only those need not wake it. */
 #pragma once
 
 #include "common.h"

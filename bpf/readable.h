@@ -9,7 +9,10 @@ struct address_range {
 	__u64 start, size;
 };
 
-/* Good while the mappings stay as they are: the target may put a device where memory was. */
+/*
+ * Addresses that are known to be ordinary memory. They are forgotten when the mappings change,
+ * since the target may map a device there.
+ */
 struct readable_ranges {
 	__u64 space, version;
 	__u64 found;
@@ -30,7 +33,10 @@ static __always_inline bool find_readable(struct address_range *range, __u64 add
 	return true;
 }
 
-/* Changes whenever a mapping does. Before Linux 6.4 nothing tells, so it is never the same. */
+/*
+ * A number that changes whenever a mapping does. Kernels before 6.4 keep none, so there it changes
+ * at every call.
+ */
 static __always_inline __u64 version_of_mappings(const struct readable_ranges *known)
 {
 	struct mm_struct *memory = bpf_get_current_task_btf()->mm;

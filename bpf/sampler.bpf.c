@@ -37,7 +37,10 @@ struct tick {
 	__u64 started_ns;
 };
 
-/* A timer's samples go on stating the period that it was opened with, whatever it is now. */
+/*
+ * Reads the period from the event, since a timer's samples keep stating the one that it was opened
+ * with.
+ */
 static __always_inline __u64 current_period(const struct bpf_perf_event_data *context)
 {
 	return BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event, hw.sample_period);

@@ -1,6 +1,6 @@
 /*
- * Counts the branch records of a trace. Their slots have long left the CPU's caches, so all of them
- * are first fetched side by side.
+ * Counts the branch records of a trace. Their slots in the hash table have left the CPU's caches
+ * since the last sample, so all are first prefetched together.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 #define FETCHED_TOGETHER 32
 
-/* A return costs a third as much as counting a record, so one call counts several. */
+/* A call and its return cost a third as much as counting a record, so each call counts several. */
 #define COUNTED_TOGETHER 4
 
 struct trace_walk {
@@ -22,7 +22,7 @@ static __always_inline struct count_key traced_key(const struct trace_walk *walk
 	return branch_key(&walk->batch, pinned(&AT(walk->la->records, index)));
 }
 
-/* Plain loads wait for memory together, as many as the CPU can see at once. Atomic ones do not. */
+/* Prefetches with plain loads, whose cache misses overlap. Those of atomic additions would not. */
 static long fetch_some_slots(__u32 group, struct trace_walk *walk)
 {
 	__u64 first =

@@ -35,7 +35,10 @@ static __always_inline __u32 pid_at_level(struct task_struct *task, __u32 level)
 	return BPF_CORE_READ(number, nr);
 }
 
-/* exec chooses both addresses afresh, and fork keeps them. */
+/*
+ * Notes the process's memory, and a fingerprint of its layout. exec randomizes the two addresses
+ * that make it and fork keeps them, so equal fingerprints mean code at equal addresses.
+ */
 static __always_inline void note_memory(struct tracked_process *process, struct mm_struct *memory)
 {
 	process->memory = (__u64)memory;
@@ -56,7 +59,10 @@ static __always_inline bool runs_its_program(struct tracked_process *process)
 	return memory && (__u64)memory == process->memory;
 }
 
-/* Waking user space costs more than all else here, so what can wait for its next tick does. */
+/*
+ * Waking user space costs more than all else here, so a record that is not urgent waits for its
+ * next poll.
+ */
 static __always_inline bool send_record(void *record, __u64 size, bool is_urgent)
 {
 	is_urgent = is_urgent ||
@@ -70,7 +76,9 @@ static __always_inline bool send_notice(struct notice *notice)
 	return send_record(notice, sizeof(*notice), true);
 }
 
-/* It sends only the head of a struct notice, to spare the stack, of which Linux 6.1 has little. */
+/*
+ * Sends only the first fields of a struct notice, to save stack, of which Linux 6.1 allows little.
+ */
 static __always_inline bool notify(enum notice_kind kind, __u64 space)
 {
 	__u64 head[] = {kind, space};
@@ -80,7 +88,10 @@ static __always_inline bool notify(enum notice_kind kind, __u64 space)
 	return send_record(head, sizeof(head), true);
 }
 
-/* Watching one number in the mm costs nothing, unlike a trace of every mmap call. */
+/*
+ * Notices mapped and unmapped code by the number of executable pages. That costs nothing, unlike
+ * tracing every mmap call.
+ */
 static __always_inline void watch_code_size(struct tracked_process *process, __u64 code_pages)
 {
 	__u64 space = process->space;
@@ -94,7 +105,10 @@ static __always_inline void watch_code_size(struct tracked_process *process, __u
 	process->needs_scan = true;
 }
 
-/* For counting an address in; user space is asked to read the mappings if they have changed. */
+/*
+ * Returns the space to count an address in. If the mappings have changed, it asks user space to
+ * read them.
+ */
 static __always_inline __u64 use_space(struct tracked_process *process)
 {
 	if (process->needs_scan)

@@ -69,7 +69,10 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 
 	__builtin_memset(&notice, 0, sizeof(notice));
 	notice.kind = NOTICE_FORK;
-	/* Otherwise the child's first sample lists its code. */
+	/*
+	 * If user space is not prompt, it learns the child's mappings from its first sample
+	 * instead.
+	 */
 	notice.fork.parent_space = is_prompt ? use_space(parent) : parent->space;
 	notice.fork.pid = pid_at_level(child, own_namespace_level);
 	notice.fork.global_pid = BPF_CORE_READ(child, tgid);
@@ -125,7 +128,10 @@ int on_exec(void *context __attribute__((unused)))
 	return 0;
 }
 
-/* dlopen starts by asking for free addresses: the last moment to notice that others were freed. */
+/*
+ * dlopen starts by asking for free addresses. That is the last moment to notice that a library was
+ * unloaded, before another takes its place.
+ */
 SEC("raw_tp/vm_unmapped_area")
 int on_new_mapping(void *context __attribute__((unused)))
 {

@@ -6,7 +6,7 @@
 
 #define CYCLE_RATE_SHIFT 24
 
-/* One line is in use while the other is being written. */
+/* It has two linear fits, so that BPF can read one while user space writes the other. */
 struct cycle_clock {
 	struct cycle_line {
 		__u64 ns, cycles;

@@ -5,11 +5,11 @@
 
 #define MAX_HARDWARE_RECORDS 64
 
-/* A weight is time per instruction, but records show only bytes, and some not even that. */
+/* A weight needs the number of instructions, which records do not give, so these estimate it. */
 #define BYTES_PER_INSTRUCTION 4
 #define INSTRUCTIONS_PER_RUN 8
 
-/* A stack stands for its planned time, and this part of what the stacks are behind the timer. */
+/* A stack's time is the planned one, plus the timer's unclaimed balance divided by this. */
 #define CLAIMS_PER_BALANCE 16
 
 /* struct perf_branch_entry, without the bit fields. */
@@ -21,7 +21,9 @@ struct hardware_stack {
 	struct hardware_entry entries[MAX_HARDWARE_RECORDS]; /* Newest first. */
 	struct branch_record records[MAX_HARDWARE_RECORDS];  /* What they amount to. */
 
-	/* Not on the stack: Linux 6.1 verifies one round of a loop, and fixes what it knows there.
+	/*
+	 * These are not on the stack, where Linux 6.1's verifier would take their values in a
+	 * loop's first round for constants.
 	 */
 	__u64 record_count;
 	__u64 last_target;  /* Of the last branch met, or 0. */
@@ -31,13 +33,13 @@ struct hardware_stack {
 struct hardware_state {
 	/* Set by user space. */
 	bool is_recording;    /* So the timer does not look ahead. */
-	bool counts_branches; /* The event does, rather than cycles. */
-	__u32 depth;	      /* Of a full stack. */
+	bool counts_branches; /* The event counts branches, and not cycles. */
+	__u32 depth;	      /* The entries in a full stack. */
 	__u64 interrupt_ns;
 	__u64 planned_ns; /* Between stacks. */
 
 	__u64 ticks;	    /* Of the timer, in user code. */
 	__s64 unclaimed_ns; /* Negative when the stacks are ahead. */
-	__u64 stacks;	    /* That had a record. */
+	__u64 stacks;	    /* Those with at least one record. */
 	__u32 deepest;
 };

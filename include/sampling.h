@@ -17,7 +17,10 @@
 #define DETAIL_IN_KERNEL (1 << 7)
 #define DETAIL_NUMBER_SHIFT 8
 
-/* A sample has no kind. With hardware records, the timer's give only time, and a stack's none. */
+/*
+ * A sample has no kind of branch, so it uses those bits. With hardware records, a timer's sample
+ * gives only time, and the hardware's gives none.
+ */
 #define DETAIL_UNTRACED (1 << 0)
 #define DETAIL_OF_STACK (1 << 1)
 

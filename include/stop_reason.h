@@ -14,7 +14,7 @@
 	X(STOP_MEMORY_FULL, "memory_full", "used more memory than a trace can hold")               \
 	X(STOP_FAULT, "fault", "met an instruction that faults")
 
-/* With a counter that profiles of format version 1 hold, and that no trace adds to. */
+/* Also lists a reason that only profiles of format version 1 have. */
 #define STOP_REASONS(X) TRACE_STOPS(X) X(, "modified_code", "reached code that it had just written")
 
 #define STOP_REASON_ENUMERATOR(name, key, phrase) name,

@@ -40,7 +40,7 @@ struct tracked_process {
 	__u64 layout;	 /* The same in processes that have their code at the same addresses. */
 	__u32 family;	 /* Its recording's, which its children inherit. */
 	bool needs_scan; /* It has mapped code that user space has not been told of. */
-	bool was_named;	 /* By user space, rather than born to a followed process. */
+	bool was_named;	 /* User space chose it; it is not a followed process's child. */
 	bool keeps_children_out;
 	__u8 own_namespace_level; /* How deep bpfprof's PID namespace is nested. */
 };
