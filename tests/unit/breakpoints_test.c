@@ -30,7 +30,6 @@ __attribute__((noinline)) static void never_entered(void)
 /* Nothing ends the trial until the calls are over, as if bpfprof had been stopped. */
 static struct trial_log run_trial(uint64_t longest_ns, unsigned long pause_us)
 {
-	const struct commons commons = {.lent_maps = g_ptr_array_new()};
 	const struct trial_plan plan = {.cpu = sched_getcpu(),
 					.addresses = {(uintptr_t)never_entered, (uintptr_t)entered},
 					.count = 2,
@@ -46,6 +45,12 @@ static struct trial_log run_trial(uint64_t longest_ns, unsigned long pause_us)
 	CPU_SET(plan.cpu, &here);
 	assert_int_equal(sched_setaffinity(0, sizeof(here), &here), 0);
 	assert_true(kernel_prepare(NULL));
+
+	owned(tracker) tracker = tracker_new(NULL, NULL, NULL);
+	assert_non_null(tracker);
+
+	const struct commons commons = {.tracker = tracker, .lent_maps = g_ptr_array_new()};
+	tracker_offer_maps(tracker, commons.lent_maps);
 
 	owned(trials) trials = trials_new(&commons, NULL);
 	g_ptr_array_unref(commons.lent_maps);
