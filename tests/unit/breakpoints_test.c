@@ -9,6 +9,7 @@
 #include "collect/breakpoints/scaling.h"
 #include "collect/breakpoints/trial.h"
 #include "collect/kernel/kernel.h"
+#include "collect/kernel/tracker.h"
 
 #include "unit.h"
 

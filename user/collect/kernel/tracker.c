@@ -16,8 +16,6 @@ struct tracker {
 	void *data;
 };
 
-DEFINE_OWNED(tracker, tracker_free)
-
 static int deliver(void *data, void *notice, size_t size G_GNUC_UNUSED)
 {
 	const struct tracker *tracker = data;

@@ -15,6 +15,7 @@ typedef void notice_handler(const struct notice *notice, void *data);
 /* `handler` runs from GLib's main loop, and from tracker_poll(). */
 struct tracker *tracker_new(notice_handler *handler, void *data, GError **error);
 void tracker_free(struct tracker *tracker);
+DEFINE_OWNED(tracker, tracker_free)
 
 /* Adds those of its maps that other BPF objects are to use. */
 void tracker_offer_maps(const struct tracker *tracker, GPtrArray *maps);
