@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (guint i = 0; i < 2 * function->places->len; i++)
 		body->places[i] = (struct place_tally){i % 7, i % 7 * i, i, i % 3, i % 2};
-	body_weigh(body);
+	body_collect_evidence(body);
 
 	g_autofree uint64_t *blocks = body_fit(body, ENTRIES, true);
 

@@ -4,7 +4,7 @@
 
 #include "estimate/share.h"
 #include "report/cpu_split.h"
-#include "report/listing.h"
+#include "report/listing_print.h"
 #include "report/section.h"
 
 static json_t *sites_json(const struct report *report, const struct link *link)

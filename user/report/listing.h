@@ -54,7 +54,5 @@ size_t listing_frames(const struct listing *listing, uint64_t address,
 /* Sentences on what is missing from it, and why. Call it after listing_frames(). */
 GPtrArray *listing_notes(const struct listing *listing);
 
-void listing_print(const struct listing *listing, const struct terminal *terminal);
-
 /* The "code" of docs/report.schema.json. */
 json_t *listing_json(const struct listing *listing);

@@ -1,4 +1,5 @@
-/* A listing for a terminal. */
+#include "report/listing_print.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"

@@ -1,4 +1,5 @@
-/* The data of the page that compares two profiles. */
+#include "report/html/diff.h"
+
 #include "report/html/diff_flame.h"
 #include "report/html/parts.h"
 #include "report/summary.h"

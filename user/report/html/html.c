@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "report/html/diff.h"
 #include "report/html/parts.h"
 
 /* One JSON tree of 100,000 functions would take hundreds of megabytes. */

@@ -1,7 +1,7 @@
 /* The data that the page's script reads. page/types.d.ts describes each part. */
 #pragma once
 
-#include "report/diff/diff.h"
+#include "report/report.h"
 
 /* Takes over the value, and appends it in an element that the script unpacks when it needs to. */
 void page_add_part(GString *page, const char *name, json_t *value);
@@ -19,7 +19,6 @@ json_t *flame_part(const struct report *report);
 void page_add_functions(GString *page, const struct report *report);
 void page_add_callees(GString *page, const struct report *report);
 void page_add_code(GString *page, const struct report *report, size_t most_functions);
-void page_add_diff(GString *page, const struct diff *diff);
 
 /* A string with control and direction-changing characters spelled out, as in a terminal. */
 json_t *printable_json(const char *text);
