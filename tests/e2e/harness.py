@@ -225,13 +225,19 @@ def wait_for_wakeups(pid, count):
     wait_until(lambda: int(process_status(pid, "voluntary_ctxt_switches")) >= goal, "wake-ups")
 
 
+def bpf_links(pid):
+    ids = set()
+    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            ids.update(re.findall(r"^link_id:\s*(\d+)", info.read_text(), re.MULTILINE))
+    return ids
+
+
 @contextlib.contextmanager
 def new_probes(capture):
     """When the block is left, waits until the capture has attached more probes, and is idle."""
-    def links():
-        return sum(bool(re.search("bpf.link|perf_event", name)) for name in open_files(capture.pid))
-
-    before = links()
+    # Old links are closed in the background, so their number can stay the same.
+    before = bpf_links(capture.pid)
     yield
-    wait_until(lambda: links() > before, "new probes")
+    wait_until(lambda: bpf_links(capture.pid) - before, "new probes")
     wait_until(lambda: "poll" in Path(f"/proc/{capture.pid}/wchan").read_text(), "the main loop")
