@@ -1,6 +1,7 @@
 /*
- * The program behind the probes in malloc and its kin. A call is sampled on its way in. Its result
- * is read at the last branch on its way out, since a return probe would rewrite the stack.
+ * The program behind the uprobes in malloc, free and the like. Whether to sample a call is decided
+ * at its entry. Its result is read at the last branch before it returns, since a uretprobe would
+ * rewrite the target's stack.
  */
 #include "allocator_site.h"
 #include "fuse.h"
@@ -15,7 +16,7 @@ struct heap_burst burst;
 
 struct allocator_site sites[MAX_ALLOCATOR_SITES];
 
-/* Every call writes here, and must not make the CPUs wait for one another. */
+/* Every call writes here, so it is per CPU: a shared counter would make the CPUs wait. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -25,7 +26,7 @@ struct {
 
 /* A sampled call that has not yet returned. */
 struct pending_call {
-	__u64 slot; /* Of its frame; 0 if there is no such call. */
+	__u64 slot; /* The stack pointer at its entry; 0 if no call is pending. */
 	__u64 size, result_pointer;
 	__u32 site, burst;
 };
@@ -55,7 +56,7 @@ static __always_inline struct pending_call *pending_call(__u64 flags)
 	struct pending_call *call =
 		bpf_task_storage_get(&pending_calls, bpf_get_current_task_btf(), NULL, flags);
 
-	/* A call that was under way as a burst ended has returned unseen. */
+	/* A call that was pending when an earlier burst ended has since returned unseen. */
 	if (call && call->burst != burst.number)
 		*call = (struct pending_call){.burst = burst.number};
 	return call;
@@ -75,7 +76,7 @@ static __always_inline void see_free(__u64 space, __u64 block)
 {
 	const struct block_key key = {space_program(space), block};
 
-	/* A look-up takes no lock, and nearly always finds nothing. */
+	/* Look before deleting: a look-up takes no lock, and few blocks are sampled ones. */
 	if (!block || !bpf_map_lookup_elem(&sampled_blocks, &key))
 		return;
 	bpf_map_delete_elem(&sampled_blocks, &key);
@@ -93,14 +94,14 @@ static __always_inline bool find_frame(struct cursor *cursor, struct tracked_pro
 	return cursor->rule.kind != FRAME_UNKNOWN;
 }
 
-/* Each byte has the same chance, so a block's is its size over the interval. */
+/* Every byte has the same chance, so a block is sampled with probability size / interval. */
 static __always_inline bool is_sampled(__u64 size)
 {
 	return size >= sampling_interval ||
 	       bpf_get_prandom_u32() * sampling_interval >> 32 < (size ?: 1);
 }
 
-/* One allocator may call or jump to another, which then decides alone whether to sample. */
+/* If one allocator calls or jumps to another, the inner one replaces the pending call. */
 static __always_inline void see_allocation(struct tracked_process *process,
 					   const struct pt_regs *regs,
 					   const struct allocator_arguments *arguments, __u32 site)
@@ -119,7 +120,7 @@ static __always_inline void see_allocation(struct tracked_process *process,
 		lose_event(EVENT_ALLOCATION);
 		return;
 	}
-	/* An earlier call has left by a way that has no probe. */
+	/* The pending call's frame is gone, so it returned by a path that has no probe. */
 	if (call->slot &&
 	    (cursor.slot > call->slot || (cursor.slot == call->slot && call->site == site)))
 		lose_event(EVENT_ALLOCATION);
@@ -157,7 +158,10 @@ static __always_inline void see_result(struct tracked_process *process, const st
 		bpf_map_delete_elem(&sampled_blocks, &key);
 }
 
-/* The last of a burst's allowance goes to seeing whether its sampled blocks are freed. */
+/*
+ * Charges the circuit breaker. Near its limit sampling stops, so that the rest of the allowance can
+ * go to seeing the sampled blocks freed.
+ */
 static __always_inline void watch_cost(__u64 space)
 {
 	__u64 left_ns = load_fuse();
@@ -186,7 +190,10 @@ int on_allocator(struct pt_regs *regs)
 	atomic_add(spent->hits, 1);
 	if (completes_step(atomic_add(spent->cost_ns, site->cost_ns), site->cost_ns) && is_budgeted)
 		watch_cost(process->space);
-	/* Probes come and go one by one, and only a full set gives right figures. */
+	/*
+	 * Between bursts the probes are being added or removed one by one, and a partial set would
+	 * give wrong figures.
+	 */
 	if (READ_ONCE(burst.phase) == BURST_OVER)
 		return 0;
 	remember_hidden_code(process->space, instruction_pointer(regs), site->hidden_code);

@@ -17,12 +17,15 @@ union known_rule {
 	__u64 bits;
 };
 
-/* CPUs write these with no lock. Since `check` depends on `bits`, a torn entry is a miss. */
+/*
+ * A cache entry, written with no lock. `check` is the key's hash XOR `bits`, so an entry that two
+ * CPUs wrote at once reads as a miss.
+ */
 struct cached_rule {
 	__u64 check, bits;
 };
 
-/* These have their real sizes only in the object that lends them, unwinder.bpf.c. */
+/* The sizes are placeholders. User space sizes these maps in unwinder.bpf.c, and shares them. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -47,17 +50,17 @@ struct {
 } cached_rules SEC(".maps");
 
 struct cursor {
-	__u64 space, version; /* Of the layout. */
-	__u64 at;	      /* Inside the instruction that the frame is running. */
+	__u64 space, version; /* Both are copied from the process's code_layout. */
+	__u64 at; /* An address inside the instruction that the frame is running. */
 	struct frame_registers registers;
-	/* The rest comes from cursor_examine(). */
+	/* cursor_examine() fills in the fields below. */
 	__u64 slot; /* The stack pointer as the function was entered, which identifies the frame. */
 	__u64 function;
 	struct frame_rule rule;
 	struct address_range readable;
 };
 
-/* 0 if it cannot be read. */
+/* Reads a word of the target's memory; 0 if it cannot be read. */
 static __always_inline __u64 peek(__u64 address)
 {
 	__u64 word;
@@ -66,13 +69,19 @@ static __always_inline __u64 peek(__u64 address)
 	return word;
 }
 
-/* For an address that unwinding has worked out, which may have gone astray to a device. */
+/*
+ * The same for an address that unwinding worked out. A wrong one could point at a device, where a
+ * read has side effects, so it is checked first.
+ */
 static __always_inline __u64 cursor_peek(struct cursor *cursor, __u64 address)
 {
 	return may_read_word(&cursor->readable, address) ? peek(address) : 0;
 }
 
-/* A step of a binary search. It has no branch, so the verifier has one path to follow. */
+/*
+ * Returns `step` if start <= address, else 0. It has no branch, so the verifier has only one path
+ * to follow through a binary search.
+ */
 static __always_inline __u64 step_if_reached(__u64 step, __u64 start, __u64 address)
 {
 	__u64 is_reached = start - address - 1;
@@ -150,7 +159,7 @@ static __always_inline union known_rule rule_of(const struct cursor *cursor)
 	return known;
 }
 
-/* False until user space has described the program that the process runs. */
+/* Returns false until user space has sent the process's code layout. */
 static __always_inline bool cursor_start(struct cursor *cursor, __u64 space,
 					 const struct pt_regs *regs)
 {

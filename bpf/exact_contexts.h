@@ -1,7 +1,8 @@
 /*
- * Gives each hit of an exact capture its calling context. probing.h describes the counts.
- * A chain of BPF calls has 512 bytes of stack in all, so what needs room is not inlined above the
- * deepest chain, which is find_lineage()'s.
+ * Finds the calling context of each probe hit in an exact capture. probing.h describes the counts.
+ *
+ * A chain of BPF calls has 512 bytes of stack in all, and find_call_context() starts the deepest
+ * chain. So functions with large locals are __noinline, to keep them out of that chain.
  */
 #pragma once
 
@@ -19,14 +20,14 @@ struct entry {
 	bool is_root, began_unseen;
 };
 
-/* What a hit knows. Global functions take it, so it holds no pointer. */
+/* The state of one hit. It holds no pointer, as a global function's argument may not. */
 struct context_hit {
 	struct cursor cursor;
 	struct lineage found;
 	struct entry entry;
 	__u64 unrecorded_slot; /* The outermost frame that had no record, or 0. */
 	__u32 half;
-	bool is_counted; /* The function that was hit. */
+	bool is_counted; /* Whether the function that was hit has a probe at its entry. */
 };
 
 static __always_inline struct live_frame *frame_at(const struct context_hit *hit, __u64 slot)
@@ -55,7 +56,7 @@ static __always_inline bool has_jumped_to(const struct live_frame *frame, __u64 
 						   : frame->target);
 }
 
-/* Whether the record is of the call that is running in the function now. */
+/* Whether the record describes the call that is running now, and not an earlier one. */
 static __always_inline bool is_record_of(const struct live_frame *frame, __u64 return_address,
 					 __u64 function, bool is_counted)
 {
@@ -66,7 +67,7 @@ static __always_inline bool is_record_of(const struct live_frame *frame, __u64 r
 	return has_jumped_to(frame, function) || (frame->jump && !frame->began_unseen);
 }
 
-/* Moves hit->found on to a callee, and tells user space what that context is. */
+/* Moves hit->found from a caller's context to its callee's, and counts that context's entries. */
 GLOBAL int descend(struct context_hit *hit, __u64 site, __u64 function, __u32 is_root,
 		   __u32 entries)
 {
@@ -91,7 +92,10 @@ GLOBAL int descend(struct context_hit *hit, __u64 site, __u64 function, __u32 is
 	return 0;
 }
 
-/* For a call that began before the probes were there. */
+/*
+ * Records the frame of a call that began before the probes were placed. complete_record() fills in
+ * its context later.
+ */
 static __noinline void record_earlier_call(struct context_hit *hit, __u64 return_address)
 {
 	record_frame(hit, hit->cursor.slot,
@@ -102,7 +106,7 @@ static __noinline void record_earlier_call(struct context_hit *hit, __u64 return
 	hit->unrecorded_slot = hit->cursor.slot;
 }
 
-/* Returns true at the first frame with a record, or at the end of the stack. */
+/* Unwinds one frame. Returns true at a frame that has a record, or at the end of the stack. */
 GLOBAL int climb(struct context_hit *hit)
 {
 	if (!hit)
@@ -148,7 +152,7 @@ static long complete_record(__u32 index __attribute__((unused)), struct walk *wa
 	return hit->unrecorded_slot == 0;
 }
 
-/* Sets hit->found to that of the innermost probed function, from the cursor outward. */
+/* Sets hit->found to the context of the innermost probed function, from the cursor outward. */
 GLOBAL int find_lineage(struct context_hit *hit)
 {
 	if (!hit)
@@ -168,8 +172,8 @@ enum arrival {
 };
 
 /*
- * The cursor is at the entry of a function, and examined. Fills in hit->entry.
- * After a jump hit->found is that of the function that jumped.
+ * Tells how a function was entered, and fills in hit->entry. The cursor must be at the entry, and
+ * examined. After a tail jump, hit->found is the context of the function that jumped.
  */
 GLOBAL int arrive(struct context_hit *hit, __u64 slot, __u64 return_address)
 {
@@ -225,7 +229,10 @@ static __always_inline void enter_function(struct context_hit *hit, const struct
 	record_entry(hit, slot, entries);
 }
 
-/* At a jump out of a function, the stack and the return address are as they were at its entry. */
+/*
+ * Notes a tail jump in the frame's record. At such a jump, the stack pointer and the return address
+ * are as they were at the function's entry.
+ */
 static __noinline void leave_function(const struct context_hit *hit, const struct pt_regs *regs,
 				      const struct probe_site *site, __u64 observed)
 {

@@ -1,2 +1,2 @@
-/* No program: only the maps that probes under a budget borrow. */
+/* This object has no program. It only creates the circuit breaker's maps, which others share. */
 #include "fuse.h"

@@ -1,4 +1,4 @@
-/* The BPF side of struct fuse_state. */
+/* The BPF side of the circuit breaker, which user/collect/probes/breaker.h explains. */
 #pragma once
 
 #include "common.h"
@@ -23,8 +23,8 @@ static __always_inline bool completes_step(__u64 cost_before_ns, __u64 cost_ns)
 }
 
 /*
- * Adds one step of cost, and returns how much more the fuse will bear. Each step beyond that raises
- * the alarm again, since more probes may have been planted meanwhile.
+ * Adds COST_STEP_NS to the cost, and returns what is left before the limit. Each call beyond the
+ * limit wakes user space again, since more probes may have been planted meanwhile.
  */
 static __always_inline __u64 load_fuse(void)
 {

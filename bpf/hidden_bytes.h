@@ -1,6 +1,7 @@
 /*
- * A uprobe's breakpoint hides the first bytes of its instruction from look-ahead. So each hit
- * leaves those bytes here, and only a trace that predicts a probe's very first hit is cut short.
+ * A uprobe overwrites the first bytes of its instruction, which look-ahead then cannot decode. So
+ * each hit saves the original bytes here. Only a trace that reaches a probe before its first hit is
+ * cut short.
  */
 #pragma once
 
@@ -41,7 +42,7 @@ static __always_inline void remember_hidden_code(__u64 space, __u64 address, __u
 		remember_hidden_byte(space, address + i, code >> 8 * i);
 }
 
-/* Negative if no probe of ours has been hit there. */
+/* Returns the original byte, or -1 if no probe of ours has been hit there. */
 static __always_inline int recall_hidden_byte(__u64 space, __u64 address)
 {
 	__u64 tag;

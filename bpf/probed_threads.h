@@ -1,7 +1,8 @@
 /*
- * Flow is conserved only from the start of a function to its end, but counting can begin and end
- * anywhere. So the first and the last hit of a thread are marked, unless it was resting in a system
- * call at that moment, and the thread counts from the one to the other.
+ * Edge counts are solved by flow conservation, which holds only for calls that are seen from start
+ * to end. But counting can begin and end in the middle of a function. So each thread's first and
+ * last hits are reported, and the solver takes them as the ends of its path. A thread that was
+ * asleep in a system call at that moment needs no such mark.
  */
 #pragma once
 
@@ -13,7 +14,7 @@
 
 struct probed_thread {
 	__u64 last_cookie;
-	__u64 since_ns; /* Its host's, once its start is accounted for. */
+	__u64 since_ns; /* Set to its host's since_ns once its first hit is dealt with. */
 	struct count_key last_hit;
 	__u64 last_context; /* 0 unless edges are counted by context. */
 	bool has_last_hit;
@@ -92,7 +93,7 @@ static __always_inline void end_thread(struct probed_thread *thread, bool is_res
 	thread->has_last_hit = false;
 }
 
-/* Run over a host's threads just after its counting has begun or ended. */
+/* User space runs this over a process's threads just after its counting has begun or ended. */
 SEC("iter/task")
 int mark_thread(struct bpf_iter__task *context)
 {

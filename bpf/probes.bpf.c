@@ -1,4 +1,6 @@
-/* The program behind every uprobe. It is loaded once for each probed file. */
+/*
+ * The program behind the uprobes of --exact and --probes. It is loaded once for each probed file.
+ */
 #include "counting.h"
 #include "exact_contexts.h"
 #include "fuse.h"
@@ -41,7 +43,7 @@ static __always_inline bool read_word(__u64 address, __u64 *word)
 
 static __always_inline __u64 key_address(__u64 address, __u64 bias, bool *needs_space)
 {
-	/* The end is included, for a call that is the file's last instruction. */
+	/* The end is included: it is the return address of a call that ends the file's code. */
 	if (address - bias - code_start <= code_end - code_start)
 		return (address - bias) | ADDRESS_IN_FILE;
 	*needs_space = true;
@@ -124,8 +126,7 @@ static __always_inline int handle_hit(struct pt_regs *regs, bool wants_contexts)
 	const struct probe_host *host = host_of(process);
 	struct count_key key = {.detail = index};
 	bool is_read = observe(regs, &probe->site, process, &key);
-	/* Nothing sleeps from here on, and a drain that follows the end of counting waits for us.
-	 */
+	/* Nothing may sleep from here on, as a drain waits until counting_end(). */
 	__u32 half = counting_begin();
 	bool is_counted = host && READ_ONCE(host->is_counting) && probe->is_live;
 
@@ -157,7 +158,10 @@ int on_probe(struct pt_regs *regs)
 	return handle_hit(regs, false);
 }
 
-/* A program of its own, since Linux 6.1 counts the stack of calls that are never made. */
+/*
+ * A separate program, since Linux 6.1's verifier counts the stack even of calls that are never
+ * made.
+ */
 SEC("uprobe.s")
 int on_probe_in_context(struct pt_regs *regs)
 {

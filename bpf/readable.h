@@ -19,7 +19,7 @@ struct readable_ranges {
 	struct address_range ranges[REMEMBERED_RANGES];
 };
 
-/* The kernel's clock pages have a device's flags, but no file, and are ordinary memory. */
+/* Refuses device memory. The vDSO's clock pages have a device's flags but no file, and are safe. */
 static __always_inline bool find_readable(struct address_range *range, __u64 address)
 {
 	__u64 last;
@@ -49,7 +49,7 @@ static __always_inline __u64 version_of_mappings(const struct readable_ranges *k
 	return known->version + 1;
 }
 
-/* Call it in each interrupt, before may_read(). */
+/* Forgets the ranges if the mappings have changed. Call it in each interrupt, before may_read(). */
 static __always_inline void renew_readable_ranges(struct readable_ranges *known, __u64 space)
 {
 	__u64 version = version_of_mappings(known);
@@ -70,7 +70,7 @@ GLOBAL int learn_readable_range(struct readable_ranges *known, __u64 address)
 	return true;
 }
 
-/* For a read within one page. */
+/* Whether the address is ordinary memory. The read must not cross a page. */
 static __always_inline bool may_read(struct readable_ranges *known, __u64 address)
 {
 	barrier_var(known);
@@ -82,7 +82,7 @@ static __always_inline bool may_read(struct readable_ranges *known, __u64 addres
 	return learn_readable_range(known, address);
 }
 
-/* The same for eight bytes, with room to remember one range. */
+/* The same for an 8-byte read, with a cache of just one range. */
 __noinline int may_read_word(struct address_range *known, __u64 address)
 {
 	if (!known || (address - known->start >= known->size && !find_readable(known, address)))

@@ -1,10 +1,10 @@
-/* The BPF side of stack_events.h. */
+/* Sends stacks and heap events to user space. stack_events.h describes the records. */
 #pragma once
 
 #include "stack_events.h"
 #include "unwind.h"
 
-/* A record's size must be a constant, so there is a small one for the stacks that fit it. */
+/* A reserved record's size must be a constant, so there are two: this one, and the maximum. */
 #define SHALLOW_STACK_DEPTH 64
 
 /* User space is asked to drain the buffer each time that this much more is in it. */
@@ -12,7 +12,7 @@
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4096); /* Its lender's is STACK_BUFFER_SIZE. */
+	__uint(max_entries, 4096); /* User space gives the shared map STACK_BUFFER_SIZE. */
 } stack_buffer SEC(".maps");
 
 struct {

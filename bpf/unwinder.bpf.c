@@ -1,3 +1,3 @@
-/* No program: only the maps that the others borrow when a capture wants stacks. */
+/* This object has no program. It only creates the maps for stacks, which others share. */
 #include "live_frames.h"
 #include "stack_buffer.h"

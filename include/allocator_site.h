@@ -1,4 +1,4 @@
-/* What a probe in an allocator is to observe. One instruction can be a way in and a way out. */
+/* What a probe in an allocator observes. One instruction can be both an entry and an exit. */
 #pragma once
 
 #include "probe_site.h"
@@ -10,12 +10,15 @@
 struct allocator_arguments {
 	__u8 freed;
 	__u8 size, count;
-	__u8 result_pointer; /* As for posix_memalign, which returns a status. */
+	__u8 result_pointer; /* For posix_memalign, which stores the block's address there. */
 };
 
 struct allocator_site {
 	__u64 address;
-	/* What the function will return with no more branches, by whether this jump is taken. */
+	/*
+	 * Where the return value is, if no branch is left before the return. The index is whether
+	 * this conditional jump is taken.
+	 */
 	struct probe_operand results[2];
 	bool has_result[2];
 	bool is_conditional, is_entry;
@@ -32,14 +35,14 @@ struct block_key {
 enum burst_phase {
 	BURST_OVER,
 	BURST_SAMPLING,
-	BURST_WATCHING, /* For the end of the blocks that were sampled. */
+	BURST_WATCHING, /* No new blocks are sampled, but frees are still seen. */
 };
 
 /* A stretch of time in which allocators have probes. Without a budget there is just one. */
 struct heap_burst {
 	__u32 number;
 	__u32 phase;
-	__u64 tail_ns; /* Watching begins when the fuse has this much left. */
+	__u64 tail_ns; /* BURST_WATCHING begins when the circuit breaker has this much left. */
 };
 
 struct allocator_statistics {

@@ -1,4 +1,4 @@
-/* What a probe is to observe when its instruction is about to run. */
+/* What a probe observes when its instruction is about to run. */
 #pragma once
 
 #include "fixed_types.h"
@@ -7,16 +7,16 @@ enum site_flags {
 	SITE_RETURN_ADDRESS = 1 << 0, /* Tally hits by the function's return address. */
 	SITE_CONDITION = 1 << 1,      /* A conditional jump: count how often it is taken. */
 	SITE_OPERAND = 1 << 2,	      /* Tally hits by the value of `operand`, as an address. */
-	/* The rest matter only to calling contexts. */
+	/* The flags below are used only for calling contexts. */
 	SITE_ENTRY = 1 << 3,
-	SITE_LOOP_HEAD = 1 << 4, /* An entry that a loop also passes. */
+	SITE_LOOP_HEAD = 1 << 4, /* An entry that is also the top of a loop. */
 	SITE_TAIL_JUMP = 1 << 5,
 	SITE_LOOP_JUMP = 1 << 6, /* A tail jump that is no call if it stays in its function. */
 	SITE_JUMP_THROUGH_STUB =
 		1 << 7, /* Its target is the pointer that a PLT stub jumps through. */
 };
 
-/* Registers are numbered as the machine's instructions encode them, which leaves these free. */
+/* Registers have the numbers that instructions use for them, which are all below 32. */
 #define OPERAND_NO_REGISTER 32
 #define OPERAND_SITE_ADDRESS 33 /* As a base: where the probed instruction is. */
 

@@ -6,7 +6,8 @@
 struct probe {
 	struct probe_site site;
 	__u64 hits, taken;
-	__u64 starts;	   /* Hits that were the first of a thread in full flight. */
+	/* Hits that were the first of a thread that was already running when counting began. */
+	__u64 starts;
 	__u32 cost_ns;	   /* Of one hit. */
 	__u32 hidden_code; /* The bytes that the breakpoint replaces, with the first one lowest. */
 	__u8 is_live;
@@ -22,7 +23,10 @@ struct probe_host {
 	__u64 is_counting;
 };
 
-/* A link covers one process. A site's generation rises each time that its link is replaced. */
+/*
+ * A link's BPF cookie holds its process's serial number, a generation and the site's number. A
+ * site's generation rises each time that its link is replaced.
+ */
 #define COOKIE_SITE_BITS 24
 #define COOKIE_GENERATION_BITS 16
 #define COOKIE_OWNER_SHIFT (COOKIE_SITE_BITS + COOKIE_GENERATION_BITS)
@@ -54,10 +58,13 @@ static inline bool cookie_is_for(__u64 cookie, __u32 serial)
  */
 #define ADDRESS_IN_FILE (1ULL << 63)
 
-/* In `detail`: the key repeats the last hit of a thread that counting left in full flight. */
+/* In `detail`: the key repeats the last hit of a thread that was running when counting ended. */
 #define DETAIL_ENDING (1ULL << 32)
 
-/* `from` is the context of the hit instead. It is marked if it was its thread's first or last. */
+/*
+ * In `detail`: `from` holds the hit's calling context. DETAIL_STARTING or DETAIL_ENDING is added
+ * for a thread's first or last hit.
+ */
 #define DETAIL_IN_CONTEXT (1ULL << 33)
 #define DETAIL_STARTING (1ULL << 34)
 
@@ -72,13 +79,13 @@ static inline bool cookie_is_for(__u64 cookie, __u32 serial)
 
 #define MAX_LIVE_FRAMES (1 << 17)
 
-/* Under a budget, the cost of hits is watched in steps of this much. */
+/* Under a budget, the circuit breaker is charged each time that hits have cost this much more. */
 #define COST_STEP_NS (1 << 18)
 
-/* Once hits have cost more than the limit, a thread of bpfprof's takes their probes out. */
+/* The circuit breaker. Once hits have cost more than the limit, a thread removes their probes. */
 struct fuse_state {
 	__u64 spent_ns, limit_ns;
-	__u64 blown_at_ns; /* Monotonic; 0 while it holds. */
+	__u64 blown_at_ns; /* Monotonic; 0 until it trips. */
 };
 
 #define HIDDEN_BYTE_SLOTS (1 << 16)

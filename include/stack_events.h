@@ -5,10 +5,10 @@
 
 #define STACK_BUFFER_SIZE (16 << 20)
 
-/* One less than MAX_CONTEXT_DEPTH, which also counts the level for callers that are unknown. */
+/* One less than MAX_CONTEXT_DEPTH, which also counts a level for unknown callers. */
 #define MAX_STACK_DEPTH 1023
 
-/* A trace that makes more loads and stores reports the last ones, and they weigh more. */
+/* If a trace makes more loads and stores, only the last ones are reported, with more weight. */
 #define MAX_TRACE_ACCESSES 2048
 
 enum stack_event_kind {
@@ -18,7 +18,10 @@ enum stack_event_kind {
 	EVENT_ACCESSES,
 };
 
-/* Addresses follow it: one in each frame, innermost first, or those that a trace accessed. */
+/*
+ * Addresses follow this header: one for each frame, innermost first, or those that a trace
+ * accessed.
+ */
 struct stack_event {
 	__u8 kind;
 	__u8 is_complete; /* The last frame is the outermost. */
@@ -27,7 +30,9 @@ struct stack_event {
 	__u64 space;
 	__u64 time_ns;
 	__u64 block, size;
-	/* A sample stands for this much CPU time, and each access weighs as a branch record does.
+	/*
+	 * For EVENT_TIME, the CPU time that the sample stands for. For EVENT_ACCESSES, the weight
+	 * of each access, in the same unit as a branch record's.
 	 */
 	__u64 weight;
 };
@@ -37,5 +42,5 @@ struct access_list {
 	__u64 addresses[MAX_TRACE_ACCESSES];
 };
 
-/* The events that did not fit, indexed by whether they were about the heap. */
+/* Lost events are counted in two slots: 0 for samples of time, and 1 for the heap. */
 #define STACK_LOSS_KINDS 2

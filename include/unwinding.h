@@ -5,7 +5,7 @@
 
 #define STACK_WORD 8
 
-/* Where a frame ends, which is where the stack pointer was before the call. */
+/* How to find a frame's end (DWARF's CFA), which is where the stack pointer was before the call. */
 enum frame_kind {
 	FRAME_UNKNOWN,
 	FRAME_ABOVE_SP,	 /* `frame_words` above the stack pointer. */
@@ -15,7 +15,7 @@ enum frame_kind {
 	/* As FRAME_ABOVE_SP, but the saved registers are counted up from the stack pointer. */
 	FRAME_ABOVE_SAVED,
 	FRAME_OUTERMOST,  /* It has no caller. */
-	FRAME_FOR_SIGNAL, /* The kernel made it. No table says this; the code does. */
+	FRAME_FOR_SIGNAL, /* A signal frame. It is recognized by its code, not by a table. */
 };
 
 #define MAX_FRAME_WORDS ((1 << 20) - 1)
@@ -53,10 +53,10 @@ struct frame_rule {
 		0, 1 | SAVED_FRAME_POINTER | SAVED_RETURN_ADDRESS, .kind = FRAME_ABOVE_BP          \
 	}
 
-/* Holds until the next row. Addresses count from the start of the file's code. */
+/* A row applies until the next one. Addresses count from the start of the file's code. */
 struct unwind_row {
 	__u32 address;
-	__u32 function; /* In a cold part, the one that it was split off. */
+	__u32 function; /* For a cold part, the function that it was split off. */
 	struct frame_rule rule;
 };
 
@@ -87,7 +87,7 @@ struct code_range {
 
 /* What a process has mapped, keyed by space_program(). Unused ranges start at NO_RANGE. */
 struct code_layout {
-	__u64 space;   /* In which it was read. */
+	__u64 space; /* The space that the process was in when this was read. */
 	__u64 version; /* A hash of the ranges. */
 	struct code_range ranges[MAX_CODE_RANGES];
 };

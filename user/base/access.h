@@ -15,5 +15,5 @@ bool access_inherit(int fd, int directory, const char *name);
 /* Returns false unless we run under sudo. */
 bool access_sudo_user(uid_t *user);
 
-/* Whether the user is neither root, nor we, nor the one behind sudo. */
+/* Whether the user is someone other than root, our own user and the one who ran sudo. */
 bool access_is_stranger(uid_t user);

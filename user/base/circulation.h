@@ -1,7 +1,7 @@
 /*
- * The flow around a graph that best agrees with what was observed on its arcs. It is conserved at
- * every node, and minimizes the weighted distances to the observations. Like a median, it ignores
- * a few wild ones, and where they can all be met it meets them exactly.
+ * A minimum-cost circulation: the flow in a graph that best agrees with what was observed on its
+ * arcs. It is conserved at every node, and minimizes the weighted distances to the observations.
+ * Like a median, it ignores a few wild ones, and where they can all be met it meets them exactly.
  */
 #pragma once
 

@@ -12,7 +12,7 @@ enum compression {
 GBytes *compress_bytes(const void *data, size_t size, enum compression compression);
 
 /*
- * Refuses content of more than `limit` bytes, without unpacking it if the frame says its size. Only
- * then is errno EFBIG.
+ * Refuses content of more than `limit` bytes, without unpacking it if the frame gives its size.
+ * errno is EFBIG after that failure, and after no other.
  */
 GBytes *decompress_bytes(const void *data, size_t size, size_t limit, GError **error);

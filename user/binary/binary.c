@@ -12,17 +12,20 @@
 #include "binary/section_content.h"
 #include "binary/state.h"
 
-/* Growing an array copies it onto fresh pages, while room that is never used costs nothing. */
+/* Room that is reserved at once. Growing an array copies it, while unused room costs nothing. */
 #define USUAL_CANDIDATES (1 << 16)
 
-/* Where a function is known from. Of several at one address, the first kind gives the name. */
+/*
+ * Where a function was found. If several are at one address, the earliest kind here gives the name.
+ */
 enum origin {
 	ORIGIN_PLT,
 	ORIGIN_SYMBOL,
-	ORIGIN_RESOLVER, /* An ifunc's symbol is not the name of the code at its address. */
+	ORIGIN_RESOLVER, /* An ifunc's symbol, which is at its resolver and not at the function. */
 	ORIGIN_LABEL,	 /* A symbol without a type, which may as well be data. */
 	ORIGIN_FRAME,
-	ORIGIN_DATA, /* Or a function without code. Only ends a function of unknown size. */
+	/* Also a function without code. It only serves to end a function of unknown size. */
+	ORIGIN_DATA,
 };
 
 struct candidate {
@@ -200,7 +203,7 @@ static void add_frames(struct binary *binary, GArray *candidates)
 	}
 }
 
-/* By address, then with the name that people know first: malloc before __libc_malloc. */
+/* Sorts by address, and puts the best-known name first: malloc before __libc_malloc. */
 static int compare_candidates(const void *first, const void *second)
 {
 	const struct candidate *a = first, *b = second;
@@ -299,7 +302,7 @@ static bool is_code(struct group group)
 	return false;
 }
 
-/* Gives the last function its final size, which is all the room before `next` if it has none. */
+/* Cuts the last function off at `next`. One of unknown size extends to there. */
 static void end_function(struct binary *binary, uint64_t next)
 {
 	if (binary->functions->len == 0)

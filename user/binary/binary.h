@@ -7,7 +7,7 @@
 
 #define PLT_SUFFIX "@PLT"
 
-/* The stub that calls an ifunc is named for its resolver's address. */
+/* The stub that calls an ifunc is named after its resolver's address. */
 #define IFUNC_STUB_PREFIX "ifunc_"
 
 /* Of struct function, by address. */
@@ -18,11 +18,11 @@ const struct function *binary_function_at(struct binary *binary, uint64_t addres
 
 typedef void name_visitor(const char *name, const struct function *function, void *data);
 
-/* For each name of each function, aliases too. */
+/* Visits every name of every function, including aliases. */
 void binary_visit_names(struct binary *binary, name_visitor *visit, void *data);
 
 /* The function that other files would reach by that name, or NULL. */
 const struct function *binary_function_named(struct binary *binary, const char *name);
 
-/* The file's own function that a PLT stub is named for. NULL if none, or if it is no stub. */
+/* The function in this file that a PLT stub is named after. NULL if none, or if it is no stub. */
 const struct function *binary_function_behind(struct binary *binary, const struct function *stub);

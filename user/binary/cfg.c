@@ -4,7 +4,7 @@
 #include "binary/jump_tables.h"
 #include "binary/references.h"
 
-/* Edges could grow as the square of the code, if every jump can go to every label. */
+/* Without a limit, edges would grow quadratically if every jump can go to every label. */
 #define MOST_TABLE_EDGES_PER_INSTRUCTION 64
 
 enum mark {
@@ -18,7 +18,8 @@ struct builder {
 	struct cfg *cfg;
 	uint8_t *marks; /* For each instruction. */
 	GArray *tables, *switches;
-	GArray *absolute_targets, *relative_targets; /* Of all the tables of each kind. */
+	/* The targets of all the tables of each kind. */
+	GArray *absolute_targets, *relative_targets;
 };
 
 static void doubt(struct cfg *cfg, const char *reason)
@@ -122,7 +123,7 @@ static void add_edge(struct cfg *cfg, uint32_t from_block, const struct instruct
 		g_array_append_val(cfg->edges, edge);
 }
 
-/* NULL for a jump that is taken to leave the function. */
+/* Returns NULL for a jump that is assumed to leave the function. */
 static GArray *targets_of(const struct builder *builder, const struct block *block,
 			  const struct instruction *jump)
 {

@@ -22,7 +22,7 @@ enum edge_kind {
 
 #define NO_BLOCK UINT32_MAX
 
-/* Calls are not edges. Jumps that leave the function, as to its cold part, are. */
+/* Calls are not edges. Jumps that leave the function, such as to its cold part, are. */
 struct edge {
 	uint64_t from; /* The branch, or the last instruction before a label. */
 	uint64_t to;
@@ -36,18 +36,21 @@ struct cfg {
 	GArray *instructions; /* Of struct instruction. */
 	GArray *blocks;	      /* Of struct block. */
 	GArray *edges;	      /* Of struct edge, grouped by from_block. */
-	/* NULL if these are provably all the blocks and edges; else why not, as a phrase. */
+	/*
+	 * NULL if these are provably all the blocks and edges. Otherwise the reason, as a phrase.
+	 */
 	const char *unproven;
 	/*
-	 * Of struct function: unless BOLT reads these too, it does not know where their jump tables
-	 * begin, runs into them from ours, and sees blocks that are not there.
+	 * Of struct function: the owners of the jump tables that follow ours. Unless BOLT reads
+	 * these functions too, it reads past the end of our tables into theirs, and sees blocks
+	 * that are not there.
 	 */
 	GPtrArray *table_neighbours;
 };
 
 /*
- * Always returns a graph, of as much as could be decoded. The first call for a binary scans all
- * its code, for jumps into the middle of functions.
+ * Always returns a graph, of as much as could be decoded. The first call for a binary scans all its
+ * code, to find jumps into the middle of functions.
  */
 struct cfg *cfg_build(struct binary *binary, const struct function *function);
 void cfg_free(struct cfg *cfg);

@@ -4,12 +4,12 @@
 #include "binary/sections.h"
 #include "binary/state.h"
 
-/* One veneer can lead to a second, which is nearer or has a landing pad. */
+/* One veneer can lead to another, which is nearer to the target or has a BTI instruction. */
 #define LONGEST_CHAIN 4
-/* No veneer, with its literal, reaches further from any of its instructions. */
+/* A whole veneer, with its literal, lies within this distance of any of its instructions. */
 #define VENEER_BYTES UINT64_C(32)
 
-/* It holds until the next one, or the end of its section. */
+/* Marks the start of code or of data, which lasts until the next mark or the section's end. */
 struct mapping_symbol {
 	uint64_t address;
 	bool is_data;
@@ -39,7 +39,7 @@ bool binary_is_mark(const struct binary *binary, const char *name)
 	       (binary->machine->find_veneer && names_veneer(name));
 }
 
-/* Where both kinds stand at one address, the data is empty. So code sorts last, and holds. */
+/* If both kinds are at one address, the data is empty. So code sorts last, and wins. */
 static int compare_mapping_symbols(const void *first, const void *second)
 {
 	const struct mapping_symbol *a = first, *b = second;
@@ -47,7 +47,7 @@ static int compare_mapping_symbols(const void *first, const void *second)
 	return compare_numbers(a->address, b->address) ?: compare_numbers(b->is_data, a->is_data);
 }
 
-/* Nearly every function has a $x of its own, and only those that end data matter. */
+/* Drops each $x that does not end data, since nearly every function has one. */
 static void keep_changes(GArray *symbols)
 {
 	struct mapping_symbol *all = (void *)symbols->data;

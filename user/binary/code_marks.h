@@ -6,7 +6,7 @@
 /* Whether a symbol with this name marks data, code or a veneer, and so names no function. */
 bool binary_is_mark(const struct binary *binary, const char *name);
 
-/* Where the data that covers the address ends, by the mapping symbols; or 0 if it is no data. */
+/* The end of the data that covers the address, by ARM's mapping symbols; or 0 if it is not data. */
 uint64_t binary_data_end(struct binary *binary, uint64_t address);
 
 /*

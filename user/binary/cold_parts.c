@@ -11,7 +11,7 @@ struct named {
 	uint64_t size;
 };
 
-/* Not binary_functions(), which lacks the empty parts. */
+/* Reads the symbols again, since binary_functions() leaves out empty parts. */
 static GArray *function_symbols(struct binary *binary)
 {
 	Elf *elf = section_of_type(binary->elf, SHT_SYMTAB, NULL) ? binary->elf
@@ -60,7 +60,7 @@ static void read_symbols(struct binary *binary)
 	g_array_sort(binary->cold_ends, compare_leading_keys);
 }
 
-/* Goes from what array_find() gave through the others at that address, and then gives NULL. */
+/* Steps from the result of array_find() to the next item at the same address, or to NULL. */
 static const struct named *next_there(GArray *array, const struct named *item)
 {
 	return (const char *)item > array->data && item[-1].address == item->address ? item - 1
@@ -82,7 +82,7 @@ static bool is_part_of(const struct binary *binary, const struct named *part,
 bool binary_is_past_cold_part(struct binary *binary, const struct function *whole, uint64_t target)
 {
 	read_symbols(binary);
-	/* The cold part of a namesake from another file may end where this one's starts. */
+	/* The cold part of another function with the same name may end where this one's starts. */
 	for (const struct named *next = array_find(binary->split_starts, target); next;
 	     next = next_there(binary->split_starts, next)) {
 		if (next->size && is_part_of(binary, next, whole))

@@ -15,7 +15,7 @@ struct search {
 	struct binary *binary; /* NULL if only its id and path are known. */
 	const char *id, *path;
 	struct binary *found;
-	char *misfit; /* The first debug file of another build. */
+	char *misfit; /* The first debug file found that is of another build. */
 };
 
 static uint32_t checksum_of(const struct binary *file)
@@ -80,7 +80,10 @@ void debug_paths_add_id(GPtrArray *paths, const char *folder, const char *id, co
 	g_ptr_array_add(paths, g_strdup_printf("%s/%s%s", folder, id, suffix));
 }
 
-/* The places where GDB looks, those of Bazel and the daemon's store, and an unstripped copy. */
+/*
+ * The places where GDB looks, those of Bazel and the daemon's store, and that of an unstripped
+ * copy.
+ */
 static void add_paths(GPtrArray *paths, const struct search *search, const char *file)
 {
 	g_autofree char *absolute = g_canonicalize_filename(search_path_in_sysroot(file), NULL);

@@ -4,7 +4,7 @@
 #include "binary/instruction.h"
 #include "probe_site.h"
 
-/* For a conditional jump that can be probed: probe_site.condition. */
+/* The value of probe_site.condition for a conditional jump that can be probed. */
 uint32_t instruction_condition(struct binary *binary, const struct instruction *jump);
 
 /* The bytes that a probe's breakpoint replaces there, with the first one lowest. */
@@ -29,8 +29,8 @@ bool instruction_writes(struct binary *binary, const struct instruction *instruc
 			uint8_t number);
 
 /*
- * Takes an operand without an index, as it is after the instruction, and makes it give the same
- * value before. False if none can, and then the operand is unchanged.
+ * Rewrites an operand (without an index) so that, read before the instruction, it gives the value
+ * that it had after it. If that is impossible, returns false and leaves it unchanged.
  */
 bool instruction_trace_back(struct binary *binary, const struct instruction *instruction,
 			    struct probe_operand *operand);

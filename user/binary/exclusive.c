@@ -7,7 +7,7 @@
 
 #define SCAN_CHUNK_SIZE (1 << 16)
 
-/* The architecture promises progress only to sequences of up to 32 instructions. */
+/* Ample, since the architecture promises progress only to sequences of up to 32 instructions. */
 #define MOST_FOLLOWED 256
 
 #define NOWHERE MOST_FOLLOWED
@@ -19,7 +19,10 @@ struct step {
 	bool leads_to_store;
 };
 
-/* What can run after one instruction. It is searched breadth first, so the nearest steps fit. */
+/*
+ * The instructions that can run after some start. The search is breadth first, so that the nearest
+ * ones fit.
+ */
 struct walk {
 	struct step steps[MOST_FOLLOWED];
 	unsigned count;
@@ -43,7 +46,7 @@ static unsigned add_step(struct walk *walk, uint64_t address)
 	return index;
 }
 
-/* Follows every way on, up to the next exclusive access. */
+/* Follows every path, up to the next exclusive access. */
 static void walk_from(struct binary *binary, uint64_t start, struct walk *walk)
 {
 	walk->count = 0;
@@ -66,7 +69,9 @@ static void walk_from(struct binary *binary, uint64_t start, struct walk *walk)
 	}
 }
 
-/* A way that gives up, as a failed comparison does, reaches no store and may have probes. */
+/*
+ * Marks the steps that lead to a store. Other paths, as after a failed comparison, may have probes.
+ */
 static void find_ways_to_stores(struct walk *walk)
 {
 	for (bool has_changed = true; has_changed;) {
@@ -125,7 +130,7 @@ static void add_sequence(struct binary *binary, uint64_t after_load)
 	}
 }
 
-/* A machine with exclusive accesses has instructions of one length, and so needs no symbols. */
+/* This needs no symbols, since a machine with exclusive accesses has fixed-length instructions. */
 static void scan(struct binary *binary, const struct extent *section)
 {
 	const struct machine *machine = binary->machine;

@@ -19,7 +19,7 @@ static void add_extent(const struct binary *binary, GArray *extents, struct exte
 		g_array_append_val(extents, extent);
 }
 
-/* So that no address has two meanings, and there is never more code than file. */
+/* For hostile files: no address may have two meanings, and the code may not exceed the file. */
 static void drop_overlaps(const struct binary *binary, GArray *extents)
 {
 	uint64_t end = 0, code_size = 0;

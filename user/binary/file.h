@@ -1,6 +1,6 @@
 /*
- * An ELF file: its identity and its bytes. Every address here is an ELF
- * virtual address. The file may be hostile, and may be truncated while it is open.
+ * An ELF file and its bytes. Every address here is an ELF virtual address. The file may be hostile,
+ * and may be truncated while it is open.
  */
 #pragma once
 
@@ -15,7 +15,9 @@ struct machine;
 
 /* These are quick: functions and debug files are read on first use. */
 struct binary *binary_open(const char *path, GError **error);
-/* Takes over `fd`. Debug files are also sought below `root`, the target's "/", unless NULL. */
+/*
+ * Takes over `fd`. Unless `root` is NULL it is the target's "/", where debug files are also sought.
+ */
 struct binary *binary_open_fd(int fd, const char *path, const char *root, GError **error);
 void binary_free(struct binary *binary);
 DEFINE_OWNED(binary, binary_free)
@@ -26,13 +28,13 @@ Elf *binary_elf(const struct binary *binary);
 const struct machine *binary_machine(const struct binary *binary);
 uint64_t binary_file_size(const struct binary *binary);
 
-/* Where it is, with links resolved, as seen from inside its sysroot if it has one. */
+/* Its folder, with links resolved, as seen from inside its sysroot if it has one. */
 char *binary_folder(const struct binary *binary);
 
 /* Whether its code was taken out, as by `objcopy --only-keep-debug`. */
 bool binary_is_debug_only(const struct binary *binary);
 
-/* Lets such a file have functions, though their bytes cannot be read. */
+/* Lets a debug-only file list its functions, though their bytes cannot be read. */
 void binary_assume_code(struct binary *binary);
 
 /* For executable segments only. */

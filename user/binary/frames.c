@@ -10,7 +10,7 @@
 #define LONGEST_TABLE_HEADER 64
 #define INDEX_COUNT_ENCODING 2 /* Its offset in .eh_frame_hdr. */
 
-/* A call site takes a byte of code at the least, and this many of the table at the most. */
+/* Bounds the table: each call site has at least a byte of code, and at most this many here. */
 #define LONGEST_CALL_SITE 32
 
 struct reader {
@@ -18,7 +18,7 @@ struct reader {
 	uint64_t address; /* Of the cursor's first byte. */
 };
 
-/* From a common information entry. */
+/* What a common information entry (CIE) says about the frames that use it. */
 struct encodings {
 	uint8_t address, exception_table;
 	bool has_augmentation, is_usable;
@@ -94,14 +94,19 @@ static struct encodings read_common_entry(const struct reader *section, uint64_t
 			encodings.exception_table = encoding;
 		else if (*letter == 'P')
 			read_number(&bytes, encoding);
-		else /* As for a signal's return, whose frame starts a byte early. */
+		/*
+		 * Such as 'S', for a signal trampoline. Its frame starts a byte early, so it is
+		 * left out.
+		 */
+		else
 			return encodings;
 	}
 	encodings.is_usable = !bytes.overrun;
 	return encodings;
 }
 
-/* Whether no rule applies to the first address: the first one moves on, or there is only padding.
+/*
+ * Whether the frame adds no rule at its first address: it starts by advancing, or has only padding.
  */
 static bool begins_with_advance(struct byte_cursor rules)
 {
@@ -194,9 +199,9 @@ bool binary_has_empty_frame_at(struct binary *binary, uint64_t address)
 }
 
 /*
- * The linker's index may lead to an empty frame instead of the next one, which has the same
- * address. So libelf's copy of the index is marked as absent, and libdw then goes through the
- * frames.
+ * An empty frame has the same address as the next, and the linker's index may lead to the wrong
+ * one. So our copy of the index is marked as absent, which makes libdw search the frames
+ * themselves.
  */
 static void hide_misleading_index(struct binary *binary)
 {
@@ -214,7 +219,9 @@ Dwarf_CFI *binary_frame_rules(struct binary *binary)
 		return binary->frame_rules;
 	binary->tried_frame_rules = true;
 	hide_misleading_index(binary);
-	/* Without the section libdw loads the whole file, and libelf loses those that it had read.
+	/*
+	 * Without .eh_frame, libdw loads the whole file, and libelf then loses the sections it had
+	 * read.
 	 */
 	if (section_named(binary->elf, ".eh_frame", NULL) || !elf_nextscn(binary->elf, NULL))
 		binary->frame_rules = dwarf_getcfi_elf(binary->elf);
@@ -236,8 +243,8 @@ static bool rules_show_frame(struct binary *binary, uint64_t address)
 }
 
 /*
- * Asking libdw for every function took a third of the time to list those of a stripped server. Most
- * functions start with the rules of one and the same CIE, so the answer for that is remembered.
+ * Asking libdw is slow: it would be a third of the time to list a stripped server's functions. Most
+ * functions start with the rules of the same CIE, so the answer for that is cached.
  */
 bool binary_is_inside_frame(struct binary *binary, uint64_t address)
 {
@@ -264,7 +271,7 @@ void binary_landing_pads(struct binary *binary, const struct function *function,
 	uint64_t base = base_encoding == DW_EH_PE_omit ? function->address
 						       : read_pointer(&header, base_encoding);
 	if (byte_cursor_take(&header.bytes, 1) != DW_EH_PE_omit)
-		byte_cursor_leb128(&header.bytes, false); /* Where the types are. */
+		byte_cursor_leb128(&header.bytes, false); /* The offset of the type table. */
 
 	uint8_t encoding = byte_cursor_take(&header.bytes, 1);
 	uint64_t size = byte_cursor_leb128(&header.bytes, false);
@@ -272,7 +279,7 @@ void binary_landing_pads(struct binary *binary, const struct function *function,
 					     MIN(size, function->size * LONGEST_CALL_SITE))
 					   .bytes;
 	while (!header.bytes.overrun && !sites.overrun) {
-		read_number(&sites, encoding); /* The start and the length of the calls. */
+		read_number(&sites, encoding); /* The start and the length of the call site. */
 		read_number(&sites, encoding);
 
 		uint64_t offset = read_number(&sites, encoding), pad = base + offset;

@@ -19,10 +19,13 @@ GArray *binary_frames(struct binary *binary);
 /* The frame that starts exactly there, or NULL. */
 const struct frame *binary_frame_at(struct binary *binary, uint64_t address);
 
-/* As compilers leave for a function that is unreachable from its start, and so has no code. */
+/* Compilers leave an empty frame for a function that is unreachable, and so has no code. */
 bool binary_has_empty_frame_at(struct binary *binary, uint64_t address);
 
-/* True only if the tables say that the stack is not as it was when the function began. */
+/*
+ * Whether the unwind tables show that the function has built a stack frame at that address. False
+ * if they do not say.
+ */
 bool binary_is_inside_frame(struct binary *binary, uint64_t address);
 
 /* The same tables as libdw reads them. The binary keeps the result, which may be NULL. */

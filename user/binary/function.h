@@ -8,8 +8,9 @@ struct function {
 	uint64_t address;
 	uint64_t size;
 	const char *name;      /* Mangled. Without a symbol, "func_" and the address in hex. */
-	uint32_t local_number; /* For a local symbol, its rank from 1 among those of that name. */
-	bool is_cold_part : 1; /* Split off another function; arriving there is no entry. */
+	/* For a local symbol, its position among those of that name, from 1. */
+	uint32_t local_number;
+	bool is_cold_part : 1; /* Split off another function, so a jump to it is not a call. */
 	bool is_plt_stub : 1;  /* Named "puts@PLT". */
 	bool is_unnamed : 1;
 };

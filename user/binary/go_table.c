@@ -10,7 +10,7 @@
 #define LONGEST_HEADER 256
 #define NO_OFFSET UINT32_MAX
 
-/* Which of a function's further lists, and of its further data, are about inlined calls. */
+/* Go's PCDATA_InlTreeIndex and FUNCDATA_InlTree, which describe inlined calls. */
 #define LIST_OF_INLINED_CALLS 2
 #define DATA_OF_INLINED_CALLS 3
 #define FLAG_OUTERMOST 1
@@ -18,7 +18,9 @@
 /* Far more than the longest function has. */
 #define MAX_RUNS (1 << 16)
 
-/* Words of the runtime's `moduledata`. The first leads to the table, and five slices to its parts.
+/*
+ * Word offsets in the runtime's `moduledata`. Word 0 points to the table, and five slices to its
+ * parts.
  */
 #define MODULE_NAMES 1
 #define MODULE_UNIT_FILES 4
@@ -26,7 +28,9 @@
 #define MODULE_RUNS 10
 #define MODULE_FUNCTIONS 13
 #define MODULE_TEXT 22
-/* `gofunc` is among these. It has moved within one version of the table, so each is tried. */
+/*
+ * The field `gofunc` is in this range. It has moved without a new table version, so each is tried.
+ */
 #define MODULE_FIRST_INLINE_BASE 38
 #define MODULE_LAST_INLINE_BASE 46
 #define CALLS_TRIED 16
@@ -54,7 +58,9 @@ static struct byte_cursor module_slice(struct binary *binary, uint64_t module, u
 			module_word(binary, module, index + 1) * element_size);
 }
 
-/* The table is found by way of the module, since an external linker leaves it no section. */
+/*
+ * The table is found through `moduledata`, since an external linker gives it no section of its own.
+ */
 static bool read_module(struct binary *binary, uint64_t module, struct go_table *table)
 {
 	uint64_t start = module_word(binary, module, 0);
@@ -91,13 +97,13 @@ static uint32_t number_at(const struct byte_cursor *numbers, uint64_t index)
 	return byte_cursor_take(&number, 4);
 }
 
-/* `functions` starts with a pair for each: the offset of its code, and that of its record. */
+/* `functions` starts with a pair for each function: the offsets of its code and of its record. */
 static uint64_t function_address(const struct go_table *table, uint64_t index)
 {
 	return table->text + number_at(&table->functions, 2 * index);
 }
 
-/* Functions that overlapped could have one long list read again for each of them. */
+/* In a hostile file, overlapping functions could make us read one long list again for each. */
 static bool has_ordered_functions(const struct go_table *table)
 {
 	for (uint64_t i = 0; i < table->function_count; i++) {
@@ -108,7 +114,10 @@ static bool has_ordered_functions(const struct go_table *table)
 	       table->binary->file_size;
 }
 
-/* With a wrong base, calls do not have the start of a name and a site in their function. */
+/*
+ * Tests a guess at inline_base. If it is right, calls point to the start of a name, and to a site
+ * within their function.
+ */
 static bool has_sound_inlined_calls(const struct go_table *table)
 {
 	struct go_function function;
@@ -125,7 +134,7 @@ static bool has_sound_inlined_calls(const struct go_table *table)
 			continue;
 		if (!go_inlined_call_at(table, &function, first.end, &call))
 			return false;
-		/* Mere zeros would give the first name too. */
+		/* Zeroed memory would point to the first name too, so that proves nothing. */
 		if (call.name == (const char *)table->names.data)
 			continue;
 		if (call.name[-1])
@@ -145,7 +154,10 @@ static void find_inline_base(struct go_table *table, uint64_t module)
 	table->inline_base = 0;
 }
 
-/* As it does after Go's own linker, whose names of sections some strippers garble. */
+/*
+ * Go's own linker puts this first in the data. It still shows after a stripper has garbled the
+ * names of the sections.
+ */
 static bool starts_with_build_info(struct binary *binary, const GElf_Phdr *segment)
 {
 	static const char mark[] = "\xff Go buildinf:";
@@ -275,7 +287,7 @@ bool go_run_at(const struct go_table *table, const struct go_function *function,
 bool go_inlined_call_at(const struct go_table *table, const struct go_function *function,
 			uint64_t address, struct go_inlined_call *call)
 {
-	/* In numbers of four bytes. */
+	/* Both layouts count in 4-byte words. */
 	static const struct layout {
 		unsigned size, name, site, start_line;
 	} older = {5, 3, 4, 5}, newer = {4, 1, 2, 3};

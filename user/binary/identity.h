@@ -16,12 +16,12 @@ const char *binary_id(struct binary *binary);
  */
 const char *binary_loaded_hash(struct binary *binary);
 
-/* Whether it is the file of which those two were taken, but for stripping. The hash may be NULL. */
+/* Whether it is the build with that id or loaded hash, stripped or not. The hash may be NULL. */
 bool binary_is_build(struct binary *binary, const char *id, const char *loaded_hash);
 
 /*
- * That build, with its code, at `path` in a sysroot or under its name in a debug folder; or NULL.
- * The file at `path` itself is left for the caller to judge.
+ * Finds that build, with its code, at `path` in a sysroot or under its name in a debug folder; or
+ * returns NULL. It skips the file at `path` itself, which the caller checks.
  */
 struct binary *binary_find(const char *path, const char *id, const char *loaded_hash);
 

@@ -5,11 +5,15 @@
 #include "binary/function.h"
 #include "machine/machine.h"
 
-/* The instructions at `first` and `last`, those between, and the few that a decoder looks back at.
+/*
+ * The bytes of the instructions from `first` to `last`, and of the few before that a decoder needs.
  */
 struct machine_code binary_code(struct binary *binary, uint64_t first, uint64_t last);
 
-/* False if the bytes there are no instruction, or are marked as data. A target is past veneers. */
+/*
+ * False if the bytes are no instruction, or are marked as data. A target that is a veneer is
+ * replaced by the veneer's own.
+ */
 bool instruction_decode(struct binary *binary, uint64_t address, struct instruction *instruction);
 
 /*

@@ -5,7 +5,7 @@
 #include "binary/cold_parts.h"
 #include "binary/relocations.h"
 
-/* Reading could take the square of the code, if every jump had a long table of its own. */
+/* Without a limit, the time would be quadratic if every jump had a long table of its own. */
 #define MOST_ENTRIES_PER_INSTRUCTION 64
 
 struct search {
@@ -83,7 +83,7 @@ static bool read_table(const struct search *search, struct jump_table *table)
 	}
 	table->next_owner = next.owner;
 	array_sort_unique(targets);
-	/* A pointer to the function itself is one for calling it. */
+	/* A lone pointer to the function's own start is a function pointer, not a table. */
 	if (targets->len == 0 || (targets->len == 1 && array_find(targets, function->address)))
 		return false;
 	table->targets = g_steal_pointer(&targets);
@@ -190,7 +190,7 @@ static GArray *read_cases(const struct search *search, const struct switch_form 
 		g_array_append_val(targets, target);
 	}
 	array_sort_unique(targets);
-	/* A pointer to the function itself is one for calling it. */
+	/* A lone pointer to the function's own start is a function pointer, not a table. */
 	return targets->len == 1 && array_find(targets, function->address)
 		       ? g_array_set_size(targets, 0)
 		       : targets;

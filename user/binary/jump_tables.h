@@ -8,8 +8,10 @@ struct jump_table {
 	uint64_t address;
 	bool is_relative; /* Its entries are distances from its start, not addresses. */
 	GArray *targets;  /* Of uint64_t, sorted. They are in the function or in a cold part. */
-	/* The label that the next table's first entry could be taken for, or 0; and whose table it
-	 * is. */
+	/*
+	 * `overrun` is the label that the next table's first entry would give if it were read as
+	 * part of this one, or 0. `next_owner` is the function that has that next table.
+	 */
 	uint64_t overrun;
 	const struct function *next_owner;
 };
@@ -19,18 +21,21 @@ struct table_start {
 	const struct function *owner;
 };
 
-/* For an address that the function's code names. Any number can look like one. */
+/*
+ * A quick test of an address that the function's code mentions, since any constant can look like
+ * one.
+ */
 bool jump_table_may_start_at(struct binary *binary, const struct function *function,
 			     uint64_t address);
 
 /*
- * Of struct jump_table, by address: those that the function refers to. `starts` has a struct
- * table_start for those of all functions, sorted, since nothing else marks where a table ends.
+ * Of struct jump_table, by address: the tables that the function refers to. `starts` has a sorted
+ * struct table_start for every table in the binary, since only the next table marks where one ends.
  */
 GArray *jump_tables_find(struct binary *binary, const struct function *function,
 			 GArray *instructions, GArray *starts);
 
-/* Looks at the instructions from `first`, after which there is no label, up to `jump`. */
+/* Looks at the instructions from `first` to `jump`, which must have no label between them. */
 struct jump_shape jump_shape_of(struct binary *binary, const struct instruction *first,
 				const struct instruction *jump);
 
@@ -40,7 +45,10 @@ struct switch_jump {
 	GArray *targets; /* As in a struct jump_table. */
 };
 
-/* Of struct switch_form, by jump. It is empty where jump_tables_find() finds every table. */
+/*
+ * Of struct switch_form, by jump. It is empty on a machine where jump_tables_find() finds every
+ * table.
+ */
 GArray *switch_forms_find(struct binary *binary, const struct function *function,
 			  GArray *instructions);
 

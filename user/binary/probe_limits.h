@@ -1,4 +1,5 @@
-/* Where an instruction that the kernel can probe must still be left alone, for what is around it.
+/*
+ * Finds instructions that the kernel could probe, but where the surrounding code makes it unsafe.
  */
 #pragma once
 
@@ -7,5 +8,7 @@
 /* Sets its probe_cost to PROBE_NEVER if a probe there could harm the program. */
 void limit_probe(struct binary *binary, struct instruction *instruction, bool starts_block);
 
-/* As cfg_build(), with that done to every instruction. Probes are planned on such graphs only. */
+/*
+ * cfg_build(), with limit_probe() applied to every instruction. Always plan probes on such a graph.
+ */
 struct cfg *cfg_build_for_probes(struct binary *binary, const struct function *function);

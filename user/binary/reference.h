@@ -1,4 +1,4 @@
-/* A place where one function of a binary reaches into another. */
+/* A place where one function of a binary refers to code in another. */
 #pragma once
 
 #include "base/array.h"

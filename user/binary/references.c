@@ -112,7 +112,10 @@ static bool is_jumped_to_from(struct binary *binary, const struct function *func
 	return false;
 }
 
-/* Without a name or a frame, a cold part gives itself away by jumping back into its function. */
+/*
+ * A cold part with no name and no frame is recognized by a jump back into the middle of a function
+ * that jumped to it.
+ */
 static void recognize_cold_parts(struct binary *binary)
 {
 	array_for_each(const struct reference, jump, binary->references.code) {

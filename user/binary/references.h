@@ -1,4 +1,4 @@
-/* How the functions of a binary reach into each other, from one pass over all its code. */
+/* The references between the functions of a binary, from one pass over all its code. */
 #pragma once
 
 #include "binary/binary.h"
@@ -8,7 +8,7 @@
 /* The binary keeps the result. In a stripped file, this can reveal more cold parts. */
 const struct references *binary_references(struct binary *binary);
 
-/* Those that lead into the function. */
+/* The references that lead into the function. */
 const struct reference *references_into(struct binary *binary, const struct function *function,
 					size_t *count);
 

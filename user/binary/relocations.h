@@ -7,7 +7,7 @@
 struct linked_slot {
 	uint64_t address;
 	const char *name;  /* Of the function; NULL if a resolver chooses it. */
-	uint64_t resolver; /* That resolver. */
+	uint64_t resolver; /* The address of that resolver. */
 };
 
 /* Of struct linked_slot, by address. */

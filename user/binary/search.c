@@ -11,7 +11,7 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 
-/* The service runs on while new releases come into its debug folders. */
+/* The index expires, since new releases come into the debug folders while the service runs. */
 #define INDEX_LIFE_US (60 * G_USEC_PER_SEC)
 
 static GPtrArray no_folders;
@@ -100,7 +100,10 @@ static void index_debug_folders(void)
 	indexed_at_us = g_get_monotonic_time();
 }
 
-/* Links that start with "/" lead to the root's own files, as they do for a process inside it. */
+/*
+ * Gets a handle on the path without opening the file. Absolute links resolve within `root`, as they
+ * do for a process inside it.
+ */
 static int pin(const char *root, const char *path)
 {
 	struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
@@ -121,7 +124,10 @@ struct search {
 static bool offer(const struct search *search, const char *root, GPtrArray *paths)
 {
 	pointers_for_each(const char, path, paths) {
-		/* The target chooses what is there, and opening a device could have effects. */
+		/*
+		 * Only regular files are opened. The target controls these paths, and opening a
+		 * device can have side effects.
+		 */
 		owned_fd pinned = pin(root, path);
 		struct stat status;
 

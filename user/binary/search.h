@@ -3,19 +3,19 @@
 
 #include "base/error.h"
 
-/* Both hold for every later search. A debug folder may have any layout. */
+/* Both apply to every later search. A debug folder may have any layout. */
 bool search_add_debug_folder(const char *path, GError **error);
 bool search_add_sysroot(const char *path, GError **error);
 
-/* The path as seen from inside the sysroot that holds it; else all of it. */
+/* The path as seen from inside the sysroot that holds it; or unchanged if none does. */
 const char *search_path_in_sysroot(const char *path);
 
 /* Takes over `fd`, which is a plain file. Returns whether the search is over. */
 typedef bool file_taker(int fd, const char *path, void *data);
 
 /*
- * Offers each file once: those at the absolute `paths`, below `root` (which may be NULL), below "/"
- * and below each sysroot, and then those of the same names anywhere in a debug folder.
+ * Passes each candidate to `take` once. First come the absolute `paths` below `root` (which may be
+ * NULL), below "/" and below each sysroot; then files of the same names anywhere in a debug folder.
  */
 bool search_files(const char *root, GPtrArray *paths, file_taker *take, void *data);
 

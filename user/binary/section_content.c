@@ -15,7 +15,10 @@
 #define GNU_MAGIC "ZLIB"
 #define XZ_MEMORY_LIMIT (256 << 20)
 
-/* About the best that zlib can do. Real sections shrink to a third or a tenth. */
+/*
+ * A limit against decompression bombs, and about the best that zlib can do. Real sections shrink to
+ * a third or a tenth.
+ */
 #define MAX_RATIO 1024
 #define SPARE_BYTES (16 << 20)
 
@@ -24,7 +27,7 @@ static uint64_t most_unpacked(uint64_t packed_size)
 	return packed_size * MAX_RATIO + SPARE_BYTES;
 }
 
-/* Not libelf's copy, which would stay in memory beside what it unpacks to. */
+/* Reads the file directly, since libelf would keep the packed bytes in memory too. */
 static GBytes *read_stored(int fd, const GElf_Shdr *header)
 {
 	struct stat status;

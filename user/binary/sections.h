@@ -15,5 +15,8 @@ const char *section_name(Elf *elf, const GElf_Shdr *header);
 Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header);
 Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header);
 
-/* Also under its compressed name, as in .zdebug_info. Of several, the last: the rest hold types. */
+/*
+ * Also matches the compressed name, such as .zdebug_info. Of several it returns the last, since the
+ * others hold type units.
+ */
 Elf_Scn *debug_section_named(Elf *elf, const char *name);

@@ -23,10 +23,12 @@ struct binary {
 	Elf *elf;
 	const struct machine *machine;
 	uint64_t file_size;
-	GArray *segments;      /* Of struct extent, by address, */
-	GArray *code_sections; /* and likewise. */
+	GArray *segments; /* Of struct extent, by address. */
+	GArray *code_sections; /* Likewise. */
 
-	/* Read chunk by chunk, since a mapped file that shrinks would kill us. */
+	/*
+	 * A copy, read chunk by chunk on demand. Mapping the file would risk SIGBUS if it shrinks.
+	 */
 	uint8_t *content;
 	bool *is_chunk_read;
 
@@ -36,7 +38,7 @@ struct binary {
 	bool has_sought_go_table;
 	struct go_table *go_table; /* One block of memory. */
 	GArray *functions, *aliases;
-	GArray *inner_symbols; /* Addresses at which a symbol enters another's function. */
+	GArray *inner_symbols; /* The addresses of symbols that lie inside another function. */
 	GArray *split_starts, *cold_ends; /* Symbols of split functions and of their parts. */
 	GArray *mapping_symbols, *named_veneers;
 	GStringChunk *names;

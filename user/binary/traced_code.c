@@ -13,8 +13,8 @@ struct path {
 };
 
 /*
- * The first path to reach an instruction decides its rule, so the sure ones go first. A call may
- * never return, and an address that is taken may be of a label or of data.
+ * The first path to reach an instruction decides its rule, so the surest paths go first. The code
+ * after a call may never run, and an address that is taken may be that of a label or of data.
  */
 enum certainty {
 	SURE,
@@ -49,7 +49,7 @@ static bool has_table(const struct tracer *tracer, uint64_t address)
 	return frame && !g_hash_table_contains(tracer->partial_frames, frame);
 }
 
-/* By such a table, the function builds a frame and never takes it down. */
+/* Whether the table shows the function building a frame but never taking it down. */
 static bool omits_epilogues(struct binary *binary, const struct frame *frame)
 {
 	bool has_grown = false;
@@ -121,7 +121,10 @@ static void add_rule(GArray *rules, const struct instruction *instruction, struc
 		g_array_append_val(rules, next);
 }
 
-/* The cases of a jump table start with the state of the jump, and no other path leads to them. */
+/*
+ * A jump table's cases have the stack state of the jump. Without reading the table, they are taken
+ * to be all the code that nothing falls into.
+ */
 static void add_cases(struct tracer *tracer, uint64_t jump, struct stack_state state)
 {
 	const struct frame *frame = frame_around(tracer->binary, jump);
@@ -266,7 +269,10 @@ static void trace(struct binary *binary)
 	if (gelf_getehdr(binary->elf, &header))
 		add_start(&tracer, SURE, header.e_entry);
 	trace_once(&tracer);
-	/* The first time, a call that never returns may have run on into a start not yet known. */
+	/*
+	 * Trace again: at first, a call that never returns may have run on into a function not yet
+	 * known.
+	 */
 	if (g_hash_table_size(starts) > 0)
 		trace_once(&tracer);
 	for (enum certainty i = SURE; i < CERTAINTY_COUNT; i++)

@@ -1,7 +1,7 @@
 /*
- * What the instructions themselves say about code without unwind tables, such as all of musl. They
- * are followed from each known function, and from there into code that has no symbols either.
- * Functions whose tables leave out their epilogues are followed too.
+ * Works out unwinding rules for code without unwind tables, such as all of musl, by following its
+ * instructions: from each known function, and on into code that has no symbols either. The same is
+ * done for functions whose tables leave out their epilogues.
  */
 #pragma once
 
@@ -17,10 +17,10 @@ struct traced_rule {
 GArray *binary_traced_rules(struct binary *binary);
 
 /*
- * Of struct function, by address: code that is called but is none of binary_functions(). Each takes
- * all the room up to the next, so it may end in other functions or in data.
+ * Of struct function, by address: code that is called but is not in binary_functions(). Each is
+ * taken to reach up to the next, so its end may cover other functions or data.
  */
 GArray *binary_traced_functions(struct binary *binary);
 
-/* One of either kind that covers the address, or NULL. */
+/* The function, known or traced, that covers the address; or NULL. */
 const struct function *binary_any_function_at(struct binary *binary, uint64_t address);

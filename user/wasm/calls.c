@@ -1,4 +1,4 @@
-/* Here "live" means live for certain: whatever V8 might take for dead counts as dead. */
+/* Here "live" means certainly live: whatever any V8 might think is dead counts as dead. */
 #include "wasm/calls.h"
 
 #include "wasm/encoding.h"
@@ -44,12 +44,16 @@ enum opcode {
 #define CLAUSE_CATCH_ALL 2
 
 enum traits {
-	ACCESSES_MEMORY = 1 << 0, /* It has an alignment and an offset, before all else. */
+	ACCESSES_MEMORY = 1 << 0, /* Its first operands are an alignment and an offset. */
 	CAME_WITH_GC = 1 << 1,
-	MAY_BE_FOLDED = 1 << 2, /* From types alone, V8 may see that it traps or branches. */
+	/* From types alone, V8 may find that it always traps or branches. */
+	MAY_BE_FOLDED = 1 << 2,
 };
 
-/* Instructions that neither call nor shape the control flow, by what follows their opcodes. */
+/*
+ * The instructions that neither call nor shape the control flow. `numbers` (in LEB128) and `bytes`
+ * are the operands to skip.
+ */
 static const struct plain_range {
 	uint8_t prefix;
 	uint16_t first, last;
@@ -109,8 +113,8 @@ static const struct plain_range {
 };
 
 struct block {
-	uint8_t opcode;	    /* That began it, or its present arm. */
-	bool is_start_live; /* Then so is the `else` of an `if`, written or not. */
+	uint8_t opcode; /* The one that began the block, or its current arm. */
+	bool is_start_live; /* If so, the `else` of an `if` is live too, even an implied one. */
 	bool is_end_live;
 	bool can_throw;		/* Something live in the body of this `try` calls or throws. */
 	uint32_t outer_handler; /* What walk.handler was before it. */
@@ -212,7 +216,7 @@ static bool take_call(struct walk *walk, enum call_kind kind, bool is_tail_call)
 	return true;
 }
 
-/* V8 ends the code at an access that no size of the memory would allow. */
+/* V8 treats the code after an access as dead if no size of the memory would allow that access. */
 static bool take_access(struct walk *walk)
 {
 	uint64_t alignment = take_number(&walk->code);

@@ -1,4 +1,4 @@
-/* The call instructions of a function, which are the slots of its entry in V8's profile. */
+/* Lists a function's call instructions. V8's profile has one slot for each. */
 #pragma once
 
 #include "wasm/module.h"
@@ -9,7 +9,7 @@ enum call_kind {
 	CALL_REF,
 };
 
-/* Tail calls too. */
+/* This includes tail calls. */
 struct wasm_call {
 	uint32_t offset; /* In the body. */
 	enum call_kind kind;
@@ -17,8 +17,8 @@ struct wasm_call {
 };
 
 /*
- * Of struct wasm_call, in the order of the body. V8 leaves out the calls that it takes for dead,
- * by rules that vary. So this is NULL unless every call is live by the rules of every version.
+ * Of struct wasm_call, in the order of the body. V8 gives no slot to a call that it thinks is dead,
+ * by rules that vary with its version. So this is NULL unless every call is live in every version.
  */
 GArray *wasm_calls(const struct wasm_module *module, const struct wasm_function *function,
 		   bool has_draft_gc);

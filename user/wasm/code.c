@@ -5,8 +5,8 @@
 #include "wasm/module.h"
 
 #define CODE_ALIGNMENT 32
-#define MOST_TABLE_BYTES_PER_BYTE 16 /* Of the code. A real one has under one. */
-#define OWNER_WORDS 64		     /* Its file is 25 to 30 words in. */
+#define MOST_TABLE_BYTES_PER_BYTE 16 /* Per byte of code. Real tables need less than one. */
+#define OWNER_WORDS 64 /* How far to search a NativeModule. Its file is 25 to 30 words in. */
 
 enum tier {
 	TIER_LIFTOFF = 1,
@@ -21,7 +21,7 @@ enum tier {
 struct search {
 	GArray *regions, *codes;
 	const struct code_layout *layout;
-	uint64_t lowest, highest; /* Of all code. */
+	uint64_t lowest, highest; /* The bounds of all code. */
 };
 
 static uint64_t word_at(const uint8_t *bytes, size_t offset)
@@ -134,7 +134,10 @@ static bool decode_inlinings(const struct code *code, const struct code_layout *
 	return true;
 }
 
-/* Each entry is a step in the machine code (from -1), with flags, and a step in the position. */
+/*
+ * Each entry has two deltas: one of the code offset (which starts at -1), with flags, and one of
+ * the source position.
+ */
 static bool decode_positions(const struct code *code, const struct code_layout *layout,
 			     struct byte_cursor table, GArray *inlinings, GArray *positions)
 {
@@ -169,7 +172,7 @@ void code_read_tables(const struct code *code, const struct memory *memory,
 	g_array_set_size(inlinings, 0);
 }
 
-/* One of its words points to the start and the size of the file. */
+/* One of the NativeModule's words points to a pair: the start and the size of the file. */
 GBytes *owner_read_file(uint64_t owner, const struct memory *memory, GArray *regions, size_t limit)
 {
 	uint64_t words[OWNER_WORDS];

@@ -1,6 +1,6 @@
 /*
- * V8's own records of compiled code, read from its heap. They say exactly what the machine code
- * cannot: where it ends, which tier made it, which call is which, and which module it is from.
+ * Reads V8's own records of compiled code from its heap. They tell what the machine code cannot:
+ * where it ends, which tier made it, which call is which, and which module it is from.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct code {
 	uint32_t size;
 	uint32_t function; /* NO_FUNCTION for a table or a wrapper. */
 	bool is_optimized;
-	uint64_t tables; /* The address of its positions, which its inlinings follow. */
+	uint64_t tables; /* The address of its table of positions. The inlinings come next. */
 	uint32_t positions_size, inlinings_size;
 };
 
@@ -26,7 +26,7 @@ struct site {
 };
 
 struct position {
-	uint64_t code_offset; /* From here on, the machine code stands for the site. */
+	uint64_t code_offset; /* The machine code from this offset on belongs to `site`. */
 	struct site site;
 };
 
@@ -36,13 +36,13 @@ struct inlining {
 };
 
 /*
- * Of struct code, by start: whatever looks like one, so check its owner. The search covers glibc's
- * heaps, or else all memory.
+ * Of struct code, by start. It has whatever looks like a WasmCode, so check each one's owner. It
+ * searches glibc's heaps, or all memory if `is_thorough`.
  */
 GArray *codes_find(const struct memory *memory, GArray *regions, const struct engine *engine,
 		   bool is_thorough);
 
-/* Appends to arrays of struct position and struct inlining; nothing if the tables are unsound. */
+/* Appends to arrays of struct position and struct inlining. Damaged tables leave them empty. */
 void code_read_tables(const struct code *code, const struct memory *memory,
 		      const struct engine *engine, GArray *positions, GArray *inlinings);
 

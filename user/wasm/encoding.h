@@ -25,13 +25,13 @@ static inline void skip_numbers(struct byte_cursor *cursor, unsigned count)
 		take_number(cursor);
 }
 
-/* Bytes that their length precedes. */
+/* Takes a length, and then that many bytes. */
 static inline struct byte_cursor take_sized(struct byte_cursor *cursor)
 {
 	return byte_cursor_slice(cursor, take_number(cursor));
 }
 
-/* The type of a value or a block. Returns whether it came with GC. */
+/* Skips the type of a value or a block. Returns whether the GC proposal introduced that type. */
 static inline bool skip_type(struct byte_cursor *cursor)
 {
 	int64_t type = byte_cursor_leb128(cursor, true);

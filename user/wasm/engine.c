@@ -5,10 +5,10 @@
 #define LOAD_FLAG "--experimental-wasm-pgo-from-file"
 #define KNOWN_NODES "Node 20, 22, 24 and 26"
 
-/* Without these, a build gives none of the file's call counts to its inliner. */
+/* Without these flags, those versions give none of the file's call counts to their inliner. */
 #define INLINE_20 " --wasm-speculative-inlining"
 #define INLINE_22 " --experimental-wasm-inlining"
-/* It also aborts on sound feedback after WebAssembly.compile(), unless it cannot deoptimize. */
+/* Node 26 also aborts on valid feedback after WebAssembly.compile(), unless deoptimizing is off. */
 #define INLINE_26 " --wasm-inlining-ignore-call-counts --no-wasm-deopt"
 
 #define EARLY_LAYOUT                                                                               \

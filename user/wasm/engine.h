@@ -8,27 +8,31 @@ struct v8_version {
 	uint32_t major, minor;
 };
 
-/* Where v8::internal::wasm::WasmCode keeps things. Its first two words never move. */
+/*
+ * The offsets of fields in v8::internal::wasm::WasmCode. Its first two words are the same in all
+ * versions.
+ */
 struct code_layout {
 	uint8_t metadata; /* A pointer to tables of the next four sizes, one after the other. */
 	uint8_t traps_size, relocations_size, positions_size, inlinings_size;
 	uint8_t size, function, flags;
-	uint8_t kind_bits;	    /* The lowest of the flags; the tier comes next. */
+	uint8_t kind_bits; /* How many low bits of the flags hold the kind. The tier comes next. */
 	uint8_t bytes_per_inlining; /* It starts with the callee and ends with the site. */
-	bool has_position_flags;    /* Two bits below each step in the code, instead of its sign. */
+	bool has_position_flags; /* A code delta has two low flag bits, not one sign bit. */
 };
 
 struct engine {
 	unsigned node;
 	struct v8_version v8;
 	struct code_layout code;
-	bool packs_jump_slots;	     /* On x86-64: twelve to 64 bytes, not eight. */
-	bool has_rapidhash;	     /* For the name of a profile. */
+	bool packs_jump_slots; /* On x86-64, 64 bytes hold twelve slots, not eight. */
+	bool has_rapidhash; /* The hash that names a profile's file. */
 	bool profiles_call_indirect; /* Such a call has a slot in a profile. */
-	bool ignores_call_counts; /* It also takes a direct call with no case; 20 and 22 crash. */
+	/* It also accepts a direct call with no case, on which 20 and 22 crash. */
+	bool ignores_call_counts;
 	bool has_draft_gc;	  /* GC types and instructions are encoded unlike the standard's. */
 	bool ignores_async;	  /* Only `new WebAssembly.Module` reads a profile. */
-	const char *flags;	  /* With which node uses all of a profile. */
+	const char *flags; /* The flags with which node uses all of a profile. */
 };
 
 /* Whether the file has V8 in it. */

@@ -19,13 +19,13 @@ static uint64_t align_code(uint64_t address)
 	return (address + v8_code_alignment - 1) / v8_code_alignment * v8_code_alignment;
 }
 
-/* The stubs name their functions, so they give the number of imports too. */
+/* Each lazy stub holds its function's index, so the first also gives the number of imports. */
 static void count_lazy_slots(const struct memory *memory, struct jump_table *table, size_t most)
 {
 	g_autofree uint8_t *slots = g_malloc(most * lazy_slot_size);
 	struct byte_cursor cursor = {.data = slots, .size = most * lazy_slot_size};
 
-	/* What is asked for exceeds the table by a little, and may exceed the mapping. */
+	/* This asks for a little more than the table, so the read may stop at the mapping's end. */
 	cursor.size = memory_read_some(memory, table->lazy_table, slots, cursor.size);
 	for (uint32_t function; lazy_slot_take(&cursor, &function); table->functions++) {
 		if (table->functions == 0)
@@ -35,7 +35,10 @@ static void count_lazy_slots(const struct memory *memory, struct jump_table *tab
 	}
 }
 
-/* A module's later code spaces have no stubs, and so are passed over. */
+/*
+ * Adds the table that a run of far slots belongs to. A module's later code spaces have no lazy
+ * stubs, and so are skipped.
+ */
 static void end_run(struct search *search)
 {
 	size_t far_slots = (search->run_end - search->run_start) / FAR_SLOT_SIZE;
@@ -97,8 +100,8 @@ static GArray *recorded_owners(GArray *codes, uint64_t start, uint64_t end)
 }
 
 /*
- * A table is a piece of code like any other, so its record leads to the module. Two must agree:
- * a small block that holds a table's address, with malloc's next header, can pass for one.
+ * A table has a WasmCode like any other code, which leads to the module. The records of both tables
+ * must agree, since a small heap block that holds a table's address can look like one.
  */
 uint64_t jump_table_owner(const struct jump_table *table, GArray *codes)
 {

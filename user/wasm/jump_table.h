@@ -1,6 +1,7 @@
 /*
- * V8 calls a module's functions through a table of jumps, which it points at their newest code. A
- * table of far jumps follows that, and then one of stubs that compile a function at its first call.
+ * V8 calls a module's functions through a table of jumps, which it points at their newest code.
+ * After it comes a table of far jumps, and then one of lazy stubs, which compile a function at its
+ * first call.
  */
 #pragma once
 
@@ -16,9 +17,9 @@ struct jump_table {
 GArray *jump_table_find_all(const struct memory *memory, GArray *regions,
 			    const struct engine *engine);
 
-/* The address of its NativeModule, by what codes_find() found. 0 if that does not tell. */
+/* Finds the address of the table's NativeModule among the results of codes_find(); or 0. */
 uint64_t jump_table_owner(const struct jump_table *table, GArray *codes);
 
-/* Sets the address of each declared function's code. Leaves alone those that have none. */
+/* Sets entries[i] to the code of each declared function, and skips those not yet compiled. */
 void jump_table_read(const struct jump_table *table, const struct memory *memory,
 		     const struct engine *engine, uint64_t *entries);

@@ -6,7 +6,9 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 
-/* Each piece is followed by this many more bytes, which are zeros where the memory ends. */
+/*
+ * Each piece that memory_visit() gives has this many more bytes after it; zeros if the memory ends.
+ */
 #define MEMORY_OVERLAP 256
 
 struct memory;
@@ -17,7 +19,9 @@ struct region {
 	bool is_malloc; /* It looks like one of glibc's heaps. */
 };
 
-/* It stays with this address space, whatever becomes of the pid. NULL if the process is gone. */
+/*
+ * The handle stays with this address space, even if the pid is reused. NULL if the process is gone.
+ */
 struct memory *memory_open(pid_t pid);
 void memory_free(struct memory *memory);
 
@@ -35,7 +39,7 @@ size_t memory_read_some(const struct memory *memory, uint64_t address, void *buf
 /* False unless all of it could be read. */
 bool memory_read(const struct memory *memory, uint64_t address, void *buffer, size_t size);
 
-/* NULL likewise. */
+/* NULL unless all of it could be read. */
 GBytes *memory_read_bytes(const struct memory *memory, uint64_t address, size_t size);
 
 typedef void memory_visitor(uint64_t address, const uint8_t *piece, size_t size, void *data);

@@ -22,10 +22,10 @@ struct wasm_module {
 	uint32_t imports;  /* The imported functions, which come first in the numbering. */
 	GArray *functions; /* Of struct wasm_function: the declared ones. */
 	struct byte_cursor name;
-	uint64_t memory_limit; /* The least size, in bytes, that one of its memories cannot pass. */
+	uint64_t memory_limit; /* The smallest of its memories' maximum sizes, in bytes. */
 };
 
-/* Takes a reference to the bytes. A message names only the fault. */
+/* Takes a reference to the bytes. An error gives only the cause, for the caller to add context. */
 struct wasm_module *wasm_module_parse(GBytes *bytes, GError **error);
 void wasm_module_free(struct wasm_module *module);
 DEFINE_OWNED(wasm_module, wasm_module_free)

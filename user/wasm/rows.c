@@ -4,11 +4,11 @@
 #include "wasm/space.h"
 
 #define NAME_ID_LENGTH 13
-#define MOST_JUMPS 2 /* From a call to its callee: a jump slot, and perhaps a far one. */
+#define MOST_JUMPS 2 /* Between a call and its callee are a jump slot and perhaps a far slot. */
 
 struct rows {
 	struct profile *profile;
-	const struct space **spaces; /* By the number of the module of their generated code. */
+	const struct space **spaces; /* Indexed by the module number of their generated code. */
 	GHashTable *named;	     /* Locations of functions. */
 	struct table machine_branches;
 };
@@ -44,7 +44,7 @@ static const struct wasm_function *function_of(const struct loaded_module *loade
 	return loaded->file ? wasm_module_function(loaded->file, index) : NULL;
 }
 
-/* Names it too. */
+/* Returns the function's location, and adds its name to the profile. */
 static location_t locate(struct rows *rows, const struct loaded_module *loaded, uint32_t index)
 {
 	uint32_t number = module_number(rows->profile, loaded);
@@ -160,7 +160,10 @@ static const struct known_code *callee_at(const struct rows *rows, location_t lo
 	return known;
 }
 
-/* The function itself stands for a site that is not known, as that of a tail call never is. */
+/*
+ * If the call's site is not known, as that of a tail call never is, this gives the function's
+ * start.
+ */
 static location_t locate_caller(struct rows *rows, const struct known_code *caller,
 				const struct sampled_branch *call, bool is_jump)
 {
@@ -175,7 +178,10 @@ static location_t locate_caller(struct rows *rows, const struct known_code *call
 	return site ?: locate(rows, caller->module, caller->code.function);
 }
 
-/* Branches within a function have no place in the module that would last, and stay as they are. */
+/*
+ * Rewrites a call's ends from machine addresses to places in the module. Other branches have no
+ * stable place there, and stay as they are.
+ */
 static void move_call(struct rows *rows, struct sampled_branch *branch)
 {
 	const struct known_code *caller = code_at(rows, branch->from);

@@ -23,5 +23,5 @@ bool is_far_slot(const uint8_t bytes[FAR_SLOT_SIZE]);
 /* Reads the stub that compiles a function at its first call. False if there is none. */
 bool lazy_slot_take(struct byte_cursor *cursor, uint32_t *function);
 
-/* Judged by its first bytes, for code whose record was not found. It can be wrong. */
+/* A guess from its first bytes, for code whose WasmCode was not found. */
 bool code_looks_optimized(const struct memory *memory, uint64_t entry);

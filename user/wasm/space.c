@@ -107,7 +107,10 @@ static void read_entries(struct space *space, struct loaded_module *module)
 	}
 }
 
-/* One whose stubs V8 was still writing seemed to have fewer functions, and so to start later. */
+/*
+ * A table that was read while V8 was still writing its stubs seemed to have fewer functions, and so
+ * a later start. Such modules are dropped.
+ */
 static void forget_half_made(struct space *space, GArray *tables)
 {
 	for (size_t i = space->modules->len; i-- > 0;) {
@@ -233,7 +236,7 @@ void space_read_heap(struct space *space, struct wasm_files *files)
 		return;
 	search_heap(space, files, regions, false);
 	pointers_for_each(const struct loaded_module, module, space->modules) {
-		/* Perhaps the process has another allocator. */
+		/* Search all memory, as the process may use an allocator other than glibc's. */
 		if (!module->is_gone && !is_explained(space, module)) {
 			search_heap(space, files, regions, true);
 			return;

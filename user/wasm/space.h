@@ -1,4 +1,4 @@
-/* What has been seen of the WebAssembly in one address space. */
+/* What has been seen of the WebAssembly in one process's address space. */
 #pragma once
 
 #include "target/image.h"
@@ -7,18 +7,19 @@
 #include "wasm/module.h"
 
 #define MAX_LOADED_MODULES 4096
-#define WASM_FILES_LIMIT ((size_t)256 << 20) /* Together. They have to fit in the profile. */
+/* For all files together, which must fit in the profile. */
+#define WASM_FILES_LIMIT ((size_t)256 << 20)
 
-/* The files of all spaces. Workers of a cluster load the same ones. */
+/* The .wasm files of all spaces. They are shared, since a cluster's workers load the same ones. */
 struct wasm_files {
 	GHashTable *by_id; /* Of struct wasm_module. */
-	size_t room;	   /* For more bytes. */
+	size_t room; /* How many more bytes may be added. */
 };
 
 /* A NativeModule. Threads that compile the same file share one. */
 struct loaded_module {
 	struct jump_table table;
-	uint64_t owner;			/* Its address; 0 until that is found. */
+	uint64_t owner; /* The NativeModule's address; 0 until that is found. */
 	char *id;			/* Random until its file is found. */
 	const struct wasm_module *file; /* May be NULL. */
 	/* By declared function: its newest code, or 0, and what code_looks_optimized() said. */
@@ -35,7 +36,7 @@ struct known_code {
 
 struct space {
 	pid_t pid;
-	struct image *generated; /* Under which the profile has its machine code, or NULL. */
+	struct image *generated; /* The profile's module for its machine code, or NULL. */
 	const struct engine *engine;
 	struct memory *memory;	/* NULL once it is gone. */
 	GPtrArray *modules;	/* Of struct loaded_module, also those that were unloaded. */

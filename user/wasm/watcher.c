@@ -8,8 +8,8 @@
 #define TICK_MS 40
 
 /*
- * A process takes its modules with it when it exits, so it is read again and again. After each
- * reading comes a rest of so many times its cost: short while the process may be a short one.
+ * A process's modules vanish when it exits, so it is read again and again. Each reading is followed
+ * by a rest of this many times its cost. The rest starts short, in case the process is short-lived.
  */
 #define SHORTEST_REST 5
 #define LONGEST_REST 400
@@ -20,7 +20,7 @@ struct wasm_watcher {
 	void *data;
 	GPtrArray *spaces;
 	struct wasm_files files;
-	struct v8_version refused; /* The last that was unknown, or zeros. */
+	struct v8_version refused; /* The last unknown version that was seen, or zeros. */
 	uint64_t started_ns, next_tables_ns, next_heap_ns;
 	unsigned timer;
 };

@@ -12,7 +12,10 @@ struct wasm_watcher;
 /* Fails, saying why, unless the process has a V8 that can be read. */
 bool wasm_check_process(pid_t pid, GError **error);
 
-/* The kernel's count of a process's code leaves out what is writable, as V8's is. */
+/*
+ * Called when a process has mapped new code. BPF cannot tell, since the kernel's count of
+ * executable pages leaves out writable ones, such as V8's.
+ */
 typedef void new_code_observer(void *data, pid_t pid);
 
 struct wasm_watcher *wasm_watcher_new(new_code_observer *observer, void *data);

@@ -7,8 +7,8 @@
 #define LONGEST_ORIGIN_CHAIN 16
 
 /*
- * Like dwarf_attr_integrate(), which in libdw 0.188 looks for DWARF 5's references to a supplement
- * in the wrong file. They mean the same as GNU's older form, which it gets right.
+ * Like dwarf_attr_integrate(). In libdw 0.188 that looks in the wrong file for DWARF 5's references
+ * to a supplementary file, so they are turned into GNU's older form, which it gets right.
  */
 static inline Dwarf_Attribute *attribute_find(Dwarf_Die *die, unsigned name, Dwarf_Attribute *found)
 {
@@ -36,7 +36,10 @@ static inline const char *attribute_text(Dwarf_Die *die, unsigned name)
 	return dwarf_formstring(attribute_find(die, name, &attribute));
 }
 
-/* For a skeleton, whose missing attributes libdw would seek in whatever file it names. */
+/*
+ * Reads only the entry itself. For an attribute that a skeleton unit lacks, libdw would otherwise
+ * open whatever file the unit names.
+ */
 static inline const char *attribute_own_text(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;

@@ -7,7 +7,7 @@
 #include "binary/dwarf/supplement.h"
 #include "binary/dwarf/unit.h"
 
-/* Far more than the most heavily inlined code has. */
+/* A limit on address ranges, for hostile files. The most heavily inlined code has far fewer. */
 #define MAX_RANGES_PER_BYTE 2
 #define SPARE_RANGES 65536
 
@@ -36,7 +36,7 @@ static void index_units(struct debug_info *info)
 		if (ranges->len > range_count)
 			g_array_append_val(info->units, unit);
 	}
-	/* Of the units that each had a copy of an inline function, the linker kept the first. */
+	/* If several units had a copy of an inline function, the linker kept the first. */
 	info->unit_map = range_map_new(ranges, FIRST_RANGE_WINS);
 }
 

@@ -1,6 +1,6 @@
 /*
- * From an address to its source, through DWARF 2 to 5: in the binary, in its separate debug file,
- * or split into .dwo or .dwp files. Go code needs none.
+ * Maps an address to its source, through DWARF 2 to 5: in the binary, in its separate debug file,
+ * or split into .dwo or .dwp files. Go code needs no DWARF.
  */
 #pragma once
 
@@ -31,7 +31,7 @@ const char *debug_info_unit_name(struct debug_info *info, uint64_t address);
 bool debug_info_is_external(struct debug_info *info, uint64_t address);
 
 /*
- * NULL if every unit needed so far was read whole. Otherwise the first fault and its cure, such as
- * a missing .dwo file: frames from that unit may lack names and inlined calls.
+ * NULL if every unit needed so far was read in full. Otherwise the first fault and its cure, such
+ * as a missing .dwo file: frames from that unit may lack names and inlined calls.
  */
 const char *debug_info_fault(const struct debug_info *info);

@@ -5,8 +5,10 @@
 
 struct discriminator {
 	uint32_t base;	  /* Tells apart the blocks and calls of one line. */
-	uint32_t copies;  /* How many of the source's executions each of its own stands for. */
-	uint32_t copy_id; /* Tells apart code that shares the source's executions. */
+	/* How many executions of the source one execution stands for, as after unrolling. */
+	uint32_t copies;
+	/* Tells apart copies of the code, among which the source's executions are split. */
+	uint32_t copy_id;
 };
 
 /* clang's fields have 1, 7 or 14 bits each. */

@@ -9,12 +9,12 @@
 #define MAX_PACKAGES 64
 #define MAX_COLUMNS 16
 
-/* What a column of the index is about. */
+/* The section that a column of the index describes (DW_SECT_*). */
 enum {
 	COLUMN_INFO = 1,
 	COLUMN_ABBREV = 3,
 	COLUMN_STR_OFFSETS = 6,
-	COLUMN_RNGLISTS = 8, /* In version 2 it is of macros, and there are no such lists. */
+	COLUMN_RNGLISTS = 8, /* In version 2 this means macros, and there are no range lists. */
 };
 
 /* A hash table from ids to rows, then a row of kinds, and the rows of offsets and of sizes. */
@@ -107,7 +107,7 @@ bool package_has_unit(const struct package *package, uint64_t id)
 	return g_hash_table_contains(package->rows, GSIZE_TO_POINTER(id));
 }
 
-/* SECTION_COUNT for one that is not needed. */
+/* Returns SECTION_COUNT for a section that is not needed. */
 static enum dwarf_section section_of_column(uint64_t kind, uint64_t version)
 {
 	switch (kind) {

@@ -1,4 +1,4 @@
-/* A .dwp package: the .dwo files of a binary in one, in GNU's version 2 or DWARF's version 5. */
+/* A .dwp package, which holds all the .dwo files of a binary. Versions 2 (GNU) and 5 are read. */
 #pragma once
 
 #include "binary/dwarf/side_file.h"
@@ -14,10 +14,12 @@ struct package {
 	bool is_damaged;
 };
 
-/* Of struct package: each at one of the binary's places. Only a unit's id shows which is right. */
+/*
+ * Of struct package: all that lie where the binary's could. Only a unit's id shows which is right.
+ */
 GPtrArray *packages_find(struct binary *binary);
 
 bool package_has_unit(const struct package *package, uint64_t id);
 
-/* That unit's share of each section, or NULL. */
+/* A view of that unit's part of each section, or NULL. */
 struct dwarf_view *package_unit(struct package *package, uint64_t id);

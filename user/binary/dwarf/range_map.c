@@ -4,7 +4,11 @@
 struct piece {
 	uint64_t start;
 	uint32_t owner;
-	uint32_t unowned; /* Every piece from this one up to that one has an owner. */
+	/*
+	 * A link for skipping ahead: all pieces from this one to just before that index have
+	 * owners.
+	 */
+	uint32_t unowned;
 };
 
 static GArray *cut_into_pieces(GArray *ranges)
@@ -26,7 +30,7 @@ static GArray *cut_into_pieces(GArray *ranges)
 	return pieces;
 }
 
-/* Shortens the chain as it goes, so that no piece is passed over many times. */
+/* Compresses the path as it goes, as in union-find, so that no piece is passed many times. */
 static uint32_t next_unowned(struct piece *pieces, uint32_t index)
 {
 	while (pieces[index].unowned != index) {

@@ -8,7 +8,7 @@
 struct side_file {
 	char *path;
 	int fd;
-	Elf *elf; /* NULL if it is no ELF file, in which libelf then finds no sections. */
+	Elf *elf; /* NULL if it is not ELF. libelf takes that as a file without sections. */
 };
 
 /* Takes over `fd`. */

@@ -7,8 +7,8 @@
 #define MAX_SCOPE_DEPTH 256
 
 /*
- * A place in a function: the instruction itself, or the call that was inlined there. What is not
- * known is "" or 0. The text comes from the target, and lasts as long as the debug_info.
+ * A place in a function: that of the instruction itself, or of a call that was inlined. Unknown
+ * fields are "" or 0. The strings are untrusted, and last as long as the debug_info.
  */
 struct source_frame {
 	const char *function; /* Mangled. */

@@ -19,7 +19,10 @@ struct search {
 	struct split_unit *unit;
 };
 
-/* The unit's share of a section of the binary starts where one of two attributes says. */
+/*
+ * Adds the unit's part of one of the binary's sections to the view. The skeleton gives its start,
+ * in DWARF 5's attribute or in GNU's.
+ */
 static void borrow_section(const struct search *search, struct dwarf_view *view,
 			   enum dwarf_section section, unsigned name, unsigned gnu_name)
 {
@@ -119,7 +122,7 @@ static struct byte_cursor section_at(const struct split_unit *unit, enum dwarf_s
 	return byte_cursor_at(&bytes, position);
 }
 
-/* Where in its section the list starts. */
+/* The offset of a range list in its section. */
 static uint64_t list_position(const struct split_unit *unit, const Dwarf_Attribute *ranges,
 			      uint8_t offset_size)
 {
@@ -145,7 +148,10 @@ static Dwarf_Addr take_indexed_address(const struct split_unit *unit, struct byt
 	return byte_cursor_take(&address, ADDRESS_SIZE);
 }
 
-/* These two return false at the end of the list. A new base comes with an empty range. */
+/*
+ * These two read one entry, of DWARF 4 and of 5, and return false at the end of the list. An entry
+ * that sets the base leaves the range empty.
+ */
 static bool take_pair(struct byte_cursor *list, Dwarf_Addr *base, Dwarf_Addr range[2])
 {
 	uint64_t first = byte_cursor_take(list, ADDRESS_SIZE);
@@ -179,7 +185,11 @@ static bool take_entry(const struct split_unit *unit, struct byte_cursor *list, 
 		range[0] = *base + byte_cursor_leb128(list, false);
 		range[1] = *base + byte_cursor_leb128(list, false);
 		return true;
-	default: /* The other kinds hold addresses, which no linker fills in here. */
+	/*
+	 * The other kinds hold plain addresses, which need a linker and so cannot be in a .dwo
+	 * file.
+	 */
+	default:
 		return false;
 	}
 }

@@ -13,7 +13,7 @@ struct split_sources {
 struct split_unit {
 	struct dwarf_view *view;
 	Dwarf_Die die;
-	Dwarf_Addr base; /* Of its ranges. */
+	Dwarf_Addr base; /* The base address of its range lists. */
 };
 
 /* Fails, naming the cure, if no file has the unit for which `skeleton` stands. */
@@ -22,6 +22,6 @@ struct split_unit *split_unit_find(struct split_sources *sources, Dwarf_Die *ske
 void split_unit_free(struct split_unit *unit);
 DEFINE_OWNED(split_unit, split_unit_free)
 
-/* As dwarf_ranges(), which cannot know what the skeleton says. */
+/* Like dwarf_ranges(), which here would lack the addresses that the skeleton holds. */
 ptrdiff_t split_unit_ranges(const struct split_unit *unit, Dwarf_Die *die, ptrdiff_t next,
 			    Dwarf_Addr *base, Dwarf_Addr *start, Dwarf_Addr *end);

@@ -11,7 +11,7 @@
 #define STANDARD_LINK ".debug_sup"
 #define GNU_LINK ".gnu_debugaltlink"
 
-/* Either section has a name and an id. DWARF 5 puts a version, a flag and a length around them. */
+/* Both sections hold a name and an id. DWARF 5's adds a version, a flag and the id's length. */
 static bool read_link(int fd, Elf *elf, const char *section, char **name, char **id)
 {
 	g_autoptr(GBytes) content =

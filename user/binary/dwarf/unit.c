@@ -9,7 +9,7 @@
 struct scope {
 	Dwarf_Die die;
 	uint32_t parent; /* NO_OWNER for a function. */
-	uint32_t depth;	 /* How many frames there are in it. */
+	uint32_t depth; /* 1 for a function, and 1 more for each inlined call. */
 	/* Read on first use: its own name and declaration, and the place of the call. */
 	struct source_frame frame;
 };
@@ -84,7 +84,10 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, 
 		return;
 	for (status = dwarf_child(parent, &die); status == 0;
 	     status = dwarf_siblingof(&die, &die)) {
-		/* A sibling that lies among its own children would be walked again and again. */
+		/*
+		 * In damaged DWARF a sibling link can point backwards, and the walk would repeat
+		 * itself.
+		 */
 		if (dwarf_dieoffset(&die) <= walk->last_offset)
 			break;
 		walk->last_offset = dwarf_dieoffset(&die);
@@ -138,7 +141,10 @@ static const char *whole_path(struct unit *unit, struct unit_context *context, c
 
 	if (!path) {
 		const char *directory = attribute_own_text(&unit->die, DW_AT_comp_dir);
-		/* libdw has joined a relative build directory to the names that lie in it. */
+		/*
+		 * If the build directory is relative, libdw has already put it in front of the
+		 * name.
+		 */
 		g_autofree char *joined = directory && g_path_is_absolute(directory)
 						  ? g_build_filename(directory, name, NULL)
 						  : g_strdup(name);

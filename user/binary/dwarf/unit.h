@@ -10,15 +10,16 @@
 /* What the units of one binary share. */
 struct unit_context {
 	uint64_t code_start, code_end;
-	uint64_t ranges_left; /* Entries can share a list of ranges, so size alone is no bound. */
+	/* A limit on work. Entries can share a range list, so the file's size is no bound. */
+	uint64_t ranges_left;
 	struct split_sources split_sources;
 	GStringChunk *paths;
 	char *fault;
 };
 
 struct unit {
-	Dwarf_Die die;		  /* Has the lines, and in split DWARF little else. */
-	struct split_unit *split; /* Then this has the functions. */
+	Dwarf_Die die; /* Has the line table, and in split DWARF little else. */
+	struct split_unit *split; /* In split DWARF, this has the functions; else NULL. */
 	GArray *scopes;		  /* NULL until the unit is read. */
 	GArray *scope_map;
 	GHashTable *paths; /* From a file's name in the line table to its whole path. */

@@ -15,7 +15,7 @@ struct builder {
 	const struct go_table *go_table;
 };
 
-/* What Go's linker would have written into .debug_frame, had it not been told to strip. */
+/* The rule from Go's own table, which a stripped Go program has in place of .debug_frame. */
 static bool go_rule_at(const struct builder *builder, uint64_t address, uint64_t *end,
 		       struct frame_rule *rule)
 {
@@ -47,7 +47,7 @@ static struct frame_rule traced_rule_at(GArray *rules, uint64_t address, uint64_
 	return traced->rule;
 }
 
-/* Also says where the rule ends. */
+/* Sets *end to where the rule stops applying. */
 static struct frame_rule rule_at(const struct builder *builder, const struct function *function,
 				 uint64_t address, uint64_t *end)
 {
@@ -55,7 +55,10 @@ static struct frame_rule rule_at(const struct builder *builder, const struct fun
 	/* Some linkers give stubs no rules. A stub pushes only on its way to the lazy binder. */
 	if (function->is_plt_stub)
 		return builder->machine->rule_of_depth(0);
-	/* Code that has a table was traced only if that table is wrong in places. */
+	/*
+	 * A traced rule comes first, since code with a table is traced only if the table is
+	 * incomplete.
+	 */
 	if (builder->machine->tables_may_omit_epilogues) {
 		struct frame_rule traced = traced_rule_at(builder->traced, address, end);
 
@@ -121,7 +124,7 @@ static void add_function(const struct builder *builder, const struct function *f
 	add_row(builder, (struct unwind_row){.address = address - builder->base});
 }
 
-/* Those from `*next` on that start before `limit`. */
+/* Adds the functions from index `*next` on that start before `limit`. */
 static void add_traced_functions(const struct builder *builder, GArray *functions, unsigned *next,
 				 uint64_t limit, bool is_marked)
 {

@@ -5,7 +5,7 @@
 
 #define NAME_SIZE 20
 
-/* This is a string table too. The last is its own name. */
+/* This array is also the file's table of section names, and the last entry names that table. */
 static const char names[SECTION_COUNT + 1][NAME_SIZE] = {
 	[SECTION_INFO] = ".debug_info",		[SECTION_ABBREV] = ".debug_abbrev",
 	[SECTION_STR] = ".debug_str",		[SECTION_STR_OFFSETS] = ".debug_str_offsets",
@@ -56,7 +56,7 @@ static size_t add_section(Elf *elf, enum dwarf_section name, const void *bytes, 
 	return elf_ndxscn(section);
 }
 
-/* libdw would read past the end of a section whose last string has no end. */
+/* libdw would read past the end of a section whose last string has no terminating zero. */
 static bool has_whole_strings(GBytes *section)
 {
 	struct byte_cursor strings = byte_cursor_of(section);
@@ -66,7 +66,10 @@ static bool has_whole_strings(GBytes *section)
 
 Dwarf *dwarf_view_begin(struct dwarf_view *view, const struct binary *like)
 {
-	/* libdw refuses a file that has only strings, as one that dwz makes may have. */
+	/*
+	 * An empty .debug_frame. libdw refuses a file that has only strings, and dwz can make
+	 * those.
+	 */
 	static const uint32_t no_frames;
 	GElf_Ehdr header;
 

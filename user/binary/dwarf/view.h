@@ -1,6 +1,7 @@
 /*
- * libdw, shown only sections that were read here. By itself it cannot unpack zstd or read a .dwp
- * package, and it opens whatever is at a path that the DWARF names, be it a pipe or a device.
+ * Gives libdw an in-memory ELF file, made of sections that we have read ourselves. On its own,
+ * libdw cannot unpack zstd or read a .dwp package, and it opens any path that the DWARF names, even
+ * a pipe or a device.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ enum dwarf_section {
 	SECTION_COUNT
 };
 
-/* Sets of those. */
+/* Bit masks of those sections. */
 #define SECTIONS_OF_SPLIT_UNITS ((1 << (SECTION_RNGLISTS + 1)) - 1)
 #define SECTIONS_OF_SOURCES ((1 << (SECTION_LINE_STR + 1)) - 1)
 #define SECTIONS_OF_FRAMES (1 << SECTION_FRAME)
@@ -39,5 +40,8 @@ struct dwarf_view *dwarf_view_read(int fd, Elf *elf, unsigned wanted, const char
 void dwarf_view_free(struct dwarf_view *view);
 DEFINE_OWNED(dwarf_view, dwarf_view_free)
 
-/* Shows libdw the sections as they are now, for the machine of `like`. NULL if it is damaged. */
+/*
+ * Opens the sections with libdw, as a file for the same machine as `like`. NULL if they are
+ * damaged.
+ */
 Dwarf *dwarf_view_begin(struct dwarf_view *view, const struct binary *like);

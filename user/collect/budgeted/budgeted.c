@@ -6,14 +6,17 @@
 #include "collect/probes/link.h"
 #include "collect/probes/prober.h"
 
-/* Programs that rewrite or copy their own code do so as they start, and many end by then. */
+/*
+ * Younger processes get no probes. Programs that rewrite or copy their own code do so as they
+ * start, and many processes have ended by this age.
+ */
 #define YOUNGEST_HOST_NS (500 * NS_PER_MS)
 
 struct budgeted {
 	struct prober prober;
 	struct fuse *fuse;
 	struct schedule *schedule;
-	GHashTable *settled; /* Members whose latest mappings have been gone through. */
+	GHashTable *settled; /* The members whose latest mappings have been offered probes. */
 	uint64_t opened_ns;
 };
 
@@ -170,7 +173,9 @@ static void see_notice(void *self, struct member *member, const struct notice *n
 	    notice->probe.set < sets->len)
 		schedule_see_hits(budgeted->schedule, sets->pdata[notice->probe.set],
 				  notice->probe.site);
-	/* The kernel would plant no successor for a shard. */
+	/*
+	 * Once a main thread has exited the kernel plants no probes, so no shard could be replaced.
+	 */
 	pointers_for_each(struct probe_set, set, sets) {
 		if (notice->kind == NOTICE_MAIN_THREAD_EXIT &&
 		    g_hash_table_contains(set->hosts, member))

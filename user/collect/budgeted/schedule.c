@@ -9,15 +9,15 @@
 #define MOST_SHARDS_PER_TICK 16
 
 /*
- * Each process needs a link of its own, and the kernel goes through all of them for each. With 200,
- * a probe that turns hot takes seconds to remove.
+ * Each process needs its own link, and removing one makes the kernel go through all the others.
+ * With 200 processes, a probe that turns hot takes seconds to remove.
  */
 #define MOST_HOSTS 32
 
 /* Linking a probe that is already in the code costs bpfprof as much as this many hits. */
 #define HITS_PER_LINKING 2
 
-/* With so many hits a probe has said what it can: that its function runs. */
+/* After this many hits a probe has shown that its function runs, and may be retired. */
 #define ENOUGH_HITS 8
 
 struct schedule {
@@ -129,14 +129,20 @@ void schedule_see_branch(struct schedule *schedule, const struct probe_set *set,
 
 void schedule_see_drain(struct schedule *schedule)
 {
-	/* A shard of perf uprobes would take ten seconds to remove, were it to turn hot. */
+	/*
+	 * Without uprobe_multi nothing is queued: a shard that turned hot would take 10 s to
+	 * remove.
+	 */
 	if (!probe_links_are_multi())
 		return;
 	pointers_for_each(struct survey, survey, schedule->surveys)
 		survey_refill(survey);
 }
 
-/* The successor is planted first, so that the probes which stay miss nothing. */
+/*
+ * Replaces the shard with one that lacks the warm sites. The new one is planted first, so that the
+ * probes which stay miss no hit.
+ */
 static void retire_warm_sites(struct probe_set *set, struct shard *shard, uint32_t noticed)
 {
 	uint64_t *totals = set->recording->window->profile->totals;
@@ -162,7 +168,10 @@ void schedule_see_hits(struct schedule *schedule, struct probe_set *set, uint32_
 
 	if (!shard)
 		return;
-	/* Much has turned hot at once. The probes that were not hit will be planted again. */
+	/*
+	 * Many probes turned hot at once, so the whole shard goes. Those not hit are planted again
+	 * later.
+	 */
 	if (standing == STANDING_OVERDRAWN) {
 		schedule->recording->window->profile->totals[TOTAL_RETIRED_PROBES] +=
 			shard->sites->len;

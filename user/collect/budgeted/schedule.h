@@ -11,17 +11,21 @@ void schedule_free(struct schedule *schedule);
 /* Sets must be added in the order of their numbers. */
 void schedule_add_set(struct schedule *schedule, struct probe_set *set);
 
-/* If the fuse has blown, takes note that the probes are gone. Ticks plant them anew. */
+/*
+ * If the circuit breaker has tripped, notes that the probes are gone. Later ticks plant them again.
+ */
 void schedule_check_fuse(struct schedule *schedule);
 
-/* Pays for the probes' links to one more process, or else takes the probes out. */
+/*
+ * Charges the budget for linking the probes to one more process. If that is too much, removes them.
+ */
 void schedule_make_room_for_host(struct schedule *schedule, struct probe_set *set);
 
 void schedule_see_branch(struct schedule *schedule, const struct probe_set *set,
 			 const struct sampled_branch *branch);
 void schedule_see_drain(struct schedule *schedule);
 
-/* `site` is that of a hit, picked at random in proportion to cost. */
+/* Called for a random sample of hits, in which `site` is picked in proportion to its cost. */
 void schedule_see_hits(struct schedule *schedule, struct probe_set *set, uint32_t site);
 void schedule_tick(struct schedule *schedule);
 

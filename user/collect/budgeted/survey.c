@@ -1,6 +1,6 @@
 #include "collect/budgeted/survey.h"
 
-/* Beyond this many functions, distance says nothing more. */
+/* Distances are counted in functions, and all beyond this are treated alike. */
 #define FARTHEST 255
 
 struct survey *survey_new(struct probe_set *set)
@@ -64,7 +64,10 @@ static uint8_t *distances_to_running_code(const struct survey *survey)
 	return distances;
 }
 
-/* Linkers keep a source file's functions together, so code that runs lies beside more that does. */
+/*
+ * Linkers keep a source file's functions together, so a function beside one that ran is likely to
+ * run too. This is a counting sort by that distance.
+ */
 void survey_refill(struct survey *survey)
 {
 	g_autofree uint8_t *distances = distances_to_running_code(survey);

@@ -6,7 +6,7 @@
 struct surveyed_function {
 	uint32_t site;
 	bool was_sampled;
-	bool is_planned; /* So that `site` is its site, or NO_SITE. */
+	bool is_planned; /* Until it is set, `site` means nothing. After that, it may be NO_SITE. */
 };
 
 struct survey {
@@ -24,5 +24,5 @@ void survey_see_branch(struct survey *survey, const struct sampled_branch *branc
 /* Queues the functions not known to have run, those that lie closest to one that did first. */
 void survey_refill(struct survey *survey);
 
-/* Takes up to `count` sites from the queue. To be freed. */
+/* Takes up to `count` sites from the queue. The caller frees the array. */
 GArray *survey_next_sites(struct survey *survey, unsigned count);

@@ -236,7 +236,7 @@ enum standing account_standing(const struct account *account)
 
 /*
  * The allowance has room for twice the largest debt, so that the collector normally cuts back by
- * itself before the fuse in BPF has to.
+ * itself before the circuit breaker trips.
  */
 uint64_t account_allowance_ns(const struct account *account)
 {

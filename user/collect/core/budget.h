@@ -94,10 +94,7 @@ bool account_can_pay(const struct account *account, uint64_t cost_ns);
 
 enum standing account_standing(const struct account *account);
 
-/*
- * What hits may cost from now on, before the fuse (a limit that BPF enforces by itself) must stop
- * them.
- */
+/* What hits may cost from now on, before the circuit breaker must stop them. */
 uint64_t account_allowance_ns(const struct account *account);
 
 /* The --overhead at which the spender could take this share of the CPU time. */

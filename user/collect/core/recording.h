@@ -1,6 +1,6 @@
 /*
  * What collectors work on: recordings, their processes (members), and the state that all of them
- * share (commons). include/tracking.h explains what a `space` is.
+ * share. include/tracking.h explains what a `space` is.
  */
 #pragma once
 

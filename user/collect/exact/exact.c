@@ -9,9 +9,10 @@
 
 struct exact {
 	struct prober prober;
-	GHashTable *announced;	 /* The sets whose cost has been said. */
+	GHashTable *announced; /* The sets whose cost has been logged. */
 	unsigned unwatched;	 /* Processes that note_unwatched() has seen in the open window. */
-	bool has_missed_program; /* In the open window, one came and went before it was seen. */
+	/* In the open window, a program ended before it could be scanned. */
+	bool has_missed_program;
 };
 
 static bool is_wanted(const struct capture_options *capture,
@@ -109,7 +110,7 @@ static void stop(void *self, struct recording *recording G_GNUC_UNUSED)
 	prober_stop(prober_of(self));
 }
 
-/* Nothing counts between two windows, so that each adds up. */
+/* Counting pauses between two windows, so that each window's counts balance. */
 static void pause_counting(void *self, struct recording *recording G_GNUC_UNUSED)
 {
 	prober_count(prober_of(self), false);
@@ -176,7 +177,10 @@ static void see_mappings(void *self, struct member *member)
 		prober_add_host(prober_of(self), member);
 }
 
-/* Probes that are in place go on counting, unless another capture takes them out. */
+/*
+ * After a main thread exits its probes go on counting, but another capture could take them out for
+ * good, so the counts are no longer certain.
+ */
 static void see_notice(void *self, struct member *member, const struct notice *notice)
 {
 	pointers_for_each(struct probe_set, set, prober_of(self)->sets)

@@ -13,7 +13,7 @@
 #include "probing.h"
 #include "target/process.h"
 
-/* A file's share of the BPF program's sites. */
+/* One file's allocator, and its range in the BPF program's array of sites. */
 struct allocator {
 	unsigned first_site, site_count;
 	uint64_t copied_bytes;
@@ -129,7 +129,7 @@ static struct probe_link *link_allocator(struct allocator_probes *probes,
 	}
 
 	owned(probe_link) link = probe_link_new(&request, probes->fuse, refused, error);
-	/* With a way in or out missing, blocks would seem to leak. */
+	/* With the probe on an entry or an exit missing, blocks would seem to leak. */
 	if (link && memchr(refused, true, request.count))
 		return fail_null(error, "the kernel refused one of its probes");
 	return g_steal_pointer(&link);
@@ -172,7 +172,10 @@ static void probe_mapping(struct allocator_probes *probes, struct member *member
 		fail(&error, "the process runs a copy of this code, which the kernel cannot probe");
 	} else {
 		announce(probes, allocator, image);
-		/* Planting interrupts only a process that is running, which few of many can be. */
+		/*
+		 * Planting only interrupts a process that is running. With more processes than CPUs
+		 * most are not, so the rest are not charged for.
+		 */
 		if (g_hash_table_size(probes->links) <= g_get_num_processors())
 			probes->planting_cost_ns += allocator->site_count * cost_of_interrupt();
 		link = link_allocator(probes, allocator, member, image, &error);

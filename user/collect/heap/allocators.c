@@ -19,7 +19,10 @@ static const struct {
 	 {FIRST_ARGUMENT, NONE, NONE, NONE}},
 };
 
-/* Those of glibc's aliases, and of jemalloc and tcmalloc when they stand beside it. */
+/*
+ * Strips the prefix of glibc's aliases, or of a jemalloc or tcmalloc that was built to coexist with
+ * glibc's malloc.
+ */
 static const char *without_prefix(const char *symbol)
 {
 	static const char *const prefixes[] = {"__libc_", "je_", "_rjem_", "tc_"};

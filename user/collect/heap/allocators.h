@@ -4,8 +4,7 @@
 #include "allocator_site.h"
 #include "binary/binary.h"
 
-/* NULL if it is no such function. It gives the arguments' positions, from 0, in place of registers.
- */
+/* NULL if the symbol is no allocator. The fields hold argument positions, from 0, not registers. */
 const struct allocator_arguments *allocator_named(const char *symbol);
 
 /* Whether the file holds an allocator, unlike libstdc++, whose operator new only calls one. */

@@ -48,7 +48,7 @@ static int compare_blocks(const void *a, const void *b, void *data G_GNUC_UNUSED
 				    &((const struct block_key *)b)->address);
 }
 
-/* Right on average, where rounding to the nearest would not be. */
+/* Rounds up or down at random, so that sums have no bias. */
 static uint64_t round_at_random(double value)
 {
 	return value < 0x1p63 ? value + g_random_double() : UINT64_MAX;
@@ -135,7 +135,7 @@ static void see_allocation(GTree *tree, const struct member *member,
 {
 	struct heap_block *block = g_new(struct heap_block, 1);
 
-	/* If the event of its free was lost, an older block there ends now. */
+	/* A block that is still known at this address was freed, and the event was lost. */
 	see_free(tree, member, event);
 	*block = (struct heap_block){
 		.key = {space_program(event->space), event->block},
@@ -172,7 +172,7 @@ void blocks_see_event(struct blocks *blocks, struct member *member, const struct
 {
 	GTreeNode *first = first_block(blocks, member);
 
-	/* The process has run exec since. */
+	/* The process has run exec since its blocks were allocated, which ended them all. */
 	if (first &&
 	    ((struct block_key *)g_tree_node_key(first))->program != space_program(event->space))
 		blocks_end(blocks, member, member->program_started_ns);

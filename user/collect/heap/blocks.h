@@ -10,7 +10,7 @@ struct blocks;
 struct blocks *blocks_new(int sampled_blocks);
 void blocks_free(struct blocks *blocks);
 
-/* For an allocation, a free or a list of accesses. */
+/* Handles an allocation, a free or a list of accesses. */
 void blocks_see_event(struct blocks *blocks, struct member *member,
 		      const struct stack_event *event);
 
@@ -20,10 +20,10 @@ void blocks_end(struct blocks *blocks, struct member *member, uint64_t end_ns);
 /* Adds the same rows, but goes on watching the blocks. */
 void blocks_peek(const struct blocks *blocks, const struct member *member, uint64_t end_ns);
 
-/* Forgets them uncounted. */
+/* Forgets the process's blocks without counting them. */
 void blocks_drop(struct blocks *blocks, struct member *member);
 
 bool blocks_are_live(const struct blocks *blocks, const struct member *member);
 
-/* Call it when a window closes, once all blocks have ended. */
+/* Clears the cache of call stacks. Call it when a window closes, after all blocks have ended. */
 void blocks_forget_places(struct blocks *blocks);

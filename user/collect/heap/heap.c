@@ -1,7 +1,7 @@
 /*
- * Every call of an allocator hits its probes, sampled or not, so a budget allows them only in
- * bursts. A burst samples blocks, then watches for their ends. One that outlives its burst would
- * have a wrong lifetime ever after, so then the heap is recorded no further.
+ * Every call of an allocator hits its probes, sampled or not, so a budget allows probes only in
+ * bursts. A burst first samples blocks, and then waits to see them freed. If a block outlives its
+ * burst, its free is missed and its lifetime is wrong, so recording then stops for the window.
  */
 #include "collect/heap/heap.h"
 
@@ -15,9 +15,9 @@
 #include "collect/probes/safety.h"
 #include "collect/unwind/unwinder.h"
 
-/* Of a burst's allowance. */
+/* The part of a burst's allowance that is kept for seeing its blocks freed. */
 #define SHARE_FOR_WATCHING 0.33
-/* More than the cost that a burst shows is asked for, since allocation comes in fits. */
+/* The suggested --overhead is this many times the measured cost, since allocation rates vary. */
 #define COST_MARGIN 2
 
 struct heap {
@@ -27,9 +27,9 @@ struct heap {
 	struct fuse *fuse; /* These two are NULL without a budget. */
 	struct account *account;
 	bool has_probes, is_sampling, has_stopped;
-	uint64_t paused_at_cpu_ns, unsampled_cpu_ns; /* The second is of the open window. */
-	uint64_t burst_cpu_ns, burst_cost_ns;	     /* As sampling last began. */
-	double burst_share;			     /* Of the CPU time, what it then cost. */
+	uint64_t paused_at_cpu_ns, unsampled_cpu_ns; /* The second counts within the open window. */
+	uint64_t burst_cpu_ns, burst_cost_ns; /* Their values when sampling last began. */
+	double burst_share; /* The share of the CPU time that the last burst cost. */
 	struct allocator_statistics at_drain;
 	unsigned review;
 };
@@ -88,7 +88,7 @@ static int compare_clocks(const void *a, const void *b)
 			       (*(struct member *const *)b)->cpu_ns);
 }
 
-/* The busiest come last, as they pay from the moment that they have probes. */
+/* The busiest processes get probes last, as they use up the allowance from then on. */
 static bool plant(struct heap *heap, GError **error)
 {
 	g_autoptr(GPtrArray) members = g_ptr_array_new();
@@ -106,7 +106,7 @@ static bool plant(struct heap *heap, GError **error)
 	return true;
 }
 
-/* Returns whether every block that was sampled has been seen to end. */
+/* Returns whether every sampled block was freed, or its process exited. */
 static bool end_burst(struct heap *heap)
 {
 	uint64_t end_ns =
@@ -170,7 +170,10 @@ static void review_burst(struct heap *heap)
 	if (!is_blown && allocator_probes_burst(heap->probes)->phase == BURST_SAMPLING)
 		return;
 	set_sampling(heap, false);
-	/* No end of a block has been missed, so sampling can go on where the rush has passed. */
+	/*
+	 * The probes are still in, so no free was missed, and sampling can resume if there is
+	 * credit.
+	 */
 	if (!is_blown && account_standing(heap->account) == STANDING_AMPLE) {
 		set_sampling(heap, true);
 	} else if ((is_blown || !has_live_blocks(heap)) && !end_burst(heap)) {
@@ -190,7 +193,10 @@ static void review(struct heap *heap)
 	if (heap->has_probes) {
 		review_burst(heap);
 	} else if (account_standing(heap->account) == STANDING_AMPLE) {
-		/* Only now, as probes that were on their way out could blow it again. */
+		/*
+		 * It is reset only now, since probes that were still being removed could trip it
+		 * again.
+		 */
 		fuse_mend(heap->fuse);
 		if (plant(heap, &error))
 			begin_sampling(heap);
@@ -252,7 +258,7 @@ static gboolean on_review(void *self)
 	return G_SOURCE_REMOVE;
 }
 
-/* A review drains stacks, which needs the notices behind this one. */
+/* The review is deferred, because it drains the stacks, which a notice's handler must not do. */
 static void see_notice(void *self, struct member *member G_GNUC_UNUSED, const struct notice *notice)
 {
 	struct heap *heap = self;
@@ -328,7 +334,7 @@ static void take(void *self, struct recording *recording)
 	pointers_for_each(struct member, member, recording->members)
 		blocks_drop(heap->blocks, member);
 	blocks_forget_places(heap->blocks);
-	/* The blocks that it lost track of are in the window that ends here. */
+	/* The blocks whose frees were missed end with this window, so the next can start again. */
 	if (heap->has_stopped && heap->account && !recording->is_finishing) {
 		heap->has_stopped = false;
 		allow(heap);
@@ -341,7 +347,10 @@ static void complete(void *self, struct profile *profile)
 	struct heap *heap = self;
 	uint64_t *totals = profile->totals;
 
-	/* The clock of a running thread lags, but a burst took at least what its probes did. */
+	/*
+	 * A running thread's CPU clock lags and can make this too small, so the probes' own cost is
+	 * a floor.
+	 */
 	totals[TOTAL_HEAP_CPU_NS] =
 		MAX(saturating_subtract(totals[TOTAL_CPU_NS], heap->unsampled_cpu_ns),
 		    MIN(totals[TOTAL_ALLOCATOR_COST_NS], totals[TOTAL_CPU_NS]));

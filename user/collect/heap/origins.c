@@ -3,7 +3,7 @@
 #include "collect/heap/allocators.h"
 #include "collect/heap/tail_calls.h"
 
-/* As for operator new, its form that does not throw, a helper, and malloc. */
+/* Enough for operator new, its nothrow form, a helper and malloc. */
 #define MOST_ALLOCATOR_FRAMES 5
 
 struct known_call {

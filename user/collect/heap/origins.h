@@ -1,9 +1,12 @@
-/* Where an allocation was asked for: its stack, less the allocator's frames, plus tail calls. */
+/*
+ * Finds where an allocation was asked for: its stack without the allocator's own frames, and with
+ * the frames that tail calls removed.
+ */
 #pragma once
 
 #include "collect/unwind/places.h"
 
-/* What has been worked out in the open window. It may start as zeros. */
+/* Caches for the open window. A zeroed struct is ready for origins_reset(). */
 struct origins {
 	struct table places, tail_calls;
 };

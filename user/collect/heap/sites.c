@@ -1,7 +1,8 @@
 /*
- * A probe on a return is single-stepped on x86-64, at several times the cost of a branch, and is
- * refused on arm64 if the return authenticates its address. The result is then read earlier, at the
- * last branch if possible, from wherever the instructions after that will take it.
+ * A probe on a return instruction is single-stepped on x86-64, at several times the cost of a
+ * branch, and is refused on arm64 if the return authenticates its address. So the probe goes
+ * earlier, on the last branch if possible, and reads the result from wherever the remaining
+ * instructions will take it.
  */
 #include "collect/heap/sites.h"
 
@@ -11,7 +12,7 @@
 #include "collect/heap/allocators.h"
 #include "machine/effects.h"
 
-/* Far more than any allocator has on its ways out. */
+/* Far more than the paths to any allocator's returns have. */
 #define MAX_EXPLORED_RUNS 20000
 
 /* A straight run of code still to be explored. */
@@ -27,7 +28,8 @@ struct planner {
 	GArray *sites;
 	GHashTable *allocators; /* From a struct function to its arguments. */
 	GHashTable *graphs;	/* By struct function. */
-	GHashTable *explored;	/* Of the transfers whose ways on are queued, for one allocator. */
+	/* The branches of the current allocator whose successors are queued. */
+	GHashTable *explored;
 	GArray *runs;
 	bool needs_memory; /* The result is stored through a pointer, perhaps only at the end. */
 };
@@ -80,7 +82,7 @@ static bool may_move_before(struct planner *planner, const struct instruction *i
 	       instruction_trace_back(planner->binary, instruction, &any_memory);
 }
 
-/* The run goes from `first` to the return at `last`. */
+/* Places the probe that reads the result, for a run from `first` to the return at `last`. */
 static void add_way_out(struct planner *planner, const struct run *run,
 			const struct instruction *first, const struct instruction *last)
 {
@@ -101,7 +103,10 @@ static void add_way_out(struct planner *planner, const struct run *run,
 		place == first &&
 		(planner->needs_memory ? first == last && last->probe_cost == PROBE_NEVER
 				       : best->probe_cost != PROBE_EMULATED);
-	/* A probe on the branch to a failure would be paid for by every success. */
+	/*
+	 * If the result is a constant, as on a failure, probe the run itself: a probe on the branch
+	 * to it would also be hit by every success.
+	 */
 	if (has_reached_branch && operand.base == OPERAND_NO_REGISTER &&
 	    first->probe_cost != PROBE_NEVER)
 		add_result(planner, first, false, operand);
@@ -111,7 +116,9 @@ static void add_way_out(struct planner *planner, const struct run *run,
 		add_result(planner, best, false, best_operand);
 }
 
-/* calloc likes to end in memset, and realloc in memcpy. Both return their first argument. */
+/*
+ * calloc often ends in a jump to memset, and realloc to memcpy. Both return their first argument.
+ */
 static bool returns_first_argument(struct planner *planner, const struct function *target)
 {
 	const char *name = target->name;
@@ -195,7 +202,7 @@ static bool keeps_arguments(struct planner *planner, const struct instruction *i
 	return true;
 }
 
-/* The cheapest of the instructions that run once for each call, with the arguments in place. */
+/* Probes the cheapest instruction that runs once for each call, while the arguments are intact. */
 static bool add_way_in(struct planner *planner, const struct function *function,
 		       const struct allocator_arguments *arguments)
 {

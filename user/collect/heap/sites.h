@@ -4,5 +4,5 @@
 #include "allocator_site.h"
 #include "binary/binary.h"
 
-/* Of struct allocator_site, without costs. Each starts an instruction that is safe to probe. */
+/* Returns an array of struct allocator_site, with no costs yet. Each is safe to probe. */
 GArray *allocator_sites(struct binary *binary);

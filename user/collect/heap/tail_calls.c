@@ -97,7 +97,10 @@ struct tail_calls tail_calls_to_allocator(const struct member *member, uint64_t 
 	struct search search = {.member = member, .space = space};
 	struct instruction call;
 
-	/* Bytes that only look like a call do not lead to the start of a function. */
+	/*
+	 * Code cannot be decoded backwards, so each length is tried. Bytes that only look like a
+	 * call are ruled out because they do not lead to the start of a function.
+	 */
 	for (unsigned length = 1; binary && length <= LONGEST_INSTRUCTION; length++) {
 		if (instruction_decode(binary, last_byte - mapping->bias + 1 - length, &call) &&
 		    call.length == length && instruction_is_call(&call) &&

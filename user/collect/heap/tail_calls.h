@@ -1,6 +1,6 @@
 /*
- * `return new char[n];` compiles to a jump, which leaves no frame on the stack. That frame is the
- * very one that allocates, and that clang would hint, so it is found again in the code.
+ * `return new char[n];` compiles to a jump, which leaves no frame on the stack. But that function
+ * is the one that allocates, and clang needs it for its hint, so it is recovered from the code.
  */
 #pragma once
 
@@ -13,6 +13,9 @@ struct tail_calls {
 	uint64_t addresses[MOST_TAIL_CALLS]; /* Outermost first. */
 };
 
-/* The jumps from the call that ends at `last_byte` to an allocator, if there is just one way. */
+/*
+ * The jumps that lead from the call ending at `last_byte` to an allocator. It is empty unless there
+ * is exactly one such path.
+ */
 struct tail_calls tail_calls_to_allocator(const struct member *member, uint64_t space,
 					  uint64_t last_byte);

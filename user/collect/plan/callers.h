@@ -1,4 +1,4 @@
-/* From a return address to the call that left it. */
+/* Finds the call instruction that a return address belongs to. */
 #pragma once
 
 #include "binary/instruction.h"

@@ -1,7 +1,7 @@
 /*
- * Turns tallies into entries and calls. An entry's return address names a call that may have gone
- * to another function, which then jumped here. So the jumps take their share of the entries first,
- * and the calls get the rest.
+ * Turns tallies into entries and calls. The return address at an entry may belong to a call of
+ * another function, which then jumped here. So the entries are first given to the tail jumps that
+ * were counted, and the calls get the rest.
  */
 #include "collect/plan/calls.h"
 

@@ -1,4 +1,4 @@
-/* From the hits on entries and tail jumps to entries, callers and external entries. */
+/* Works out entries, callers and external entries from the hits on entries and tail jumps. */
 #pragma once
 
 #include "collect/plan/sites.h"

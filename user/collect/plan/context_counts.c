@@ -1,4 +1,7 @@
-/* Flow is conserved in each calling context of a function, so each is solved as the whole was. */
+/*
+ * Flow is conserved within each calling context of a function, so each context is solved in the
+ * same way as the function's totals.
+ */
 #include "collect/plan/edge_counts.h"
 #include "collect/plan/edges.h"
 #include "collect/plan/plan.h"
@@ -9,7 +12,7 @@ struct splitter {
 	const struct site_result *totals;
 };
 
-/* A context that lacks some of its hits could still add up, to wrong counts. */
+/* With hits missing, a context could still balance, but at wrong counts. */
 static bool has_every_hit(const struct splitter *splitter, const struct network *network,
 			  const struct context_tally *first, const struct context_tally *end)
 {

@@ -1,9 +1,11 @@
-/* From the hits of a function's probes to the counts of all its blocks, edges and calls. */
 #include "collect/plan/edge_counts.h"
 
 #include "collect/plan/edges.h"
 
-/* Each thread that is in a function as its sites are read can put its counts out by one. */
+/*
+ * At a checkpoint, each thread that is inside a function can put its counts out by one. This many
+ * are allowed for.
+ */
 #define THREADS_IN_FLIGHT 16
 
 struct counter {
@@ -63,7 +65,10 @@ static void add_ways_out(struct counter *counter, const struct segment *segment,
 	}
 }
 
-/* Counting can begin and end at any probe of a segment, not only at the one that measures it. */
+/*
+ * Adds the threads' first and last hits as flow that appears or vanishes. They can be at any probe
+ * of a segment, not only at the one that measures it.
+ */
 static void add_loose_ends(struct counter *counter, const struct segment *segment,
 			   const struct instruction *measuring)
 {
@@ -236,7 +241,10 @@ const char *count_arcs(const struct solution *solution, struct network *network)
 		measure(&counter, segment);
 	if (counter.failure || (!counter.later_hits && network_solve(network, surplus, 0)))
 		return counter.failure;
-	/* A hit is on the way into its segment and on a way out. */
+	/*
+	 * A later hit counts twice, as it is missing from the arc through its segment and from an
+	 * arc out.
+	 */
 	if (solution->results->is_in_flight &&
 	    network_solve(network, surplus, 2 * counter.later_hits + THREADS_IN_FLIGHT))
 		return NULL;

@@ -1,4 +1,4 @@
-/* From the hits on a function's probes to the counts of blocks and edges. */
+/* Works out the counts of a function's blocks, edges and calls from the hits on its probes. */
 #pragma once
 
 #include "collect/plan/sites.h"

@@ -1,6 +1,7 @@
 /*
- * Chooses the probes for a function's edges. Flow conservation gives the arcs that have no probe,
- * as long as they form no cycle, so probes are left out one by one, dearest first, while it does.
+ * Chooses the probes for a function's edges. Flow conservation gives the counts of arcs without a
+ * probe, as long as those form no cycle. So probes are left out one by one, costliest first, unless
+ * that would close a cycle.
  */
 #include "collect/plan/edges.h"
 
@@ -9,7 +10,7 @@
 #include "binary/frames.h"
 #include "binary/probe_limits.h"
 
-/* Guesses at what a probe will cost, beside an emulated one outside any loop. */
+/* Guesses at what a probe costs, relative to an emulated one outside any loop. */
 #define STEPPED_COST 12
 #define LOOP_FACTOR 4
 #define DEEPEST_LOOP 5
@@ -43,7 +44,7 @@ static uint32_t root_of(const struct chooser *chooser, uint32_t node)
 	return node;
 }
 
-/* Leaves arcs to be worked out, unless that would close a cycle. They all touch `centre`. */
+/* Leaves arcs without a probe, unless that would close a cycle. They all touch node `centre`. */
 static bool leave_open(struct chooser *chooser, const struct arc *arcs, uint32_t count,
 		       uint32_t centre)
 {
@@ -99,7 +100,7 @@ static const struct instruction *cheapest_place(const struct segment *segment)
 	return best->probe_cost == PROBE_NEVER ? NULL : best;
 }
 
-/* For each segment, by how many more backward jumps it is spanned than the one before. */
+/* For each segment, its loop depth minus that of the one before. Each backward jump is a loop. */
 static int *loop_steps(const struct network *network)
 {
 	int *steps = g_new0(int, network->segments->len + 1);
@@ -186,7 +187,10 @@ static void place_needed(struct chooser *chooser)
 		uint32_t end = arcs_measured(segment, option->place, option->tells_operand), first;
 
 		segment_probe(chooser->plan, segment, &first);
-		/* The arc through a table's jump has an option of its own, which comes later. */
+		/*
+		 * For a jump table, the arc through the segment is decided later, by an option of
+		 * its own.
+		 */
 		first = MAX(first, option->tells_operand);
 		if (first >= end || leave_open(chooser, arcs + first, end - first, arcs->to))
 			continue;

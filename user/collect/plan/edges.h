@@ -1,4 +1,4 @@
-/* Where the probes go from which all of a function's edges follow. */
+/* Chooses the probes from which the counts of all a function's edges can be worked out. */
 #pragma once
 
 #include "collect/plan/sites.h"

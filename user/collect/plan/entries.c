@@ -1,4 +1,3 @@
-/* Chooses the probes that count a function's entries, and those that tell jumps from calls. */
 #include "collect/plan/entries.h"
 
 #include <string.h>
@@ -52,7 +51,7 @@ static void place_entry(struct plan *plan, struct planned_function *planned,
 	planned->entry_site = plan_site_number(plan, place->instruction.address);
 }
 
-/* No loop can hold such an instruction, or the stack would grow without end. */
+/* Whether the instruction grows the stack. If so it is in no loop, or the stack would overflow. */
 static bool builds_frame(struct binary *binary, const struct entry_place *place)
 {
 	int64_t growth;

@@ -1,4 +1,4 @@
-/* Where the probes go that count a function's entries and its tail jumps. */
+/* Chooses the probes that count a function's entries and its tail jumps. */
 #pragma once
 
 #include "collect/plan/sites.h"

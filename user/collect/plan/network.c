@@ -82,7 +82,9 @@ static void add_arcs(const struct builder *builder, const struct cfg *cfg, uint3
 		const struct edge *edge = cfg_edge(cfg, i);
 		uint32_t to = node_at(builder, edge->to);
 
-		/* Running off the end is no way to loop, nor a second way for a call to leave. */
+		/*
+		 * A call at the very end does not fall through. Its arc to OUTSIDE is added below.
+		 */
 		if (edge->kind == EDGE_FALL_THROUGH && edge->to_block == NO_BLOCK &&
 		    may_not_return(last))
 			continue;
@@ -164,7 +166,7 @@ void network_free(struct network *network)
 	g_free(network);
 }
 
-/* A count may be negative, so it is the flow along one arc less that along the next. */
+/* A count may be negative, so it is modelled as two opposite arcs, whose flows are subtracted. */
 static uint32_t add_signed_arc(struct circulation *graph, uint32_t from, uint32_t to)
 {
 	circulation_add_arc(graph, from, to);
@@ -186,8 +188,10 @@ static bool is_plausible(const struct network *network, int64_t doubt)
 		for (uint32_t i = 0; i < segment->arc_count; i++) {
 			const struct arc *arc = &segment_arcs(network, segment)[i];
 
-			/* Only a call's way out can be negative: it returns more often than it is
-			 * made. */
+			/*
+			 * Only a call's arc to OUTSIDE may be negative, as when setjmp returns
+			 * twice.
+			 */
 			if (arc->count < -doubt &&
 			    (i == 0 || arc->target || !may_not_return(segment->last)))
 				return false;

@@ -31,7 +31,7 @@ struct network {
 	GArray *arcs;
 };
 
-/* Takes over `graphs`, which must all be proven. */
+/* Takes over `graphs`. None may be `unproven`. */
 struct network *network_new(struct binary *binary, GPtrArray *graphs);
 void network_free(struct network *network);
 DEFINE_OWNED(network, network_free)
@@ -54,8 +54,7 @@ static inline struct arc *segment_arcs(const struct network *network, const stru
 
 /*
  * Works out the arcs that are not measured, which must form no cycle. `surplus` has, for each node,
- * flow that appeared there from nowhere. False if the counts contradict each other. Where the
- * measured ones may be out by `doubt` in all, they may do so by that much, and the rest are lower
- * bounds.
+ * the flow that began there minus the flow that ended there. Returns false if the counts contradict
+ * each other by more than `tolerance`. With a tolerance, the results are lower bounds.
  */
 bool network_solve(struct network *network, const int64_t *surplus, int64_t doubt);

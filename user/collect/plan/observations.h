@@ -1,4 +1,4 @@
-/* What a plan asks of its probes, and what they are found to have counted. */
+/* What a plan's probes are to count, and the results that they give. */
 #pragma once
 
 #include "binary/binary.h"
@@ -33,7 +33,8 @@ static inline void tallies_init(struct table *table)
 /* What became of one site. Its tallies add up to less than its hits if some were lost. */
 struct site_result {
 	uint64_t hits, taken;
-	uint64_t starts;     /* Hits with which counting caught a thread in full flight. */
+	/* Hits that were the first of a thread that was already running when counting began. */
+	uint64_t starts;
 	uint64_t later_hits; /* Those that came while the other sites were being read. */
 	uint64_t probed_ns;
 	bool was_placed; /* False if it was never tried, or the kernel refused it. */
@@ -43,7 +44,8 @@ struct site_result {
 struct plan_results {
 	const struct site_result *sites;
 	const struct table *tallies; /* Of struct tally, sorted. */
-	const struct table *endings; /* Likewise: the last hits of threads left in full flight. */
+	/* Likewise: the last hits of threads that were running when counting ended. */
+	const struct table *endings;
 	/* The binary of a module that holds callers, or NULL. */
 	struct binary *(*binary_of)(uint32_t module, void *data);
 	void *data;

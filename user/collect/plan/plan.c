@@ -28,7 +28,10 @@ struct plan *plan_new(struct binary *binary, enum plan_depth depth)
 	};
 	g_array_set_clear_func(plan->functions, planned_function_clear);
 	table_init(&plan->other_calls, sizeof(struct counted_call), 3);
-	/* So that all the cold parts are known before any function is chosen. */
+	/*
+	 * Scanning the references finds more cold parts, which must be known before functions are
+	 * chosen.
+	 */
 	if (depth != PLAN_ENTRIES)
 		binary_references(binary);
 	return plan;
@@ -74,7 +77,7 @@ static bool has_all_functions(const struct plan *plan)
 	return true;
 }
 
-/* Those that are not planned themselves, but jump to a function that is. */
+/* Returns the functions that jump to a planned one, whether or not they are planned themselves. */
 static GHashTable *find_tail_callers(struct plan *plan)
 {
 	GHashTable *callers = g_hash_table_new(NULL, NULL);

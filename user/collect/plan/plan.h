@@ -10,8 +10,8 @@ void plan_free(struct plan *plan);
 DEFINE_OWNED(plan, plan_free)
 
 /*
- * Chooses a function, which must be no cold part or PLT stub. With PLAN_ENTRIES this returns its
- * site, or NO_SITE if it has no safe one; otherwise plan_complete() makes all the sites.
+ * Adds a function, which must not be a cold part or a PLT stub. With PLAN_ENTRIES this returns its
+ * site, or NO_SITE if it has no safe one. Otherwise plan_complete() makes all the sites.
  */
 uint32_t plan_add(struct plan *plan, const struct function *function);
 void plan_complete(struct plan *plan);

@@ -17,14 +17,16 @@ struct watched_jump {
 	uint64_t site;
 	uint64_t address;
 	uint64_t target;	     /* 0 if it is indirect. */
-	const struct function *loop; /* Arriving at this function is no entry. May be NULL. */
+	/* If it jumps to this function, that is a loop and not an entry. May be NULL. */
+	const struct function *loop;
 };
 
 struct plan {
 	struct binary *binary;
 	enum plan_depth depth;
 	GArray *sites;
-	GHashTable *sites_by_address; /* To numbers from 1, as are the next table's values. */
+	/* This table and functions_by_address hold an index plus 1. */
+	GHashTable *sites_by_address;
 	GArray *functions;	      /* Of struct planned_function. */
 	GHashTable *functions_by_address;
 	GArray *jumps;		  /* Of struct watched_jump. */
@@ -34,7 +36,7 @@ struct plan {
 	struct table other_calls; /* Of struct counted_call: all that exact edges show. */
 };
 
-/* One solving of a plan. */
+/* What one call of plan_solve() works with. */
 struct solution {
 	struct plan *plan;
 	const struct plan_results *results;

@@ -3,7 +3,7 @@
 #include "probing.h"
 #include "profile/context_tree.h"
 
-/* The values of a row whose key is the hash. Locations count modules in `images`. */
+/* The values of a row, whose key is the hash. Module number N in a location is images[N - 1]. */
 struct definition {
 	uint64_t parent;
 	location_t site, function;

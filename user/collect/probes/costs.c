@@ -8,12 +8,12 @@
 #define HITS_PER_ROUND 16
 
 /*
- * In real code a hit also finds the caches cold, and counts its caller. That adds this part of what
- * an emulated hit took here.
+ * A hit in real code also finds the caches cold, and counts its caller. That adds this fraction of
+ * the measured cost of an emulated hit.
  */
 #define REAL_HIT_EXTRA 0.55
 
-/* Taken if a measurement is refused: dearer than on any machine tried. */
+/* Used if the kernel refuses the measurement. They are higher than on any machine tried. */
 #define ASSUMED_EMULATED_NS 2000
 #define ASSUMED_STEPPED_NS 12000
 

@@ -1,4 +1,4 @@
-/* What the kernel's share of a probe hit costs here, measured on bpfprof itself. */
+/* What a probe hit costs in this machine's kernel, measured on bpfprof itself. */
 #pragma once
 
 #include "base/array.h"
@@ -13,12 +13,15 @@ struct hit_costs {
 /* `program` is the loaded uprobe program. Measured once; later calls give the same answer. */
 struct hit_costs cost_of_hits(int program);
 
-/* Of a hit on the instruction there. */
+/* The cost of a hit on the instruction at that address. */
 uint32_t cost_of_hit(const struct hit_costs *costs, struct binary *binary, uint64_t address);
 
-/* Puts the program on both of the specimens below. NULL if the kernel refuses. */
+/* Attaches the program to the two functions below. NULL if the kernel refuses. */
 struct probe_link *specimens_probe(int program);
 
-/* In machine/NAME/host/specimens.c: each begins with an instruction of its kind, and returns. */
+/*
+ * Functions to time probes on, in machine/NAME/host/probe_targets.c. The kernel emulates the first
+ * instruction of one, and single-steps that of the other.
+ */
 void specimen_emulated(void);
 void specimen_stepped(void);

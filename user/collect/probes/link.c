@@ -8,7 +8,7 @@
 #define MAX_OFFSETS_PER_LINK (1 << 20)
 #define CLOSING_THREADS 128
 
-/* Each refusal waits for the kernel. After so many, a refused group is no longer searched. */
+/* Each refused attempt is slow. After this many, a refused batch is given up, not bisected. */
 #define MAX_REFUSALS 128
 
 struct probe_link {
@@ -16,10 +16,10 @@ struct probe_link {
 	unsigned refusals;
 };
 
-/* It guards the next three. Nothing that can wait is done while it is held. */
+/* Guards the next three variables. Nothing that can block is done while it is held. */
 static GMutex lock;
 static GThreadPool *closers;
-static GHashTable *groups; /* From each link that has a group to that. */
+static GHashTable *groups; /* From a link to its group, if it has one. */
 static unsigned perf_uprobes;
 
 static void (*announce)(void *listener);
@@ -55,7 +55,7 @@ static bool plant_halves(struct probe_link *link, struct uprobe_request request,
 	return plant(link, request, refused) && plant(link, rest, refused + request.count);
 }
 
-/* One refused offset fails a whole link, and the kernel does not say which. */
+/* One refused offset fails a whole link, and the kernel does not say which, so this bisects. */
 static bool plant(struct probe_link *link, struct uprobe_request request, bool *refused)
 {
 	bool is_multi = probe_links_are_multi();

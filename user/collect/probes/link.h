@@ -11,7 +11,9 @@ struct probe_link;
 
 bool probe_links_are_multi(void);
 
-/* The function is called just before any probes are placed. There is one at most; NULL ends it. */
+/*
+ * Sets a function to call just before any probes are placed. There is at most one; NULL removes it.
+ */
 void probe_links_announce_to(void (*function)(void *listener), void *listener);
 
 /*
@@ -26,10 +28,10 @@ void probe_link_free(struct probe_link *link);
 DEFINE_OWNED(probe_link, probe_link_free)
 
 /*
- * From any thread: unless *is_due is 0, takes out the probes of the group's links, which must still
- * be freed. Links that are made after *is_due was cleared are safe from it.
+ * Detaches the probes of the group's links, unless *is_due is 0. The links must still be freed. It
+ * may be called from any thread, and never detaches a link made after *is_due was cleared.
  */
 void probe_links_cut_if(const void *group, const volatile __u64 *is_due);
 
-/* Until every freed link is gone. */
+/* Waits until the kernel has removed the probes of every freed link. */
 void probe_links_wait(void);

@@ -50,7 +50,7 @@ static bool add_set(struct prober *prober, struct image *image, GError **error)
 	return true;
 }
 
-/* Without all of its hosts, a set would give numbers that are too low. */
+/* Drops all of a set's counts, since with a process missing they would be too low. */
 static void give_up(struct probe_set *set, const char *note)
 {
 	if (set->note)
@@ -68,7 +68,10 @@ static void give_up_aloud(struct probe_set *set, const char *note)
 		log_warning("%s is not counted: %s", set->image->path, note);
 }
 
-/* Hosts share their limits more often than not, and those of a budgeted set have yet to pay. */
+/*
+ * Processes mostly share one memory limit. Under a budget the probes are planted later, so the
+ * copies of all hosts are still to come.
+ */
 static uint64_t bytes_to_copy(const struct probe_set *set)
 {
 	return set->copied_bytes * (set->options.fuse ? g_hash_table_size(set->hosts) + 1 : 1);
@@ -157,7 +160,7 @@ bool prober_start(struct prober *prober, GError **error)
 		if (!probe_member(prober, member, error))
 			return false;
 	}
-	/* Under supervision, this may yet be a script that starts the real program. */
+	/* If we started the command, it may still be a script that will start the real program. */
 	if (options->only && !options->modules && !options->is_supervised &&
 	    !has_chosen_functions(prober))
 		return fail(error,

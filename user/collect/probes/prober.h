@@ -1,13 +1,13 @@
-/* The probes of one recording: which files have them, and which processes. */
+/* The probes of one recording: which files have them, and which processes (their hosts). */
 #pragma once
 
 #include "collect/probes/set.h"
 
 /* What differs between exact probes and those under a budget. */
 struct prober_hooks {
-	/* Before the set has hosts. Sets come in the order of their numbers. */
+	/* Called for each new set, before it has hosts, in the order of their numbers. */
 	bool (*see_set)(void *data, struct probe_set *set, GError **error);
-	/* Before each process that is safe to probe gets the set's probes. */
+	/* Called just before a process that is safe to probe gets the set's probes. */
 	void (*see_host)(void *data, struct probe_set *set);
 };
 
@@ -17,7 +17,7 @@ struct prober {
 	const struct prober_hooks *hooks;
 	void *data;
 	GPtrArray *sets;
-	GHashTable *sets_by_image; /* To NULL for an image that can have none. */
+	GHashTable *sets_by_image; /* The value is NULL for an image that cannot be probed. */
 	bool is_counting;
 };
 
@@ -25,10 +25,10 @@ void prober_init(struct prober *prober, struct recording *recording, struct set_
 		 const struct prober_hooks *hooks, void *data);
 void prober_done(struct prober *prober);
 
-/* Makes hosts of all the processes. Fails if that is unsafe, or the options choose no function. */
+/* Probes all the processes. Fails if that is unsafe, or if the options choose no function. */
 bool prober_start(struct prober *prober, GError **error);
 
-/* Makes it a host of each chosen file that it has mapped, or warns. */
+/* Probes each chosen file that the process has mapped, or warns. */
 void prober_add_host(struct prober *prober, struct member *member);
 void prober_remove_host(struct prober *prober, struct member *member);
 bool prober_has_host(const struct prober *prober, const struct member *member);
@@ -36,7 +36,7 @@ bool prober_has_host(const struct prober *prober, const struct member *member);
 void prober_see_fork(struct prober *prober, struct member *parent, struct member *child,
 		     bool shares_memory);
 
-/* Call it often: takes the probes out for good where a debugger has come. */
+/* Removes the probes for good from any process that is being debugged. Call it often. */
 void prober_avoid_debuggers(struct prober *prober);
 
 void prober_count(struct prober *prober, bool is_counting);

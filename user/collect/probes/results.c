@@ -23,7 +23,7 @@ static struct site_result read_site(const struct probe_set *set, uint32_t site, 
 	return result;
 }
 
-/* By site. */
+/* Returns the sum of each site's tallies. */
 static uint64_t *sum_tallies(struct probe_set *set)
 {
 	uint64_t *sums = g_new0(uint64_t, set->states->len + 1);
@@ -97,7 +97,7 @@ static void add_rows(struct probe_set *set, const struct site_result *sites, boo
 
 	for (uint32_t site = 0; site < set->states->len; site++)
 		window->profile->totals[TOTAL_PROBES] += sites[site].was_placed;
-	/* Under a budget, probes come and go by design. */
+	/* Under a budget probes are meant to come and go, so a gap is no loss. */
 	window->profile->losses[LOSS_PROBE_GAP] +=
 		set->note || set->is_abandoned || (is_exact(set) && set->has_gap);
 	if (!module)
@@ -122,7 +122,10 @@ void probe_set_peek(struct probe_set *set)
 	g_autofree uint64_t *tallied = sum_tallies(set);
 	g_autofree struct site_result *sites = read_sites(set, tallied);
 
-	/* Tallies are as of the drain, and each site was read at another moment after it. */
+	/*
+	 * The tallies date from the drain, and each site was read at some later moment. A second
+	 * reading shows how far they can be apart.
+	 */
 	for (uint32_t site = 0; site < set->states->len; site++) {
 		uint64_t latest = read_site(set, site, tallied[site]).hits;
 

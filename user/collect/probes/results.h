@@ -1,10 +1,10 @@
-/* What the probes of one file have counted, on its way into the profile. */
+/* Moves what the probes of one file have counted into the profile. */
 #pragma once
 
 #include "collect/probes/set.h"
 
-/* After probe_set_drain(): from the tallies to the open window. */
+/* Adds the tallies to the open window, and resets them. Call it after probe_set_drain(). */
 void probe_set_take(struct probe_set *set);
 
-/* The same while they go on counting, as lower bounds. It forgets nothing. */
+/* The same for a checkpoint: nothing is reset, and the counts are lower bounds. */
 void probe_set_peek(struct probe_set *set);

@@ -4,10 +4,13 @@
 #include "target/memory.h"
 #include "target/process.h"
 
-/* The target's own use may grow too. */
+/* The rest is left free, since the target's own use may grow. */
 #define MOST_OF_SPARE_MEMORY 0.5
 
-/* strace, or a sanitizer's leak check, that is part of the target. Neither writes to code. */
+/*
+ * Whether the tracer is part of the target, and is strace or a sanitizer's leak check. Neither sets
+ * breakpoints.
+ */
 static bool only_watches(const struct member *member, pid_t tracer)
 {
 	g_autofree char *tracer_name = process_name(tracer), *name = process_name(member->pid);

@@ -194,7 +194,7 @@ static bool link_shard(struct probe_set *set, struct shard *shard, struct member
 	g_autofree uint64_t *offsets = g_new(uint64_t, shard->sites->len);
 	g_autofree uint64_t *cookies = g_new(uint64_t, shard->sites->len);
 	g_autofree bool *refused = g_new0(bool, shard->sites->len);
-	/* The very file that was planned, whatever has since happened to its path. */
+	/* This opens the file that was planned, even if its path now names another. */
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", binary_fd(binary));
 	struct uprobe_request request = {program_of(set), path, member->pid, offsets, cookies, 0};
 

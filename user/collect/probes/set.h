@@ -1,6 +1,6 @@
 /*
- * The probes on one file, in the processes of one recording. Probes are planted in shards, since
- * the kernel can only remove a whole link, and every shard is planted in every host process.
+ * The probes on one file, in the processes (hosts) of one recording. The kernel can only remove a
+ * whole link, so probes are planted in groups (shards), with a link for each shard in each host.
  */
 #pragma once
 
@@ -23,7 +23,7 @@ struct shard {
 
 struct site_state {
 	struct shard *shard; /* NULL unless it is planted. */
-	uint64_t planted_at; /* In the recording's CPU time, as is the next. */
+	uint64_t planted_at; /* This and the next are in the recording's CPU time. */
 	uint64_t probed_ns;  /* In the open window, up to its last removal. */
 	uint64_t reported_hits, reported_taken, reported_starts;
 	uint16_t generation;
@@ -38,7 +38,7 @@ struct probe_set {
 	struct plan *plan;
 	uint8_t *chosen; /* See chosen_functions(). */
 	unsigned chosen_count;
-	uint64_t copied_bytes; /* In each host, if all its probes are planted. */
+	uint64_t copied_bytes; /* The memory that each host needs if all probes are planted. */
 	GPtrArray *functions;  /* Those in the plan. */
 	struct hit_costs costs;
 	struct probes_bpf *bpf;
@@ -78,7 +78,7 @@ uint32_t probe_set_choose(struct probe_set *set, const struct function *function
 struct shard *probe_set_plant(struct probe_set *set, GArray *sites, GError **error);
 void probe_set_remove(struct probe_set *set, struct shard *shard);
 void probe_set_remove_all(struct probe_set *set);
-/* The same, for probes that may have been gone since the recording had used that CPU time. */
+/* The same, for probes that the circuit breaker may have removed as early as that CPU time. */
 void probe_set_remove_all_as_of(struct probe_set *set, uint64_t cpu_ns);
 void probe_set_abandon(struct probe_set *set);
 
@@ -87,9 +87,9 @@ void probe_set_remove_host(struct probe_set *set, struct member *member);
 
 void probe_set_count(struct probe_set *set, bool is_counting);
 
-/* Of all hits so far, counted or not. */
+/* These two cover all hits so far, even those outside counting. */
 uint64_t probe_set_hits(const struct probe_set *set);
 uint64_t probe_set_cost_ns(const struct probe_set *set);
 
-/* From the BPF maps to the tallies. */
+/* Moves the counts from the BPF maps to the tallies. */
 void probe_set_drain(struct probe_set *set);

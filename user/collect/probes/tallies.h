@@ -1,4 +1,4 @@
-/* From the count map of one file's probes to tables whose addresses are locations. */
+/* Converts the counts of one file's probes from process addresses to locations. */
 #pragma once
 
 #include "collect/probes/contexts.h"
@@ -9,7 +9,7 @@ struct tallies {
 	struct table in_context; /* Of struct context_tally; its contexts are still BPF's hashes. */
 };
 
-/* What a slot of the map has to be read against. */
+/* What tallies_add() needs to interpret a slot. */
 struct tallying {
 	struct tallies *tallies;
 	struct recording *recording;
@@ -18,7 +18,7 @@ struct tallying {
 	struct exact_contexts *contexts;
 };
 
-/* They may start as zeros. */
+/* It also initializes a zeroed struct. */
 void tallies_reset(struct tallies *tallies);
 void tallies_done(struct tallies *tallies);
 void context_tallies_init(struct table *table);

@@ -13,7 +13,7 @@
 
 struct hardware;
 
-/* Borrows the first three. Until it is freed, the timer's program does not look ahead. */
+/* The first three arguments must outlive it. Until it stops, the timer does not look ahead. */
 struct hardware *hardware_start(const struct sample_source *source,
 				const struct bpf_program *program, struct hardware_state *state,
 				uint64_t tick_ns, GError **error);

@@ -1,4 +1,4 @@
-/* What an architecture says of its branch hardware. */
+/* A machine's branch hardware, and how to open it. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -15,7 +15,9 @@ struct hardware_source {
 /* What a user can do if there is no branch hardware, and if another tool holds it. */
 extern const char cure_for_no_hardware[], cure_for_busy_hardware[];
 
-/* The kind worth trying here. `devices` is the folder in which the kernel lists its PMUs. */
+/*
+ * Picks the source to try on this CPU. `devices` is the folder in which the kernel lists its PMUs.
+ */
 struct hardware_source hardware_source_find(const char *devices);
 
 /*

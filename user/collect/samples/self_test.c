@@ -139,7 +139,7 @@ static void *return_tokens(void *data)
 	return NULL;
 }
 
-/* The partner inherits this thread's one CPU, so each round trip is two switches. */
+/* Times a context switch. Both threads are pinned to one CPU, so a round trip is two switches. */
 static uint64_t time_switch(void)
 {
 	owned_fd there = eventfd(0, EFD_CLOEXEC);
@@ -167,7 +167,10 @@ static bool test_switches(const struct hardware_source *source, struct hardware_
 			  GError **error)
 {
 	uint64_t plain_ns = time_switch();
-	/* Of the whole CPU, as a capture's are. It has no program and no buffer to record in. */
+	/*
+	 * The event covers the whole CPU, as a capture's do. With no program or buffer, it records
+	 * nothing.
+	 */
 	owned_fd event = open_event(source, -1, sched_getcpu(), ENDLESS_PERIOD);
 
 	if (event < 0)

@@ -6,7 +6,7 @@
 
 struct hardware_traits {
 	unsigned depth;
-	double ns_per_event; /* On code that makes events as fast as any. */
+	double ns_per_event; /* Measured on code that makes events as fast as any can. */
 	uint64_t interrupt_ns;
 	uint64_t switch_ns; /* What an open event adds to each context switch on its CPU. */
 };

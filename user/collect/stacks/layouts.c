@@ -111,7 +111,7 @@ static struct code_range range_of(struct layouts *layouts, const struct recordin
 	return range;
 }
 
-/* Returns the number of ranges. Neighbours that share a table are one. */
+/* Returns the number of ranges. Neighbours that share a table are merged. */
 static unsigned fill_ranges(struct layouts *layouts, const struct member *member, GArray *mappings,
 			    struct code_range *ranges)
 {

@@ -9,6 +9,6 @@ struct layouts;
 struct layouts *layouts_new(int pages, int code_layouts);
 void layouts_free(struct layouts *layouts);
 
-/* After its mappings were read and, in an exact capture, its probes were planted. */
+/* Call it after the mappings were read and, in an exact capture, after the probes were planted. */
 void layouts_describe(struct layouts *layouts, struct member *member);
 void layouts_forget(struct layouts *layouts, struct member *member);

@@ -105,7 +105,7 @@ static void complete(void *self, struct profile *profile)
 
 	if (recording->options.roots)
 		mark_roots(profile, recording->options.roots);
-	/* After a merge, nothing else tells which captures had stacks. */
+	/* These totals are the only way to tell, after a merge, how much of the time had stacks. */
 	if (options->contexts)
 		totals[options->exact ? TOTAL_EXACT_CONTEXT_CPU_NS : TOTAL_SAMPLED_CONTEXT_CPU_NS] =
 			totals[TOTAL_CPU_NS];

@@ -39,7 +39,7 @@ struct stack_place place_of_frames(const struct member *member, const struct sta
 	struct stack_place place = {.context = event->is_complete ? CONTEXT_OUTERMOST
 								  : CONTEXT_CALLERS_UNKNOWN};
 
-	/* Unwinding that has gone astray ends at a word that is no address of code. */
+	/* Unwinding that went wrong ends in addresses that are not code, which are dropped. */
 	while (!event->is_complete && count > innermost + 1 &&
 	       !member_find(member, event->space, addresses[count - 1]))
 		count--;

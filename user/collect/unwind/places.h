@@ -1,4 +1,4 @@
-/* From the addresses of a sampled stack to a context of the open window. */
+/* Turns the addresses of a sampled stack into a context of the open window. */
 #pragma once
 
 #include "collect/core/recording.h"
@@ -14,18 +14,21 @@ static inline const __u64 *event_addresses(const struct stack_event *event)
 	return (const void *)(event + 1);
 }
 
-/* The whole function that holds an address of the process, or NULL. So may the mapping be. */
+/*
+ * The function that holds an address, with a cold part counted as its owner; or NULL. `mapping` may
+ * be NULL.
+ */
 const struct function *function_in(const struct mapping *mapping, uint64_t address);
 
-/* It leaves out the frames inside number `innermost`. */
+/* Skips the first `innermost` frames, which are the inner ones. */
 struct stack_place place_of_frames(const struct member *member, const struct stack_event *event,
 				   unsigned innermost);
 
-/* Moves the place one call further in. */
+/* Adds a callee's frame to the place. */
 void place_add_frame(const struct member *member, uint64_t space, uint64_t address,
 		     struct stack_place *place);
 
-/* A table of the places that stacks have had in the open window. It may start as zeros. */
+/* A cache from stacks to their places in the open window. This also initializes a zeroed table. */
 void places_reset(struct table *places);
 bool places_recall(struct table *places, const struct stack_event *event,
 		   struct stack_place *place);

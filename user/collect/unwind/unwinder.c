@@ -22,7 +22,7 @@ static int on_event(void *data, void *record, size_t size)
 
 	if (member)
 		collectors_call(member->recording->collectors, see_stack, member, event);
-	/* All that was there at the start is read by then, however fast more comes. */
+	/* Stop after one buffer's worth, or a fast producer could keep us here for ever. */
 	unwinder->drained_bytes += size;
 	return unwinder->drained_bytes > STACK_BUFFER_SIZE ? -EAGAIN : 0;
 }

@@ -3,7 +3,7 @@
 
 #include "collect/core/recording.h"
 
-/* Adds its maps to those that the capture lends. */
+/* Adds its maps to those that the capture's BPF objects share. */
 struct unwinder *unwinder_new(struct commons *commons, GError **error);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_OWNED(unwinder, unwinder_free)
@@ -12,5 +12,5 @@ DEFINE_OWNED(unwinder, unwinder_free)
 int unwinder_pages_map(const struct unwinder *unwinder);
 int unwinder_layouts_map(const struct unwinder *unwinder);
 
-/* Shows the collectors what the buffer holds. Not for within the handling of a notice. */
+/* Passes the buffer's events to the collectors. Do not call it from a notice's handler. */
 void unwinder_drain(struct unwinder *unwinder);

@@ -48,8 +48,8 @@ static void wasm_free(void *self)
 }
 
 /*
- * A node is known by its libraries, and gets its space for code soon after them. Only samples ask
- * for scans, so a quiet process that may become one gets a scan whenever its age doubles.
+ * Node is recognized by its libraries, and maps its generated code soon after them. Normally only
+ * samples cause scans, so an idle process that may yet do so is scanned whenever its age doubles.
  */
 static void tick(void *self)
 {

@@ -3,9 +3,8 @@
 #include "binary/dwarf/debug_info.h"
 #include "binary/dwarf/discriminator.h"
 
-#define MAX_COUNTERS                                                                               \
-	(1 << 20) /* This limits both the counters and the call sites of a function.               \
-		   */
+/* This limits both the counters and the call sites of a function. */
+#define MAX_COUNTERS (1 << 20)
 #define INSTRUMENTATION "@llvm.instrprof."
 
 struct parser {

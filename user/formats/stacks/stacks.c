@@ -110,7 +110,9 @@ static uint64_t assign_caller(struct slice *slice, uint64_t most, struct stack_f
 	return most;
 }
 
-/* How many of so many consecutive samples go to the slice whose turn is after `wait` others. */
+/*
+ * Deals `samples` out to the slices in turn, and returns how many the one at position `wait` gets.
+ */
 static uint64_t turns_in(uint64_t samples, uint64_t wait)
 {
 	return samples / SLICES + (samples % SLICES > wait);
