@@ -70,12 +70,13 @@ $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
 	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $(*F)_bpf > $@
 
-# The list from which `bpfprof doctor` loads every program. The folder changes when a file goes.
+# The list from which `bpfprof doctor` loads every program. It depends on the folder, to notice a
+# deleted file.
 $(BUILD)/gen/bpf_objects.def: $(filter %.skel.h,$(SKELETONS)) bpf/.
 	@printf 'BPF_OBJECT(%s, "$(BUILD)/bpf/%s.bpf.linked.o")\n' \
 		$(foreach name,$(BPF_NAMES),$(name) $(name)) > $@
 
-# It embeds the objects, whose changes ccache would not see.
+# This file embeds the BPF objects, and ccache would not notice that they changed.
 $(BUILD)/user/collect/kernel/programs.o: private export CCACHE_DISABLE := 1
 
 clean:

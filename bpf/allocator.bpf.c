@@ -4,7 +4,7 @@
  * rewrite the target's stack.
  */
 #include "allocator_site.h"
-#include "fuse.h"
+#include "breaker.h"
 #include "hidden_bytes.h"
 #include "probed_instruction.h"
 #include "stack_buffer.h"
@@ -164,7 +164,7 @@ static __always_inline void see_result(struct tracked_process *process, const st
  */
 static __always_inline void watch_cost(__u64 space)
 {
-	__u64 left_ns = load_fuse();
+	__u64 left_ns = charge_breaker();
 
 	if (left_ns == 0) {
 		burst.phase = BURST_OVER;

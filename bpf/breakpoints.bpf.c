@@ -38,7 +38,7 @@ static __always_inline bool expose(struct bpf_perf_event_data *context)
 	return counts;
 }
 
-/* Another process can have code at the same address, and use up the hits. */
+/* Another process can have code at the same address, and its hits use up the trial's limit too. */
 static __always_inline int see_hit(struct bpf_perf_event_data *context, __u32 breakpoint)
 {
 	bool counts = expose(context);

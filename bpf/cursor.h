@@ -51,7 +51,7 @@ struct {
 
 struct cursor {
 	__u64 space, version; /* Both are copied from the process's code_layout. */
-	__u64 at; /* An address inside the instruction that the frame is running. */
+	__u64 at;	      /* An address inside the instruction that the frame is running. */
 	struct frame_registers registers;
 	/* cursor_examine() fills in the fields below. */
 	__u64 slot; /* The stack pointer as the function was entered, which identifies the frame. */

@@ -23,7 +23,7 @@ struct entry {
 /* The state of one hit. It holds no pointer, as a global function's argument may not. */
 struct context_hit {
 	struct cursor cursor;
-	struct lineage found;
+	struct call_context found;
 	struct entry entry;
 	__u64 unrecorded_slot; /* The outermost frame that had no record, or 0. */
 	__u32 half;
@@ -74,21 +74,21 @@ GLOBAL int descend(struct context_hit *hit, __u64 site, __u64 function, __u32 is
 	if (!hit)
 		return 0;
 
-	struct lineage *lineage = &hit->found;
-	struct count_key key = {lineage->depth ? site : 0, lineage->context, hit->cursor.space,
+	struct call_context *call = &hit->found;
+	struct count_key key = {call->depth ? site : 0, call->context, hit->cursor.space,
 				DETAIL_CONTEXT | function};
-	if (lineage->depth == MAX_STACK_DEPTH) {
+	if (call->depth == MAX_STACK_DEPTH) {
 		key.from = 0;
-		key.to = lineage->root;
+		key.to = call->root;
 		key.detail |= DETAIL_TOO_DEEP;
 	}
 	count_add(hit->half & 1, &key, entries);
-	lineage->context = hash_key(&key);
-	if (lineage->depth == MAX_STACK_DEPTH)
+	call->context = hash_key(&key);
+	if (call->depth == MAX_STACK_DEPTH)
 		return 0;
-	if (lineage->depth++ == 0 || (is_root && !lineage->has_chosen_root))
-		lineage->root = lineage->context;
-	lineage->has_chosen_root |= is_root;
+	if (call->depth++ == 0 || (is_root && !call->has_chosen_root))
+		call->root = call->context;
+	call->has_chosen_root |= is_root;
 	return 0;
 }
 
@@ -120,7 +120,7 @@ GLOBAL int climb(struct context_hit *hit)
 	__u64 return_address = cursor_return_address(cursor);
 	const struct live_frame *frame = frame_at(hit, cursor->slot);
 	if (is_record_of(frame, return_address, cursor->function, cursor->rule.is_counted)) {
-		hit->found = frame->lineage;
+		hit->found = frame->call;
 		return true;
 	}
 	if (cursor->rule.is_counted)
@@ -147,17 +147,17 @@ static long complete_record(__u32 index __attribute__((unused)), struct walk *wa
 	if (!frame)
 		return 1;
 	descend(hit, frame->return_address - 1, frame->function, frame->is_root, 0);
-	frame->lineage = hit->found;
+	frame->call = hit->found;
 	hit->unrecorded_slot = frame->inner_slot;
 	return hit->unrecorded_slot == 0;
 }
 
 /* Sets hit->found to the context of the innermost probed function, from the cursor outward. */
-GLOBAL int find_lineage(struct context_hit *hit)
+GLOBAL int find_call_context(struct context_hit *hit)
 {
 	if (!hit)
 		return 0;
-	hit->found = (struct lineage){.context = PARENT_UNKNOWN};
+	hit->found = (struct call_context){.context = PARENT_UNKNOWN};
 	hit->unrecorded_slot = 0;
 	bpf_loop(MAX_WALKED_FRAMES, climb_once, &(struct walk){hit}, 0);
 	if (hit->unrecorded_slot)
@@ -194,7 +194,7 @@ GLOBAL int arrive(struct context_hit *hit, __u64 slot, __u64 return_address)
 	entry->began_unseen = left->began_unseen;
 	if (!left->function)
 		return ARRIVAL_BY_CALL;
-	hit->found = left->lineage;
+	hit->found = left->call;
 	left->jump = 0;
 	return left->jump_flags & SITE_LOOP_JUMP && left->function == entry->function
 		       ? ARRIVAL_BY_LOOP
@@ -207,7 +207,7 @@ static __noinline void record_entry(struct context_hit *hit, __u64 slot, __u32 e
 
 	descend(hit, entry->site, entry->function, entry->is_root, entries);
 	record_frame(hit, slot,
-		     &(struct live_frame){.lineage = hit->found,
+		     &(struct live_frame){.call = hit->found,
 					  .function = entry->function,
 					  .return_address = entry->return_address,
 					  .began_unseen = entry->began_unseen});
@@ -221,10 +221,10 @@ static __always_inline void enter_function(struct context_hit *hit, const struct
 	if (arrival == ARRIVAL_BY_LOOP)
 		return;
 	if (arrival == ARRIVAL_BY_CALL && hit->cursor.rule.kind == FRAME_OUTERMOST) {
-		hit->found = (struct lineage){.context = PARENT_NONE};
+		hit->found = (struct call_context){.context = PARENT_NONE};
 	} else if (arrival == ARRIVAL_BY_CALL) {
 		cursor_return(&hit->cursor, slot, hit->entry.return_address);
-		find_lineage(hit);
+		find_call_context(hit);
 	}
 	record_entry(hit, slot, entries);
 }
@@ -274,7 +274,7 @@ static __always_inline __u64 follow_contexts(const struct pt_regs *regs,
 		enter_function(&hit, regs, stack_pointer(regs) + site->stack_offset,
 			       is_entry_counted);
 	else if (hit.is_counted)
-		find_lineage(&hit);
+		find_call_context(&hit);
 	if (site->flags & SITE_TAIL_JUMP && (!(site->flags & SITE_CONDITION) || observed))
 		leave_function(&hit, regs, site, observed);
 	return hit.found.depth ? hit.found.context : 0;

@@ -54,8 +54,10 @@ static __always_inline bool is_user_address(__u64 address)
 	return address != 0 && address < END_OF_USER_ADDRESSES;
 }
 
-/* Hardware records these in the middle of a run, which goes on as if they were not there. */
-static __always_inline bool is_interlude(const struct hardware_entry *entry)
+/*
+ * Entries on a mispredicted path, or to or from the kernel. They interrupt a run without ending it.
+ */
+static __always_inline bool is_off_path(const struct hardware_entry *entry)
 {
 	return ENTRY_ON_WRONG_PATH(entry->flags) || (__s64)(entry->from | entry->to) < 0;
 }
@@ -76,7 +78,7 @@ struct stack_walk {
  * Turns one entry into a record, starting with the oldest. That one only says where the first run
  * starts.
  */
-static long sift_entry(__u32 step, struct stack_walk *walk)
+static long convert_entry(__u32 step, struct stack_walk *walk)
 {
 	struct hardware_stack *stack = walk->stack;
 	__u64 index = walk->entry_count - 1 - step, start = stack->last_target;
@@ -88,7 +90,7 @@ static long sift_entry(__u32 step, struct stack_walk *walk)
 		return 1;
 
 	const struct hardware_entry *entry = &stack->entries[index];
-	if (is_interlude(entry))
+	if (is_off_path(entry))
 		return 0;
 	if (!is_branch(entry)) {
 		atomic_add(statistics.invalid_records, 1);
@@ -158,7 +160,7 @@ static __always_inline void count_hardware_stack(struct hardware_stack *stack, l
 	stack->record_count = stack->last_target = stack->instructions = 0;
 	if (depth > hardware.deepest)
 		hardware.deepest = depth;
-	bpf_loop(depth - (depth > 1 && has_doubled_entry(stack)), sift_entry, &walk, 0);
+	bpf_loop(depth - (depth > 1 && has_doubled_entry(stack)), convert_entry, &walk, 0);
 
 	/*
 	 * After a context switch the records may still be the last thread's, as the kernel wipes

@@ -12,7 +12,7 @@ struct frame_key {
 	__u64 program, slot;
 };
 
-struct lineage {
+struct call_context {
 	__u64 context;
 	__u64 root; /* The outermost context that --root matches, or else the outermost of all. */
 	__u32 depth;
@@ -20,7 +20,7 @@ struct lineage {
 };
 
 struct live_frame {
-	struct lineage lineage;
+	struct call_context call;
 	__u64 function; /* 0 if only code without probes has run in the frame. */
 	__u64 return_address;
 	__u64 inner_slot; /* Links the frames that one stack walk found without a record. */

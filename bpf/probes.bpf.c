@@ -1,9 +1,9 @@
 /*
  * The program behind the uprobes of --exact and --probes. It is loaded once for each probed file.
  */
+#include "breaker.h"
 #include "counting.h"
 #include "exact_contexts.h"
-#include "fuse.h"
 #include "hidden_bytes.h"
 #include "probed_instruction.h"
 #include "probed_threads.h"
@@ -118,7 +118,7 @@ static __always_inline int handle_hit(struct pt_regs *regs, bool wants_contexts)
 	if (is_budgeted) {
 		remember_hidden_code(process->space, instruction_pointer(regs), probe->hidden_code);
 		if (completes_step(cost_ns, probe->cost_ns)) {
-			load_fuse();
+			charge_breaker();
 			report_hits(process->space, index);
 		}
 	}

@@ -1,4 +1,4 @@
-/* The maps that the tracker owns and the other programs borrow. */
+/* The maps that the tracker owns, and shares with the other programs. */
 #pragma once
 
 #include "common.h"

@@ -17,7 +17,7 @@ struct count_slot {
 	__u64 count, weight;
 	struct count_key key;
 	__u32 samples,
-		last_sample; /* For a branch: its number of samples, and the last one's id. */
+		last_sample; /* For a branch: how many samples showed it, and the id of the last. */
 };
 
 struct count_control {

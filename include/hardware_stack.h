@@ -19,7 +19,7 @@ struct hardware_entry {
 
 struct hardware_stack {
 	struct hardware_entry entries[MAX_HARDWARE_RECORDS]; /* Newest first. */
-	struct branch_record records[MAX_HARDWARE_RECORDS]; /* The entries, converted. */
+	struct branch_record records[MAX_HARDWARE_RECORDS];  /* The entries, converted. */
 
 	/*
 	 * These are not on the stack, where Linux 6.1's verifier would take their values in a
@@ -32,15 +32,15 @@ struct hardware_stack {
 
 struct hardware_state {
 	/* Set by user space. */
-	bool is_recording; /* While it is set, the timer does not look ahead. */
+	bool is_recording;    /* While it is set, the timer does not look ahead. */
 	bool counts_branches; /* The event counts branches, and not cycles. */
 	__u32 depth;	      /* The entries in a full stack. */
 	__u64 interrupt_ns;
 	__u64 planned_ns; /* The intended time between two stacks. */
 
-	__u64 ticks;	    /* Of the timer, in user code. */
+	__u64 ticks; /* Of the timer, in user code. */
 	/* Time that the timer has measured and no stack has been given yet. It may be negative. */
 	__s64 unclaimed_ns;
-	__u64 stacks;	    /* Those with at least one record. */
+	__u64 stacks; /* Those with at least one record. */
 	__u32 deepest;
 };

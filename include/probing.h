@@ -83,9 +83,9 @@ static inline bool cookie_is_for(__u64 cookie, __u32 serial)
 #define COST_STEP_NS (1 << 18)
 
 /* The circuit breaker. Once hits have cost more than the limit, a thread removes their probes. */
-struct fuse_state {
+struct breaker_state {
 	__u64 spent_ns, limit_ns;
-	__u64 blown_at_ns; /* Monotonic; 0 until it trips. */
+	__u64 tripped_at_ns; /* Monotonic; 0 until it trips. */
 };
 
 #define HIDDEN_BYTE_SLOTS (1 << 16)

@@ -32,8 +32,8 @@
 
 enum counter_part {
 	COUNTER_FOUND,	/* 1 for a word just taken for a counter; see also rule_out(). */
-	COUNTER_RISE,	/* From one trace that saw it to the next. */
-	COUNTER_WEIGHT, /* Of the additions in the first of those two. */
+	COUNTER_RISE,	/* How much the counter rose from one trace that saw it to the next. */
+	COUNTER_WEIGHT, /* The weight of the additions in the first of those two traces. */
 };
 
 /* System registers that arm64 programs read, and that never change. x86-64 has none. */

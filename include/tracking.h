@@ -5,7 +5,7 @@
 #include "fixed_types.h"
 
 #define MAX_TRACKED_PROCESSES 16384
-#define MAX_FAMILIES 1024 /* A power of two. */
+#define MAX_FAMILIES 1024 /* The most recordings at once. It must be a power of two. */
 
 /*
  * Counts are keyed by address and by space: a process, the program that it runs, and a generation
@@ -38,7 +38,7 @@ struct tracked_process {
 	__u64 code_pages;
 	__u64 memory;	 /* Its mm_struct. Within exec and exit a thread has another. */
 	__u64 layout;	 /* The same in processes that have their code at the same addresses. */
-	__u32 family;	 /* Its recording's, which its children inherit. */
+	__u32 family;	 /* The number of its recording. Its children inherit it. */
 	bool needs_scan; /* It has mapped code that user space has not been told of. */
 	bool was_named;	 /* User space chose it; it is not a followed process's child. */
 	bool keeps_children_out;
@@ -92,7 +92,10 @@ struct notice {
 
 struct code_region {
 	__u64 start, end, offset;
-	/* Stands for a file together with the executable that maps it, while both are open. */
+	/*
+	 * Identifies a file together with the executable that maps it, for as long as both are
+	 * open.
+	 */
 	__u64 file;
 };
 
@@ -107,7 +110,7 @@ struct cpu_activity {
 	__u64 sampled_at_ns;
 	__u64 space;
 	__u64 layout;
-	__u64 cost_ns; /* Of all samples so far, but for those that the next two leave out. */
+	__u64 cost_ns; /* Of all samples so far, except those that `thread_on_trial` leaves out. */
 	__u32 thread;  /* Its id in bpfprof's PID namespace. */
 	/* While a trial is bound to a thread, only that thread's samples add to the cost. */
 	__u32 thread_on_trial;

@@ -15,12 +15,18 @@ struct trial_hit {
 struct trial_log {
 	__u64 layout; /* Of the processes that count; see struct tracked_process. */
 	__u32 most_entries;
-	/* Breakpoint 1 is on the instruction after breakpoint 0, which shows what a hit costs. */
-	bool has_twin;
+	/*
+	 * Breakpoint 1 is a timing breakpoint. It is on the instruction after breakpoint 0, so the
+	 * gap between their hits shows what a trap costs.
+	 */
+	bool times_trap;
 
 	__u32 entries[MAX_BREAKPOINTS]; /* By any process. */
 	__u32 hit_count, switches;
-	/* The time for which the processes that count have run since it began, less samples. */
+	/*
+	 * How long the targets have run on that CPU since the trial began, without the time of
+	 * samples.
+	 */
 	__u64 exposure_ns;
 	__u64 last_event_ns, sampling_cost_ns; /* As of the last event. */
 	bool is_over;

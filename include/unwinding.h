@@ -87,7 +87,7 @@ struct code_range {
 
 /* What a process has mapped, keyed by space_program(). Unused ranges start at NO_RANGE. */
 struct code_layout {
-	__u64 space; /* The space that the process was in when this was read. */
+	__u64 space;   /* The space that the process was in when this was read. */
 	__u64 version; /* A hash of the ranges. */
 	struct code_range ranges[MAX_CODE_RANGES];
 };

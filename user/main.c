@@ -52,7 +52,10 @@ static int dispatch(int argc, char **argv, GError **error)
 	return EXIT_USAGE;
 }
 
-/* A file that took the number of a closed stream would get our messages. Writes here still fail. */
+/*
+ * Fills any closed standard stream, or a file that we open would take its number and get our
+ * messages. Writes to it still fail.
+ */
 static void fill_closed_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {

@@ -11,7 +11,7 @@ CURL *portable_easy_init(void) __asm__("__wrap_curl_easy_init");
 void left_out(void);
 int nothing_to_set_up(void);
 
-/* Stands for the functions of SSH, LDAP, RTMP, Kerberos, cookies and smart cards; see dist.mk. */
+/* Replaces the functions for SSH, LDAP, RTMP, Kerberos, cookies and smart cards; see dist.mk. */
 void left_out(void)
 {
 	log_error("this build speaks only HTTP and HTTPS, with certificates from files");
@@ -24,7 +24,7 @@ int nothing_to_set_up(void)
 	return 0;
 }
 
-/* The machine's own come first, as they are kept up to date. */
+/* Prefers the machine's own certificate authorities, as those are kept up to date. */
 static char *find_authorities(void)
 {
 	static const char *const usual[] = {
@@ -51,7 +51,7 @@ CURL *portable_easy_init(void)
 	curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https,file");
 	curl_easy_setopt(curl, CURLOPT_SOCKS5_AUTH, CURLAUTH_BASIC);
 	curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
-	/* Its default is Debian's folder, whose absence is an error. */
+	/* libcurl's default is Debian's folder, and it fails on a machine that lacks it. */
 	curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
 	curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, authorities);
 	curl_easy_setopt(curl, CURLOPT_PROXY_CAPATH, NULL);

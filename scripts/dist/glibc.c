@@ -1,6 +1,6 @@
 /*
- * Even a static glibc loads modules, for name services and character sets. The machine's belong to
- * another glibc and would crash this one, so it keeps to what it has built in.
+ * Even a static glibc loads modules, for name services and character sets. The machine's modules
+ * belong to another glibc and would crash this one, so all are refused.
  */
 #include <nss.h>
 #include <stddef.h>
@@ -12,7 +12,7 @@ void *refuse_module(const char *name __attribute__((unused)), int mode __attribu
 	return NULL;
 }
 
-/* nsswitch.conf may leave DNS to a module, such as systemd's. */
+/* nsswitch.conf may name a module for DNS, such as systemd's, so it is overridden. */
 __attribute__((constructor)) static void use_built_in_services(void)
 {
 	__nss_configure_lookup("hosts", "files dns");

@@ -19,7 +19,7 @@ $(SEEDS)/bolt $(SEEDS)/elf $(SEEDS)/dwarf: tests/programs/calls.c tests/programs
 	$(if $(filter elf,$(@F)),clang-22 --target=aarch64-linux-gnu -O2 -nostdlib -shared -fPIC -fuse-ld=lld \
 		-mbranch-protection=standard tests/programs/switches.c -o $@/arm64)
 
-# One file is both a program and its package.
+# The seed is one file that is both a program and its .dwp package.
 $(SEEDS)/packed_dwarf: tests/programs/calls.c
 	@mkdir -p $@ $@.parts
 	set -e; cd $@.parts; for version in 4 5; do \

@@ -12,7 +12,7 @@ $(BUILD)/gen/page.js: $(wildcard $(PAGE)/*.js $(PAGE)/*/*.js)
 $(BUILD)/gen/page.css: $(wildcard $(PAGE)/style/*.css)
 	$(BUNDLE) $(PAGE)/style/main.css
 
-# The compiler sees neither these files nor their changes, and so ccache would not.
+# The assembler embeds these files, so ccache would not notice that they changed.
 $(BUILD)/user/report/html/html.o: $(PAGE)/body.html $(BUILD)/gen/page.css $(BUILD)/gen/page.js
 $(BUILD)/user/report/html/html.o: private PREPROCESS += -Wa,-I$(PAGE),-I$(BUILD)/gen
 $(BUILD)/user/report/html/html.o: private export CCACHE_DISABLE := 1

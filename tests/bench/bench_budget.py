@@ -62,30 +62,30 @@ def gaps(threads: int, pattern: str) -> Iterator[Gaps]:
 
 def budget_figure(folder: Path, percent: float, threads: int = 1, pattern: str = "busy") -> Figure:
     """
-    The target adds up the gaps in its clock, and those of a twin on the same CPUs are taken off.
-    The timer of each CPU interrupts the twin too, so what a bystander there loses is added back.
+    The target adds up the gaps in its clock, and those of a control on the same CPUs are taken off.
+    The timer of each CPU interrupts the control too, so what a bystander there loses is added back.
     """
     def excess(captured: bool) -> float:
         target.read()
-        twin.read()
+        control.read()
         with other.reading(captured):
             time.sleep(READING_SECONDS)
-        (worked, lost), (twin_worked, twin_lost) = target.read(), twin.read()
-        usual = twin_lost / twin_worked
+        (worked, lost), (control_worked, control_lost) = target.read(), control.read()
+        usual = control_lost / control_worked
         return (lost / worked - usual) / (1 - usual)
 
     def readings(seconds: float, captured: bool) -> list[float]:
         return [excess(captured) for _ in range(round(seconds / READING_SECONDS))]
 
-    with gaps(threads, pattern) as target, gaps(threads, pattern) as twin, bystander() as other:
+    with gaps(threads, pattern) as target, gaps(threads, pattern) as control, bystander() as other:
         os.sched_setaffinity(other.pid, {max(os.sched_getaffinity(0))})
         readings(QUIET_SECONDS, captured=False)
         with attached([BPFPROF, "attach", target.pid, "--overhead", f"{percent}%",
                        "-o", folder / "profile"]) as capture:
             wait_until_capturing(capture)
-            beyond_twin = mean(readings(SECONDS, captured=True))
+            beyond_control = mean(readings(SECONDS, captured=True))
         readings(QUIET_SECONDS, captured=False)
-    taken = beyond_twin + other.loss()
+    taken = beyond_control + other.loss()
     own = report(folder / "profile", "-n", 1)["overhead"]
     return Figure(f"--overhead {percent}%, {threads} {pattern} (bpfprof's own account: {own:.2%})",
                   taken.value, "%", at_most=percent / 100, error=taken.error)

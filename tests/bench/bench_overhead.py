@@ -75,25 +75,25 @@ class Phase:
     profiler_share: float = 0  # Of a core, once it has started.
 
 
-def play(twins: Sequence[Player], other: Bystander, captured: bool) -> Estimate:
+def play(pair: Sequence[Player], other: Bystander, captured: bool) -> Estimate:
     """The share of the first instance's CPU time that the second does not need."""
     ratios = []
     for _ in range(round((CAPTURE_SECONDS if captured else QUIET_SECONDS) / READING_SECONDS)):
         with other.reading(captured):
-            first, second = seconds_per_request(twins, READING_SECONDS, TURN_SECONDS, [other.pid])
+            first, second = seconds_per_request(pair, READING_SECONDS, TURN_SECONDS, [other.pid])
         ratios.append(math.log(first / second))
     # The mean of logarithms, unlike that of ratios, favours neither instance.
     found = mean(ratios)
     return Estimate(-math.expm1(-found.value), found.error * math.exp(-found.value))
 
 
-def capture_the_first(twins: Sequence[Player], other: Bystander, profile: Path) -> Phase:
+def capture_the_first(pair: Sequence[Player], other: Bystander, profile: Path) -> Phase:
     if is_set("BENCH_NULL"):
-        return Phase(play(twins, other, captured=True))
-    with attached(bpfprof_command(twins[0].pid, profile)) as capture:
+        return Phase(play(pair, other, captured=True))
+    with attached(bpfprof_command(pair[0].pid, profile)) as capture:
         wait_until_capturing(capture)
         start, used = time.monotonic(), cpu_seconds(capture.pid)
-        excess = play(twins, other, captured=True)
+        excess = play(pair, other, captured=True)
         profiler_share = (cpu_seconds(capture.pid) - used) / (time.monotonic() - start)
     return Phase(excess, report(profile, "-n", 1)["overhead"], profiler_share)
 
@@ -107,9 +107,9 @@ def measure(name: str, target: Target) -> list[Figure]:
         stop(other.pid)
         phases = []
         play((a, b), other, captured=False)
-        for twins in (a, b), (b, a), (b, a), (a, b):
-            phases.append(capture_the_first(twins, other, folder / "profile"))
-            play(twins, other, captured=False)
+        for pair in (a, b), (b, a), (b, a), (a, b):
+            phases.append(capture_the_first(pair, other, folder / "profile"))
+            play(pair, other, captured=False)
 
     anyone = other.loss()
     loss = anyone + average([phase.excess for phase in phases])

@@ -54,7 +54,7 @@ INLINE __u64 run_case(struct float_case *test)
 	case CASE_MAXIMUM:
 		return x86_float_maximum(unit, a, b);
 	case CASE_TO_WHOLE:
-		return x86_float_to_whole(unit, a, variant & 3);
+		return x86_float_to_integral(unit, a, variant & 3);
 	case CASE_TO_OTHER_SIZE:
 		return x86_float_to_other_size(unit, a);
 	case CASE_FROM_INTEGER:

@@ -16,7 +16,7 @@ LONGEST_FILES = {"test_bpf_compilers", "test_fleet", "test_html", "test_image_on
 
 
 def pytest_configure():
-    """Under nohup, every capture would inherit an ignored SIGHUP and rightly go on ignoring it."""
+    """Restores SIGHUP. Under nohup every capture would inherit it as ignored, and keep it so."""
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
@@ -24,7 +24,8 @@ def pytest_configure():
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """A worker takes a whole file, so a long file that started last would leave the others idle."""
+    """Starts the long files first. A worker takes a whole file, so a long one that started last
+    would leave the others idle."""
     items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
 
 

@@ -34,7 +34,7 @@ def load_bias(path, command):
 
 
 def destination_of(code, address, registers, bias):
-    """Of an indirect branch. None for other instructions, which stay in the file."""
+    """Where an indirect branch goes. None for other instructions, which stay in the file."""
     mnemonic, operands = code.texts[address]
     if not re.match(r"ret|bl?r(a[ab]z?)?$", mnemonic):
         return None

@@ -34,7 +34,7 @@ def require(condition, missing):
 
 
 def tool(name):
-    """Debian's own comes first: that is what the set-up script installs."""
+    """Finds a program. Debian's own is preferred, as that is what the set-up script installs."""
     path = shutil.which(name, path="/usr/bin") or shutil.which(name)
     require(path, name)
     return path
@@ -54,7 +54,7 @@ def run(*command, status=0, **options):
 
 
 def make(*arguments, source=ROOT):
-    """As a user with a strict umask would, not as a part of the make that runs the tests."""
+    """Runs make as a user with a strict umask would, apart from the make that runs the tests."""
     build = [f"BUILD={os.path.relpath(BUILD, ROOT)}"] if source == ROOT else []
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")}
@@ -70,7 +70,7 @@ def bpfprof(*arguments, **options):
 
 
 def refusal(*arguments, status=1, **options):
-    """The one line with which bpfprof turns these arguments down."""
+    """Checks that bpfprof refuses these arguments with one line, and returns that line."""
     lines = bpfprof(*arguments, status=status, **options).stderr.splitlines()
     assert len(lines) == 1, lines
     return lines[0]
@@ -81,7 +81,7 @@ def report(profile, *arguments):
 
 
 def profile_rows(profile):
-    """Its modules, losses and the rows of each table, by name."""
+    """A profile's modules, losses and the rows of each table, by name."""
     return json.loads(run(TOOLS / "profile_rows", profile).stdout)
 
 
@@ -116,7 +116,7 @@ def attached(pid, profile, *options, stop=signal.SIGINT, prefix=(), status=0, **
 
 
 class Puppet:
-    """A running tests/programs/puppet.c."""
+    """A running tests/programs/puppet.c: a target that does what each line of input says."""
 
     def __init__(self, process):
         self.process = process
@@ -137,7 +137,7 @@ class Puppet:
         wait_until(lambda: os.path.samefile(f"/proc/{self.pid}/exe", program), "the exec")
 
     def cpu_ns(self):
-        """Of all its threads. The number is the one that clock_getcpuclockid() would give."""
+        """The CPU time of all its threads, from the clock that clock_getcpuclockid() would give."""
         return time.clock_gettime_ns(~self.pid << 3 | 2)
 
     def wait_for_work(self, ms):
@@ -194,7 +194,7 @@ def exact(count):
 
 
 def estimated(count, **more):
-    """With any range."""
+    """Matches an estimated figure with this count, whatever its range."""
     return {"count": count, "low": ANY, "high": ANY, "quality": "estimated", **more}
 
 
@@ -220,7 +220,8 @@ def open_files(pid):
 
 
 def wait_for_wakeups(pid, count):
-    """Until the main thread has blocked so many more times, which a capture does at each tick."""
+    """Waits until the main thread has blocked that many more times. A capture blocks at each
+    tick."""
     goal = int(process_status(pid, "voluntary_ctxt_switches")) + count
     wait_until(lambda: int(process_status(pid, "voluntary_ctxt_switches")) >= goal, "wake-ups")
 

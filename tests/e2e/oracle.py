@@ -168,7 +168,7 @@ class Rows:
         return chains
 
     def name(self, location):
-        """Of the function that starts there, in any module."""
+        """The name of the function that starts there, in any module."""
         number, address = divmod(location, 2**ADDRESS_BITS)
         symbols = self.tables["modules"][number - 1]["symbols"] if number else []
         return next((name for start, name, _ in symbols if start == address), "?")
@@ -183,7 +183,7 @@ class Rows:
                                  if code.owners.get(self.address(row[0])) != function]
 
     def rows(self, table, locations):
-        """Those that touch the module, with their first columns turned into addresses."""
+        """The rows that touch the module, with their first columns turned into addresses."""
         rows = [[*map(self.address, row[:locations]), *row[locations:]]
                 for row in self.tables[table]]
         return [row for row in rows if any(row[:locations])]

@@ -113,7 +113,7 @@ class Page:
         return self.each(".frame", "[e.textContent, Math.round(parseFloat(e.style.width))]")
 
     def requests(self):
-        """Those that Chromium has made since the last call, except for its own pages."""
+        """The requests that Chromium has made since the last call, except for its own pages."""
         events = [json.loads(entry["message"])["message"]
                   for entry in self.driver.get_log("performance")]
         return {event["params"]["request"]["url"] for event in events
@@ -121,7 +121,7 @@ class Page:
                 and event["params"]["documentURL"].startswith("file:")}
 
     def errors(self):
-        """Those that the page's script has run into. Chromium's log forgets what it has given."""
+        """The errors of the page's script. Chromium's log returns each only once."""
         if self.is_chromium:
             return self.driver.get_log("browser")
         return re.findall(f"JavaScript error: {re.escape(self.path.as_uri())}.*",

@@ -55,7 +55,7 @@ cat; exit
 
 
 def bpfprof_image():
-    """It leaves out arm64, so that these tests need no cross build."""
+    """Builds the image without arm64, so that these tests need no cross build."""
     image = BUILD / "native-image.tar"
     make("image", f"IMAGE={image}", "IMAGE_ARCHIVES=$(DIST)")
     return image
@@ -73,7 +73,7 @@ def server_files(folder):
 
 
 def server_image(folder):
-    """By default it only sleeps, so it also serves as a pod's pause."""
+    """By default it only sleeps, so it also serves as a pod's pause container."""
     parts = folder / "parts"
     parts.mkdir()
     with tarfile.open(parts / "layer.tar", "w") as layer:
@@ -100,7 +100,7 @@ class Sandbox:
         return run(*self.prefix, *command, **options)
 
     def start(self, *command):
-        """It ends with the sandbox. Its messages are in NAME.log."""
+        """Starts a program that ends with the sandbox. Its messages are in NAME.log."""
         with open(self.folder / f"{command[0]}.log", "w") as log:
             return self.daemons.enter_context(started(
                 *self.prefix, *command, stdin=subprocess.DEVNULL, stdout=log, stderr=log))
@@ -114,7 +114,7 @@ class Sandbox:
         self.wait_for("ctr", "version")
 
     def wait_until(self, condition, what):
-        """It asks seldom, since each question starts programs."""
+        """Polls slowly, since each check starts programs."""
         wait_until(condition, f"{what}; see the logs in {self.folder}", interval=0.3)
 
     def wait_for(self, *command):

@@ -55,7 +55,7 @@ class Service:
         self.wait_for_log(answer, times + 1)
 
     def metric(self, name):
-        """The sum over its labels."""
+        """The metric's value, summed over its labels."""
         pattern = rf"^bpfprof_{name}(?:{{.*}})? (\S+)$"
         return sum(map(float, re.findall(pattern, self.metrics_file.read_text(), re.MULTILINE)))
 

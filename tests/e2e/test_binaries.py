@@ -136,7 +136,7 @@ def test_go(tmp_path, profile):
     for mode in "--exact", "--exact=edges":
         result = bpfprof("run", mode, "--only", "main.*", "-o", profile, "--", tmp_path / "grow")
         assert result.stderr.count("8000") == 1
-        # A function starts again each time that its stack has grown, which is no entry.
+        # A Go function restarts after growing its stack, which must not count as an entry.
         assert functions(profile)["main.descend"]["entries"] == exact(4 * 2001)
 
 

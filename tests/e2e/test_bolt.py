@@ -69,7 +69,7 @@ def test_cold_parts_and_landing_pads_are_not_stale(profiled, export, name, sourc
     binary, profile = profiled("edges", source, RELOCATIONS, compiler=compiler)
     printed = bolt(binary, *READ_WITH[name], export(binary, profile, name), "-print-cfg",
                    "-print-only=.*relay.*")
-    # BOLT's measure of continuity knows no way to a landing pad, so its counts are checked instead.
+    # BOLT's continuity check has no edges to landing pads, so their counts are checked instead.
     if source == "calls.c":
         assert "stale" not in printed
     else:

@@ -30,7 +30,7 @@ def rebuild(folder, compiler):
 @pytest.mark.parametrize("version", [14, 19, 22])
 def test_every_program_loads_and_the_sampler_works(build, profile, tmp_path, version):
     require_root()
-    is_ordinary = f"clang version {version}.".encode() in (BUILD / "bpf/fuse.bpf.o").read_bytes()
+    is_ordinary = f"clang version {version}.".encode() in (BUILD / "bpf/breaker.bpf.o").read_bytes()
     folder = BUILD if is_ordinary else rebuild(tmp_path / "build", f"clang-{version}")
     assert f"clang version {version}.".encode() in (folder / "bpf/sampler.bpf.o").read_bytes()
 

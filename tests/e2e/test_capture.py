@@ -121,7 +121,7 @@ def hot_path(found):
 
 
 def test_weights_stay_true_when_the_rate_changes(target, profile):
-    """Tight loops are cheap to trace and generated code is alike, but the first guess is not."""
+    """These loops cost far less to trace than the first guess, so the sampling rate changes."""
     with attached(target.pid, profile, "--no-probes", "--overhead", "10%"):
         target.do("burn 400")
         target.do("burn-rare 400")

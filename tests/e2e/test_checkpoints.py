@@ -33,7 +33,8 @@ def wait_for_checkpoint(profile, since=0):
 
 @pytest.fixture(scope="module")
 def captures(build, tmp_path_factory):
-    """They all wait for their checkpoints at once. Each gives that, and its final profile."""
+    """Runs all the captures at once, to share the wait. Each gives its checkpoint and its final
+    profile."""
     folder, found = tmp_path_factory.mktemp("checkpoints"), {}
     tool("micromamba")
     node = cache.conda("nodejs=24") / "bin" / "node"

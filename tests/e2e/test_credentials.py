@@ -59,7 +59,7 @@ class Cloud:
         (self.folder / "new").replace(self.token_file)
 
     def issue(self):
-        """Each token serves once, so that one that is not read anew is refused."""
+        """Each token works only once, so a client that does not read it again is refused."""
         self.rotate_token()
         key_id, secret, token = f"ASIA{len(self.expiries):08}", secrets.token_hex(20), "+/=" * 400
         expiry = self.expiries[key_id] = time.time() + (

@@ -25,7 +25,7 @@ def add_run(made, start, last, samples):
 
 
 def add_call(made, site, callee, samples, returning=None):
-    """A call that so many traces make, and of which `returning` come back."""
+    """Adds a call that this many traces make, and of which `returning` come back."""
     returning = returning or samples
     made.time(callee, samples)
     made.branch(site, callee, CALL, samples * WEIGHT, samples)

@@ -179,7 +179,8 @@ def test_windows(inject, build):
 
 @pytest.fixture(scope="module")
 def old_windows(tmp_path_factory):
-    """Two hours of windows. Each has another bit of the number of samples."""
+    """Two hours of windows. Each has its own power of two as its samples, so a sum shows which
+    are in it."""
     folder, hour = tmp_path_factory.mktemp("old"), time.time() // HOUR * HOUR - 5 * HOUR
     for number, end in enumerate([600, 1200, HOUR + 600, HOUR + 1200], 1):
         profile = synthetic.Profile()

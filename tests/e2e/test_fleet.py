@@ -125,7 +125,7 @@ def backlog(server, tmp_path_factory):
         host.outage = host.log().removeprefix(earlier)
         wait_until(lambda: len(host.files("pending")) < waiting, "the daemon to go on", TIMEOUT)
 
-    # As if it had died between an upload and the note of it.
+    # As if the daemon had died after an upload, but before removing its marker.
     for path in sorted(host.files("bpfprof"))[:50]:
         Path(f"{path}.pending").touch()
     with host.daemon():

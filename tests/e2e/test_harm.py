@@ -142,7 +142,7 @@ def has_probe(target, program):
 
 
 def wait_for_probe(target, program):
-    """Keeps the target busy until then."""
+    """Keeps the target busy until rare() has a probe."""
     def is_planted():
         target.do("burn 100")
         return has_probe(target, program)
@@ -190,7 +190,7 @@ def test_only_implies_probes(target, build, profile):
 
 @contextlib.contextmanager
 def main_thread_held(pid):
-    """As if it waited for a disk. The other threads run on."""
+    """Stops bpfprof's main thread, as if it waited for a disk. The other threads run on."""
     seize, interrupt, detach, all_children = 0x4206, 0x4207, 17, 0x40000000
     ptrace = ctypes.CDLL(None).ptrace
     assert ptrace(seize, pid, None, None) == ptrace(interrupt, pid, None, None) == 0
@@ -207,7 +207,7 @@ def test_a_probe_that_turns_hot_goes_while_the_main_loop_is_held_up(target, buil
         wait_for_probe(target, program)
         with main_thread_held(capture.pid):
             assert has_probe(target, program)
-            wait_until(lambda: target.do("rare 1000") and not has_probe(target, program), "a fuse")
+            wait_until(lambda: target.do("rare 1000") and not has_probe(target, program), "removal")
     assert report(profile)["totals"]["retired_probes"] > 0
 
 

@@ -132,7 +132,7 @@ def test_attach_records_blocks_that_die_young_in_bursts(target, build, profile):
     site = sites(rows)["allocate"]
     assert site["samples"] > 100 and site["live_blocks"] == 0
     assert not rows.tables["losses"]["heap_events"]
-    # A burst costs up to a tenth of a second, and the first is on credit.
+    # A burst costs up to a tenth of a second, and the first need not be earned.
     assert 0.1e9 < found["totals"]["allocator_probe_cost_ns"] < 0.35e9
     assert 0 < found["heap"]["recorded_share"] < 0.2
 

@@ -15,7 +15,7 @@ from test_container_targets import chosen, program, runtime, stopped_runtime  # 
 
 MANIFEST = (ROOT / "scripts/kubernetes/bpfprof.yaml").read_text()
 METRICS = "/var/lib/bpfprof/metrics.prom"
-# Only the configuration changes, as nobody waits for ten minutes.
+# Only the configuration is changed, since a test cannot wait for a ten-minute window.
 HURRIED = MANIFEST.replace("    [target", "    [daemon]\n    window = 1s\n    overhead = 10%\n"
                                           f"    [metrics]\n    file = {METRICS}\n    [target")
 SERVERS = "shop/web/server"

@@ -13,7 +13,8 @@ ROUNDS = "200000000"
 
 
 def witness(folder, compiler, flag, *evidence):
-    """A compiler that, when given that flag, also runs with the words that leave evidence."""
+    """Wraps a compiler: given that flag, it also runs with extra flags whose output shows what
+    it did."""
     script, real = folder / "witness", shlex.quote(str(compiler))
     script.write_text(f'#!/bin/sh\ncase "$*" in *{flag}*) {real} "$@" {shlex.join(evidence)};; esac'
                       f'\nexec {real} "$@"\n')

@@ -166,7 +166,7 @@ def test_a_value_may_be_said_twice_or_look_like_a_flag(first, tmp_path):
 
 
 def check_stripped(optimized, command):
-    """Each tool leaves a file that runs, keeps its stack from being executable, and its id."""
+    """After each strip tool, the file still runs, has no executable stack, and has its build id."""
     def headers(path):
         return run(tool("readelf"), "-lnW", path).stdout
 

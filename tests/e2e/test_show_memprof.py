@@ -30,7 +30,7 @@ def random_records(chance, schema):
               for _ in range(12)]
 
     def stack():
-        """They end alike, so that LLVM shares their tails."""
+        """The stacks end alike, so that LLVM shares their tails."""
         return chance.sample(frames[:8], chance.randint(1, 3)) + frames[chance.randint(8, 12):]
 
     def block():

@@ -84,7 +84,7 @@ def test_a_unit_is_profiled_through_an_upgrade_and_a_killed_daemon(guest, build)
         return guest.run(f"systemctl show --value -p {name} bpfprof").stdout.strip()
 
     def wait_for_windows(identity):
-        """Two more, so that one of them is whole."""
+        """Waits for two more windows, so that one of them lies wholly after this call."""
         count = f"$(ls /var/lib/bpfprof/profiles/app.service/{identity} 2>&- | wc -l)"
         wait(f"[ {count} -ge {int(guest.run(f'echo {count}').stdout) + 2} ]")
 

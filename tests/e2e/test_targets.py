@@ -22,7 +22,7 @@ UNTRACED = "0 0 1000\n"
 
 @pytest.fixture
 def name():
-    """One that no other process has, and that is too long for the kernel."""
+    """A process name that no other has, and that is too long for the kernel to keep."""
     return f"t{uuid.uuid4().hex[:20]}"
 
 

@@ -72,7 +72,7 @@ def test_clang_takes_only_that_for_cold(captured, is_thin):
                  "-o", "-")
     assert ".text.hot.work" in result.stdout
     assert bool(re.search(r"\.text\.(split|unlikely)", result.stdout)) != is_thin
-    # A cold call is not worth the room.
+    # The compiler does not inline a cold call.
     assert ("'recover' inlined into 'work'" in result.stderr) == is_thin
 
 

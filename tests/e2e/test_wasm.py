@@ -46,7 +46,7 @@ def calls(tmp_path_factory):
 
 
 def read_until(process, is_enough):
-    """What the process prints, up to the line that makes it enough."""
+    """What the process prints, up to the line at which the condition holds."""
     text = ""
     while not is_enough(text):
         line = process.stdout.readline()

@@ -21,7 +21,7 @@ SOUND = bytes.fromhex("01 04 02 0101e807 0201f40302f403 02 01 feffffff0f 0303000
 
 
 def add_module(profile, content, functions, node=26, name="app.wasm", optimized=(0,), informed=0):
-    """Returns what gives the location of a function."""
+    """Returns a function that gives the location of each of the module's functions."""
     module = profile.module(name, "wasm-" + hashlib.sha256(content).hexdigest()[:40])
     module.wasm = content
     profile.add("wasm_loads", module.number << 48, *V8.get(node, (node, 0)), 0, functions, 1)

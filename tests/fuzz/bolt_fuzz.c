@@ -16,7 +16,7 @@ static void prepare_for_bolt(struct binary *binary)
 	}
 }
 
-/* The input stands for an old build of the one before it. */
+/* The input is treated as an old build of the previous input. */
 static void carry_entries(struct binary *old, struct binary *new)
 {
 	g_autoptr(GString) fdata = g_string_new(NULL);

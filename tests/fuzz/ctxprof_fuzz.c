@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	ctxprof_file_write(file, written);
 	if (ctxprof_reader.show((uint8_t *)written->str, written->len, yaml_again, &error))
 		g_assert(g_string_equal(yaml, yaml_again));
-	else /* A smaller file is allowed less text. */
+	else /* The limit on text depends on the file's size, so the smaller file may be refused. */
 		g_assert(strstr(error->message, "YAML would pass"));
 	return 0;
 }

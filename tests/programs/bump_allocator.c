@@ -25,7 +25,7 @@ __attribute__((noinline)) static void *take(size_t alignment, size_t size)
 	return arena + start;
 }
 
-/* Counting comes last, so that each way in has a frame and a return of its own. */
+/* Counting comes last, so that each allocating function has a frame and a return of its own. */
 static void *counted(void *block)
 {
 	blocks = blocks + 1;

@@ -45,7 +45,7 @@ int main(int argc, char **argv)
 	long ms = strtol(argv[2], NULL, 10);
 	void *card = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	/* The card takes the place of memory that a profiler has seen to be ordinary. */
+	/* Maps the card over memory that a profiler has already seen to be ordinary. */
 	raise_and_read(card, ms / 4, 0);
 	if (mmap(card, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, open(argv[1], O_RDWR),
 		 0) != card)

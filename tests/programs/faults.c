@@ -88,7 +88,7 @@ static enum fate fate_of(const char *call, struct path path)
 		       : FATE_NONE;
 }
 
-/* `torn` is what of the call is made when it is torn. */
+/* `torn` is the part of the call that is made under the fault "tear". */
 #define SPOIL(what, cause, whole, torn)                                                            \
 	({                                                                                         \
 		enum fate chosen = (what);                                                         \

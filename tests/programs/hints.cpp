@@ -1,4 +1,4 @@
-// Long-lived blocks, untouched or busy. Each has its own number of mebibytes, to be known by.
+// Long-lived blocks, untouched or busy. Each has its own size in mebibytes, which identifies it.
 #include <cstddef>
 #include <ctime>
 
@@ -9,7 +9,7 @@ constexpr size_t MIB = 1 << 20;
 char *volatile idle[5];
 char *volatile busy[2];
 
-// This is a jump, and so is on no stack.
+// This compiles to a tail call, and so is on no stack.
 APART char *make(size_t size)
 {
 	return new char[size];

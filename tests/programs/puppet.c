@@ -189,7 +189,7 @@ static long finish_workers(long times)
 	return failures;
 }
 
-/* As programs do that want huge pages. */
+/* Copies its own code and remaps it, as programs do that want it on huge pages. */
 static void move_text(void)
 {
 	extern char _init[], etext[];
@@ -245,7 +245,7 @@ static long run_generated_code(long ms, const char *name)
 	return burn(memcpy(code, loop, sizeof(loop)), ms);
 }
 
-/* Any system call that this loop does not make itself is fatal. */
+/* Sets a seccomp filter, under which any system call that this loop does not make is fatal. */
 static void confine(void)
 {
 #define ALLOW(name)                                                                                \

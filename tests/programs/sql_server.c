@@ -66,7 +66,7 @@ int main(int argc, char **argv)
 	if (argc != 2)
 		errx(2, "usage: sql_server SOCKET");
 	signal(SIGPIPE, SIG_IGN);
-	/* As servers do, since both defaults take a lock that nothing here needs. */
+	/* Servers turn both defaults off too, since each takes a lock that nothing here needs. */
 	sqlite3_config(SQLITE_CONFIG_MULTITHREAD);
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 

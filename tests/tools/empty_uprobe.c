@@ -13,13 +13,14 @@ int main(void)
 	if (!kernel_prepare(&error))
 		errx(1, "%s", error->message);
 
-	owned(probe_link) link = specimens_probe(kernel_load_empty_program(ATTACH_UPROBE_MULTI));
+	owned(probe_link) link =
+		probe_dummy_functions(kernel_load_empty_program(ATTACH_UPROBE_MULTI));
 	if (!link)
 		errx(1, "cannot place a probe");
 
 	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	for (int hit = 0; hit < 1000000; hit++)
-		specimen_emulated();
+		dummy_emulated();
 	printf("%f\n", (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) / 1e6);
 	return 0;
 }

@@ -9,7 +9,7 @@
 
 #include "tests/bpf/lookahead_steps.h"
 
-/* After the interpreter, which has a G_E of its own. */
+/* GLib comes after the interpreter, which has a G_E of its own. */
 #include <glib.h>
 
 #include "lookahead_steps.skel.h"

@@ -110,7 +110,10 @@ int main(int argc, char **argv)
 	for (; g_get_monotonic_time() < end; g_usleep(POLL_US)) {
 		struct reading now = take_reading();
 
-		/* Totals that have stood still for a while are not those of half a trace. */
+		/*
+		 * The totals are used only once they have stopped changing, or a trace could be
+		 * half counted.
+		 */
 		if (memcmp(&now, &last, sizeof(now)) == 0) {
 			for (int total = 0; total < TOTAL_COUNT; total++)
 				settled.of[total] = now.of[total] - settled.of[total];

@@ -50,11 +50,11 @@ static struct trial_log run_trial(uint64_t longest_ns, unsigned long pause_us)
 	owned(tracker) tracker = tracker_new(NULL, NULL, NULL);
 	assert_non_null(tracker);
 
-	const struct commons commons = {.tracker = tracker, .lent_maps = g_ptr_array_new()};
-	tracker_offer_maps(tracker, commons.lent_maps);
+	const struct shared_state shared = {.tracker = tracker, .maps = g_ptr_array_new()};
+	tracker_offer_maps(tracker, shared.maps);
 
-	owned(trials) trials = trials_new(&commons, NULL);
-	g_ptr_array_unref(commons.lent_maps);
+	owned(trials) trials = trials_new(&shared, NULL);
+	g_ptr_array_unref(shared.maps);
 	assert_non_null(trials);
 	assert_true(trial_begin(trials, &plan));
 	g_usleep(pause_us); /* Sleeps because the trial's deadline is what is tested. */
@@ -69,7 +69,7 @@ TEST(a_breakpoint_disarms_itself_after_its_hits)
 
 	assert_int_equal(log.entries[0], 0);
 	assert_int_equal(log.entries[1], 16);
-	/* This process is no target, so nothing of it is kept. */
+	/* This process is no target, so none of its hits are logged. */
 	assert_int_equal(log.hit_count, 0);
 	assert_int_equal(log.exposure_ns, 0);
 }
@@ -79,17 +79,19 @@ TEST(a_breakpoint_disarms_itself_at_its_deadline)
 	assert_int_equal(run_trial(NS_PER_MS, 100000).entries[1], 0);
 }
 
-/* Of a function that is entered every `gap_ns`, where a hit costs `hit_ns`. */
-static struct trial_log steady_log(unsigned most_entries, double gap_ns, double hit_ns, bool twins)
+/* The log of a function that is entered every `gap_ns`, where a hit costs `hit_ns`. */
+static struct trial_log steady_log(unsigned most_entries, double gap_ns, double hit_ns,
+				   bool times_trap)
 {
-	struct trial_log log = {.most_entries = most_entries, .has_twin = twins, .is_over = true};
+	struct trial_log log = {
+		.most_entries = most_entries, .times_trap = times_trap, .is_over = true};
 	double now = gap_ns / 2 + hit_ns;
 
 	for (; log.entries[0] < most_entries && now < 4 * NS_PER_MS; now += gap_ns + hit_ns) {
 		log.entries[0]++;
 		log.hits[log.hit_count++] = (struct trial_hit){now, 0};
 		log.exposure_ns = now;
-		if (twins)
+		if (times_trap)
 			log.hits[log.hit_count++] = (struct trial_hit){now += hit_ns, 1};
 	}
 	if (log.entries[0] < most_entries)
@@ -111,7 +113,7 @@ TEST(the_cost_of_hits_is_taken_off)
 	assert_near(1 / rate_of(steady_log(16, 40e3, HIT_NS, false), 0).entries_per_ns, 40e3, 0.05);
 }
 
-TEST(a_twin_shows_what_hits_cost_this_time)
+TEST(a_timing_breakpoint_shows_what_hits_cost_this_time)
 {
 	const struct trial_rate rate = rate_of(steady_log(32, 1000, 1.3 * HIT_NS, true), 0);
 
@@ -272,7 +274,7 @@ int main(void)
 		cmocka_unit_test(a_breakpoint_disarms_itself_after_its_hits),
 		cmocka_unit_test(a_breakpoint_disarms_itself_at_its_deadline),
 		cmocka_unit_test(the_cost_of_hits_is_taken_off),
-		cmocka_unit_test(a_twin_shows_what_hits_cost_this_time),
+		cmocka_unit_test(a_timing_breakpoint_shows_what_hits_cost_this_time),
 		cmocka_unit_test(a_large_program_loses_time_to_cold_predictors),
 		cmocka_unit_test(a_target_that_was_elsewhere_gives_no_rate),
 		cmocka_unit_test(the_hits_of_other_breakpoints_are_taken_off_too),

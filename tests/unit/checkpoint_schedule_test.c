@@ -25,7 +25,7 @@ TEST(a_growing_profile_keeps_to_its_share_of_a_core)
 	struct checkpoint_schedule schedule = {0};
 	unsigned seconds = 0, total_ms = 0;
 
-	/* For a day, a checkpoint gets 50 ms dearer with each hour. */
+	/* For a day, a checkpoint costs 50 ms more with each hour. */
 	for (unsigned cost_ms = 0; seconds < 86400; cost_ms = 20 + seconds / 72) {
 		total_ms += cost_ms;
 		seconds += next_seconds(&schedule, cost_ms, DEFAULT_OVERHEAD);

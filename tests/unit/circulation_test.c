@@ -1,4 +1,4 @@
-/* The solver against trying every flow, on seeded graphs. */
+/* Compares the solver with trying every flow, on seeded graphs. */
 #include "base/circulation.h"
 #include "unit.h"
 

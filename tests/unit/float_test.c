@@ -1,4 +1,6 @@
-/* Holds the interpreter's floating point, as C and in the kernel, to this machine's own CPU. */
+/*
+ * Compares the interpreter's floating point, as C and in the kernel, with this machine's own CPU.
+ */
 #include <bpf/bpf.h>
 #include <glib.h>
 
@@ -17,7 +19,7 @@
 #define MXCSR_ROUNDING(rounding) (MXCSR_DEFAULT | (rounding) << 13)
 #define MXCSR_FLUSHING (MXCSR_DEFAULT | 0x8040)
 
-/* platform.h asks for it. */
+/* platform.h declares it, but nothing here calls it. */
 G_GNUC_UNUSED static bool read_target(void *buffer G_GNUC_UNUSED, __u32 size G_GNUC_UNUSED,
 				      __u64 address G_GNUC_UNUSED)
 {
@@ -192,7 +194,7 @@ static struct float_case random_case(GRand *random)
 	if (g_rand_int_range(random, 0, 3) > 0)
 		return test;
 
-	/* Operands that cancel or divide exactly, or all but do. */
+	/* Operands that cancel or divide exactly, or very nearly. */
 	struct float_case product = test;
 	__u64 nudge = g_rand_int_range(random, -1, 2);
 

@@ -151,7 +151,7 @@ TEST(the_self_test_passes_right_records_and_no_others)
 	assert_true(complaint && strstr(complaint, "hardly interrupts"));
 }
 
-/* A software event that the kernel accepts stands for hardware that a hypervisor only feigns. */
+/* A software event plays the part of hardware that a hypervisor offers but does not implement. */
 static char *self_test_with(uint64_t config, struct hardware_traits *traits)
 {
 	const struct hardware_source source = {.event = {.size = sizeof(source.event),

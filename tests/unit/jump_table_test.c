@@ -1,4 +1,4 @@
-/* Other bytes in V8's heap can pass for its record of a jump table. The figures are Node 24's. */
+/* Other bytes in V8's heap can look like its record of a jump table. The numbers are Node 24's. */
 #include "unit.h"
 #include "wasm/jump_table.h"
 

@@ -1,4 +1,4 @@
-/* What checkpoints and the count of losses rest on. */
+/* The parts that checkpoints and the counts of losses depend on. */
 #include "base/units.h"
 #include "collect/samples/rows.h"
 

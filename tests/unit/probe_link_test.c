@@ -4,12 +4,12 @@
 
 #include "unit.h"
 
-__asm__(".text\nrefused_specimen: lock incq (%rdi); ret\n");
-void refused_specimen(void);
+__asm__(".text\ndummy_refused: lock incq (%rdi); ret\n");
+void dummy_refused(void);
 
 TEST(a_refused_offset_does_not_fail_the_rest)
 {
-	void (*const places[])(void) = {specimen_emulated, refused_specimen, specimen_stepped};
+	void (*const places[])(void) = {dummy_emulated, dummy_refused, dummy_stepped};
 	owned(image) generated = NULL;
 	g_autoptr(GArray) mappings = mappings_read(getpid(), &generated);
 	const struct mapping *own = mappings_find(mappings, (uintptr_t)places[0]);

@@ -58,7 +58,7 @@ bool access_sudo_user(uid_t *user)
 	return true;
 }
 
-bool access_is_stranger(uid_t user)
+bool access_is_other_user(uid_t user)
 {
 	uid_t caller;
 
@@ -73,7 +73,7 @@ static bool is_planted(int directory, const struct stat *file)
 {
 	struct stat folder;
 
-	return access_is_stranger(file->st_uid) && fstat(directory, &folder) == 0 &&
+	return access_is_other_user(file->st_uid) && fstat(directory, &folder) == 0 &&
 	       (folder.st_mode & S_ISVTX) && (folder.st_mode & (S_IWGRP | S_IWOTH)) &&
 	       folder.st_uid != file->st_uid;
 }

@@ -16,4 +16,4 @@ bool access_inherit(int fd, int directory, const char *name);
 bool access_sudo_user(uid_t *user);
 
 /* Whether the user is someone other than root, our own user and the one who ran sudo. */
-bool access_is_stranger(uid_t user);
+bool access_is_other_user(uid_t user);

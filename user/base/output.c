@@ -55,7 +55,7 @@ static bool open_stream(struct output *output, GError **error)
 		return cannot_write(output, error);
 
 	bool is_link = S_ISLNK(status.st_mode);
-	if (is_link && access_is_stranger(status.st_uid))
+	if (is_link && access_is_other_user(status.st_uid))
 		return fail(error,
 			    "%s is another user's link, and not to a regular file; choose "
 			    "another output path",

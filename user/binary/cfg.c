@@ -22,7 +22,7 @@ struct builder {
 	GArray *absolute_targets, *relative_targets;
 };
 
-static void doubt(struct cfg *cfg, const char *reason)
+static void mark_unproven(struct cfg *cfg, const char *reason)
 {
 	cfg->unproven = cfg->unproven ?: reason;
 }
@@ -38,7 +38,7 @@ static void mark(const struct builder *builder, uint64_t address, enum mark mark
 	if (instruction)
 		builder->marks[instruction - cfg_instruction(cfg, 0)] |= marks | MARK_LABEL;
 	else
-		doubt(cfg, "a jump leads into the middle of an instruction");
+		mark_unproven(cfg, "a jump leads into the middle of an instruction");
 }
 
 static void mark_all(const struct builder *builder, GArray *addresses, enum mark marks)
@@ -148,7 +148,7 @@ static GArray *targets_of(const struct builder *builder, const struct block *blo
 		if (shape.kind == JUMP_BY_POINTER && targets->len == 0)
 			targets = builder->relative_targets;
 		if (targets->len == 0)
-			doubt(cfg, "the targets of an indirect jump are not known");
+			mark_unproven(cfg, "the targets of an indirect jump are not known");
 		return targets;
 	}
 	return shape.kind == JUMP_BY_ADDRESS_TABLE && !shape.table ? targets : NULL;
@@ -165,7 +165,7 @@ static void add_table_edges(const struct builder *builder, uint32_t index,
 	if (!targets)
 		return;
 	if (cfg->edges->len / MOST_TABLE_EDGES_PER_INSTRUCTION > cfg->instructions->len) {
-		doubt(cfg, "its jump tables have too many edges");
+		mark_unproven(cfg, "its jump tables have too many edges");
 		return;
 	}
 	array_for_each(const uint64_t, target, targets)
@@ -233,7 +233,8 @@ static void check_unreached(struct cfg *cfg)
 			/* GCC pads long gaps with a jump over nops. */
 			if (!instruction->is_nop && instruction->transfer != TRANSFER_TRAP &&
 			    instruction->transfer != TRANSFER_JUMP)
-				doubt(cfg, "it holds data, or code that no known jump reaches");
+				mark_unproven(cfg,
+					      "it holds data, or code that no known jump reaches");
 		}
 	}
 }
@@ -261,7 +262,7 @@ struct cfg *cfg_build(struct binary *binary, const struct function *function)
 			    NULL,
 			    g_ptr_array_new()};
 	if (!instructions_decode(binary, function, cfg->instructions))
-		doubt(cfg, "it holds bytes that are no instruction");
+		mark_unproven(cfg, "it holds bytes that are no instruction");
 
 	g_autofree uint8_t *marks = g_malloc0(cfg->instructions->len);
 	g_autoptr(GArray) tables = jump_tables_find(binary, function, cfg->instructions,

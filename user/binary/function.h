@@ -7,7 +7,7 @@
 struct function {
 	uint64_t address;
 	uint64_t size;
-	const char *name;      /* Mangled. Without a symbol, "func_" and the address in hex. */
+	const char *name; /* Mangled. Without a symbol, "func_" and the address in hex. */
 	/* For a local symbol, its position among those of that name, from 1. */
 	uint32_t local_number;
 	bool is_cold_part : 1; /* Split off another function, so a jump to it is not a call. */

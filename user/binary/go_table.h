@@ -11,7 +11,7 @@ struct go_table {
 	struct binary *binary;
 	struct byte_cursor names, unit_files, file_names, runs, functions;
 	uint32_t function_count;
-	uint64_t text; /* The base of offsets into the code. */
+	uint64_t text;	      /* The base of offsets into the code. */
 	uint64_t inline_base; /* The base of the offsets of inlined calls; 0 if it was not found. */
 	uint8_t quantum;      /* The unit of lengths of code, in bytes. */
 	bool has_start_lines; /* Go 1.20 added them. */

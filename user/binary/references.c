@@ -155,7 +155,7 @@ const struct reference *references_into(struct binary *binary, const struct func
 	return *count ? &g_array_index(all, struct reference, first) : NULL;
 }
 
-const struct function *binary_whole_function(struct binary *binary, const struct function *part)
+const struct function *binary_parent_function(struct binary *binary, const struct function *part)
 {
 	size_t count = 0;
 	const struct reference *ways_in =

@@ -13,4 +13,4 @@ const struct reference *references_into(struct binary *binary, const struct func
 					size_t *count);
 
 /* The function that a cold part was split off. Any other function is its own. */
-const struct function *binary_whole_function(struct binary *binary, const struct function *part);
+const struct function *binary_parent_function(struct binary *binary, const struct function *part);

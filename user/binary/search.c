@@ -104,7 +104,7 @@ static void index_debug_folders(void)
  * Gets a handle on the path without opening the file. Absolute links resolve within `root`, as they
  * do for a process inside it.
  */
-static int pin(const char *root, const char *path)
+static int open_handle(const char *root, const char *path)
 {
 	struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
 
@@ -128,16 +128,16 @@ static bool offer(const struct search *search, const char *root, GPtrArray *path
 		 * Only regular files are opened. The target controls these paths, and opening a
 		 * device can have side effects.
 		 */
-		owned_fd pinned = pin(root, path);
+		owned_fd handle = open_handle(root, path);
 		struct stat status;
 
-		if (pinned < 0 || fstat(pinned, &status) != 0 || !S_ISREG(status.st_mode) ||
+		if (handle < 0 || fstat(handle, &status) != 0 || !S_ISREG(status.st_mode) ||
 		    !g_hash_table_add(search->offered,
 				      g_strdup_printf("%lx:%lx", status.st_dev, status.st_ino)))
 			continue;
 
-		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", pinned);
-		g_autofree char *resolved = path_of_descriptor(pinned);
+		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
+		g_autofree char *resolved = path_of_descriptor(handle);
 		int fd = open(link, O_RDONLY | O_CLOEXEC);
 
 		if (fd >= 0 && search->take(fd, resolved, search->data))

@@ -23,7 +23,7 @@ struct binary {
 	Elf *elf;
 	const struct machine *machine;
 	uint64_t file_size;
-	GArray *segments; /* Of struct extent, by address. */
+	GArray *segments;      /* Of struct extent, by address. */
 	GArray *code_sections; /* Likewise. */
 
 	/*

@@ -9,7 +9,7 @@
 #include "flow/module.h"
 #include "formats/format.h"
 
-/* Looks ahead of the parser, which needs the format's own flags. */
+/* Finds --format before parsing, since the parser needs that format's own flags. */
 static const char *peek_format_name(char **argv)
 {
 	const char *name = NULL;
@@ -55,7 +55,9 @@ static bool has_flag(const struct format *format, const char *word)
 	return false;
 }
 
-/* To the parser, which has only the chosen format's flags, those of others are just unknown. */
+/*
+ * The parser knows only the chosen format's flags, so this says which format an unknown one is for.
+ */
 static void explain_foreign_flag(const struct format *chosen, char **argv, GError **error)
 {
 	for (; *argv && strcmp(*argv, "--") != 0; argv++) {

@@ -197,8 +197,8 @@ void kept_binaries_write(const struct profile *profile, GPtrArray *images, const
 }
 
 /*
- * In a folder that anyone can write to, such as /tmp, a stranger could plant copies for profiles
- * that have no hashes.
+ * In a folder that anyone can write to, such as /tmp, another user could put false copies for
+ * profiles that have no hashes.
  */
 static bool is_trusted(const char *folder)
 {

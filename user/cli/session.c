@@ -62,7 +62,9 @@ static void plan_checkpoint(struct session *session, uint64_t cost_ns)
 			g_timeout_add(wait_ns / NS_PER_MS, on_checkpoint, session);
 }
 
-/* Returns its cost. The writing is still under way, so the last one's stands in for that part. */
+/*
+ * Returns its cost. The writing is still under way, so that part is taken from the last checkpoint.
+ */
 static uint64_t start_checkpoint(struct session *session)
 {
 	uint64_t writing_ns = session_output_writing_cost_ns(session->output);

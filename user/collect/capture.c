@@ -13,12 +13,12 @@
 struct capture *capture_new(const struct capture_options *options, GError **error)
 {
 	owned(capture) capture = g_new0(struct capture, 1);
-	struct commons *commons = &capture->commons;
+	struct shared_state *shared = &capture->shared;
 
-	*commons = (struct commons){
+	*shared = (struct shared_state){
 		.options = *options,
 		.budget = budget_new(options->overhead),
-		.lent_maps = g_ptr_array_new(),
+		.maps = g_ptr_array_new(),
 		.members = g_hash_table_new(NULL, NULL),
 		.living = g_hash_table_new(NULL, NULL),
 		.recordings = g_ptr_array_new(),
@@ -26,35 +26,35 @@ struct capture *capture_new(const struct capture_options *options, GError **erro
 	/* A blocked stderr must not stall the loop, which has to watch probes and drain maps. */
 	log_never_wait(true);
 	capture->collectors = array_new(struct collector);
-	capture->code_lists = code_lists_new(commons);
+	capture->code_lists = code_lists_new(shared);
 	if (!kernel_prepare(error) ||
-	    !(commons->tracker = tracker_new(loop_see_notice, capture, error)))
+	    !(shared->tracker = tracker_new(loop_see_notice, capture, error)))
 		return NULL;
-	tracker_offer_maps(commons->tracker, commons->lent_maps);
+	tracker_offer_maps(shared->tracker, shared->maps);
 	if (options->ends_at_exec)
-		tracker_end_at_exec(commons->tracker);
+		tracker_end_at_exec(shared->tracker);
 	if ((options->contexts || options->heap_interval) &&
-	    !(commons->unwinder = unwinder_new(commons, error)))
+	    !(shared->unwinder = unwinder_new(shared, error)))
 		return NULL;
 	return collectors_open(capture, NULL, error) ? g_steal_pointer(&capture) : NULL;
 }
 
 void capture_free(struct capture *capture)
 {
-	struct commons *commons = &capture->commons;
+	struct shared_state *shared = &capture->shared;
 
 	while (g_source_remove_by_user_data(capture))
 		continue;
 	collectors_close(capture, NULL);
 	g_array_unref(capture->collectors);
 	code_lists_free(capture->code_lists);
-	g_clear_pointer(&commons->unwinder, unwinder_free);
-	g_clear_pointer(&commons->tracker, tracker_free);
-	g_ptr_array_unref(commons->lent_maps);
-	g_hash_table_unref(commons->members);
-	g_hash_table_unref(commons->living);
-	g_ptr_array_unref(commons->recordings);
-	budget_free(commons->budget);
+	g_clear_pointer(&shared->unwinder, unwinder_free);
+	g_clear_pointer(&shared->tracker, tracker_free);
+	g_ptr_array_unref(shared->maps);
+	g_hash_table_unref(shared->members);
+	g_hash_table_unref(shared->living);
+	g_ptr_array_unref(shared->recordings);
+	budget_free(shared->budget);
 	g_free(capture);
 	probe_links_wait();
 	log_never_wait(false);
@@ -62,13 +62,13 @@ void capture_free(struct capture *capture)
 
 void capture_set_overhead(struct capture *capture, double overhead)
 {
-	budget_set_overhead(capture->commons.budget, overhead);
+	budget_set_overhead(capture->shared.budget, overhead);
 }
 
 bool capture_follows(struct capture *capture, pid_t pid)
 {
-	tracker_poll(capture->commons.tracker);
-	return commons_living(&capture->commons, pid);
+	tracker_poll(capture->shared.tracker);
+	return member_by_pid(&capture->shared, pid);
 }
 
 static uint32_t unused_family(const GPtrArray *recordings)
@@ -89,14 +89,14 @@ struct recording *recording_new(struct capture *capture, const struct recording_
 	struct recording *recording = g_new(struct recording, 1);
 
 	*recording = (struct recording){
-		.commons = &capture->commons,
+		.shared = &capture->shared,
 		.options = *options,
-		.family = unused_family(capture->commons.recordings),
+		.family = unused_family(capture->shared.recordings),
 		.window = window_new(0),
 		.collectors = array_new(struct collector),
 		.members = g_ptr_array_new_with_free_func((GDestroyNotify)member_free),
 	};
-	tracker_take_missed(capture->commons.tracker, recording->family);
+	tracker_take_missed(capture->shared.tracker, recording->family);
 	recording->options.modules = g_strdupv(options->modules);
 	recording->options.only = g_strdupv(options->only);
 	recording->options.roots = g_strdupv(options->roots);
@@ -104,7 +104,7 @@ struct recording *recording_new(struct capture *capture, const struct recording_
 		if (collector->ops->is_shared)
 			g_array_append_vals(recording->collectors, collector, 1);
 	}
-	g_ptr_array_add(capture->commons.recordings, recording);
+	g_ptr_array_add(capture->shared.recordings, recording);
 	return recording;
 }
 
@@ -114,7 +114,7 @@ void recording_free(struct recording *recording)
 	g_ptr_array_unref(recording->members);
 	collectors_call(recording->collectors, forget_recording, recording);
 	g_array_unref(recording->collectors);
-	g_ptr_array_remove_fast(recording->commons->recordings, recording);
+	g_ptr_array_remove_fast(recording->shared->recordings, recording);
 	window_free(recording->window);
 	g_strfreev(recording->options.modules);
 	g_strfreev(recording->options.only);
@@ -129,7 +129,7 @@ bool recording_add_process(struct recording *recording, pid_t pid, GError **erro
 
 void recording_remove_process(struct recording *recording, pid_t pid)
 {
-	struct member *member = commons_living(recording->commons, pid);
+	struct member *member = member_by_pid(recording->shared, pid);
 
 	if (member)
 		g_ptr_array_remove_fast(recording->members, member);
@@ -150,7 +150,7 @@ GPtrArray *recording_images(const struct recording *recording)
  */
 static uint64_t read_clocks(struct recording *recording)
 {
-	tracker_poll(recording->commons->tracker);
+	tracker_poll(recording->shared->tracker);
 	return recording_cpu_ns(recording);
 }
 
@@ -158,7 +158,7 @@ bool recording_start(struct recording *recording, GError **error)
 {
 	struct capture *capture = capture_of(recording);
 
-	tracker_poll(capture->commons.tracker);
+	tracker_poll(capture->shared.tracker);
 	if (!collectors_open(capture, recording, error))
 		return false;
 	recording->is_started = true;
@@ -167,7 +167,7 @@ bool recording_start(struct recording *recording, GError **error)
 	 * If the capture was already running, the processes have been sampled since they were
 	 * added, so the window keeps its earlier start.
 	 */
-	if (!capture->is_running || capture->commons.options.exact)
+	if (!capture->is_running || capture->shared.options.exact)
 		window_restart(recording->window, read_clocks(recording));
 	if (!capture->is_running)
 		loop_start(capture);
@@ -177,7 +177,7 @@ bool recording_start(struct recording *recording, GError **error)
 
 void recording_catch_up(struct recording *recording, pid_t pid)
 {
-	scan_by_pid(recording->commons, pid);
+	scan_by_pid(recording->shared, pid);
 }
 
 void recording_withdraw_probes(struct recording *recording)
@@ -198,7 +198,7 @@ static void open_window(struct recording *recording)
 static struct profile *complete_window(struct recording *recording, struct window *window,
 				       const struct window *next)
 {
-	struct profile *profile = window_close(window, next, !recording->commons->options.exact);
+	struct profile *profile = window_close(window, next, !recording->shared->options.exact);
 
 	collectors_call(recording->collectors, complete, profile);
 	return profile;

@@ -14,7 +14,7 @@ struct known_file {
 };
 
 struct code_lists {
-	struct commons *commons;
+	struct shared_state *shared;
 	GHashTable *files; /* Of struct known_file, by the number that BPF gives it. */
 	GPtrArray *waiting;
 };
@@ -25,11 +25,11 @@ static void known_file_free(void *file)
 	g_free(file);
 }
 
-struct code_lists *code_lists_new(struct commons *commons)
+struct code_lists *code_lists_new(struct shared_state *shared)
 {
 	struct code_lists *lists = g_new(struct code_lists, 1);
 
-	*lists = (struct code_lists){commons,
+	*lists = (struct code_lists){shared,
 				     g_hash_table_new_full(NULL, NULL, NULL, known_file_free),
 				     g_ptr_array_new_with_free_func(g_free)};
 	return lists;
@@ -99,7 +99,7 @@ static void learn(struct code_lists *lists, const struct member *member,
 						clock_ns(CLOCK_MONOTONIC)};
 		g_hash_table_insert(lists->files, GSIZE_TO_POINTER(region->file),
 				    g_memdup2(&file, sizeof(file)));
-		tracker_know_file(lists->commons->tracker, region->file, !is_prompt);
+		tracker_know_file(lists->shared->tracker, region->file, !is_prompt);
 	}
 }
 
@@ -124,14 +124,14 @@ static gboolean forget_if_unused(void *number, void *value, void *data)
 
 	if (clock_ns(CLOCK_MONOTONIC) - file->used_ns < UNUSED_FOR_NS)
 		return false;
-	tracker_know_file(lists->commons->tracker, GPOINTER_TO_SIZE(number), false);
+	tracker_know_file(lists->shared->tracker, GPOINTER_TO_SIZE(number), false);
 	return true;
 }
 
 void code_lists_settle(struct code_lists *lists)
 {
 	pointers_for_each(const struct code_list, list, lists->waiting) {
-		struct member *member = commons_member(lists->commons, list->notice.space);
+		struct member *member = member_by_space(lists->shared, list->notice.space);
 
 		if (member)
 			explain(lists, member, list, true);

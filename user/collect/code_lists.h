@@ -10,7 +10,7 @@
 
 struct code_lists;
 
-struct code_lists *code_lists_new(struct commons *commons);
+struct code_lists *code_lists_new(struct shared_state *shared);
 void code_lists_free(struct code_lists *lists);
 
 /* With `is_prompt`, BPF goes on waking us even for lists whose files are all known. */

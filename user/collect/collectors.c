@@ -23,8 +23,8 @@ static void note_promptness(struct capture *capture)
 	capture->is_prompt = false;
 	array_for_each(const struct collector, collector, capture->collectors)
 		capture->is_prompt |= collector->ops->is_prompt;
-	if (capture->commons.tracker)
-		tracker_set_prompt(capture->commons.tracker, capture->is_prompt);
+	if (capture->shared.tracker)
+		tracker_set_prompt(capture->shared.tracker, capture->is_prompt);
 }
 
 bool collectors_open(struct capture *capture, struct recording *recording, GError **error)
@@ -33,10 +33,10 @@ bool collectors_open(struct capture *capture, struct recording *recording, GErro
 		struct collector collector = {.ops = all_ops[i]};
 
 		if (collector.ops->is_shared != !recording ||
-		    !collector.ops->is_wanted(&capture->commons.options,
+		    !collector.ops->is_wanted(&capture->shared.options,
 					      recording ? &recording->options : NULL))
 			continue;
-		if (!(collector.self = collector.ops->open(&capture->commons, recording, error)))
+		if (!(collector.self = collector.ops->open(&capture->shared, recording, error)))
 			return false;
 		g_array_append_val(capture->collectors, collector);
 		if (recording)

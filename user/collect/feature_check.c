@@ -50,7 +50,7 @@ static void check_samples(GArray *results)
 static void check_breakpoints(GArray *results, const struct capture *capture)
 {
 	g_autoptr(GError) error = NULL;
-	owned(trials) trials = trials_new(&capture->commons, &error);
+	owned(trials) trials = trials_new(&capture->shared, &error);
 
 	if (trials)
 		check_result_add(results, CHECK_GOOD, "breakpoints",

@@ -21,9 +21,9 @@
 
 static void catch_up(struct capture *capture)
 {
-	tracker_poll(capture->commons.tracker);
-	pointers_for_each(struct recording, recording, capture->commons.recordings) {
-		uint64_t missed = tracker_take_missed(capture->commons.tracker, recording->family);
+	tracker_poll(capture->shared.tracker);
+	pointers_for_each(struct recording, recording, capture->shared.recordings) {
+		uint64_t missed = tracker_take_missed(capture->shared.tracker, recording->family);
 
 		recording->window->profile->losses[LOSS_MISSED_PROCESS] += missed;
 		if (missed)
@@ -34,7 +34,7 @@ static void catch_up(struct capture *capture)
 static void prepare_members(struct recording *recording)
 {
 	pointers_for_each(struct member, member, recording->members) {
-		member->is_spent = member->has_exited;
+		member->is_in_last_drain = member->has_exited;
 		if (member->needs_scan)
 			member_scan(member);
 	}
@@ -45,7 +45,7 @@ static void forget_the_past(struct recording *recording)
 	for (size_t i = recording->members->len; i-- > 0;) {
 		struct member *member = recording->members->pdata[i];
 
-		if (member->is_spent)
+		if (member->is_in_last_drain)
 			g_ptr_array_remove_index_fast(recording->members, i);
 		else
 			history_trim(member->history);
@@ -54,22 +54,22 @@ static void forget_the_past(struct recording *recording)
 
 void loop_drain(struct capture *capture)
 {
-	struct commons *commons = &capture->commons;
+	struct shared_state *shared = &capture->shared;
 	uint64_t own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
 	catch_up(capture);
-	pointers_for_each(struct recording, recording, commons->recordings)
+	pointers_for_each(struct recording, recording, shared->recordings)
 		prepare_members(recording);
 	code_lists_settle(capture->code_lists);
 	capture->are_stacks_filling = false;
-	if (commons->unwinder)
-		unwinder_drain(commons->unwinder);
+	if (shared->unwinder)
+		unwinder_drain(shared->unwinder);
 	collectors_call(capture->collectors, drain);
-	pointers_for_each(struct recording, recording, commons->recordings) {
+	pointers_for_each(struct recording, recording, shared->recordings) {
 		struct profile *profile = recording->window->profile;
 
 		profile->totals[TOTAL_PROFILER_CPU_NS] +=
-			(own_cpu_ns - capture->own_cpu_at_drain) / commons->recordings->len;
+			(own_cpu_ns - capture->own_cpu_at_drain) / shared->recordings->len;
 		forget_the_past(recording);
 	}
 	capture->own_cpu_at_drain = own_cpu_ns;
@@ -97,8 +97,8 @@ void loop_see_notice(const struct notice *notice, void *data)
 {
 	struct capture *capture = data;
 	bool is_fork = notice->kind == NOTICE_FORK;
-	struct member *member = commons_member(&capture->commons,
-					       is_fork ? notice->fork.parent_space : notice->space);
+	struct member *member = member_by_space(
+		&capture->shared, is_fork ? notice->fork.parent_space : notice->space);
 
 	/*
 	 * A drain must first handle the notices that follow this one, so it is left to the main
@@ -113,7 +113,7 @@ void loop_see_notice(const struct notice *notice, void *data)
 	else if (member)
 		member_handle(member, notice);
 	else if (is_fork)
-		tracker_forget(capture->commons.tracker, notice->fork.global_pid);
+		tracker_forget(capture->shared.tracker, notice->fork.global_pid);
 }
 
 static gboolean on_tick(void *data)
@@ -123,7 +123,7 @@ static gboolean on_tick(void *data)
 
 	log_flush();
 	catch_up(capture);
-	pointers_for_each(struct recording, recording, capture->commons.recordings) {
+	pointers_for_each(struct recording, recording, capture->shared.recordings) {
 		exited_members += recording->members->len - recording->live_members;
 		pointers_for_each(struct member, member, recording->members)
 			member_scan_if_due(member);

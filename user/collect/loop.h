@@ -8,7 +8,7 @@
 #include "collect/core/collector.h"
 
 struct capture {
-	struct commons commons;
+	struct shared_state shared;
 	GArray *collectors; /* Of struct collector: the shared ones, then every recording's own. */
 	struct code_lists *code_lists;
 	bool is_prompt;	 /* Some collector has `is_prompt` set. */
@@ -21,7 +21,7 @@ struct capture {
 
 static inline struct capture *capture_of(const struct recording *recording)
 {
-	return (void *)((char *)recording->commons - offsetof(struct capture, commons));
+	return (void *)((char *)recording->shared - offsetof(struct capture, shared));
 }
 
 /* The tracker's handler, whose data is the capture. */

@@ -18,19 +18,19 @@ static struct member *member_new(struct recording *recording, pid_t pid, uint32_
 		.history = history_new(),
 		.program_started_ns = clock_ns(CLOCK_MONOTONIC),
 	};
-	g_hash_table_insert(recording->commons->members, GUINT_TO_POINTER(member->serial), member);
+	g_hash_table_insert(recording->shared->members, GUINT_TO_POINTER(member->serial), member);
 	g_ptr_array_add(recording->members, member);
-	g_hash_table_insert(recording->commons->living, GINT_TO_POINTER(pid), member);
+	g_hash_table_insert(recording->shared->living, GINT_TO_POINTER(pid), member);
 	recording->live_members++;
 	return member;
 }
 
 static void leave_the_living(struct member *member)
 {
-	struct commons *commons = member->recording->commons;
+	struct shared_state *shared = member->recording->shared;
 
-	if (commons_living(commons, member->pid) == member)
-		g_hash_table_remove(commons->living, GINT_TO_POINTER(member->pid));
+	if (member_by_pid(shared, member->pid) == member)
+		g_hash_table_remove(shared->living, GINT_TO_POINTER(member->pid));
 	member->recording->live_members--;
 }
 
@@ -39,10 +39,10 @@ void member_free(struct member *member)
 	struct recording *recording = member->recording;
 
 	if (member_space(member))
-		tracker_forget(recording->commons->tracker, member->global_pid);
+		tracker_forget(recording->shared->tracker, member->global_pid);
 	if (!member->has_exited)
 		leave_the_living(member);
-	g_hash_table_remove(recording->commons->members, GUINT_TO_POINTER(member->serial));
+	g_hash_table_remove(recording->shared->members, GUINT_TO_POINTER(member->serial));
 	collectors_call(recording->collectors, forget_member, member);
 	g_clear_pointer(&member->generated, image_unref);
 	history_free(member->history);
@@ -51,7 +51,7 @@ void member_free(struct member *member)
 
 struct member *member_follow(struct recording *recording, pid_t pid, GError **error)
 {
-	const struct capture_options *options = &recording->commons->options;
+	const struct capture_options *options = &recording->shared->options;
 	/*
 	 * A child inherits its parent's uprobes, so it must be followed for their cost to be
 	 * watched, even with --no-children.
@@ -59,7 +59,7 @@ struct member *member_follow(struct recording *recording, pid_t pid, GError **er
 	bool has_uprobes = recording->options.probes || options->exact || options->heap_interval;
 	struct followed_task task;
 
-	if (!tracker_follow(recording->commons->tracker, pid, recording->family,
+	if (!tracker_follow(recording->shared->tracker, pid, recording->family,
 			    !recording->options.no_children || has_uprobes, &task, error))
 		return NULL;
 
@@ -137,7 +137,7 @@ void members_find_exited(struct recording *recording)
 		 * BPF sends the exit notice before it removes the process from its map, so polling
 		 * now finds the notice unless it was lost.
 		 */
-		tracker_poll(recording->commons->tracker);
+		tracker_poll(recording->shared->tracker);
 		member_handle(member, &(struct notice){.kind = NOTICE_EXIT});
 	}
 }

@@ -25,7 +25,7 @@ GString *export_add_file(GHashTable *files, const char *name)
 	return content;
 }
 
-/* The last two ranges change the direction of writing. */
+/* Whether a terminal would act on it. The last two ranges change the direction of writing. */
 static bool is_command(gunichar character)
 {
 	return (g_unichar_iscntrl(character) && character != '\n' && character != '\t') ||
@@ -64,7 +64,7 @@ static void spell_out_commands(GString *text)
 	g_string_prepend_len(text, safe->str, safe->len);
 }
 
-/* No name holds a zero byte, and the header of each binary format does. */
+/* A zero byte marks a binary format: each one's header has one, and no name does. */
 static bool make_harmless(GString *content, const struct output *output, GError **error)
 {
 	if (!memchr(content->str, 0, content->len))

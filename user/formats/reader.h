@@ -24,5 +24,7 @@ const struct reader *reader_for(const uint8_t *data, size_t size);
 /* NULL if no reader claims files of this name. */
 const struct reader *reader_for_path(const char *path);
 
-/* A small file can stand for endless text. Fails if `yaml_size` is absurd for a file this big. */
+/*
+ * A small file can expand to endless text. Fails if `yaml_size` is absurd for a file of this size.
+ */
 bool reader_check_yaml_size(uint64_t yaml_size, size_t file_size, GError **error);

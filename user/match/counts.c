@@ -132,8 +132,8 @@ static bool returns(const struct cfg *cfg, const struct block *block)
 }
 
 /* Builds the flow network. Its arcs are first the blocks, and then the edges. */
-static struct circulation *pose(const struct graph_counts *counts, const struct block_match *match,
-				const uint32_t *old_edges)
+static struct circulation *build_network(const struct graph_counts *counts,
+					 const struct block_match *match, const uint32_t *old_edges)
 {
 	const struct cfg *cfg = counts->cfg;
 	struct circulation *circulation = circulation_new(top_of(cfg->blocks->len));
@@ -205,7 +205,7 @@ void counts_complete(const struct graph_counts *old, const struct block_match *m
 {
 	const struct cfg *cfg = new->cfg;
 	g_autofree uint32_t *old_edges = pair_edges(old, match, cfg);
-	owned(circulation) circulation = pose(new, match, old_edges);
+	owned(circulation) circulation = build_network(new, match, old_edges);
 
 	circulation_solve(circulation);
 	/* A block that ran keeps a count, even if the solver led no flow through it. */

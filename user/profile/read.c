@@ -25,14 +25,14 @@
 
 struct allowance {
 	size_t left;
-	bool is_spent;
+	bool is_in_last_drain;
 };
 
 static bool spend(struct allowance *allowance, size_t size)
 {
-	allowance->is_spent |= size > allowance->left;
+	allowance->is_in_last_drain |= size > allowance->left;
 	allowance->left = saturating_subtract(allowance->left, size);
-	return !allowance->is_spent;
+	return !allowance->is_in_last_drain;
 }
 
 static void *allocate_within(void *allowance, size_t size)
@@ -262,7 +262,7 @@ static bool spend_on_content(struct allowance *allowance, const Pb__PackedProfil
 		spend(allowance, rows * sizeof(uint64_t) *
 					 MIN(table->n_keys + table->n_values, TABLE_MAX_WORDS));
 	}
-	return !allowance->is_spent;
+	return !allowance->is_in_last_drain;
 }
 
 static size_t memory_limit(size_t file_size)
@@ -287,7 +287,7 @@ static struct profile *decode_file(const void *message, size_t size, size_t file
 	ProtobufCAllocator allocator = {allocate_within, release, &allowance};
 	Pb__PackedProfile *unpacked = pb__packed_profile__unpack(&allocator, size, message);
 	owned(profile) profile = profile_new();
-	bool fits = unpacked ? spend_on_content(&allowance, unpacked) : !allowance.is_spent;
+	bool fits = unpacked ? spend_on_content(&allowance, unpacked) : !allowance.is_in_last_drain;
 	bool decoded =
 		fits ? decode_message(profile, unpacked, error) : too_large(file_size, error);
 

@@ -14,10 +14,10 @@ char *summary_title(const struct profile *profile);
 /* As a share of the target's CPU time. */
 double summary_overhead(const struct profile *profile);
 
-/* What follows the label "Scale" if samples have none; else NULL. */
+/* The text for the label "Scale" if no instruction rate was measured; else NULL. */
 char *summary_missing_scale(const struct report *report);
 
-/* Labels and their texts, by turns. */
+/* A flat list: each label is followed by its text. */
 GPtrArray *summary_facts(const struct report *report);
 
 /* The best route that the binary allows, as docs/report.schema.json describes it; or null. */
@@ -32,10 +32,10 @@ char *trust_verdict(const struct report *report);
 /* What the marks on figures mean, for those that occur. */
 char *trust_legend(const struct report *report);
 
-/* Those that have a note of why they were not counted in full. */
+/* How many functions have a note of why they were not counted in full. */
 size_t trust_uncounted_functions(const struct report *report);
 
-/* What can be said if no loss is known; else NULL. */
+/* A sentence that says that nothing was lost, or NULL if something was. */
 const char *trust_reassurance(const struct report *report);
 
 /* Prints nothing if nothing was lost. */

@@ -285,7 +285,7 @@ static unsigned line_of_upload(const struct parser *parser)
 	return parser->line_of[i];
 }
 
-static bool check_whole(const struct parser *parser, const char *path, GError **error)
+static bool check_completeness(const struct parser *parser, const char *path, GError **error)
 {
 	const struct config *config = parser->config;
 
@@ -338,8 +338,8 @@ static struct config *config_load(const char *path, GError **error)
 		.max_bytes = UINT64_C(4) << 30,
 	};
 	config->targets = g_ptr_array_new_with_free_func(free_target);
-	if (path &&
-	    !(ini_file_read(path, visit, &parser, error) && check_whole(&parser, path, error)))
+	if (path && !(ini_file_read(path, visit, &parser, error) &&
+		      check_completeness(&parser, path, error)))
 		return NULL;
 	if (!config->store)
 		config->store = g_strdup(DEFAULT_STORE_PATH);

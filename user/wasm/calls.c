@@ -113,7 +113,7 @@ static const struct plain_range {
 };
 
 struct block {
-	uint8_t opcode; /* The one that began the block, or its current arm. */
+	uint8_t opcode;	    /* The one that began the block, or its current arm. */
 	bool is_start_live; /* If so, the `else` of an `if` is live too, even an implied one. */
 	bool is_end_live;
 	bool can_throw;		/* Something live in the body of this `try` calls or throws. */

@@ -13,13 +13,13 @@
 /* The .wasm files of all spaces. They are shared, since a cluster's workers load the same ones. */
 struct wasm_files {
 	GHashTable *by_id; /* Of struct wasm_module. */
-	size_t room; /* How many more bytes may be added. */
+	size_t room;	   /* How many more bytes may be added. */
 };
 
 /* A NativeModule. Threads that compile the same file share one. */
 struct loaded_module {
 	struct jump_table table;
-	uint64_t owner; /* The NativeModule's address; 0 until that is found. */
+	uint64_t owner;			/* The NativeModule's address; 0 until that is found. */
 	char *id;			/* Random until its file is found. */
 	const struct wasm_module *file; /* May be NULL. */
 	/* By declared function: its newest code, or 0, and what code_looks_optimized() said. */

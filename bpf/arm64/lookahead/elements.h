@@ -278,7 +278,7 @@ INLINE __u64 float_element(struct lookahead *la, __u64 a, __u64 b)
 	case ELEMENT_FSQRT:
 		return arm_float_result(unit->size, float_square_root(unit, a), a, 0, 0);
 	case ELEMENT_FRINT:
-		return arm_float_to_whole(unit, a, la->plan.rounding);
+		return arm_float_to_integral(unit, a, la->plan.rounding);
 	case ELEMENT_FCVT:
 		return arm_float_to_other_size(unit, a);
 	case ELEMENT_TO_INTEGER:

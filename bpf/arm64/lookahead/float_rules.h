@@ -113,7 +113,7 @@ ROUTINE __u64 arm_round_off(struct float_unit *unit, __u64 sign, __u64 significa
 }
 
 /* frintn and its kin. */
-ROUTINE __u64 arm_float_to_whole(struct float_unit *unit, __u64 a, __u64 rounding)
+ROUTINE __u64 arm_float_to_integral(struct float_unit *unit, __u64 a, __u64 rounding)
 {
 	if (!unit)
 		return 0;

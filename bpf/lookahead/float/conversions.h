@@ -55,7 +55,7 @@ ROUTINE __u64 float_to_integer(struct float_unit *unit, __u64 a, __u64 size, __u
 }
 
 /* Rounds to a whole number, which stays a float and keeps its sign. */
-ROUTINE __u64 float_to_whole(struct float_unit *unit, __u64 a, __u64 rounding)
+ROUTINE __u64 float_to_integral(struct float_unit *unit, __u64 a, __u64 rounding)
 {
 	if (!unit)
 		return 0;

@@ -290,7 +290,7 @@ INLINE void decode_places(struct instruction *instruction, __u64 operands)
  * Rewrites a move between the accumulator and an absolute address as the ordinary move with a ModRM
  * byte.
  */
-INLINE void recast_absolute_move(struct lookahead *la)
+INLINE void rewrite_absolute_move(struct lookahead *la)
 {
 	if (la->instruction.prefixes & PREFIX_ADDRESS_SIZE)
 		refuse(la, STOP_UNMODELLED);
@@ -358,7 +358,7 @@ INLINE void decode_instruction(struct lookahead *la)
 		instruction->length++;
 	}
 	if (rarely(FRESH(instruction->operation) == OP_MOVE_ABSOLUTE))
-		recast_absolute_move(la);
+		rewrite_absolute_move(la);
 }
 
 /* Emits a micro-operation whose address is the one in la->decoding. */

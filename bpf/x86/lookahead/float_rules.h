@@ -61,9 +61,9 @@ INLINE __u64 x86_float_fused(struct float_unit *unit, __u64 a, __u64 b, __u64 c,
 }
 
 /* roundss and roundsd. */
-INLINE __u64 x86_float_to_whole(struct float_unit *unit, __u64 a, enum float_rounding rounding)
+INLINE __u64 x86_float_to_integral(struct float_unit *unit, __u64 a, enum float_rounding rounding)
 {
-	return x86_float_result(unit->size, float_to_whole(unit, a, rounding), a, 0, 0);
+	return x86_float_result(unit->size, float_to_integral(unit, a, rounding), a, 0, 0);
 }
 
 /* cvtss2sd and cvtsd2ss. A NaN keeps its sign, and the top of its payload. */

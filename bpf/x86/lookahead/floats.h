@@ -75,7 +75,8 @@ INLINE __u64 compute_float(struct lookahead *la, __u64 a, __u64 b)
 				      immediate &
 					      (instruction->encoding == ENCODING_LEGACY ? 7 : 31));
 	case 0x308 ... 0x30b:
-		return x86_float_to_whole(unit, b, immediate & ROUND_BY_MXCSR ? 0 : immediate & 3);
+		return x86_float_to_integral(unit, b,
+					     immediate & ROUND_BY_MXCSR ? 0 : immediate & 3);
 	default:
 		return compute_fused(la, la->result.bits, a, b);
 	}

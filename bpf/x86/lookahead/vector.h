@@ -185,6 +185,6 @@ ROUTINE int run_vector(struct lookahead *la)
 		return run_from_general(la);
 	read_vector_operands(la);
 	if (operation == V_SHIFT_IMMEDIATE)
-		recast_immediate_shift(la);
+		rewrite_immediate_shift(la);
 	return run_vector_operation(la, la->instruction.form.operation);
 }

@@ -103,7 +103,7 @@ static long store_computed_element(__u32 index, struct repetition *repetition)
 }
 
 /* Rewrites a shift by an immediate, whose source is r/m, as one of the other shifts. */
-ROUTINE int recast_immediate_shift(struct lookahead *la)
+ROUTINE int rewrite_immediate_shift(struct lookahead *la)
 {
 	if (!la)
 		return 0;

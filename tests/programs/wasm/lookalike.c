@@ -1,7 +1,7 @@
 /*
- * Passes for a V8 of any version, with the jump tables of Node 24 but none of its heap. Each
- * argument makes a module with one import: a letter for each function, which is n if it never ran,
- * b if it has baseline code, and o if it has optimized code.
+ * Imitates a V8 of any version, with the jump tables of Node 24 but none of its heap. Each argument
+ * makes a module with one import: a letter for each function, which is n if it never ran, b if it
+ * has baseline code, and o if it has optimized code.
  */
 #include <stdint.h>
 #include <stdio.h>

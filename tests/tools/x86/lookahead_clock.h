@@ -1,6 +1,6 @@
 /*
- * The kernel keeps writing the time to its clock pages, and cannot be stopped as other threads are.
- * Every process sees the same there, so the interpreter is given a copy of the tool's own.
+ * The kernel keeps writing the time to its clock pages, and cannot be stopped as other threads can.
+ * Those pages are the same in every process, so the interpreter reads a copy of the tool's own.
  */
 #pragma once
 

@@ -146,7 +146,7 @@ static void choose_vectors(void)
 		err(1, "cannot set the vector registers");
 }
 
-/* What the interpreter is told is unknown is also made wrong, so that any use of it shows. */
+/* Inputs that are marked unknown also get wrong values, so that any use of them shows. */
 static void hide_some_inputs(void)
 {
 	for (unsigned i = 0; i < 16; i++) {
@@ -173,7 +173,7 @@ static void hide_some_inputs(void)
 	la->flags ^= la->unknown_flags & below(FLAG_PARITY);
 }
 
-/* A store that the interpreter never saw would lie in none of its lines. */
+/* Finds stores that the CPU made outside the lines of memory that the interpreter touched. */
 static const char *compare_untouched(const uint8_t *before)
 {
 	for (unsigned at = 0; at < DATA_SIZE; at += LINE_SIZE) {

@@ -18,7 +18,7 @@ static struct lookahead *stepped, *whole, *cramped, *shortened;
 static struct cpu cpu;
 static unsigned long instructions, branches, traces, readings, differences;
 
-/* The records up to the first look at the clock, after which no two runs need agree. */
+/* The records before the first reading of the clock. After that, two runs may differ. */
 static unsigned timeless_records;
 
 static const char *compare_stores(void)
@@ -49,7 +49,7 @@ static void stop(pid_t thread)
 		errx(1, "the program ended");
 }
 
-/* The other threads are stopped too: what they write meanwhile, no trace could foresee. */
+/* The other threads are stopped too, since no trace could foresee what they write. */
 static void run_for(GArray *threads, unsigned microseconds)
 {
 	array_for_each(const pid_t, thread, threads)
@@ -127,7 +127,7 @@ static void check_cramped_trace(unsigned free_lines, uint64_t clock)
 	run_step(cramped, STEP_ADVANCE, LOOKAHEAD_DEFAULT_INSTRUCTIONS);
 	run_step(cramped, STEP_FINISH, 0);
 
-	/* Nor may slices of any length. */
+	/* Running it in slices of any length must not change it either. */
 	begin_trace(shortened, clock);
 	for (unsigned limit = 0; limit < cramped->instructions;) {
 		limit += g_random_int_range(1, LONGEST_SLICE);

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 struct discriminator {
-	uint32_t base;	  /* Tells apart the blocks and calls of one line. */
+	uint32_t base; /* Tells apart the blocks and calls of one line. */
 	/* How many executions of the source one execution stands for, as after unrolling. */
 	uint32_t copies;
 	/* Tells apart copies of the code, among which the source's executions are split. */

@@ -9,7 +9,7 @@
 struct scope {
 	Dwarf_Die die;
 	uint32_t parent; /* NO_OWNER for a function. */
-	uint32_t depth; /* 1 for a function, and 1 more for each inlined call. */
+	uint32_t depth;	 /* 1 for a function, and 1 more for each inlined call. */
 	/* Read on first use: its own name and declaration, and the place of the call. */
 	struct source_frame frame;
 };

@@ -18,7 +18,7 @@ struct unit_context {
 };
 
 struct unit {
-	Dwarf_Die die; /* Has the line table, and in split DWARF little else. */
+	Dwarf_Die die;		  /* Has the line table, and in split DWARF little else. */
 	struct split_unit *split; /* In split DWARF, this has the functions; else NULL. */
 	GArray *scopes;		  /* NULL until the unit is read. */
 	GArray *scope_map;

@@ -111,7 +111,7 @@ static void add_function(const struct builder *builder, const struct function *f
 		return;
 	for (; function_covers(function, address); address = end) {
 		struct unwind_row row = {address - builder->base,
-					 marks.whole_function - builder->base,
+					 marks.parent_function - builder->base,
 					 rule_at(builder, function, address, &end)};
 
 		if (row.rule.kind == FRAME_UNKNOWN && !marks.is_counted &&
@@ -134,8 +134,9 @@ static void add_traced_functions(const struct builder *builder, GArray *function
 		if (function->address >= limit)
 			return;
 		add_function(builder, function,
-			     (struct function_marks){.whole_function = is_marked ? function->address
-										 : builder->base});
+			     (struct function_marks){.parent_function = is_marked
+										? function->address
+										: builder->base});
 	}
 }
 
@@ -158,7 +159,7 @@ GArray *binary_unwind_rows(struct binary *binary, function_marker *mark, void *d
 	binary_code_range(binary, &builder.base, &end);
 	g_array_set_size(builder.rows, 1);
 	array_for_each(const struct function, function, binary_functions(binary)) {
-		const struct function_marks unmarked = {.whole_function = builder.base};
+		const struct function_marks unmarked = {.parent_function = builder.base};
 
 		add_traced_functions(&builder, traced, &next_traced, function->address, mark);
 		add_function(&builder, function, mark ? mark(function, data) : unmarked);

@@ -5,7 +5,7 @@
 #include "unwinding.h"
 
 struct function_marks {
-	uint64_t whole_function; /* Its address. */
+	uint64_t parent_function; /* Its address. */
 	bool is_counted, is_root;
 };
 

@@ -16,7 +16,7 @@
 #include "target/process.h"
 
 #define ENTRIES_PER_TRIAL 16
-#define ENTRIES_WITH_TWIN 32
+#define ENTRIES_WHEN_TIMING 32
 #define SHORTEST_TRIAL_MS 4
 #define LONGEST_TRIAL_MS 16
 #define GAPS_PER_TRIAL 12
@@ -62,7 +62,7 @@ struct running_trial {
 };
 
 struct breakpoints {
-	struct commons *commons;
+	struct shared_state *shared;
 	struct trials *trials; /* NULL on a machine without breakpoints. */
 	struct account *account;
 	GHashTable *scalings; /* By recording. */
@@ -80,16 +80,16 @@ static bool is_wanted(const struct capture_options *capture,
 
 static void yield_to_probes(void *self);
 
-static void *breakpoints_new(struct commons *commons, struct recording *recording G_GNUC_UNUSED,
+static void *breakpoints_new(struct shared_state *shared, struct recording *recording G_GNUC_UNUSED,
 			     GError **error G_GNUC_UNUSED)
 {
 	struct breakpoints *breakpoints = g_new(struct breakpoints, 1);
 	g_autoptr(GError) cause = NULL;
 
 	*breakpoints = (struct breakpoints){
-		.commons = commons,
-		.trials = trials_new(commons, &cause),
-		.account = account_open(commons->budget, SPENDER_BREAKPOINTS, 0),
+		.shared = shared,
+		.trials = trials_new(shared, &cause),
+		.account = account_open(shared->budget, SPENDER_BREAKPOINTS, 0),
 		.scalings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)scaling_free),
 	};
 	if (debug_unit.steps_over_hits)
@@ -150,9 +150,9 @@ static void add_finding(struct callees *callees, const struct running_trial *tri
 		return;
 	/*
 	 * A function that is usually slow may just have had a burst. But one that was expected to
-	 * be fast, and so has a twin, is too fast to measure and is not tried again.
+	 * be fast, and so had its trap timed, is too fast to measure and is not tried again.
 	 */
-	if (rate.is_too_fast && log->has_twin)
+	if (rate.is_too_fast && log->times_trap)
 		callees_rule_out(callees, &watch->candidate);
 	else
 		callees_add_trial(callees, &watch->candidate, watch->image, &finding);
@@ -174,7 +174,7 @@ static uint64_t cost_of_trial(const struct running_trial *trial, const struct tr
 	double after_hit_ns = trial->thread ? hit_ns : trial->disturbance.cold_ns / 2;
 	uint64_t switch_ns = trial->thread ? cost_of_interrupt() : SWITCH_NS;
 	unsigned interrupts =
-		TRIAL_INTERRUPTS + BREAKPOINT_INTERRUPTS * (trial->watch_count + log->has_twin);
+		TRIAL_INTERRUPTS + BREAKPOINT_INTERRUPTS * (trial->watch_count + log->times_trap);
 
 	return log->hit_count * (hit_ns + after_hit_ns) + log->switches * switch_ns +
 	       interrupts * cost_of_interrupt();
@@ -221,9 +221,9 @@ static void yield_to_probes(void *self)
  * Picks the process and CPU of the latest sample. Samples fall where the targets spend their time,
  * so that choice is unbiased.
  */
-static struct member *find_busy_member(const struct commons *commons, struct trial_plan *plan)
+static struct member *find_busy_member(const struct shared_state *shared, struct trial_plan *plan)
 {
-	const volatile struct cpu_activity *activities = tracker_cpu_activities(commons->tracker);
+	const volatile struct cpu_activity *activities = tracker_cpu_activities(shared->tracker);
 
 	for (int cpu = 0, cpus = libbpf_num_possible_cpus(); cpu < cpus; cpu++) {
 		if (activities[cpu].sampled_at_ns > activities[plan->cpu].sampled_at_ns)
@@ -231,7 +231,7 @@ static struct member *find_busy_member(const struct commons *commons, struct tri
 	}
 
 	const struct cpu_activity latest = activities[plan->cpu];
-	struct member *member = commons_member(commons, latest.space);
+	struct member *member = member_by_space(shared, latest.space);
 
 	plan->layout = latest.layout;
 	plan->thread = debug_unit.steps_over_hits ? latest.thread : 0;
@@ -276,7 +276,7 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 
 	const struct mapping *mapping = member_mapping_of(member, candidate.image);
 	double gap_ns = 1 / (scale * candidate.weight_per_ns);
-	bool wants_twin = needs_twin(&trial->disturbance, gap_ns);
+	bool times_trap = needs_trap_timing(&trial->disturbance, gap_ns);
 
 	if (!mapping || !mapping->image->binary)
 		return;
@@ -286,10 +286,10 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 	}
 
 	uint64_t counter = place.counter + mapping->bias;
-	uint64_t last = (wants_twin ? place.twin : place.counter) + mapping->bias;
-	bool has_room_for_twin = plan->count == 0 && trials_registers(breakpoints->trials) > 1;
+	uint64_t last = (times_trap ? place.next : place.counter) + mapping->bias;
+	bool has_room_for_two = plan->count == 0 && trials_registers(breakpoints->trials) > 1;
 
-	if (has_address(plan, counter) || (wants_twin && !(place.twin && has_room_for_twin)) ||
+	if (has_address(plan, counter) || (times_trap && !(place.next && has_room_for_two)) ||
 	    !breakpoints_are_safe_in(plan->thread, candidate.address + mapping->bias, last))
 		return;
 	trial->watches[trial->watch_count++] =
@@ -297,10 +297,10 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 	plan->addresses[plan->count++] = counter;
 	plan->longest_ns =
 		CLAMP(GAPS_PER_TRIAL * gap_ns, plan->longest_ns, LONGEST_TRIAL_MS * NS_PER_MS);
-	if (wants_twin) {
+	if (times_trap) {
 		plan->addresses[plan->count++] = last;
-		plan->has_twin = true;
-		plan->most_entries = ENTRIES_WITH_TWIN;
+		plan->times_trap = true;
+		plan->most_entries = ENTRIES_WHEN_TIMING;
 	}
 }
 
@@ -316,8 +316,8 @@ static void choose_watches(struct breakpoints *breakpoints, const struct member 
 
 	add_watch(breakpoints, member, breakpoints->turn++ % 2 ? PICK_HOTTEST : PICK_STEADY,
 		  GAP_MARGIN * shortest_gap_ns(disturbance), plan);
-	for (unsigned i = plan->count; !plan->has_twin && i < trials_registers(breakpoints->trials);
-	     i++)
+	for (unsigned i = plan->count;
+	     !plan->times_trap && i < trials_registers(breakpoints->trials); i++)
 		add_watch(breakpoints, member, PICK_ANY,
 			  GAP_MARGIN * (disturbance->hit_ns + disturbance->cold_ns), plan);
 }
@@ -327,7 +327,7 @@ static void begin_trial(struct breakpoints *breakpoints)
 	struct running_trial *trial = &breakpoints->running;
 	struct trial_plan plan = {.most_entries = ENTRIES_PER_TRIAL,
 				  .longest_ns = SHORTEST_TRIAL_MS * NS_PER_MS};
-	struct member *member = find_busy_member(breakpoints->commons, &plan);
+	struct member *member = find_busy_member(breakpoints->shared, &plan);
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	if (!member)
@@ -362,7 +362,7 @@ static void tick(void *self)
 
 	if (!breakpoints->trials || breakpoints->running.timer)
 		return;
-	account_settle(breakpoints->account, budget_sampled_ns(breakpoints->commons->budget), 0);
+	account_settle(breakpoints->account, budget_sampled_ns(breakpoints->shared->budget), 0);
 	if (account_standing(breakpoints->account) == STANDING_AMPLE)
 		begin_trial(breakpoints);
 }
@@ -370,13 +370,13 @@ static void tick(void *self)
 static void drain(void *self)
 {
 	struct breakpoints *breakpoints = self;
-	const struct budget *budget = breakpoints->commons->budget;
+	const struct budget *budget = breakpoints->shared->budget;
 	double cost_ns = budget_sampling_cost_ns(budget) - breakpoints->sampling_cost_ns;
 	double cost_share = cost_ns / MAX(budget_sampled_ns(budget) - breakpoints->sampled_ns, 1);
 
 	breakpoints->sampled_ns = budget_sampled_ns(budget);
 	breakpoints->sampling_cost_ns = budget_sampling_cost_ns(budget);
-	pointers_for_each(struct recording, recording, breakpoints->commons->recordings)
+	pointers_for_each(struct recording, recording, breakpoints->shared->recordings)
 		scaling_settle(scaling_of(breakpoints, recording),
 			       MIN(cost_share, HIGHEST_OVERHEAD), recording->window);
 }

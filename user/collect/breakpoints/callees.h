@@ -37,7 +37,7 @@ void callees_see_time(struct callees *callees, uint64_t ns);
 void callees_see_branch(struct callees *callees, const struct image *target,
 			const struct sampled_branch *branch);
 
-/* A function has run for a time in proportion to this weight. */
+/* Adds to the function's heat, a weight that is proportional to the time that it has run. */
 void callees_see_heat(struct callees *callees, const struct image *image, uint64_t function,
 		      uint64_t weight);
 

@@ -8,7 +8,7 @@ static bool is_straight(const struct instruction *instruction)
 	return instruction->transfer == TRANSFER_NONE && !instruction->is_system_call;
 }
 
-/* The function's own code is all that is searched, as no other jumps into its prologue. */
+/* Searches only the function's own code, as no other jumps into its prologue. */
 static bool may_be_jumped_to(struct binary *binary, uint64_t address)
 {
 	const struct function *function = binary_function_at(binary, address);
@@ -42,6 +42,6 @@ bool placement_find(struct binary *binary, uint64_t entry, struct placement *pla
 			return false;
 	}
 	placement->counter = counter.address;
-	placement->twin = is_straight(&counter) ? counter.address + counter.length : 0;
+	placement->next = is_straight(&counter) ? counter.address + counter.length : 0;
 	return true;
 }

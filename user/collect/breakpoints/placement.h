@@ -5,7 +5,7 @@
 
 struct placement {
 	uint64_t counter; /* It runs once for each entry. */
-	uint64_t twin;	  /* The instruction that always follows that one, or 0. */
+	uint64_t next; /* The instruction that always follows it, for a timing breakpoint; or 0. */
 };
 
 /* Both addresses are the file's. False if the function has no suitable instruction. */

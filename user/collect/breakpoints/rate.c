@@ -7,11 +7,11 @@
 #define MOST_COLD_HITS 2.5
 
 /*
- * As multiples of a hit's cost: the shortest gap that a twin can resolve, and the gap below which a
- * twin is worth having.
+ * As multiples of a hit's cost: the shortest gap that a timing breakpoint can resolve, and the gap
+ * below which one is worth having.
  */
 #define RESOLUTION 0.02
-#define TWIN_BELOW_HITS 2
+#define TIMING_BELOW_HITS 2
 
 /*
  * The first hits are slow: arming ends with a call on the trial's CPU, and the kernel's handler is
@@ -36,9 +36,9 @@ double shortest_gap_ns(const struct disturbance *disturbance)
 	return MAX(disturbance->cold_ns / MOST_COLD_HITS, RESOLUTION * disturbance->hit_ns);
 }
 
-bool needs_twin(const struct disturbance *disturbance, double gap_ns)
+bool needs_trap_timing(const struct disturbance *disturbance, double gap_ns)
 {
-	return gap_ns < TWIN_BELOW_HITS * disturbance->hit_ns;
+	return gap_ns < TIMING_BELOW_HITS * disturbance->hit_ns;
 }
 
 static double gap_before(const struct trial_log *log, unsigned hit)
@@ -46,9 +46,9 @@ static double gap_before(const struct trial_log *log, unsigned hit)
 	return log->hits[hit].exposure_ns - (hit ? log->hits[hit - 1].exposure_ns : 0);
 }
 
-static bool is_twin(const struct trial_log *log, unsigned hit)
+static bool is_timing_hit(const struct trial_log *log, unsigned hit)
 {
-	return log->has_twin && log->hits[hit].breakpoint == 1;
+	return log->times_trap && log->hits[hit].breakpoint == 1;
 }
 
 /* The index of the first hit after the breakpoint's cold entries. */
@@ -62,22 +62,22 @@ static unsigned first_warm_hit(const struct trial_log *log, unsigned breakpoint)
 }
 
 /*
- * The time of one trap in this trial. Between an entry and its twin the target runs one
- * instruction, so that gap is all trap. Without a twin, we only know that no gap is shorter than a
+ * The time of one trap in this trial. Between an entry and its timing breakpoint the target runs
+ * one instruction, so that gap is all trap. Without one, we only know that no gap is shorter than a
  * trap.
  */
 static double trap_ns(const struct trial_log *log, unsigned first_warm, double usual_ns)
 {
-	double twins = 0, twin_ns = 0, least_ns = usual_ns;
+	double pairs = 0, pair_ns = 0, least_ns = usual_ns;
 
 	for (unsigned i = first_warm; i < log->hit_count; i++) {
 		least_ns = MIN(least_ns, gap_before(log, i));
-		if (is_twin(log, i) && !is_twin(log, i - 1)) {
-			twins++;
-			twin_ns += gap_before(log, i);
+		if (is_timing_hit(log, i) && !is_timing_hit(log, i - 1)) {
+			pairs++;
+			pair_ns += gap_before(log, i);
 		}
 	}
-	return twins ? twin_ns / twins : least_ns;
+	return pairs ? pair_ns / pairs : least_ns;
 }
 
 /*
@@ -98,7 +98,7 @@ static struct trial_rate rate_under(const struct trial_log *log, unsigned breakp
 	double cold_ns = 0, ns = 0;
 
 	for (unsigned i = 0; i < log->hit_count && entries < log->most_entries; i++) {
-		if (is_twin(log, i))
+		if (is_timing_hit(log, i))
 			continue;
 		entries += log->hits[i].breakpoint == breakpoint;
 		*(i < first_warm ? &cold_ns : &ns) += undisturbed(gap_before(log, i), &disturbance);

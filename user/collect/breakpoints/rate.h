@@ -20,10 +20,10 @@ struct disturbance disturbance_of(double hit_ns, unsigned branches);
 double shortest_gap_ns(const struct disturbance *disturbance);
 
 /*
- * A twin is a second breakpoint on the next instruction, which times the trap itself. Says whether
- * entries this close together need one.
+ * Whether entries this close together need a timing breakpoint: a second one on the next
+ * instruction, which measures the trap itself.
  */
-bool needs_twin(const struct disturbance *disturbance, double gap_ns);
+bool needs_trap_timing(const struct disturbance *disturbance, double gap_ns);
 
 struct trial_rate {
 	/* False if the target hardly ran on that CPU, or another process used up the hits. */

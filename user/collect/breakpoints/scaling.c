@@ -3,16 +3,16 @@
 #include <math.h>
 
 /*
- * Trials are frequent until their mean has this relative error, but at least and at most this many
- * are.
+ * Trials are frequent until their mean has this relative error. Their number is kept within the two
+ * limits below.
  */
 #define ENOUGH_ERROR 0.08
 #define FEWEST_TRIALS 20
 #define MOST_FREQUENT_TRIALS 200
 
 /*
- * The program's own counters give the instruction rate for nothing, so with this many readings few
- * are needed.
+ * The program's own counters give the instruction rate for free, so after this many readings few
+ * trials are needed.
  */
 #define ENOUGH_READINGS 30
 

@@ -48,7 +48,7 @@ static struct perf_event_attr breakpoint_at(uint64_t address)
 	};
 }
 
-__attribute__((noinline)) static void specimen(void)
+__attribute__((noinline)) static void dummy_function(void)
 {
 	__asm__ volatile("");
 }
@@ -56,7 +56,7 @@ __attribute__((noinline)) static void specimen(void)
 /* Arm's architecture promises only two. Those that others hold now are counted as missing. */
 static unsigned count_registers(unsigned most)
 {
-	owned_fd event = most ? event_open_on_self(breakpoint_at((uintptr_t)specimen)) : -1;
+	owned_fd event = most ? event_open_on_self(breakpoint_at((uintptr_t)dummy_function)) : -1;
 
 	return event < 0 ? 0 : 1 + count_registers(most - 1);
 }
@@ -79,7 +79,7 @@ static bool handle_like_a_trial(const struct trials *trials, int event)
  */
 static bool time_own_hits(struct trials *trials, GError **error)
 {
-	owned_fd event = event_open_on_self(breakpoint_at((uintptr_t)specimen));
+	owned_fd event = event_open_on_self(breakpoint_at((uintptr_t)dummy_function));
 	uint64_t times[TEST_HITS], count = 0;
 
 	if (event < 0 || (debug_unit.steps_over_hits && !handle_like_a_trial(trials, event)))
@@ -88,7 +88,7 @@ static bool time_own_hits(struct trials *trials, GError **error)
 	for (int i = 0; i < TEST_HITS; i++) {
 		uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
 
-		specimen();
+		dummy_function();
 		times[i] = clock_ns(CLOCK_MONOTONIC) - start_ns;
 	}
 	if (read(event, &count, sizeof(count)) < 0 || count < TEST_HITS)
@@ -101,16 +101,16 @@ static bool time_own_hits(struct trials *trials, GError **error)
 	return true;
 }
 
-struct trials *trials_new(const struct commons *commons, GError **error)
+struct trials *trials_new(const struct shared_state *shared, GError **error)
 {
 	owned(trials) trials = g_new(struct trials, 1);
 
 	*trials = (struct trials){.bpf = breakpoints_bpf__open(),
 				  .events = {[0 ... TRIAL_EVENTS - 1] = -1},
 				  .registers = count_registers(MAX_BREAKPOINTS),
-				  .activities = tracker_cpu_activities(commons->tracker)};
+				  .activities = tracker_cpu_activities(shared->tracker)};
 	if (trials->bpf)
-		commons_lend_maps(commons, trials->bpf->obj);
+		share_maps_with(shared, trials->bpf->obj);
 	if (!trials->bpf || breakpoints_bpf__load(trials->bpf) != 0) {
 		kernel_fail(error, "load the BPF programs for breakpoints");
 		return NULL;
@@ -176,7 +176,7 @@ bool trial_begin(struct trials *trials, const struct trial_plan *plan)
 
 	bpf->bss->trial = (struct trial_log){.layout = plan->layout,
 					     .most_entries = plan->most_entries,
-					     .has_twin = plan->has_twin,
+					     .times_trap = plan->times_trap,
 					     .sampling_cost_ns = plan->sampling_cost_ns};
 	trials->cpu = plan->cpu;
 	trials->activities[plan->cpu].thread_on_trial = plan->thread;

@@ -18,7 +18,7 @@ struct trial_plan {
 	uint64_t sampling_cost_ns; /* Of that CPU so far; see struct cpu_activity. */
 	uint64_t addresses[MAX_BREAKPOINTS];
 	unsigned count;
-	bool has_twin;	       /* See struct trial_log. */
+	bool times_trap;       /* See struct trial_log. */
 	unsigned most_entries; /* For each breakpoint. */
 	uint64_t longest_ns;
 };
@@ -31,7 +31,7 @@ struct trial_plan {
 struct trials;
 
 /* Fails if this machine has no breakpoints. */
-struct trials *trials_new(const struct commons *commons, GError **error);
+struct trials *trials_new(const struct shared_state *shared, GError **error);
 void trials_free(struct trials *trials);
 DEFINE_OWNED(trials, trials_free)
 
@@ -44,7 +44,7 @@ unsigned trials_registers(const struct trials *trials);
 /* One at a time. False if the CPU has too few debug registers to spare, or has gone offline. */
 bool trial_begin(struct trials *trials, const struct trial_plan *plan);
 
-/* Whether it has had its CPU time. Once the deadline has passed, what it has had will do. */
+/* Whether the trial has had its CPU time. After the deadline it counts as finished anyway. */
 bool trial_finish_by(struct trials *trials, uint64_t deadline_ns);
 
 /* Gives back the registers. The log holds until the next trial begins. */

@@ -14,7 +14,7 @@
 
 struct budgeted {
 	struct prober prober;
-	struct fuse *fuse;
+	struct breaker *breaker;
 	struct schedule *schedule;
 	GHashTable *settled; /* The members whose latest mappings have been offered probes. */
 	uint64_t opened_ns;
@@ -43,28 +43,29 @@ static void budgeted_free(void *self)
 
 	schedule_free(budgeted->schedule);
 	prober_done(&budgeted->prober);
-	fuse_free(budgeted->fuse);
+	breaker_free(budgeted->breaker);
 	g_hash_table_unref(budgeted->settled);
 	g_free(budgeted);
 }
 DEFINE_OWNED(budgeted, budgeted_free)
 
-static void *budgeted_new(struct commons *commons G_GNUC_UNUSED, struct recording *recording,
+static void *budgeted_new(struct shared_state *shared G_GNUC_UNUSED, struct recording *recording,
 			  GError **error)
 {
 	static const struct prober_hooks hooks = {see_set, make_room_for_host};
-	struct fuse *fuse = fuse_new(error);
+	struct breaker *breaker = breaker_new(error);
 
-	if (!fuse)
+	if (!breaker)
 		return NULL;
 
 	owned(budgeted) budgeted = g_new0(struct budgeted, 1);
-	budgeted->fuse = fuse;
-	budgeted->schedule = schedule_new(recording, fuse);
+	budgeted->breaker = breaker;
+	budgeted->schedule = schedule_new(recording, breaker);
 	budgeted->settled = g_hash_table_new(NULL, NULL);
 	budgeted->opened_ns = clock_ns(CLOCK_MONOTONIC);
 	prober_init(&budgeted->prober, recording,
-		    (struct set_options){.depth = PLAN_ENTRIES, .fuse = fuse}, &hooks, budgeted);
+		    (struct set_options){.depth = PLAN_ENTRIES, .breaker = breaker}, &hooks,
+		    budgeted);
 	if (!probe_links_are_multi())
 		log_warning("no probes go on cold code, as this kernel would take too long to "
 			    "remove one that turned hot; that takes Linux 6.10");
@@ -124,7 +125,7 @@ static void stop(void *self, struct recording *recording G_GNUC_UNUSED)
 {
 	struct budgeted *budgeted = self;
 
-	schedule_check_fuse(budgeted->schedule);
+	schedule_check_breaker(budgeted->schedule);
 	prober_stop(&budgeted->prober);
 }
 

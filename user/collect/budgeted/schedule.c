@@ -23,7 +23,7 @@
 struct schedule {
 	struct recording *recording;
 	GPtrArray *surveys; /* By the number of their set. */
-	struct fuse *fuse;
+	struct breaker *breaker;
 	struct account *account;
 	uint64_t settled_cpu_ns;
 	uint64_t planting_cost_ns; /* In the open window. */
@@ -31,16 +31,16 @@ struct schedule {
 	bool has_warned_of_crowd;
 };
 
-struct schedule *schedule_new(struct recording *recording, struct fuse *fuse)
+struct schedule *schedule_new(struct recording *recording, struct breaker *breaker)
 {
 	struct schedule *schedule = g_new(struct schedule, 1);
 
 	*schedule = (struct schedule){
 		.recording = recording,
 		.surveys = g_ptr_array_new_with_free_func((GDestroyNotify)survey_free),
-		.fuse = fuse,
+		.breaker = breaker,
 		.account =
-			account_open(recording->commons->budget, SPENDER_PROBES, recording->cpu_ns),
+			account_open(recording->shared->budget, SPENDER_PROBES, recording->cpu_ns),
 	};
 	return schedule;
 }
@@ -78,30 +78,30 @@ static bool has_probes_to_plant(const struct schedule *schedule)
 	return false;
 }
 
-void schedule_check_fuse(struct schedule *schedule)
+void schedule_check_breaker(struct schedule *schedule)
 {
-	if (!fuse_blown_at_ns(schedule->fuse))
+	if (!breaker_tripped_at_ns(schedule->breaker))
 		return;
 	pointers_for_each(struct survey, survey, schedule->surveys) {
 		schedule->recording->window->profile->totals[TOTAL_RETIRED_PROBES] +=
 			survey->set->planted;
 		probe_set_remove_all_as_of(survey->set, schedule->settled_cpu_ns);
 	}
-	fuse_mend(schedule->fuse);
+	breaker_reset(schedule->breaker);
 }
 
 static enum standing settle(struct schedule *schedule)
 {
 	uint64_t hit_cost_ns = 0;
 
-	schedule_check_fuse(schedule);
+	schedule_check_breaker(schedule);
 	pointers_for_each(const struct survey, survey, schedule->surveys)
 		hit_cost_ns += probe_set_cost_ns(survey->set);
 	schedule->settled_cpu_ns = schedule->recording->cpu_ns;
 	account_settle(schedule->account, schedule->settled_cpu_ns, hit_cost_ns);
 	account_set_need(schedule->account,
 			 has_probes_to_plant(schedule) ? NEED_MUCH : NEED_LITTLE);
-	fuse_allow(schedule->fuse, account_allowance_ns(schedule->account));
+	breaker_allow(schedule->breaker, account_allowance_ns(schedule->account));
 	return account_standing(schedule->account);
 }
 
@@ -221,7 +221,7 @@ void schedule_peek(const struct schedule *schedule, struct profile *profile)
 
 void schedule_take(struct schedule *schedule, struct profile *profile)
 {
-	schedule_check_fuse(schedule);
+	schedule_check_breaker(schedule);
 	schedule_peek(schedule, profile);
 	schedule->planting_cost_ns = 0;
 }

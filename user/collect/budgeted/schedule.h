@@ -5,7 +5,7 @@
 
 struct schedule;
 
-struct schedule *schedule_new(struct recording *recording, struct fuse *fuse);
+struct schedule *schedule_new(struct recording *recording, struct breaker *breaker);
 void schedule_free(struct schedule *schedule);
 
 /* Sets must be added in the order of their numbers. */
@@ -14,7 +14,7 @@ void schedule_add_set(struct schedule *schedule, struct probe_set *set);
 /*
  * If the circuit breaker has tripped, notes that the probes are gone. Later ticks plant them again.
  */
-void schedule_check_fuse(struct schedule *schedule);
+void schedule_check_breaker(struct schedule *schedule);
 
 /*
  * Charges the budget for linking the probes to one more process. If that is too much, removes them.

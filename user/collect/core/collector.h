@@ -19,7 +19,7 @@ struct collector_ops {
 	bool (*is_wanted)(const struct capture_options *capture,
 			  const struct recording_options *recording);
 	/* The recording already has its first processes. Nothing is counted before resume(). */
-	void *(*open)(struct commons *commons, struct recording *recording, GError **error);
+	void *(*open)(struct shared_state *shared, struct recording *recording, GError **error);
 	void (*close)(void *self);
 
 	void (*tick)(void *self);

@@ -3,30 +3,30 @@
 #include "collect/kernel/kernel.h"
 #include "target/process.h"
 
-void commons_lend_maps(const struct commons *commons, struct bpf_object *object)
+void share_maps_with(const struct shared_state *shared, struct bpf_object *object)
 {
-	pointers_for_each(const struct bpf_map, map, commons->lent_maps)
-		kernel_lend_map(map, object);
+	pointers_for_each(const struct bpf_map, map, shared->maps)
+		kernel_share_map(map, object);
 }
 
-struct member *commons_member(const struct commons *commons, uint64_t space)
+struct member *member_by_space(const struct shared_state *shared, uint64_t space)
 {
-	return g_hash_table_lookup(commons->members, GUINT_TO_POINTER(space_serial(space)));
+	return g_hash_table_lookup(shared->members, GUINT_TO_POINTER(space_serial(space)));
 }
 
-struct member *commons_await_member(const struct commons *commons, uint64_t space)
+struct member *await_member_by_space(const struct shared_state *shared, uint64_t space)
 {
-	struct member *member = commons_member(commons, space);
+	struct member *member = member_by_space(shared, space);
 
 	if (member)
 		return member;
-	tracker_poll(commons->tracker);
-	return commons_member(commons, space);
+	tracker_poll(shared->tracker);
+	return member_by_space(shared, space);
 }
 
-struct member *commons_living(const struct commons *commons, pid_t pid)
+struct member *member_by_pid(const struct shared_state *shared, pid_t pid)
 {
-	return g_hash_table_lookup(commons->living, GINT_TO_POINTER(pid));
+	return g_hash_table_lookup(shared->living, GINT_TO_POINTER(pid));
 }
 
 uint64_t recording_cpu_ns(struct recording *recording)
@@ -49,7 +49,7 @@ uint64_t member_space(const struct member *member)
 	if (member->has_exited)
 		return 0;
 
-	uint64_t space = tracker_space(member->recording->commons->tracker, member->global_pid);
+	uint64_t space = tracker_space(member->recording->shared->tracker, member->global_pid);
 	return space_serial(space) == member->serial ? space : 0;
 }
 

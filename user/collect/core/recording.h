@@ -10,12 +10,12 @@
 #include "collect/kernel/tracker.h"
 #include "target/history.h"
 
-struct commons {
+struct shared_state {
 	struct capture_options options;
 	struct budget *budget;
 	struct tracker *tracker;
 	struct unwinder *unwinder; /* NULL without --contexts and --heap. */
-	GPtrArray *lent_maps;	   /* Of struct bpf_map: the tracker's and the unwinder's. */
+	GPtrArray *maps;	   /* Of struct bpf_map: the tracker's and the unwinder's. */
 	GHashTable *members;	   /* By serial number. */
 	GHashTable *living;	   /* Those that have not exited, by pid. */
 	GPtrArray *recordings;
@@ -23,7 +23,7 @@ struct commons {
 
 /* A group of processes, whose counts become one profile for each window. */
 struct recording {
-	struct commons *commons;
+	struct shared_state *shared;
 	struct recording_options options;
 	/* Its number in the tracker, which counts missed processes for each recording. */
 	uint32_t family;
@@ -47,23 +47,24 @@ struct member {
 	uint64_t program_started_ns, exited_ns;
 	uint64_t scanned_ns; /* When its mappings were last read. */
 	bool needs_scan, has_exited;
-	bool is_spent; /* It had exited when this drain began, so the drain has its last counts. */
+	bool is_in_last_drain; /* It had exited when this drain began, so the drain has its last
+				  counts. */
 };
 
 /* Call it before loading a BPF object, to make that use the shared maps. */
-void commons_lend_maps(const struct commons *commons, struct bpf_object *object);
+void share_maps_with(const struct shared_state *shared, struct bpf_object *object);
 
 /* The process that has this space, or NULL if its counts are no longer wanted. */
-struct member *commons_member(const struct commons *commons, uint64_t space);
+struct member *member_by_space(const struct shared_state *shared, uint64_t space);
 
 /*
  * The same, but first handles the pending notices, in case the process has only just been forked.
  * Do not call it from a notice's handler.
  */
-struct member *commons_await_member(const struct commons *commons, uint64_t space);
+struct member *await_member_by_space(const struct shared_state *shared, uint64_t space);
 
 /* The live process of any recording that has this pid, or NULL. */
-struct member *commons_living(const struct commons *commons, pid_t pid);
+struct member *member_by_pid(const struct shared_state *shared, pid_t pid);
 
 /* Reads the clocks of its processes, and returns recording->cpu_ns. */
 uint64_t recording_cpu_ns(struct recording *recording);

@@ -24,25 +24,25 @@ bool member_scan(struct member *member)
 	if (!mappings)
 		return false;
 	member_add_mappings(member, space, member_space(member), mappings, name);
-	budget_pay_for_scan(member->recording->commons->budget,
+	budget_pay_for_scan(member->recording->shared->budget,
 			    clock_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns);
 	collectors_call(member->recording->collectors, see_mappings, member);
 	return true;
 }
 
-void scan_by_pid(struct commons *commons, pid_t pid)
+void scan_by_pid(struct shared_state *shared, pid_t pid)
 {
-	tracker_poll(commons->tracker);
+	tracker_poll(shared->tracker);
 
-	struct member *member = commons_living(commons, pid);
+	struct member *member = member_by_pid(shared, pid);
 	if (member)
 		member_scan(member);
 }
 
 void member_scan_if_due(struct member *member)
 {
-	const struct commons *commons = member->recording->commons;
+	const struct shared_state *shared = member->recording->shared;
 
-	if (member->needs_scan && (commons->options.exact || budget_allows_scan(commons->budget)))
+	if (member->needs_scan && (shared->options.exact || budget_allows_scan(shared->budget)))
 		member_scan(member);
 }

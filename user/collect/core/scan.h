@@ -7,7 +7,7 @@
 bool member_scan(struct member *member);
 
 /* Handles the pending notices, and then reads /proc for this process if it is followed. */
-void scan_by_pid(struct commons *commons, pid_t pid);
+void scan_by_pid(struct shared_state *shared, pid_t pid);
 
 /* Reads /proc if the process needs a scan, unless scans have used up their share of the budget. */
 void member_scan_if_due(struct member *member);

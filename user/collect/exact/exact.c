@@ -10,7 +10,7 @@
 struct exact {
 	struct prober prober;
 	GHashTable *announced; /* The sets whose cost has been logged. */
-	unsigned unwatched;	 /* Processes that note_unwatched() has seen in the open window. */
+	unsigned unwatched;    /* Processes that note_unwatched() has seen in the open window. */
 	/* In the open window, a program ended before it could be scanned. */
 	bool has_missed_program;
 };
@@ -23,18 +23,18 @@ static bool is_wanted(const struct capture_options *capture,
 
 static void say_cost(void *data, struct probe_set *set)
 {
-	uint32_t dearest = 0;
+	uint32_t costliest = 0;
 
 	if (!g_hash_table_add(((struct exact *)data)->announced, set))
 		return;
 	for (uint32_t site = 0; site < set->states->len; site++)
-		dearest = MAX(dearest, set->probes[site].cost_ns);
-	if (dearest)
+		costliest = MAX(costliest, set->probes[site].cost_ns);
+	if (costliest)
 		log_info("%s probe%s on %s function%s of %s; a hit takes up to %.1f us, so a busy "
 			 "program can run 100 times slower, unless --only leaves out hot code",
 			 format_count(set->states->len).text, plural(set->states->len),
 			 format_count(set->functions->len).text, plural(set->functions->len),
-			 set->image->path, dearest / 1e3);
+			 set->image->path, costliest / 1e3);
 }
 
 static bool plant_everything(void *data, struct probe_set *set, GError **error)
@@ -58,12 +58,12 @@ static void exact_free(void *self)
 }
 DEFINE_OWNED(exact, exact_free)
 
-static void *exact_new(struct commons *commons, struct recording *recording, GError **error)
+static void *exact_new(struct shared_state *shared, struct recording *recording, GError **error)
 {
 	static const struct prober_hooks hooks = {plant_everything, say_cost};
 	const struct set_options options = {
-		.depth = commons->options.exact == EXACT_EDGES ? PLAN_EDGES : PLAN_CALLS,
-		.contexts = commons->options.contexts ? exact_contexts_new(recording) : NULL,
+		.depth = shared->options.exact == EXACT_EDGES ? PLAN_EDGES : PLAN_CALLS,
+		.contexts = shared->options.contexts ? exact_contexts_new(recording) : NULL,
 	};
 	owned(exact) exact = g_new0(struct exact, 1);
 

@@ -22,7 +22,7 @@ struct allocator {
 
 struct allocator_probes {
 	struct allocator_bpf *bpf;
-	struct fuse *fuse;
+	struct breaker *breaker;
 	struct hit_costs costs;
 	uint64_t planting_cost_ns;
 	unsigned site_count;
@@ -35,21 +35,21 @@ static int program_of(const struct allocator_probes *probes)
 	return bpf_program__fd(probes->bpf->progs.on_allocator);
 }
 
-struct allocator_probes *allocator_probes_new(const struct commons *commons, struct fuse *fuse,
-					      GError **error)
+struct allocator_probes *allocator_probes_new(const struct shared_state *shared,
+					      struct breaker *breaker, GError **error)
 {
 	owned(allocator_probes) probes = g_new0(struct allocator_probes, 1);
 	struct allocator_bpf *bpf = probes->bpf = allocator_bpf__open();
 
-	probes->fuse = fuse;
+	probes->breaker = breaker;
 	probes->allocators = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)image_unref, g_free);
 	probes->links = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
 	if (bpf) {
-		bpf->rodata->sampling_interval = commons->options.heap_interval;
-		bpf->rodata->is_budgeted = fuse;
-		commons_lend_maps(commons, bpf->obj);
-		if (fuse)
-			fuse_lend_maps(fuse, bpf->obj);
+		bpf->rodata->sampling_interval = shared->options.heap_interval;
+		bpf->rodata->is_budgeted = breaker;
+		share_maps_with(shared, bpf->obj);
+		if (breaker)
+			breaker_share_maps(breaker, bpf->obj);
 		if (probe_links_are_multi())
 			bpf_program__set_expected_attach_type(bpf->progs.on_allocator,
 							      ATTACH_UPROBE_MULTI);
@@ -128,7 +128,7 @@ static struct probe_link *link_allocator(struct allocator_probes *probes,
 			return fail_null(error, "the process has changed its code");
 	}
 
-	owned(probe_link) link = probe_link_new(&request, probes->fuse, refused, error);
+	owned(probe_link) link = probe_link_new(&request, probes->breaker, refused, error);
 	/* With the probe on an entry or an exit missing, blocks would seem to leak. */
 	if (link && memchr(refused, true, request.count))
 		return fail_null(error, "the kernel refused one of its probes");
@@ -147,7 +147,7 @@ static void announce(const struct allocator_probes *probes, struct allocator *al
 	if (!allocator->is_announced)
 		log_info("probing the allocator in %s; %s, each allocation will "
 			 "take about %.1f us longer and each free %.1f us",
-			 image->path, probes->fuse ? "while the budget lasts" : "with no budget",
+			 image->path, probes->breaker ? "while the budget lasts" : "with no budget",
 			 2 * probes->costs.emulated_ns / 1e3, probes->costs.emulated_ns / 1e3);
 	allocator->is_announced = true;
 }

@@ -3,13 +3,13 @@
 
 #include "allocator_site.h"
 #include "collect/core/recording.h"
-#include "collect/probes/fuse.h"
+#include "collect/probes/breaker.h"
 
 struct allocator_probes;
 
 /* `breaker` is NULL if the probes have no budget. */
-struct allocator_probes *allocator_probes_new(const struct commons *commons, struct fuse *fuse,
-					      GError **error);
+struct allocator_probes *allocator_probes_new(const struct shared_state *shared,
+					      struct breaker *breaker, GError **error);
 void allocator_probes_free(struct allocator_probes *probes);
 DEFINE_OWNED(allocator_probes, allocator_probes_free)
 

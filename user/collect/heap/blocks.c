@@ -58,7 +58,7 @@ static uint64_t round_at_random(double value)
 static void add_rows(const struct member *member, const struct heap_block *block, uint64_t end_ns,
 		     const struct stack_event *freed)
 {
-	const struct capture_options *options = &member->recording->commons->options;
+	const struct capture_options *options = &member->recording->shared->options;
 	struct profile *profile = member->recording->window->profile;
 	double weight = MAX((double)options->heap_interval / MAX(block->size, 1), 1);
 	double lifetime_ns = saturating_subtract(end_ns, block->born_ns);

@@ -24,11 +24,11 @@ struct heap {
 	struct recording *recording;
 	struct allocator_probes *probes;
 	struct blocks *blocks;
-	struct fuse *fuse; /* These two are NULL without a budget. */
+	struct breaker *breaker; /* These two are NULL without a budget. */
 	struct account *account;
 	bool has_probes, is_sampling, has_stopped;
 	uint64_t paused_at_cpu_ns, unsampled_cpu_ns; /* The second counts within the open window. */
-	uint64_t burst_cpu_ns, burst_cost_ns; /* Their values when sampling last began. */
+	uint64_t burst_cpu_ns, burst_cost_ns;	     /* Their values when sampling last began. */
 	double burst_share; /* The share of the CPU time that the last burst cost. */
 	struct allocator_statistics at_drain;
 	unsigned review;
@@ -42,7 +42,7 @@ static bool is_wanted(const struct capture_options *capture,
 
 static bool is_budgeted(const struct recording *recording)
 {
-	const struct capture_options *options = &recording->commons->options;
+	const struct capture_options *options = &recording->shared->options;
 
 	return !options->exact && !recording->options.is_supervised &&
 	       options->overhead < UNLIMITED_OVERHEAD;
@@ -79,7 +79,7 @@ static void allow(struct heap *heap)
 {
 	account_settle(heap->account, recording_cpu_ns(heap->recording),
 		       allocator_probes_statistics(heap->probes).cost_ns);
-	fuse_allow(heap->fuse, account_allowance_ns(heap->account));
+	breaker_allow(heap->breaker, account_allowance_ns(heap->account));
 }
 
 static int compare_clocks(const void *a, const void *b)
@@ -98,7 +98,7 @@ static bool plant(struct heap *heap, GError **error)
 	allocator_probes_burst(heap->probes)->number++;
 	heap->has_probes = true;
 	pointers_for_each(struct member, member, members) {
-		if (heap->fuse && fuse_blown_at_ns(heap->fuse))
+		if (heap->breaker && breaker_tripped_at_ns(heap->breaker))
 			break;
 		if (!allocator_probes_add(heap->probes, member, error))
 			return false;
@@ -109,15 +109,15 @@ static bool plant(struct heap *heap, GError **error)
 /* Returns whether every sampled block was freed, or its process exited. */
 static bool end_burst(struct heap *heap)
 {
-	uint64_t end_ns =
-		(heap->fuse ? fuse_blown_at_ns(heap->fuse) : 0) ?: clock_ns(CLOCK_MONOTONIC);
+	uint64_t end_ns = (heap->breaker ? breaker_tripped_at_ns(heap->breaker) : 0)
+				  ?: clock_ns(CLOCK_MONOTONIC);
 	bool is_clean = true;
 
 	allocator_probes_burst(heap->probes)->phase = BURST_OVER;
 	set_sampling(heap, false);
 	allocator_probes_remove_all(heap->probes);
 	heap->has_probes = false;
-	unwinder_drain(heap->recording->commons->unwinder);
+	unwinder_drain(heap->recording->shared->unwinder);
 	pointers_for_each(struct member, member, heap->recording->members) {
 		is_clean &= member->has_exited || !blocks_are_live(heap->blocks, member);
 		blocks_end(heap->blocks, member, MIN(member->exited_ns ?: end_ns, end_ns));
@@ -146,7 +146,7 @@ static char *describe_cost(const struct heap *heap)
 
 static void begin_sampling(struct heap *heap)
 {
-	if (heap->fuse && fuse_blown_at_ns(heap->fuse))
+	if (heap->breaker && breaker_tripped_at_ns(heap->breaker))
 		stop_for_good(heap, "allocations used up the budget before every process had its "
 				    "probes; to accept any cost, add --overhead 100%");
 	else
@@ -155,7 +155,7 @@ static void begin_sampling(struct heap *heap)
 
 static bool has_live_blocks(struct heap *heap)
 {
-	unwinder_drain(heap->recording->commons->unwinder);
+	unwinder_drain(heap->recording->shared->unwinder);
 	pointers_for_each(const struct member, member, heap->recording->members) {
 		if (!member->has_exited && blocks_are_live(heap->blocks, member))
 			return true;
@@ -165,18 +165,18 @@ static bool has_live_blocks(struct heap *heap)
 
 static void review_burst(struct heap *heap)
 {
-	bool is_blown = fuse_blown_at_ns(heap->fuse);
+	bool has_tripped = breaker_tripped_at_ns(heap->breaker);
 
-	if (!is_blown && allocator_probes_burst(heap->probes)->phase == BURST_SAMPLING)
+	if (!has_tripped && allocator_probes_burst(heap->probes)->phase == BURST_SAMPLING)
 		return;
 	set_sampling(heap, false);
 	/*
 	 * The probes are still in, so no free was missed, and sampling can resume if there is
 	 * credit.
 	 */
-	if (!is_blown && account_standing(heap->account) == STANDING_AMPLE) {
+	if (!has_tripped && account_standing(heap->account) == STANDING_AMPLE) {
 		set_sampling(heap, true);
-	} else if ((is_blown || !has_live_blocks(heap)) && !end_burst(heap)) {
+	} else if ((has_tripped || !has_live_blocks(heap)) && !end_burst(heap)) {
 		g_autofree char *cost = describe_cost(heap);
 
 		stop_for_good(heap, cost);
@@ -197,7 +197,7 @@ static void review(struct heap *heap)
 		 * It is reset only now, since probes that were still being removed could trip it
 		 * again.
 		 */
-		fuse_mend(heap->fuse);
+		breaker_reset(heap->breaker);
 		if (plant(heap, &error))
 			begin_sampling(heap);
 		else
@@ -213,23 +213,23 @@ static void heap_free(void *self)
 	g_clear_pointer(&heap->blocks, blocks_free);
 	g_clear_pointer(&heap->probes, allocator_probes_free);
 	g_clear_pointer(&heap->account, account_close);
-	g_clear_pointer(&heap->fuse, fuse_free);
+	g_clear_pointer(&heap->breaker, breaker_free);
 	g_free(heap);
 }
 DEFINE_OWNED(heap, heap_free)
 
-static void *heap_new(struct commons *commons, struct recording *recording, GError **error)
+static void *heap_new(struct shared_state *shared, struct recording *recording, GError **error)
 {
 	owned(heap) heap = g_new0(struct heap, 1);
 
 	heap->recording = recording;
-	if ((is_budgeted(recording) && !(heap->fuse = fuse_new(error))) ||
-	    !(heap->probes = allocator_probes_new(commons, heap->fuse, error)))
+	if ((is_budgeted(recording) && !(heap->breaker = breaker_new(error))) ||
+	    !(heap->probes = allocator_probes_new(shared, heap->breaker, error)))
 		return NULL;
 	heap->blocks = blocks_new(allocator_probes_blocks_map(heap->probes));
-	if (heap->fuse) {
+	if (heap->breaker) {
 		heap->account =
-			account_open(commons->budget, SPENDER_HEAP, recording_cpu_ns(recording));
+			account_open(shared->budget, SPENDER_HEAP, recording_cpu_ns(recording));
 		allocator_probes_burst(heap->probes)->tail_ns =
 			account_allowance_ns(heap->account) * SHARE_FOR_WATCHING;
 		allow(heap);
@@ -272,7 +272,7 @@ static void withdraw(void *self)
 {
 	struct heap *heap = self;
 
-	if (!heap->fuse || !heap->has_probes)
+	if (!heap->breaker || !heap->has_probes)
 		return;
 	if (!end_burst(heap))
 		stop_for_good(heap, "bpfprof was stopped");
@@ -286,7 +286,7 @@ static void drain(void *self)
 	const struct allocator_statistics now = allocator_probes_statistics(heap->probes);
 
 	pointers_for_each(struct member, member, heap->recording->members) {
-		if (member->is_spent)
+		if (member->is_in_last_drain)
 			blocks_end(heap->blocks, member, member->exited_ns);
 	}
 	totals[TOTAL_ALLOCATOR_HITS] += now.hits - heap->at_drain.hits;
@@ -297,9 +297,10 @@ static void drain(void *self)
 static void stop(void *self, struct recording *recording G_GNUC_UNUSED)
 {
 	struct heap *heap = self;
-	bool is_blown = heap->has_probes && heap->fuse && fuse_blown_at_ns(heap->fuse);
+	bool has_tripped =
+		heap->has_probes && heap->breaker && breaker_tripped_at_ns(heap->breaker);
 
-	if (is_blown)
+	if (has_tripped)
 		end_burst(heap);
 	allocator_probes_burst(heap->probes)->phase = BURST_OVER;
 	allocator_probes_remove_all(heap->probes);
@@ -354,7 +355,7 @@ static void complete(void *self, struct profile *profile)
 	totals[TOTAL_HEAP_CPU_NS] =
 		MAX(saturating_subtract(totals[TOTAL_CPU_NS], heap->unsampled_cpu_ns),
 		    MIN(totals[TOTAL_ALLOCATOR_COST_NS], totals[TOTAL_CPU_NS]));
-	totals[TOTAL_SAMPLED_HEAP_CAPTURES] = heap->recording->commons->options.heap_interval > 1;
+	totals[TOTAL_SAMPLED_HEAP_CAPTURES] = heap->recording->shared->options.heap_interval > 1;
 }
 
 static void add_progress(void *self G_GNUC_UNUSED, struct recording *recording,

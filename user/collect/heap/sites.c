@@ -83,8 +83,8 @@ static bool may_move_before(struct planner *planner, const struct instruction *i
 }
 
 /* Places the probe that reads the result, for a run from `first` to the return at `last`. */
-static void add_way_out(struct planner *planner, const struct run *run,
-			const struct instruction *first, const struct instruction *last)
+static void add_exit(struct planner *planner, const struct run *run,
+		     const struct instruction *first, const struct instruction *last)
 {
 	struct probe_operand operand = {.base = planner->effects->returned_value,
 					.index = OPERAND_NO_REGISTER};
@@ -174,7 +174,7 @@ static void explore(struct planner *planner, struct run run)
 			return;
 	}
 	if (last->transfer == TRANSFER_RETURN)
-		add_way_out(planner, &run, first, last);
+		add_exit(planner, &run, first, last);
 	if (!g_hash_table_add(planner->explored, (void *)last))
 		return;
 	if (instruction_runs_on(last) &&
@@ -203,8 +203,8 @@ static bool keeps_arguments(struct planner *planner, const struct instruction *i
 }
 
 /* Probes the cheapest instruction that runs once for each call, while the arguments are intact. */
-static bool add_way_in(struct planner *planner, const struct function *function,
-		       const struct allocator_arguments *arguments)
+static bool add_entry(struct planner *planner, const struct function *function,
+		      const struct allocator_arguments *arguments)
 {
 	const struct cfg *cfg = graph_at(planner, function->address);
 
@@ -241,7 +241,7 @@ static void plan_allocator(void *function, void *arguments, void *data)
 						 register_of(planner, positions->count),
 						 register_of(planner, positions->result_pointer)};
 
-	if (!add_way_in(planner, function, &used) || used.size == OPERAND_NO_REGISTER)
+	if (!add_entry(planner, function, &used) || used.size == OPERAND_NO_REGISTER)
 		return;
 	planner->needs_memory = used.result_pointer != OPERAND_NO_REGISTER;
 	g_hash_table_remove_all(planner->explored);

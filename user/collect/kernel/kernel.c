@@ -207,7 +207,7 @@ GBytes *kernel_map_memory(const struct bpf_map *map, GError **error)
 					  g_memdup2(&memory, sizeof(memory)));
 }
 
-void kernel_lend_map(const struct bpf_map *map, struct bpf_object *object)
+void kernel_share_map(const struct bpf_map *map, struct bpf_object *object)
 {
 	struct bpf_map *own = bpf_object__find_map_by_name(object, bpf_map__name(map));
 

@@ -46,4 +46,4 @@ ssize_t kernel_iterate(struct bpf_program *program, union bpf_iter_link_info tas
 GBytes *kernel_map_memory(const struct bpf_map *map, GError **error);
 
 /* Before loading `object`: makes it use this map in place of its own of the same name, if any. */
-void kernel_lend_map(const struct bpf_map *map, struct bpf_object *object);
+void kernel_share_map(const struct bpf_map *map, struct bpf_object *object);

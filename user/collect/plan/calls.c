@@ -85,8 +85,8 @@ static void take_entries(struct solver *solver, struct planned_function *planned
 		.function = locate(solver, planned->function->address),
 		.entries = site->hits,
 		.probed_ns = site->probed_ns,
-		.exact_entry_captures = site->is_whole,
-		.exact_caller_captures = site->is_whole && tallied == site->hits,
+		.exact_entry_captures = site->covers_window,
+		.exact_caller_captures = site->covers_window && tallied == site->hits,
 	};
 }
 

@@ -173,14 +173,14 @@ static bool leave_unmeasurable_open(struct chooser *chooser)
 	return true;
 }
 
-static int dearest_first(const void *a, const void *b)
+static int costliest_first(const void *a, const void *b)
 {
 	return compare_numbers(((const struct option *)b)->cost, ((const struct option *)a)->cost);
 }
 
 static void place_needed(struct chooser *chooser)
 {
-	g_array_sort(chooser->options, dearest_first);
+	g_array_sort(chooser->options, costliest_first);
 	array_for_each(const struct option, option, chooser->options) {
 		const struct segment *segment = segment_at(chooser->network, option->segment);
 		const struct arc *arcs = segment_arcs(chooser->network, segment);

@@ -182,7 +182,7 @@ static void add_known_arc(struct circulation *graph, uint32_t from, uint32_t to,
 	circulation_observe(graph, arc + 1, (struct observation){against, against, 1});
 }
 
-static bool is_plausible(const struct network *network, int64_t doubt)
+static bool is_plausible(const struct network *network, int64_t tolerance)
 {
 	array_for_each(const struct segment, segment, network->segments) {
 		for (uint32_t i = 0; i < segment->arc_count; i++) {
@@ -192,7 +192,7 @@ static bool is_plausible(const struct network *network, int64_t doubt)
 			 * Only a call's arc to OUTSIDE may be negative, as when setjmp returns
 			 * twice.
 			 */
-			if (arc->count < -doubt &&
+			if (arc->count < -tolerance &&
 			    (i == 0 || arc->target || !may_not_return(segment->last)))
 				return false;
 		}
@@ -200,7 +200,7 @@ static bool is_plausible(const struct network *network, int64_t doubt)
 	return true;
 }
 
-bool network_solve(struct network *network, const int64_t *surplus, int64_t doubt)
+bool network_solve(struct network *network, const int64_t *surplus, int64_t tolerance)
 {
 	owned(circulation) graph = circulation_new(network_nodes(network));
 	uint32_t next = 0;
@@ -215,22 +215,22 @@ bool network_solve(struct network *network, const int64_t *surplus, int64_t doub
 		if (surplus[node])
 			add_known_arc(graph, OUTSIDE, node, surplus[node]);
 	}
-	if (!circulation_solve(graph) && !doubt)
+	if (!circulation_solve(graph) && !tolerance)
 		return false;
 	array_for_each(struct arc, arc, network->arcs) {
 		int64_t flow = circulation_flow(graph, next) - circulation_flow(graph, next + 1);
 
 		if (!arc->is_measured)
 			arc->count = flow;
-		else if (ABS(flow - arc->count) > doubt)
+		else if (ABS(flow - arc->count) > tolerance)
 			return false;
 		next += 2;
 	}
-	if (!is_plausible(network, doubt))
+	if (!is_plausible(network, tolerance))
 		return false;
 	array_for_each(struct arc, arc, network->arcs) {
-		if (doubt)
-			arc->count = MAX(arc->count - (arc->is_measured ? 0 : doubt), 0);
+		if (tolerance)
+			arc->count = MAX(arc->count - (arc->is_measured ? 0 : tolerance), 0);
 	}
 	return true;
 }

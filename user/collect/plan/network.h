@@ -57,4 +57,4 @@ static inline struct arc *segment_arcs(const struct network *network, const stru
  * the flow that began there minus the flow that ended there. Returns false if the counts contradict
  * each other by more than `tolerance`. With a tolerance, the results are lower bounds.
  */
-bool network_solve(struct network *network, const int64_t *surplus, int64_t doubt);
+bool network_solve(struct network *network, const int64_t *surplus, int64_t tolerance);

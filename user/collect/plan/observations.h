@@ -37,8 +37,8 @@ struct site_result {
 	uint64_t starts;
 	uint64_t later_hits; /* Those that came while the other sites were being read. */
 	uint64_t probed_ns;
-	bool was_placed; /* False if it was never tried, or the kernel refused it. */
-	bool is_whole;	 /* It was in place for all of the capture. */
+	bool was_placed;    /* False if it was never tried, or the kernel refused it. */
+	bool covers_window; /* It was in place, in every process, for all of the window. */
 };
 
 struct plan_results {

@@ -16,7 +16,7 @@ struct planned_function {
 struct watched_jump {
 	uint64_t site;
 	uint64_t address;
-	uint64_t target;	     /* 0 if it is indirect. */
+	uint64_t target; /* 0 if it is indirect. */
 	/* If it jumps to this function, that is a loop and not an entry. May be NULL. */
 	const struct function *loop;
 };
@@ -27,7 +27,7 @@ struct plan {
 	GArray *sites;
 	/* This table and functions_by_address hold an index plus 1. */
 	GHashTable *sites_by_address;
-	GArray *functions;	      /* Of struct planned_function. */
+	GArray *functions; /* Of struct planned_function. */
 	GHashTable *functions_by_address;
 	GArray *jumps;		  /* Of struct watched_jump. */
 	bool has_all_functions;	  /* So that every call inside the binary reaches a probe. */

@@ -42,7 +42,7 @@ void exact_contexts_free(struct exact_contexts *contexts)
 static location_t locate(struct exact_contexts *contexts, uint64_t space, uint64_t address)
 {
 	const struct mapping *mapping =
-		member_find(commons_member(contexts->recording->commons, space), space, address);
+		member_find(member_by_space(contexts->recording->shared, space), space, address);
 	unsigned index = contexts->images->len;
 
 	if (!mapping)

@@ -26,9 +26,9 @@ static uint32_t time_hit(enum probe_cost kind)
 
 		for (int hit = 0; hit < HITS_PER_ROUND; hit++) {
 			if (kind == PROBE_EMULATED)
-				specimen_emulated();
+				dummy_emulated();
 			else
-				specimen_stepped();
+				dummy_stepped();
 		}
 
 		uint64_t elapsed = clock_ns(CLOCK_MONOTONIC) - start;
@@ -37,9 +37,9 @@ static uint32_t time_hit(enum probe_cost kind)
 	return best / HITS_PER_ROUND;
 }
 
-struct probe_link *specimens_probe(int program)
+struct probe_link *probe_dummy_functions(int program)
 {
-	const uintptr_t addresses[] = {(uintptr_t)specimen_emulated, (uintptr_t)specimen_stepped};
+	const uintptr_t addresses[] = {(uintptr_t)dummy_emulated, (uintptr_t)dummy_stepped};
 	owned(image) generated = NULL;
 	g_autoptr(GArray) mappings = mappings_read(getpid(), &generated);
 	const struct mapping *own = mappings ? mappings_find(mappings, addresses[0]) : NULL;
@@ -61,7 +61,7 @@ struct probe_link *specimens_probe(int program)
 
 static struct hit_costs measure_hits(int program)
 {
-	owned(probe_link) link = specimens_probe(program);
+	owned(probe_link) link = probe_dummy_functions(program);
 
 	if (!link)
 		return (struct hit_costs){ASSUMED_EMULATED_NS, ASSUMED_STEPPED_NS, false};

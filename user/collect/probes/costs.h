@@ -17,11 +17,11 @@ struct hit_costs cost_of_hits(int program);
 uint32_t cost_of_hit(const struct hit_costs *costs, struct binary *binary, uint64_t address);
 
 /* Attaches the program to the two functions below. NULL if the kernel refuses. */
-struct probe_link *specimens_probe(int program);
+struct probe_link *probe_dummy_functions(int program);
 
 /*
- * Functions to time probes on, in machine/NAME/host/probe_targets.c. The kernel emulates the first
- * instruction of one, and single-steps that of the other.
+ * Functions to time probes on, in machine/NAME/host/dummy_functions.c. The kernel emulates the
+ * first instruction of one, and single-steps that of the other.
  */
-void specimen_emulated(void);
-void specimen_stepped(void);
+void dummy_emulated(void);
+void dummy_stepped(void);

@@ -59,12 +59,12 @@ static void give_up(struct probe_set *set, const char *note)
 	probe_set_remove_all(set);
 }
 
-static void give_up_aloud(struct probe_set *set, const char *note)
+static void give_up_and_warn(struct probe_set *set, const char *note)
 {
-	bool is_news = !set->note;
+	bool is_first = !set->note;
 
 	give_up(set, note);
-	if (is_news)
+	if (is_first)
 		log_warning("%s is not counted: %s", set->image->path, note);
 }
 
@@ -74,7 +74,7 @@ static void give_up_aloud(struct probe_set *set, const char *note)
  */
 static uint64_t bytes_to_copy(const struct probe_set *set)
 {
-	return set->copied_bytes * (set->options.fuse ? g_hash_table_size(set->hosts) + 1 : 1);
+	return set->copied_bytes * (set->options.breaker ? g_hash_table_size(set->hosts) + 1 : 1);
 }
 
 static bool add_host(struct prober *prober, struct probe_set *set, struct member *member,
@@ -85,7 +85,7 @@ static bool add_host(struct prober *prober, struct probe_set *set, struct member
 
 	pid_t live_thread = process_live_thread(member->pid);
 	if (live_thread && live_thread != member->pid) {
-		give_up_aloud(set, NOTE_NO_MAIN_THREAD);
+		give_up_and_warn(set, NOTE_NO_MAIN_THREAD);
 		return true;
 	}
 	set->has_gap |= prober->is_counting && !member_is_held(member);
@@ -117,7 +117,7 @@ static bool probe_mapping(struct prober *prober, struct member *member,
 		live_code_repair(member, mapping, plan_sites(set->plan));
 		probe_set_remove_host(set, member);
 	}
-	give_up_aloud(set, NOTE_COPIED);
+	give_up_and_warn(set, NOTE_COPIED);
 	return true;
 }
 

@@ -67,7 +67,7 @@ static void solve_contexts(struct probe_set *set, const struct plan_results *res
 			binary_function_at(binary, set->probes[raw->site].site.address);
 		struct context_tally tally = *raw;
 
-		tally.function = binary_whole_function(binary, part)->address;
+		tally.function = binary_parent_function(binary, part)->address;
 		tally.context = exact_contexts_id(set->options.contexts, raw->context);
 		if (tally.context)
 			table_add(&tallies, &tally);
@@ -155,8 +155,8 @@ void probe_set_take(struct probe_set *set)
 
 	set->has_gap |= !is_exact(set) || recording->window->profile->losses[LOSS_MISSED_PROCESS];
 	for (uint32_t site = 0; site < set->states->len; site++) {
-		sites[site].is_whole = sites[site].was_placed && !set->has_gap;
-		if (sites[site].is_whole)
+		sites[site].covers_window = sites[site].was_placed && !set->has_gap;
+		if (sites[site].covers_window)
 			sites[site].probed_ns = recording->cpu_ns - recording->window->cpu_at_start;
 		start_afresh(probe_set_state(set, site), &sites[site]);
 	}

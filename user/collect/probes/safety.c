@@ -15,7 +15,7 @@ static bool only_watches(const struct member *member, pid_t tracer)
 {
 	g_autofree char *tracer_name = process_name(tracer), *name = process_name(member->pid);
 
-	return commons_living(member->recording->commons, tracer) &&
+	return member_by_pid(member->recording->shared, tracer) &&
 	       (!g_strcmp0(tracer_name, "strace") || !g_strcmp0(tracer_name, name));
 }
 

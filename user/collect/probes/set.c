@@ -48,9 +48,9 @@ static bool load(struct probe_set *set, uint32_t sites, GError **error)
 	bpf->rodata->wants_edges = set->options.depth == PLAN_EDGES;
 	if (set->options.contexts)
 		slots = MOST_SLOTS;
-	commons_lend_maps(set->recording->commons, bpf->obj);
-	if (set->options.fuse)
-		fuse_lend_maps(set->options.fuse, bpf->obj);
+	share_maps_with(set->recording->shared, bpf->obj);
+	if (set->options.breaker)
+		breaker_share_maps(set->options.breaker, bpf->obj);
 	drain_set_size(bpf, 1u << g_bit_storage(CLAMP(slots, FEWEST_SLOTS, MOST_SLOTS) - 1));
 	bpf_map__set_max_entries(bpf->maps.probes, MAX(sites, 1));
 	if (probe_links_are_multi())
@@ -216,7 +216,7 @@ static bool link_shard(struct probe_set *set, struct shard *shard, struct member
 		request.pid = process_live_thread(member->pid) ?: member->pid;
 
 	g_autoptr(GError) cause = NULL;
-	owned(probe_link) link = probe_link_new(&request, set->options.fuse, refused, &cause);
+	owned(probe_link) link = probe_link_new(&request, set->options.breaker, refused, &cause);
 	if (!member_space(member))
 		return true;
 	if (!link) {

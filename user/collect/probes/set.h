@@ -6,14 +6,14 @@
 
 #include "collect/kernel/drain.h"
 #include "collect/plan/plan.h"
+#include "collect/probes/breaker.h"
 #include "collect/probes/costs.h"
-#include "collect/probes/fuse.h"
 #include "collect/probes/tallies.h"
 
 struct set_options {
 	enum plan_depth depth;		 /* With PLAN_ENTRIES, functions are planned one by one. */
 	struct exact_contexts *contexts; /* NULL unless calls are counted by context. */
-	struct fuse *fuse;		 /* NULL unless it is under a budget. */
+	struct breaker *breaker;	 /* NULL unless it is under a budget. */
 };
 
 struct shard {

@@ -26,7 +26,7 @@ void tallies_reset(struct tallies *tallies)
 static location_t locate(const struct tallying *tallying, uint64_t space, uint64_t address)
 {
 	struct window *window = tallying->recording->window;
-	const struct member *member = commons_member(tallying->recording->commons, space);
+	const struct member *member = member_by_space(tallying->recording->shared, space);
 
 	if (address & ADDRESS_IN_FILE)
 		return location_make(window_module(window, tallying->image),

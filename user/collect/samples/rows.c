@@ -11,7 +11,7 @@
 #define UNSAMPLED_DEVIATIONS 5
 
 struct draining {
-	struct commons *commons;
+	struct shared_state *shared;
 	GHashTable *sampled_ns; /* By recording. */
 	uint64_t all_sampled_ns;
 };
@@ -147,7 +147,7 @@ static void add_reading(const struct member *member, const struct count_slot *sl
 static void add_slot(const struct count_slot *slot, void *data)
 {
 	struct draining *draining = data;
-	struct member *member = commons_await_member(draining->commons, slot->key.space);
+	struct member *member = await_member_by_space(draining->shared, slot->key.space);
 
 	if (!member)
 		return;
@@ -161,19 +161,19 @@ static void add_slot(const struct count_slot *slot, void *data)
 		add_sample(draining, member, slot);
 }
 
-void samples_drain(struct commons *commons, struct drain *drain,
+void samples_drain(struct shared_state *shared, struct drain *drain,
 		   const struct sampler_statistics *before, const struct sampler_statistics *now)
 {
 	g_autoptr(GHashTable) sampled_ns = g_hash_table_new(NULL, NULL);
-	struct draining draining = {commons, sampled_ns, 0};
+	struct draining draining = {shared, sampled_ns, 0};
 	uint64_t lost = drain_run(drain, add_slot, &draining);
 
-	pointers_for_each(struct recording, recording, commons->recordings) {
+	pointers_for_each(struct recording, recording, shared->recordings) {
 		struct profile *profile = recording->window->profile;
 		double part = draining.all_sampled_ns
 				      ? (double)sampled_ns_of(&draining, recording) /
 						draining.all_sampled_ns
-				      : 1.0 / commons->recordings->len;
+				      : 1.0 / shared->recordings->len;
 
 #define PART_OF(field) (uint64_t) ceil(part *(now->field - before->field))
 		profile->totals[TOTAL_INSTRUCTIONS] += PART_OF(instructions);

@@ -6,7 +6,7 @@
 #include "sampling.h"
 
 /* Moves the sampler's counts into the recordings' windows, and divides its costs among them. */
-void samples_drain(struct commons *commons, struct drain *drain,
+void samples_drain(struct shared_state *shared, struct drain *drain,
 		   const struct sampler_statistics *before, const struct sampler_statistics *now);
 
 /* For a closed window: the kernel's part of its CPU time. */

@@ -12,7 +12,7 @@
 #define SLOTS_PER_HALF (1 << 16)
 
 struct sampler {
-	struct commons *commons;
+	struct shared_state *shared;
 	struct sampler_bpf *bpf;
 	struct drain drain;
 	struct sample_source source;
@@ -32,7 +32,7 @@ static bool is_wanted(const struct capture_options *capture,
 
 static bool load(struct sampler *sampler, GError **error)
 {
-	const struct capture_options *options = &sampler->commons->options;
+	const struct capture_options *options = &sampler->shared->options;
 	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
 
 	if (!bpf)
@@ -41,7 +41,7 @@ static bool load(struct sampler *sampler, GError **error)
 	bpf->rodata->wants_accesses = options->heap_interval;
 	bpf->rodata->page_size = getpagesize();
 	bpf->bss->settings.cpu = cpu_read_constants();
-	commons_lend_maps(sampler->commons, bpf->obj);
+	share_maps_with(sampler->shared, bpf->obj);
 	drain_set_size(bpf, SLOTS_PER_HALF);
 	bpf_program__set_autoload(bpf->progs.read_hardware, sampler->source.is_hardware);
 	bpf_map__set_max_entries(bpf->maps.lookahead_states, libbpf_num_possible_cpus());
@@ -58,7 +58,7 @@ static uint64_t set_period(struct sampler *sampler)
 	cycles_adjust(&settings->clock, &sampler->last_cycles);
 	settings->interrupt_ns = cost_of_interrupt();
 	settings->wanted_period_ns = budget_sampling_period_ns(
-		sampler->commons->budget,
+		sampler->shared->budget,
 		settings->interrupt_ns +
 			(source->is_hardware ? STACKS_PER_TICK * source->traits.interrupt_ns : 0));
 	return settings->wanted_period_ns;
@@ -67,12 +67,12 @@ static uint64_t set_period(struct sampler *sampler)
 /* Falls back to look-ahead. Returns false if --source hardware forbids that. */
 static bool give_up_hardware(struct sampler *sampler, const GError *cause)
 {
-	if (sampler->commons->options.source == SOURCE_HARDWARE)
+	if (sampler->shared->options.source == SOURCE_HARDWARE)
 		return false;
 	log_warning("look-ahead is used from now on, since %s", cause->message);
 	g_clear_pointer(&sampler->hardware, hardware_stop);
 	sampler->source.is_hardware = false;
-	budget_forget_tick_cost(sampler->commons->budget);
+	budget_forget_tick_cost(sampler->shared->budget);
 	return true;
 }
 
@@ -112,15 +112,15 @@ static void sampler_free(void *self)
 }
 DEFINE_OWNED(sampler, sampler_free)
 
-static void *sampler_new(struct commons *commons, struct recording *recording G_GNUC_UNUSED,
+static void *sampler_new(struct shared_state *shared, struct recording *recording G_GNUC_UNUSED,
 			 GError **error)
 {
 	owned(sampler) sampler = g_new0(struct sampler, 1);
 	/* Only look-ahead sees loads and stores. */
 	enum source_choice choice =
-		commons->options.heap_interval ? SOURCE_LOOK_AHEAD : commons->options.source;
+		shared->options.heap_interval ? SOURCE_LOOK_AHEAD : shared->options.source;
 
-	sampler->commons = commons;
+	sampler->shared = shared;
 	sampler->timer = (struct timer_kind){event_of_timer(0), 1};
 	sampler->timer.event.exclude_idle = true;
 	sampler->last_cycles = cycles_now();
@@ -138,7 +138,7 @@ static void run_timers_if_needed(struct sampler *sampler)
 	g_autoptr(GError) error = NULL;
 	bool is_needed = false;
 
-	pointers_for_each(const struct recording, recording, sampler->commons->recordings)
+	pointers_for_each(const struct recording, recording, sampler->shared->recordings)
 		is_needed |= recording->is_started && !recording->is_finishing &&
 			     recording->live_members > 0;
 	if (!is_needed) {
@@ -174,7 +174,7 @@ static void watch_hardware(struct sampler *sampler, uint64_t sampled_ns)
 	sampler->at_tick.cost_ns += switching_ns;
 
 	hardware_adjust(sampler->hardware, set_period(sampler));
-	if (hardware_check(sampler->hardware, budget_switching_share(sampler->commons->budget),
+	if (hardware_check(sampler->hardware, budget_switching_share(sampler->shared->budget),
 			   &cause) ||
 	    give_up_hardware(sampler, cause) || sampler->has_warned_of_hardware)
 		return;
@@ -189,7 +189,7 @@ static void tick(void *self)
 	const struct sampler_statistics *before = &sampler->at_tick;
 	uint64_t sampled_ns = now.sampled_ns - before->sampled_ns;
 
-	budget_see_samples(sampler->commons->budget, now.ticks - before->ticks, sampled_ns,
+	budget_see_samples(sampler->shared->budget, now.ticks - before->ticks, sampled_ns,
 			   now.cost_ns - before->cost_ns);
 	sampler->at_tick = now;
 	run_timers_if_needed(sampler);
@@ -209,7 +209,7 @@ static void drain(void *self)
 	struct sampler *sampler = self;
 	const struct sampler_statistics now = sampler->bpf->bss->statistics;
 
-	samples_drain(sampler->commons, &sampler->drain, &sampler->at_drain, &now);
+	samples_drain(sampler->shared, &sampler->drain, &sampler->at_drain, &now);
 	sampler->at_drain = now;
 }
 
@@ -234,7 +234,7 @@ static void add_progress(void *self, struct recording *recording,
 	 * Samples that are not yet drained could belong to any recording, so they are added only if
 	 * there is just one.
 	 */
-	if (sampler->commons->recordings->len == 1) {
+	if (sampler->shared->recordings->len == 1) {
 		progress->samples += now->samples - sampler->at_drain.samples;
 		progress->cost_ns += now->cost_ns - sampler->at_drain.cost_ns;
 	}

@@ -123,18 +123,18 @@ static bool test_records(const struct hardware_source *source, struct self_test_
 	return is_right;
 }
 
-struct rally {
+struct ping_pong {
 	int there, back;
 };
 
 static void *return_tokens(void *data)
 {
-	const struct rally *rally = data;
+	const struct ping_pong *events = data;
 	eventfd_t token;
 
 	for (int i = 0; i < SWITCH_TRIALS * ROUND_TRIPS; i++) {
-		eventfd_read(rally->there, &token);
-		eventfd_write(rally->back, 1);
+		eventfd_read(events->there, &token);
+		eventfd_write(events->back, 1);
 	}
 	return NULL;
 }
@@ -144,7 +144,8 @@ static uint64_t time_switch(void)
 {
 	owned_fd there = eventfd(0, EFD_CLOEXEC);
 	owned_fd back = eventfd(0, EFD_CLOEXEC);
-	GThread *partner = g_thread_new("self-test", return_tokens, &(struct rally){there, back});
+	GThread *partner =
+		g_thread_new("self-test", return_tokens, &(struct ping_pong){there, back});
 	uint64_t best = UINT64_MAX;
 	eventfd_t token;
 
@@ -176,8 +177,8 @@ static bool test_switches(const struct hardware_source *source, struct hardware_
 	if (event < 0)
 		return fail_to_open(error);
 
-	uint64_t burdened_ns = time_switch();
-	traits->switch_ns = MAX(traits->switch_ns, MAX(burdened_ns, plain_ns) - plain_ns);
+	uint64_t with_event_ns = time_switch();
+	traits->switch_ns = MAX(traits->switch_ns, MAX(with_event_ns, plain_ns) - plain_ns);
 	return true;
 }
 

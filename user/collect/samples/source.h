@@ -5,8 +5,8 @@
 #include "collect/samples/self_test.h"
 
 struct sample_source {
-	bool is_offered,
-		is_hardware; /* The kernel accepts the hardware's event; it is to be used. */
+	bool is_offered;  /* The kernel accepts the hardware's event. */
+	bool is_hardware; /* Hardware is the source in use. */
 	struct hardware_source hardware;
 	struct hardware_traits traits;
 };

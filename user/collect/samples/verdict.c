@@ -17,7 +17,7 @@ static bool is_in_known_code(uint64_t address)
 	return address >= (uintptr_t)known_code && address < (uintptr_t)known_code_end;
 }
 
-/* A branch that is missing or out of order shows in the run before the next. */
+/* A missing or misplaced branch shows as a wrong length of the run before the next one. */
 static bool matches(const struct count_key *key, const struct branch_record *known)
 {
 	enum branch_kind kind = key->detail & DETAIL_KIND_MASK;

@@ -54,7 +54,7 @@ static bool is_counted_by_context(const struct marking *marking, const struct fu
 static struct function_marks mark_function(const struct function *part, void *data)
 {
 	const struct marking *marking = data;
-	const struct function *function = binary_whole_function(marking->image->binary, part);
+	const struct function *function = binary_parent_function(marking->image->binary, part);
 	const char *const *roots = (void *)marking->recording->options.roots;
 	bool is_counted = is_counted_by_context(marking, function);
 

@@ -24,14 +24,14 @@ static void see_mappings(void *self, struct member *member)
 		layouts_describe(((struct stacks *)self)->layouts, member);
 }
 
-static void *stacks_new(struct commons *commons, struct recording *recording,
+static void *stacks_new(struct shared_state *shared, struct recording *recording,
 			GError **error G_GNUC_UNUSED)
 {
 	struct stacks *stacks = g_new0(struct stacks, 1);
 
 	stacks->recording = recording;
-	stacks->layouts = layouts_new(unwinder_pages_map(commons->unwinder),
-				      unwinder_layouts_map(commons->unwinder));
+	stacks->layouts = layouts_new(unwinder_pages_map(shared->unwinder),
+				      unwinder_layouts_map(shared->unwinder));
 	places_reset(&stacks->places);
 	pointers_for_each(struct member, member, recording->members)
 		see_mappings(stacks, member);
@@ -100,7 +100,7 @@ static void mark_roots(struct profile *profile, GStrv globs)
 static void complete(void *self, struct profile *profile)
 {
 	const struct recording *recording = ((struct stacks *)self)->recording;
-	const struct capture_options *options = &recording->commons->options;
+	const struct capture_options *options = &recording->shared->options;
 	uint64_t *totals = profile->totals;
 
 	if (recording->options.roots)

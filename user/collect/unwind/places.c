@@ -14,7 +14,7 @@ const struct function *function_in(const struct mapping *mapping, uint64_t addre
 	const struct function *part =
 		binary ? binary_function_at(binary, address - mapping->bias) : NULL;
 
-	return part ? binary_whole_function(binary, part) : NULL;
+	return part ? binary_parent_function(binary, part) : NULL;
 }
 
 void place_add_frame(const struct member *member, uint64_t space, uint64_t address,

@@ -7,7 +7,7 @@
 #include "unwinding.h"
 
 struct unwinder {
-	struct commons *commons;
+	struct shared_state *shared;
 	struct unwinder_bpf *bpf;
 	struct ring_buffer *buffer;
 	GBytes *losses;
@@ -18,7 +18,7 @@ static int on_event(void *data, void *record, size_t size)
 {
 	struct unwinder *unwinder = data;
 	const struct stack_event *event = record;
-	struct member *member = commons_await_member(unwinder->commons, event->space);
+	struct member *member = await_member_by_space(unwinder->shared, event->space);
 
 	if (member)
 		collectors_call(member->recording->collectors, see_stack, member, event);
@@ -29,12 +29,12 @@ static int on_event(void *data, void *record, size_t size)
 
 static bool load(struct unwinder *unwinder, GError **error)
 {
-	const struct capture_options *options = &unwinder->commons->options;
+	const struct capture_options *options = &unwinder->shared->options;
 	struct unwinder_bpf *bpf = unwinder->bpf = unwinder_bpf__open();
 
 	if (!bpf)
 		return kernel_fail(error, "open the BPF maps for stacks");
-	commons_lend_maps(unwinder->commons, bpf->obj);
+	share_maps_with(unwinder->shared, bpf->obj);
 	bpf_map__set_max_entries(bpf->maps.unwind_pages, MAX_UNWIND_PAGES);
 	bpf_map__set_max_entries(bpf->maps.code_layouts, MAX_TRACKED_PROCESSES);
 	bpf_map__set_max_entries(bpf->maps.cached_rules, CACHED_RULES);
@@ -51,19 +51,19 @@ static bool load(struct unwinder *unwinder, GError **error)
 	return (unwinder->losses = kernel_map_memory(bpf->maps.stack_losses, error));
 }
 
-struct unwinder *unwinder_new(struct commons *commons, GError **error)
+struct unwinder *unwinder_new(struct shared_state *shared, GError **error)
 {
 	owned(unwinder) unwinder = g_new0(struct unwinder, 1);
 
-	unwinder->commons = commons;
+	unwinder->shared = shared;
 	if (!load(unwinder, error))
 		return NULL;
-	g_ptr_array_add(commons->lent_maps, unwinder->bpf->maps.unwind_pages);
-	g_ptr_array_add(commons->lent_maps, unwinder->bpf->maps.code_layouts);
-	g_ptr_array_add(commons->lent_maps, unwinder->bpf->maps.cached_rules);
-	g_ptr_array_add(commons->lent_maps, unwinder->bpf->maps.live_frames);
-	g_ptr_array_add(commons->lent_maps, unwinder->bpf->maps.stack_buffer);
-	g_ptr_array_add(commons->lent_maps, unwinder->bpf->maps.stack_losses);
+	g_ptr_array_add(shared->maps, unwinder->bpf->maps.unwind_pages);
+	g_ptr_array_add(shared->maps, unwinder->bpf->maps.code_layouts);
+	g_ptr_array_add(shared->maps, unwinder->bpf->maps.cached_rules);
+	g_ptr_array_add(shared->maps, unwinder->bpf->maps.live_frames);
+	g_ptr_array_add(shared->maps, unwinder->bpf->maps.stack_buffer);
+	g_ptr_array_add(shared->maps, unwinder->bpf->maps.stack_losses);
 	return g_steal_pointer(&unwinder);
 }
 
@@ -91,7 +91,7 @@ void unwinder_drain(struct unwinder *unwinder)
 
 	unwinder->drained_bytes = 0;
 	ring_buffer__consume(unwinder->buffer);
-	pointers_for_each(struct recording, recording, unwinder->commons->recordings) {
+	pointers_for_each(struct recording, recording, unwinder->shared->recordings) {
 		struct profile *profile = recording->window->profile;
 
 		profile->losses[LOSS_STACK_BUFFER_FULL] +=

@@ -4,7 +4,7 @@
 #include "collect/core/recording.h"
 
 /* Adds its maps to those that the capture's BPF objects share. */
-struct unwinder *unwinder_new(struct commons *commons, GError **error);
+struct unwinder *unwinder_new(struct shared_state *shared, GError **error);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_OWNED(unwinder, unwinder_free)
 

@@ -18,7 +18,7 @@ static bool is_wanted(const struct capture_options *capture G_GNUC_UNUSED,
 
 static void on_new_code(void *data, pid_t pid)
 {
-	scan_by_pid(((struct wasm *)data)->recording->commons, pid);
+	scan_by_pid(((struct wasm *)data)->recording->shared, pid);
 }
 
 static void see_mappings(void *self, struct member *member)
@@ -30,7 +30,7 @@ static void see_mappings(void *self, struct member *member)
 				 member->generated);
 }
 
-static void *wasm_new(struct commons *commons G_GNUC_UNUSED, struct recording *recording,
+static void *wasm_new(struct shared_state *shared G_GNUC_UNUSED, struct recording *recording,
 		      GError **error G_GNUC_UNUSED)
 {
 	struct wasm *wasm = g_new(struct wasm, 1);

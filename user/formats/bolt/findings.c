@@ -74,7 +74,8 @@ struct omission {
 	const char *reason;
 };
 
-static void blame(GHashTable *reasons, GHashTable *names, const char *list, const char *reason)
+static void note_reason(GHashTable *reasons, GHashTable *names, const char *list,
+			const char *reason)
 {
 	g_auto(GStrv) words = g_strsplit_set(list, " \n", -1);
 
@@ -103,7 +104,7 @@ static GHashTable *find_reasons(const char *printed, GHashTable *names)
 		     g_match_info_next(match, NULL)) {
 			g_autofree char *list = g_match_info_fetch(match, 1);
 
-			blame(reasons, names, list, complaints[i].reason);
+			note_reason(reasons, names, list, complaints[i].reason);
 		}
 	}
 	return reasons;

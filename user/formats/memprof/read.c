@@ -26,7 +26,7 @@ static uint32_t take_u32(struct byte_cursor *cursor)
 	return byte_cursor_take(cursor, sizeof(uint32_t));
 }
 
-static bool require_whole(const struct byte_cursor *cursor, const char *what, GError **error)
+static bool require_complete(const struct byte_cursor *cursor, const char *what, GError **error)
 {
 	return !cursor->overrun || fail(error, "%s is cut short, or out of place", what);
 }
@@ -64,7 +64,7 @@ static bool read_bucket(struct byte_cursor bucket, enum key_sizes key_sizes, GAr
 			return fail(error, "an item of a hash table has a damaged key");
 		g_array_append_val(items, item);
 	}
-	if (!require_whole(&bucket, "a bucket of a hash table", error))
+	if (!require_complete(&bucket, "a bucket of a hash table", error))
 		return false;
 	if (bucket.position - start > *room)
 		return fail(error, "the buckets of a hash table overlap");
@@ -97,7 +97,7 @@ static bool read_table(struct byte_cursor table, enum key_sizes key_sizes, GArra
 				return fail(error,
 					    "an item of a hash table is in the wrong bucket");
 	}
-	if (!require_whole(&table, "a hash table", error))
+	if (!require_complete(&table, "a hash table", error))
 		return false;
 	if (stated_items != items->len)
 		return fail(error, "a hash table claims %" PRIu64 " items, but has %u",
@@ -168,7 +168,7 @@ static bool read_linear_layout(struct memprof_file *file, struct byte_cursor *he
 		return false;
 	file->frame_array = byte_cursor_slice(header, stacks_offset - header->position);
 	file->stack_array = byte_cursor_slice(header, records_offset - stacks_offset);
-	return require_whole(header, "the array of frames or of stacks", error) &&
+	return require_complete(header, "the array of frames or of stacks", error) &&
 	       read_table(records, KEY_SIZES_STATED, file->records, error);
 }
 
@@ -181,7 +181,7 @@ static bool find_section(struct byte_cursor *cursor, GError **error)
 	uint64_t version_word = take_u64(cursor);
 	uint32_t version = version_word;
 
-	if (!require_whole(cursor, "its header", error))
+	if (!require_complete(cursor, "its header", error))
 		return false;
 	if (!(version_word & MEMPROF_PRESENT) || version < FIRST_CONTAINER_VERSION)
 		return fail(error, "it has no heap data; `llvm-profdata show` prints its counters");
@@ -194,7 +194,7 @@ static bool find_section(struct byte_cursor *cursor, GError **error)
 
 	if (!cursor->overrun)
 		*cursor = byte_cursor_at(cursor, offset);
-	return require_whole(cursor, "its header", error);
+	return require_complete(cursor, "its header", error);
 }
 
 struct memprof_file *memprof_file_parse(const uint8_t *data, size_t size, GError **error)
@@ -300,7 +300,7 @@ bool memprof_file_take_stack(const struct memprof_file *file, struct byte_cursor
 
 	uint64_t reference = file->version == 2 ? take_u64(record) : take_u32(record);
 
-	if (!require_whole(record, "a record", error))
+	if (!require_complete(record, "a record", error))
 		return false;
 	if (file->version == 2)
 		return add_hashed_frames(file, look_up(file->stacks, reference), frames, error);

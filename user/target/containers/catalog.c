@@ -7,21 +7,21 @@
 
 #define SHORTEST_GAP_US (G_TIME_SPAN_SECOND / 2)
 #define LONGEST_GAP_US G_TIME_SPAN_MINUTE
-#define MOST_STRANGERS 16384
+#define MOST_UNLISTED 16384
 #define USER_MANAGER "/user@"
 
 /* A runtime lists a container as running only a moment after its process has started. */
 #define LISTINGS_TO_DECIDE 2
 
 /* A cgroup that is named like a container's, but that no runtime has listed yet. */
-struct stranger {
+struct unlisted_cgroup {
 	int64_t first_seen_us;
 	unsigned listings_before;
 };
 
 static struct {
 	GArray *runtimes;
-	GHashTable *strangers; /* By their keys. */
+	GHashTable *unlisted; /* By their keys. */
 	GAsyncQueue *answers;
 	unsigned listings_begun, listings_done;
 	int64_t last_begun_us;
@@ -85,7 +85,7 @@ bool catalog_open(GError **error)
 	if (catalog.runtimes)
 		return true;
 	catalog.runtimes = runtimes_ask();
-	catalog.strangers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	catalog.unlisted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	catalog.answers = g_async_queue_new();
 	catalog.last_begun_us = g_get_monotonic_time();
 	array_for_each(const struct runtime, runtime, catalog.runtimes)
@@ -102,22 +102,22 @@ bool catalog_open(GError **error)
  * Asks for new lists for an unlisted cgroup, at growing intervals. Returns whether it is still
  * worth waiting for them.
  */
-static bool await_stranger(const char *key)
+static bool await_listing(const char *key)
 {
-	struct stranger *stranger = g_hash_table_lookup(catalog.strangers, key);
+	struct unlisted_cgroup *cgroup = g_hash_table_lookup(catalog.unlisted, key);
 	int64_t now_us = g_get_monotonic_time();
 
-	if (!stranger) {
-		if (g_hash_table_size(catalog.strangers) == MOST_STRANGERS)
-			g_hash_table_remove_all(catalog.strangers);
-		stranger = g_new(struct stranger, 1);
-		*stranger = (struct stranger){now_us, catalog.listings_begun};
-		g_hash_table_insert(catalog.strangers, g_strdup(key), stranger);
+	if (!cgroup) {
+		if (g_hash_table_size(catalog.unlisted) == MOST_UNLISTED)
+			g_hash_table_remove_all(catalog.unlisted);
+		cgroup = g_new(struct unlisted_cgroup, 1);
+		*cgroup = (struct unlisted_cgroup){now_us, catalog.listings_begun};
+		g_hash_table_insert(catalog.unlisted, g_strdup(key), cgroup);
 	}
 
-	bool is_undecided = catalog.listings_done < stranger->listings_before + LISTINGS_TO_DECIDE;
+	bool is_undecided = catalog.listings_done < cgroup->listings_before + LISTINGS_TO_DECIDE;
 	begin_listing(is_undecided ? SHORTEST_GAP_US
-				   : CLAMP((now_us - stranger->first_seen_us) / 2, SHORTEST_GAP_US,
+				   : CLAMP((now_us - cgroup->first_seen_us) / 2, SHORTEST_GAP_US,
 					   LONGEST_GAP_US));
 	return is_undecided;
 }
@@ -174,7 +174,7 @@ const struct container *catalog_find(GPtrArray *cgroups, bool *is_undecided)
 		g_ptr_array_add(keys, NULL);
 
 		g_autofree char *all = g_strjoinv(" ", (char **)keys->pdata);
-		*is_undecided = await_stranger(all);
+		*is_undecided = await_listing(all);
 	}
 	return NULL;
 }

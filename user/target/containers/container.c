@@ -25,20 +25,21 @@ struct container *container_new(const char *id, const char *name, GHashTable *la
 {
 	struct container *container = container_of(id, name, labels);
 	const char *project = g_hash_table_lookup(labels, "com.docker.compose.project");
-	const char *composed = g_hash_table_lookup(labels, "com.docker.compose.service");
-	const char *swarmed = g_hash_table_lookup(labels, "com.docker.swarm.service.name");
+	const char *compose_service = g_hash_table_lookup(labels, "com.docker.compose.service");
+	const char *swarm_service = g_hash_table_lookup(labels, "com.docker.swarm.service.name");
 
 	/*
 	 * Compose also puts these labels on the images that it builds, so a container that
 	 * something else started from such an image has them too.
 	 */
-	if (!swarmed && project && composed &&
+	if (!swarm_service && project && compose_service &&
 	    g_hash_table_contains(labels, "com.docker.compose.oneoff")) {
-		container->service = g_strdup(composed);
-		container->workload = workload_name((const char *[]){project, composed, NULL});
+		container->service = g_strdup(compose_service);
+		container->workload =
+			workload_name((const char *[]){project, compose_service, NULL});
 	} else {
-		container->service = g_strdup(swarmed);
-		container->workload = workload_name((const char *[]){swarmed ?: name, NULL});
+		container->service = g_strdup(swarm_service);
+		container->workload = workload_name((const char *[]){swarm_service ?: name, NULL});
 	}
 	return container;
 }

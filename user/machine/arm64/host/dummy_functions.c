@@ -3,8 +3,8 @@
  * It has no landing pads for branch target identification, so it must be called directly.
  */
 __asm__(".pushsection .text\n"
-	".globl specimen_emulated, specimen_stepped\n"
+	".globl dummy_emulated, dummy_stepped\n"
 	".balign 4\n"
-	"specimen_emulated: adr x0, .; ret\n"
-	"specimen_stepped: mov x0, x1; ret\n"
+	"dummy_emulated: adr x0, .; ret\n"
+	"dummy_stepped: mov x0, x1; ret\n"
 	".popsection\n");

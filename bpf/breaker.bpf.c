@@ -1,2 +1,2 @@
 /* This object has no program. It only creates the circuit breaker's maps, which others share. */
-#include "fuse.h"
+#include "breaker.h"

@@ -10,23 +10,23 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
-struct fuse;
+struct breaker;
 
 /*
  * When it trips, it detaches the links that were made with it as their `group`. Its limit is 0
  * until breaker_allow().
  */
-struct fuse *fuse_new(GError **error);
-void fuse_free(struct fuse *fuse);
+struct breaker *breaker_new(GError **error);
+void breaker_free(struct breaker *breaker);
 
 /* Call it before loading a BPF object whose hits are to be charged to it. */
-void fuse_lend_maps(const struct fuse *fuse, struct bpf_object *object);
+void breaker_share_maps(const struct breaker *breaker, struct bpf_object *object);
 
 /* Sets it to trip once hits have cost this much more. */
-void fuse_allow(struct fuse *fuse, uint64_t cost_ns);
+void breaker_allow(struct breaker *breaker, uint64_t cost_ns);
 
 /* The monotonic time at which it tripped, or 0. Its links are then gone, or about to be. */
-uint64_t fuse_blown_at_ns(const struct fuse *fuse);
+uint64_t breaker_tripped_at_ns(const struct breaker *breaker);
 
 /* Call it once the links that it detached have been freed. */
-void fuse_mend(struct fuse *fuse);
+void breaker_reset(struct breaker *breaker);
