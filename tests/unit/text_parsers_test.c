@@ -24,6 +24,12 @@ TEST(durations_as_people_type_them)
 		assert_false(parse_duration(wrong[i], &ns, NULL));
 }
 
+TEST(a_duration_just_below_a_millisecond_has_no_exponent)
+{
+	assert_string_equal(format_duration(999499).text, "999 us");
+	assert_string_equal(format_duration(999500).text, "1 ms");
+}
+
 TEST(a_path_in_maps_keeps_its_spaces)
 {
 	struct maps_line line;
@@ -105,6 +111,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(durations_as_people_type_them),
+		cmocka_unit_test(a_duration_just_below_a_millisecond_has_no_exponent),
 		cmocka_unit_test(a_path_in_maps_keeps_its_spaces),
 		cmocka_unit_test(a_perf_map_may_be_untidy_and_its_later_lines_win),
 		cmocka_unit_test(a_unit_is_the_first_group_below_the_slices),

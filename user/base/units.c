@@ -110,7 +110,8 @@ struct short_text format_duration(uint64_t ns)
 	struct short_text result;
 	double seconds = (double)ns / NS_PER_SECOND;
 
-	if (ns > 0 && ns < NS_PER_MS)
+	/* From 999.5 on, three digits would be printed as 1e+03. */
+	if (ns > 0 && ns < 999.5 * NS_PER_US)
 		snprintf(result.text, sizeof(result.text), "%.3g us", (double)ns / NS_PER_US);
 	else if (seconds < 1)
 		snprintf(result.text, sizeof(result.text), "%.0f ms", seconds * 1000);
