@@ -1,12 +1,11 @@
 # The tests of arm64, which run under emulation on an x86-64 machine.
 
-# The programs of tests/tools and tests/unit that those tests need built for arm64.
-ARM64_TEST_PROGRAMS :=
-
 .PHONY: arm64-programs test-arm64 test-arm64-short
 
-arm64-programs: all dist $(TOOLS) $(ARM64_TOOLS)
-	$(MAKE) ARCH=aarch64 all dist $(ARM64_TEST_PROGRAMS:%=$(BUILD)/aarch64/tests/%)
+# test.mk, which names the tools, is read after this file. So only a recipe can use those names.
+arm64-programs: all dist
+	$(MAKE) $(TOOLS) $(ARM64_TOOLS)
+	$(MAKE) ARCH=aarch64 all dist
 
 # One process runs them all, so that each guest boots only once.
 test-arm64: arm64-programs
