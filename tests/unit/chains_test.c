@@ -4,6 +4,7 @@
 
 #define PIECE_SIZE 16
 #define MANY_PIECES 1500
+#define MANY_LINKS 300000
 
 struct jump {
 	uint32_t from, to;
@@ -60,6 +61,21 @@ static void callers_stay_by_their_callees_and_the_hottest_come_first(G_GNUC_UNUS
 	assert_order(calls, PIECES_ARE_FUNCTIONS, 3, 1, 0, 2, 4);
 }
 
+/* With this many links, no pair is rated again until it comes up or gets new links. */
+static void a_huge_graph_is_ordered_like_a_small_one(G_GNUC_UNUSED void **state)
+{
+	const struct jump fork[] = {{0, 4, 50}, {4, 2, 90}, {2, 1, 70}, {2, 3, 60}, {1, 5, 80}};
+	const uint32_t expected[] = {0, 4, 2, 1, 5, 3};
+	g_autofree struct jump *jumps = g_new(struct jump, MANY_LINKS);
+
+	for (size_t i = 0; i < MANY_LINKS; i++)
+		jumps[i] = fork[i % G_N_ELEMENTS(fork)];
+
+	g_autoptr(GArray) order =
+		order_of(G_N_ELEMENTS(expected), jumps, MANY_LINKS, PIECES_ARE_BLOCKS);
+	assert_memory_equal(order->data, expected, sizeof(expected));
+}
+
 static void every_piece_is_placed_once(G_GNUC_UNUSED void **state)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -90,6 +106,7 @@ int main(void)
 		cmocka_unit_test(the_usual_way_falls_through),
 		cmocka_unit_test(a_chain_is_cut_to_let_a_block_in),
 		cmocka_unit_test(callers_stay_by_their_callees_and_the_hottest_come_first),
+		cmocka_unit_test(a_huge_graph_is_ordered_like_a_small_one),
 		cmocka_unit_test(every_piece_is_placed_once),
 	};
 

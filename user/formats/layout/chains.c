@@ -22,6 +22,13 @@
 #define MOST_PIECES_IN_A_CHAIN 512
 #define MOST_LINKS_TO_SPLIT 512
 
+/*
+ * A merge changes the gain of every pair that the merged chain is in, and rating them all again is
+ * slow where thousands of functions call one. After this many links have been rated, only the pairs
+ * that got new links are rated at once. By then, the merges that gain the most have been made.
+ */
+#define MOST_LINKS_TO_RATE_EAGERLY 500000
+
 #define LEAST_GAIN 1e-9
 
 struct place {
@@ -75,6 +82,7 @@ struct layout {
 	struct place *places; /* One for each piece. */
 	struct chain *chains;
 	GSequence *queue; /* Of struct pair, the greatest gain first. */
+	uint64_t links_rated;
 };
 
 static double score(const struct layout *layout, const struct piece_link *link, double from_start,
@@ -222,6 +230,7 @@ static void rate_pair(struct layout *layout, struct pair *pair)
 {
 	struct chain *a = pair->first, *b = pair->second;
 
+	layout->links_rated += pair->links->len;
 	dequeue(pair);
 	pair->best = (struct merge){.gain = LEAST_GAIN};
 	if (!may_merge(a, b))
@@ -233,7 +242,8 @@ static void rate_pair(struct layout *layout, struct pair *pair)
 		pair->queued = g_sequence_insert_sorted(layout->queue, pair, compare_pairs, NULL);
 }
 
-static void add_link(struct layout *layout, const struct piece_link *link)
+/* Returns the pair that gets the link, or NULL if the link lies within one chain. */
+static struct pair *add_link(struct layout *layout, const struct piece_link *link)
 {
 	struct chain *a = layout->places[link->from].chain, *b = layout->places[link->to].chain;
 	struct pair *pair = g_hash_table_lookup(a->pairs, GUINT_TO_POINTER(b->number));
@@ -246,6 +256,7 @@ static void add_link(struct layout *layout, const struct piece_link *link)
 		g_hash_table_insert(b->pairs, GUINT_TO_POINTER(a->number), pair);
 	}
 	g_array_append_vals(pair ? pair->links : a->inner_links, link, 1);
+	return pair;
 }
 
 /* Ends all pairs of the chain, and appends their links to `links` unless that is NULL. */
@@ -266,12 +277,13 @@ static void unpair(struct chain *chain, GArray *links)
 	}
 }
 
-static void rate_pairs_of(struct layout *layout, const struct chain *chain)
+/* The pairs are the table's values. */
+static void rate_pairs(struct layout *layout, GHashTable *pairs)
 {
 	GHashTableIter iterator;
 	void *pair;
 
-	g_hash_table_iter_init(&iterator, chain->pairs);
+	g_hash_table_iter_init(&iterator, pairs);
 	while (g_hash_table_iter_next(&iterator, NULL, &pair))
 		rate_pair(layout, pair);
 }
@@ -305,9 +317,19 @@ static void place_pieces(struct layout *layout, struct chain *chain)
 	}
 }
 
+static bool is_eager(const struct layout *layout)
+{
+	return layout->links_rated < MOST_LINKS_TO_RATE_EAGERLY;
+}
+
+/* The chain with more pairs is kept, so that few links have to move. */
 static void merge_pair(struct layout *layout, const struct pair *pair)
 {
-	struct chain *kept = pair->first, *emptied = pair->second;
+	bool keeps_first =
+		g_hash_table_size(pair->first->pairs) >= g_hash_table_size(pair->second->pairs);
+	struct chain *kept = keeps_first ? pair->first : pair->second;
+	struct chain *emptied = keeps_first ? pair->second : pair->first;
+	g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
 	GArray *pieces = merged_pieces(&pair->best);
 	g_autoptr(GArray) links = g_steal_pointer(&emptied->inner_links);
 
@@ -316,9 +338,32 @@ static void merge_pair(struct layout *layout, const struct pair *pair)
 	g_array_unref(kept->pieces);
 	kept->pieces = pieces;
 	place_pieces(layout, kept);
-	array_for_each(const struct piece_link, link, links)
-		add_link(layout, link);
-	rate_pairs_of(layout, kept);
+	array_for_each(const struct piece_link, link, links) {
+		struct pair *linked = add_link(layout, link);
+
+		if (linked)
+			g_hash_table_add(changed, linked);
+	}
+	rate_pairs(layout, is_eager(layout) ? kept->pairs : changed);
+}
+
+static void merge_all(struct layout *layout)
+{
+	while (!g_sequence_is_empty(layout->queue)) {
+		struct pair *pair = g_sequence_get(g_sequence_get_begin_iter(layout->queue));
+
+		/* Its chains may have grown since it was rated. */
+		if (!is_eager(layout))
+			rate_pair(layout, pair);
+		if (pair->queued)
+			merge_pair(layout, pair);
+	}
+}
+
+static bool starts_with_entry(const struct layout *layout, const struct chain *chain)
+{
+	return layout->kind == PIECES_ARE_BLOCKS && chain->pieces->len > 0 &&
+	       piece_at(chain, 0) == 0;
 }
 
 static int compare_chains(const void *left, const void *right, void *data)
@@ -326,8 +371,8 @@ static int compare_chains(const void *left, const void *right, void *data)
 	const struct chain *a = left, *b = right;
 	const struct layout *layout = data;
 
-	if (layout->kind == PIECES_ARE_BLOCKS && (a->number == 0 || b->number == 0))
-		return compare_numbers(a->number, b->number);
+	if (starts_with_entry(layout, a) != starts_with_entry(layout, b))
+		return starts_with_entry(layout, a) ? -1 : 1;
 	return compare_numbers(density(b), density(a)) ?: compare_numbers(a->number, b->number);
 }
 
@@ -368,7 +413,7 @@ GArray *pieces_order(GArray *pieces, GArray *links, enum piece_kind kind)
 	g_autofree struct place *places = g_new0(struct place, pieces->len);
 	g_autofree struct chain *chains = g_new0(struct chain, pieces->len);
 	g_autoptr(GSequence) queue = g_sequence_new(NULL);
-	struct layout layout = {(void *)pieces->data, kind, places, chains, queue};
+	struct layout layout = {(void *)pieces->data, kind, places, chains, queue, 0};
 
 	start_chains(&layout, pieces->len);
 	array_for_each(const struct piece_link, link, links) {
@@ -376,8 +421,7 @@ GArray *pieces_order(GArray *pieces, GArray *links, enum piece_kind kind)
 			add_link(&layout, link);
 	}
 	for (uint32_t i = 0; i < pieces->len; i++)
-		rate_pairs_of(&layout, &chains[i]);
-	while (!g_sequence_is_empty(queue))
-		merge_pair(&layout, g_sequence_get(g_sequence_get_begin_iter(queue)));
+		rate_pairs(&layout, chains[i].pairs);
+	merge_all(&layout);
 	return join_chains(&layout, pieces->len);
 }
