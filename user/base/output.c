@@ -15,6 +15,7 @@ struct output {
 	int directory; /* It is held open, so that nobody can replace it with a link meanwhile. */
 	int in_place;  /* For a pipe or a device, this is open in place of `directory`. */
 	mode_t mode;
+	char *staged; /* The name of the temporary file that has the new content, or NULL. */
 };
 
 static bool write_all(int fd, const char *data, size_t size)
@@ -141,7 +142,17 @@ static bool take_over_access(const struct output *output, int fd, const char *na
 	       (fstat(fd, &status) == 0 && fchmod(fd, status.st_mode | S_IXUSR) == 0);
 }
 
-static bool replace_file(const struct output *output, const void *data, size_t size)
+static void discard_staged(struct output *output)
+{
+	int cause = errno;
+
+	if (output->staged)
+		unlinkat(output->directory, output->staged, 0);
+	g_clear_pointer(&output->staged, g_free);
+	errno = cause;
+}
+
+static bool stage_file(struct output *output, const void *data, size_t size)
 {
 	g_autofree char *name = g_path_get_basename(output->path);
 	g_autofree char *temporary = NULL;
@@ -156,22 +167,40 @@ static bool replace_file(const struct output *output, const void *data, size_t s
 
 	if (fd < 0)
 		return false;
-	if (write_all(fd, data, size) && (!exists || take_over_access(output, fd, name, &old)) &&
-	    fsync(fd) == 0 && renameat(output->directory, temporary, output->directory, name) == 0)
-		return fsync(output->directory) == 0 || errno == EINVAL;
+	output->staged = g_steal_pointer(&temporary);
+	return write_all(fd, data, size) && (!exists || take_over_access(output, fd, name, &old)) &&
+	       fsync(fd) == 0;
+}
 
-	int cause = errno;
-	unlinkat(output->directory, temporary, 0);
-	errno = cause;
-	return false;
+static bool give_up(struct output *output, GError **error)
+{
+	discard_staged(output);
+	return fail(error, "cannot write %s: %m", output->path);
+}
+
+bool output_stage(struct output *output, const void *data, size_t size, GError **error)
+{
+	bool written = output_is_stream(output) ? write_all(output->in_place, data, size)
+						: stage_file(output, data, size);
+
+	return written || give_up(output, error);
+}
+
+bool output_publish(struct output *output, GError **error)
+{
+	g_autofree char *name = g_path_get_basename(output->path);
+
+	if (output_is_stream(output))
+		return true;
+	if (renameat(output->directory, output->staged, output->directory, name) != 0)
+		return give_up(output, error);
+	g_clear_pointer(&output->staged, g_free);
+	return fsync(output->directory) == 0 || errno == EINVAL || give_up(output, error);
 }
 
 bool output_commit_raw(struct output *output, const void *data, size_t size, GError **error)
 {
-	bool written = output->in_place >= 0 ? write_all(output->in_place, data, size)
-					     : replace_file(output, data, size);
-
-	return written || fail(error, "cannot write %s: %m", output->path);
+	return output_stage(output, data, size, error) && output_publish(output, error);
 }
 
 bool output_commit(struct output *output, const void *data, size_t size, GError **error)
@@ -196,6 +225,7 @@ bool output_is_terminal(const struct output *output)
 
 void output_free(struct output *output)
 {
+	discard_staged(output);
 	close_fd(&output->directory);
 	close_fd(&output->in_place);
 	g_free(output->path);

@@ -33,6 +33,13 @@ bool output_commit(struct output *output, const void *data, size_t size, GError 
 /* The same, for bytes that are compressed already. */
 bool output_commit_raw(struct output *output, const void *data, size_t size, GError **error);
 
+/*
+ * The two steps of output_commit_raw(), for files that belong together: stage them all, and then
+ * publish each. Freeing an output that was only staged leaves the old file as it was.
+ */
+bool output_stage(struct output *output, const void *data, size_t size, GError **error);
+bool output_publish(struct output *output, GError **error);
+
 /* Whether it is written in place, and so only once. */
 bool output_is_stream(const struct output *output);
 

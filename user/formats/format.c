@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "base/descriptors.h"
+#include "base/log.h"
 #include "base/output.h"
+#include "base/text.h"
 
 const struct format *const formats[] = {
 #define FORMAT(name) &name##_format,
@@ -23,6 +26,13 @@ GString *export_add_file(GHashTable *files, const char *name)
 	g_assert(!strchr(name, '/'));
 	g_hash_table_insert(files, g_strdup(name), content);
 	return content;
+}
+
+void export_suggest(const char *advice, const char *path)
+{
+	g_autofree char *quoted = text_shell_word(path);
+
+	log_info("%s%s", advice, quoted);
 }
 
 /* Whether a terminal would act on it. The last two ranges change the direction of writing. */
@@ -74,16 +84,53 @@ static bool make_harmless(GString *content, const struct output *output, GError 
 	return true;
 }
 
+static bool require_fit(const struct export_job *job, GError **error)
+{
+	return !job->flow || flow_require_fit(job->flow, error);
+}
+
 static bool export_file(const struct format *format, const struct export_job *job, const char *path,
 			GError **error)
 {
 	owned(output) output = output_open(path, OUTPUT_EXPORT, error);
 	g_autoptr(GString) content = g_string_new(NULL);
 
-	return output && format->write(job, content, error) &&
-	       (!job->flow || flow_require_fit(job->flow, error)) &&
+	return output && format->write(job, content, error) && require_fit(job, error) &&
 	       make_harmless(content, output, error) &&
 	       output_commit(output, content->str, content->len, error);
+}
+
+/* The files belong together, so none replaces an old one until all are on the disk. */
+static bool commit_files(GHashTable *files, const char *directory, GError **error)
+{
+	g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func((GDestroyNotify)output_free);
+	GHashTableIter iterator;
+	void *name, *value;
+
+	raise_descriptor_limit();
+	g_hash_table_iter_init(&iterator, files);
+	while (g_hash_table_iter_next(&iterator, &name, &value)) {
+		g_autofree char *file = g_build_filename(directory, name, NULL);
+		owned(output) output = output_open(file, OUTPUT_EXPORT, error);
+		GString *content = value;
+
+		if (g_str_has_suffix(name, ".txt"))
+			spell_out_commands(content);
+		if (!output || !output_stage(output, content->str, content->len, error))
+			return false;
+		g_ptr_array_add(outputs, g_steal_pointer(&output));
+	}
+	pointers_for_each(struct output, output, outputs) {
+		if (!output_publish(output, error))
+			return false;
+	}
+	return true;
+}
+
+static bool is_plain_path(const char *path)
+{
+	return strcmp(path, "-") != 0 && strcmp(path, "/dev/stdout") != 0 &&
+	       !g_str_has_suffix(path, ".zst");
 }
 
 static bool export_directory(const struct format *format, const struct export_job *job,
@@ -91,30 +138,16 @@ static bool export_directory(const struct format *format, const struct export_jo
 {
 	g_autoptr(GHashTable) files =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_content);
-	GHashTableIter iterator;
-	void *name, *value;
 
-	if (strcmp(path, "-") == 0 || g_str_has_suffix(path, ".zst"))
+	if (!is_plain_path(path))
 		return fail_usage(error, "the format %s fills a directory; give -o the name of one",
 				  format->name);
-	if (!format->write_files(job, files, error))
+	if (!format->write_files(job, files, error) || !require_fit(job, error))
 		return false;
 	if (g_mkdir_with_parents(path, 0777) != 0)
 		return fail(error, "cannot make the directory %s: %m; choose another output path",
 			    path);
-
-	g_hash_table_iter_init(&iterator, files);
-	while (g_hash_table_iter_next(&iterator, &name, &value)) {
-		g_autofree char *file = g_build_filename(path, name, NULL);
-		owned(output) output = output_open(file, OUTPUT_EXPORT, error);
-		GString *content = value;
-
-		if (g_str_has_suffix(name, ".txt"))
-			spell_out_commands(content);
-		if (!output || !output_commit(output, content->str, content->len, error))
-			return false;
-	}
-	return true;
+	return commit_files(files, path, error);
 }
 
 bool format_export(const struct format *format, const struct export_job *job, const char *path,
@@ -124,7 +157,7 @@ bool format_export(const struct format *format, const struct export_job *job, co
 		return false;
 	if (job->flow)
 		flow_warn_if_too_short(job->flow);
-	if (format->explain_use)
+	if (format->explain_use && is_plain_path(path))
 		format->explain_use(job, path);
 	return true;
 }

@@ -39,7 +39,7 @@ struct format {
 	bool (*write)(const struct export_job *job, GString *out, GError **error);
 	/* The second fills a directory, by calling export_add_file() on `files`. */
 	bool (*write_files)(const struct export_job *job, GHashTable *files, GError **error);
-	/* Called once the output is in place. May be NULL. */
+	/* Says what to do next, unless the output was piped or compressed. May be NULL. */
 	void (*explain_use)(const struct export_job *job, const char *path);
 };
 
@@ -48,6 +48,9 @@ struct format {
 
 /* Returns the file's content, still empty. The name is copied, and must have no slash. */
 GString *export_add_file(GHashTable *files, const char *name);
+
+/* For explain_use(): prints the advice, and right after it the path as one word for a shell. */
+void export_suggest(const char *advice, const char *path);
 
 /* Ends with NULL. */
 extern const struct format *const formats[];

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/descriptors.h"
 #include "base/log.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -58,20 +58,10 @@ int kernel_load_empty_program(enum bpf_attach_type attach_type)
 			     G_N_ELEMENTS(return_zero), &options);
 }
 
-/* Each CPU takes a descriptor, and so does each group of probes. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		(void)setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 bool kernel_prepare(GError **error)
 {
 	libbpf_set_print(print_libbpf);
+	/* Each CPU takes a descriptor, and so does each group of probes. */
 	raise_descriptor_limit();
 
 	owned_fd program = kernel_load_empty_program(0);
