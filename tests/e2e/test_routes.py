@@ -72,7 +72,8 @@ def test_the_named_command_works(profiled, tmp_path, kind, compiler, flags, name
     route = found["route"]
     assert route["name"] == name
     assert f"{route['command']}\n" in bpfprof("report", profile).stdout
-    shell(route["command"], tmp_path)
+    advice = shell(route["command"], tmp_path).stderr
+    assert name == "bolt" or f"=weights.{made}" in advice
     assert [path.name for path in tmp_path.iterdir()] == [f"weights.{made}"]
 
 

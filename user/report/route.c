@@ -108,7 +108,7 @@ static const struct choice *choose(const struct subject *subject)
 		return NULL;
 	if (sufficiency_of_module(profile, subject->module).verdict == VERDICT_NO_BRANCHES)
 		return &link_order_by_calls;
-	if (has_section(subject->binary, ".llvm_bb_addr_map"))
+	if (either_has_section(subject, ".llvm_bb_addr_map"))
 		return &propeller;
 	if (either_has_section(subject, ".pseudo_probe") &&
 	    either_has_section(subject, ".debug_info"))

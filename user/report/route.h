@@ -1,12 +1,11 @@
-/* The best way to a faster program that the profiled binary allows. docs/routes.md compares them.
- */
+/* The best way to a faster program that the profiled binary allows; see docs/routes.md. */
 #pragma once
 
 #include "report/report.h"
 
 struct route {
-	const char
-		*name; /* As JSON gives it. This and the command are NULL if there is no route. */
+	/* As JSON gives it. This and the command are NULL if there is no route. */
+	const char *name;
 	char *text;    /* Names the route and says why. It is not printable yet. */
 	char *command; /* What to run next: one printable line, quoted for a shell. */
 };

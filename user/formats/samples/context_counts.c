@@ -26,8 +26,7 @@ struct context_counts {
 	GPtrArray *contexts;		  /* Of struct activation. */
 	GArray *callees;		  /* The activations that they called, by site. */
 	GArray *calls;			  /* Only in `all`: each struct code_call, by site. */
-	/* Both are indexed like the instructions. The samples of a block are under its first
-	 * instruction. */
+	/* Both are indexed like the instructions. A block's samples are under its first one. */
 	double *counts, *samples;
 };
 

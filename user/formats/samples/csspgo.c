@@ -507,9 +507,15 @@ static bool write_csspgo(const struct export_job *job, GString *out, GError **er
 	return true;
 }
 
+static void explain_use(G_GNUC_UNUSED const struct export_job *job, const char *path)
+{
+	export_suggest("build again as before, with -fprofile-sample-use=", path);
+}
+
 const struct format csspgo_format = {
 	.name = "csspgo",
 	.summary = "Counts by calling context, for clang's -fprofile-sample-use with pseudo probes",
 	.needs_binary = true,
 	.write = write_csspgo,
+	.explain_use = explain_use,
 };

@@ -217,6 +217,11 @@ static bool write_gcc_afdo(const struct export_job *job, GString *out, GError **
 	return true;
 }
 
+static void explain_use(G_GNUC_UNUSED const struct export_job *job, const char *path)
+{
+	export_suggest("build again as before, with -fauto-profile=", path);
+}
+
 const struct format gcc_afdo_format = {
 	.name = "gcc-afdo",
 	.summary = "Counts by source line, for GCC's -fauto-profile",
@@ -224,4 +229,5 @@ const struct format gcc_afdo_format = {
 	.settings_size = sizeof(struct settings),
 	.needs_binary = true,
 	.write = write_gcc_afdo,
+	.explain_use = explain_use,
 };

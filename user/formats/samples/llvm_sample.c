@@ -13,9 +13,15 @@ static bool write_llvm_sample(const struct export_job *job, GString *out, GError
 	return tree;
 }
 
+static void explain_use(G_GNUC_UNUSED const struct export_job *job, const char *path)
+{
+	export_suggest("build again as before, with clang's -fprofile-sample-use=", path);
+}
+
 const struct format llvm_sample_format = {
 	.name = "llvm-sample",
 	.summary = "Counts by source line, for clang's -fprofile-sample-use and for rustc",
 	.needs_binary = true,
 	.write = write_llvm_sample,
+	.explain_use = explain_use,
 };

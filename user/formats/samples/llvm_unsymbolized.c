@@ -1,6 +1,8 @@
 /* Ranges and calls by address, for llvm-profgen --unsymbolized-profile --use-offset=0. */
 #include <inttypes.h>
 
+#include "base/log.h"
+#include "base/text.h"
 #include "formats/format.h"
 #include "formats/samples/checks.h"
 
@@ -106,9 +108,21 @@ static bool write_llvm_unsymbolized(const struct export_job *job, GString *out, 
 	return true;
 }
 
+static void explain_use(const struct export_job *job, const char *path)
+{
+	g_autofree char *binary = text_shell_word(binary_path(flow_binary(job->flow)));
+	g_autofree char *raw = text_shell_word(path);
+
+	log_info("run llvm-profgen --binary=%s --unsymbolized-profile=%s --use-offset=0 "
+		 "--output=%s.prof",
+		 binary, raw, raw);
+	log_info("then build again as before, with -fprofile-sample-use=%s.prof", raw);
+}
+
 const struct format llvm_unsymbolized_format = {
 	.name = "llvm-unsymbolized",
 	.summary = "Counts by address, for llvm-profgen --use-offset=0",
 	.needs_binary = true,
 	.write = write_llvm_unsymbolized,
+	.explain_use = explain_use,
 };

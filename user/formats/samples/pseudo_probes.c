@@ -159,8 +159,9 @@ static bool read_probe(struct reader *reader, struct probe_scope *scope, GError 
 	} else if (flags & PROBE_IS_SENTINEL) {
 		start_at_symbol(reader, byte_cursor_take(bytes, 8));
 	} else if (!bytes->overrun) {
-		return fail(error, "they are in the form of clang 15 or older; build it with a "
-				   "later clang");
+		return fail(error,
+			    "they are damaged, or from clang 15 or older; build it again with "
+			    "a later clang");
 	}
 	if (flags & PROBE_HAS_DISCRIMINATOR)
 		byte_cursor_leb128(bytes, false);
