@@ -1,6 +1,7 @@
 """export --format link-order, judged by where the real linkers then put the functions."""
 
 import functools
+import shlex
 
 import pytest
 
@@ -52,6 +53,15 @@ def test_the_linker_follows_the_order(program, export, tmp_path, compiler, suffi
     assert idle_among_hot(binary, hot) and not idle_among_hot(tmp_path / "fast", hot)
     assert follows(tmp_path / "fast", [name for name in symbols if name in hot])
     assert run(tmp_path / "fast").stdout == run(binary).stdout
+
+
+@pytest.mark.parametrize("linker, name", [("lld", "it's a,--b"), ("gold", "a b"), ("bfd", "a,b")])
+def test_the_advice_works_as_printed(program, tmp_path, linker, name):
+    link, _, profile, ran = program("gcc")
+    advice = bpfprof("export", profile, "--format", "link-order", "--linker", linker, "-o",
+                     tmp_path / name).stderr
+    run(*link, *shlex.split(advice.partition("link with ")[2]), "-o", tmp_path / "fast")
+    assert not idle_among_hot(tmp_path / "fast", ran)
 
 
 def test_names_that_thinlto_made(program, export, tmp_path):

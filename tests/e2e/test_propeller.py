@@ -2,6 +2,7 @@
 
 import functools
 import re
+from itertools import permutations
 
 import pytest
 
@@ -100,6 +101,30 @@ def test_namesakes_without_debug_info_are_left_alone(counted, tmp_path):
     assert cure in warning
     assert_twins_have_their_own_layouts(
         propel(counted("clang-22", MAP, cure)[1], tmp_path, "clang-22", cure))
+
+
+def test_namesakes_whose_debug_info_is_missing(tmp_path):
+    profile = count(compile_to(tmp_path / "app", "clang-22", MAP, "-g", "-gsplit-dwarf"))
+    command = "export", profile, "--format", "propeller", "-o", tmp_path
+    assert "static function" not in bpfprof(*command).stderr
+    (tmp_path / "app-left.dwo").unlink()
+    assert re.search("1 static function.*app-left.dwo", bpfprof(*command).stderr)
+
+
+def test_a_namesake_with_an_alias_keeps_its_layout_to_itself(counted, tmp_path):
+    flags = "-gline-tables-only", "-DWITH_ALIAS"
+    fast = propel(counted("clang-22", MAP, *flags)[1], tmp_path, "clang-22", *flags)
+    assert calls_of(fast, "twin.cold") == [["idle_left_even"], ["idle_right_odd"]]
+
+
+@pytest.mark.format
+@pytest.mark.parametrize("kept, blocked", permutations(["cc_profile.txt", "ld_profile.txt"]))
+def test_both_files_are_replaced_or_neither(counted, tmp_path, kept, blocked):
+    (tmp_path / kept).write_text("old")
+    (tmp_path / blocked).mkdir()
+    profile = counted("clang-22", "-g", MAP)[1]
+    assert blocked in refusal("export", profile, "--format", "propeller", "-o", tmp_path)
+    assert (tmp_path / kept).read_text() == "old" and len(list(tmp_path.iterdir())) == 2
 
 
 @pytest.mark.parametrize("compiler, flags", [("clang++-19", ()),

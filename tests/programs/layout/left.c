@@ -13,6 +13,10 @@ ALONE static void twin(long x)
 	sink += x;
 }
 
+#ifdef WITH_ALIAS
+void alias_of_twin(long x) __attribute__((weak, alias("twin")));
+#endif
+
 ALONE void run_left(long x)
 {
 	twin(x);

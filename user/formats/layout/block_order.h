@@ -1,5 +1,4 @@
-/* Which of the compiler's blocks of a function are hot, and the order in which they should stand.
- */
+/* Finds which of the compiler's blocks of a function are hot, and puts those in order. */
 #pragma once
 
 #include "flow/flow.h"

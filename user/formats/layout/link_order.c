@@ -1,6 +1,5 @@
 /* An order of functions for a linker. lld takes symbols; gold and GNU ld take sections. */
 #include "base/log.h"
-#include "base/text.h"
 #include "flow/infer.h"
 #include "formats/format.h"
 #include "formats/layout/function_order.h"
@@ -18,15 +17,15 @@ static const struct format_flag flags[] = {
 
 struct linker {
 	const char *name;
-	const char *flag; /* The compiler's flag that hands it the file. */
+	const char *flag; /* Hands it the file. */
 	bool takes_sections;
 	const char *opening, *before_name, *after_name, *closing;
 };
 
 static const struct linker linkers[] = {
-	{"lld", "-Wl,--symbol-ordering-file=", false, "", "", "", ""},
-	{"gold", "-Wl,--section-ordering-file=", true, "", "", "", ""},
-	{"bfd", "-Wl,-T,", true, "SECTIONS {\n  .text.hot : {\n", "    *(\"", "\")",
+	{"lld", "--symbol-ordering-file=", false, "", "", "", ""},
+	{"gold", "--section-ordering-file=", true, "", "", "", ""},
+	{"bfd", "--script=", true, "SECTIONS {\n  .text.hot : {\n", "    *(\"", "\")",
 	 "  }\n} INSERT BEFORE .text;\n"},
 };
 
@@ -81,7 +80,7 @@ static void write_sections(const struct writer *writer, const char *name)
 
 	/* If the function has a cold part, this section holds that part and not the function. */
 	g_autofree char *cold_part = g_strconcat(name, COLD_SUFFIX, NULL);
-	if (!symbols_count(writer->symbols, cold_part))
+	if (!symbols_have(writer->symbols, cold_part))
 		write_line(writer, ".text.unlikely.", name);
 }
 
@@ -132,11 +131,10 @@ static bool write_link_order(const struct export_job *job, GString *out, GError 
 static void explain_use(const struct export_job *job, const char *path)
 {
 	const struct linker *linker = choose_linker(job->settings, NULL);
-	g_autofree char *quoted = text_shell_word(path);
+	g_autofree char *option = linker_option(linker->flag, path);
 
-	if (linker && strcmp(path, "-") != 0 && !g_str_has_suffix(path, ".zst"))
-		log_info("compile with -ffunction-sections, and link with -fuse-ld=%s %s%s",
-			 linker->name, linker->flag, quoted);
+	log_info("compile with -ffunction-sections, and link with -fuse-ld=%s %s", linker->name,
+		 option);
 }
 
 const struct format link_order_format = {

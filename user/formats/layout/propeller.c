@@ -20,8 +20,7 @@ struct candidate {
 	const struct function *function;
 	const struct mapped_function *mapped;
 	GPtrArray *parts; /* Of struct function: itself, and what an earlier profile split off. */
-	/* Its source file, if another function has the same name and debug info tells; else NULL.
-	 */
+	/* Its source file. NULL if no other function has its name, or if there is no debug info. */
 	const char *source;
 	bool is_ambiguous; /* The compiler would give its layout to another function that ran. */
 };
@@ -124,12 +123,24 @@ static void mark_ambiguous(GPtrArray *namesakes)
 					  : NULL;
 
 		if (!candidate->source)
-			candidate->is_ambiguous = namesakes->len > 1;
+			candidate->is_ambiguous |= namesakes->len > 1;
 		else if (other)
 			candidate->is_ambiguous = other->is_ambiguous = true;
 		else
 			g_hash_table_insert(by_source, (char *)candidate->source, candidate);
 	}
+}
+
+static void add_namesake(GHashTable *by_name, const char *name, struct candidate *candidate)
+{
+	GPtrArray *namesakes = g_hash_table_lookup(by_name, name);
+
+	if (!namesakes) {
+		namesakes = g_ptr_array_new();
+		g_hash_table_insert(by_name, (char *)name, namesakes);
+	}
+	if (namesakes->len == 0 || namesakes->pdata[namesakes->len - 1] != candidate)
+		g_ptr_array_add(namesakes, candidate);
 }
 
 /* Returns the debug info that holds the candidates' sources, or NULL. */
@@ -138,14 +149,13 @@ static struct debug_info *tell_namesakes_apart(struct exporter *exporter)
 	g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 							      (GDestroyNotify)g_ptr_array_unref);
 
+	/* The compiler matches a layout by any of a function's names. */
 	array_for_each(struct candidate, candidate, exporter->candidates) {
-		const char *name = name_of(exporter, candidate);
-
-		if (symbols_count(exporter->symbols, name) == 1)
-			continue;
-		if (!g_hash_table_contains(by_name, name))
-			g_hash_table_insert(by_name, (char *)name, g_ptr_array_new());
-		g_ptr_array_add(g_hash_table_lookup(by_name, name), candidate);
+		pointers_for_each(const char, name,
+				  symbols_of(exporter->symbols, candidate->function)) {
+			if (symbols_share(exporter->symbols, name))
+				add_namesake(by_name, name, candidate);
+		}
 	}
 
 	g_autoptr(GList) groups = g_hash_table_get_values(by_name);
@@ -203,6 +213,14 @@ static void lay_out(struct exporter *exporter, const struct candidate *candidate
 		g_hash_table_add(exporter->split, (void *)candidate->function);
 }
 
+static const char *cure_for_namesakes(const struct debug_info *info)
+{
+	if (!info)
+		return "build with -g, or with -funique-internal-linkage-names";
+	/* Even with debug info, a source can be compiled twice, or have a space in its path. */
+	return debug_info_fault(info) ?: "build with -funique-internal-linkage-names";
+}
+
 static void write_compiler_file(struct exporter *exporter, GString *out)
 {
 	owned(debug_info) info = tell_namesakes_apart(exporter);
@@ -218,10 +236,9 @@ static void write_compiler_file(struct exporter *exporter, GString *out)
 	if (example)
 		log_warning(
 			"the blocks of %s static function%s, such as %s, stay as they are, since "
-			"nothing tells them from others of the same name; build with -g, or with "
-			"-funique-internal-linkage-names",
-			format_count(ambiguous).text, plural(ambiguous),
-			name_of(exporter, example));
+			"nothing tells them from others of the same name; %s",
+			format_count(ambiguous).text, plural(ambiguous), name_of(exporter, example),
+			cure_for_namesakes(info));
 }
 
 /* Cold parts come right after the hot code, as they are likelier to run than the rest. */
@@ -270,7 +287,7 @@ static bool write_files(const struct export_job *job, GHashTable *files, GError 
 			    binary_path(binary));
 	write_compiler_file(&exporter, export_add_file(files, COMPILER_FILE));
 	write_linker_file(&exporter, export_add_file(files, LINKER_FILE));
-	return flow_require_fit(job->flow, error);
+	return true;
 }
 
 /* With LTO, clang takes its own flag for this without a word, and does nothing. */
@@ -278,14 +295,15 @@ static void explain_use(G_GNUC_UNUSED const struct export_job *job, const char *
 {
 	g_autofree char *compiler_path = g_build_filename(path, COMPILER_FILE, NULL);
 	g_autofree char *linker_path = g_build_filename(path, LINKER_FILE, NULL);
-	g_autofree char *for_compiler = text_shell_word(compiler_path);
-	g_autofree char *for_linker = text_shell_word(linker_path);
+	g_autofree char *order = linker_option("--symbol-ordering-file=", linker_path);
+	g_autofree char *for_lto = linker_option("--lto-basic-block-sections=", compiler_path);
 
-	log_info("build again as before, with -fuse-ld=lld -Wl,--symbol-ordering-file=%s",
-		 for_linker);
-	log_info("without LTO, add -ffunction-sections -fbasic-block-sections=list=%s",
-		 for_compiler);
-	log_info("with LTO, add -Wl,--lto-basic-block-sections=%s", for_compiler);
+	/* lld would warn of the cold part in each discarded copy of an inline function. */
+	log_info("build again as before, with -fuse-ld=lld -Wl,--no-warn-symbol-ordering %s",
+		 order);
+	export_suggest("without LTO, add -ffunction-sections -fbasic-block-sections=list=",
+		       compiler_path);
+	log_info("with LTO, add %s", for_lto);
 }
 
 const struct format propeller_format = {

@@ -1,11 +1,12 @@
 #include "formats/layout/symbols.h"
 
+#include "base/text.h"
 #include "binary/sections.h"
 #include "formats/bolt/input.h"
 
 struct symbols {
 	GHashTable *lists;  /* From a function to its names. */
-	GHashTable *counts; /* From a name to the number of its functions. */
+	GHashTable *owners; /* From a name to its function, or to NULL if several have it. */
 	GPtrArray *no_names;
 };
 
@@ -29,8 +30,9 @@ static void add_name(const char *symbol, const struct function *function, void *
 	if (!g_hash_table_contains(symbols->lists, function))
 		g_hash_table_insert(symbols->lists, (void *)function,
 				    g_ptr_array_new_with_free_func(g_free));
-	g_hash_table_insert(symbols->counts, name,
-			    GUINT_TO_POINTER(symbols_count(symbols, name) + 1));
+	bool is_shared = symbols_have(symbols, name) &&
+			 g_hash_table_lookup(symbols->owners, name) != function;
+	g_hash_table_insert(symbols->owners, name, is_shared ? NULL : (void *)function);
 	g_ptr_array_add(symbols_of(symbols, function), g_steal_pointer(&name));
 }
 
@@ -60,7 +62,7 @@ struct symbols *symbols_new(struct binary *binary, GError **error)
 
 void symbols_free(struct symbols *symbols)
 {
-	g_hash_table_unref(symbols->counts);
+	g_hash_table_unref(symbols->owners);
 	g_hash_table_unref(symbols->lists);
 	g_ptr_array_unref(symbols->no_names);
 	g_free(symbols);
@@ -71,9 +73,22 @@ GPtrArray *symbols_of(const struct symbols *symbols, const struct function *func
 	return g_hash_table_lookup(symbols->lists, function) ?: symbols->no_names;
 }
 
-unsigned symbols_count(const struct symbols *symbols, const char *name)
+bool symbols_have(const struct symbols *symbols, const char *name)
 {
-	return GPOINTER_TO_UINT(g_hash_table_lookup(symbols->counts, name));
+	return g_hash_table_contains(symbols->owners, name);
+}
+
+bool symbols_share(const struct symbols *symbols, const char *name)
+{
+	return symbols_have(symbols, name) && !g_hash_table_lookup(symbols->owners, name);
+}
+
+/* -Wl would take each comma in the path for the start of another option. */
+char *linker_option(const char *flag, const char *path)
+{
+	g_autofree char *quoted = text_shell_word(path);
+
+	return g_strconcat(strchr(path, ',') ? "-Xlinker " : "-Wl,", flag, quoted, NULL);
 }
 
 void append_line_once(GString *out, GHashTable *seen, const char *format, ...)

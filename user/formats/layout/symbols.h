@@ -19,8 +19,13 @@ DEFINE_OWNED(symbols, symbols_free)
  */
 GPtrArray *symbols_of(const struct symbols *symbols, const struct function *function);
 
-/* How many functions have the name. Static functions of different files can share one. */
-unsigned symbols_count(const struct symbols *symbols, const char *name);
+bool symbols_have(const struct symbols *symbols, const char *name);
+
+/* Whether several functions have the name, as static functions of different files can. */
+bool symbols_share(const struct symbols *symbols, const char *name);
+
+/* The words, quoted for a shell, with which a compiler hands the linker `flag` and then `path`. */
+char *linker_option(const char *flag, const char *path);
 
 /* Appends the line unless it is in `seen`, a set that frees its keys. Linkers warn of repeats. */
 void append_line_once(GString *out, GHashTable *seen, const char *format, ...) G_GNUC_PRINTF(3, 4);
