@@ -79,6 +79,17 @@ def test_targets_of_an_indirect_call(profile, records, callees, inlined, cases):
          "Cases": [{"Callee": callee, "Count": count} for callee, count in cases]}]}])
 
 
+def test_counts_too_large_for_v8_keep_their_proportions(profile):
+    content = synthetic.Profile()
+    locate = add_module(content, CALLER, 7, optimized=range(7))
+    content.branch(locate(0) + 3, locate(1), synthetic.CALL, 2**32)
+    for callee, count in (2, 2**30), (3, 2**31):
+        content.branch(locate(0) + 9, locate(callee), synthetic.INDIRECT_CALL, count, 100)
+    [entry] = shown(*exported(content, profile).values())["Feedback"]
+    assert [(case["Callee"], case["Count"]) for slot in entry["Slots"]
+            for case in slot["Cases"]] == [(1, 2**27 - 1), (3, 2**26 - 1), (2, 2**25 - 1)]
+
+
 def test_a_call_that_v8_chose_not_to_inline_needs_no_targets(profile):
     content = synthetic.Profile()
     add_module(content, CALLER, 7, informed=1)

@@ -30,6 +30,8 @@ struct writer {
 	const uint8_t *tiers; /* The tier that the capture saw for each declared function. */
 	/* V8 had optimized the current function with feedback on all its calls. */
 	bool had_full_feedback;
+	/* Brings the current function's counts within MAX_COUNT, and keeps their proportions. */
+	double scale;
 	GArray *cases;	  /* The callees of the current call site, with their counts. */
 	uint64_t records; /* How many branch records those rest on. */
 	bool was_inlined; /* V8 had inlined at least one of the callees. */
@@ -49,11 +51,17 @@ static void append_signed(GString *out, uint32_t positive)
 	g_string_append_c(out, positive);
 }
 
-static uint64_t count_of(const struct writer *writer, const struct sampled_branch *branch)
+static uint64_t estimate_of(const struct writer *writer, const struct sampled_branch *branch)
 {
 	const struct estimator *estimator = writer->export->estimator;
 	struct sampled sampled = sampled_of_branch(estimator_rates(estimator), branch);
-	uint64_t count = estimate_count(estimator, &sampled, writer->export->module);
+
+	return estimate_count(estimator, &sampled, writer->export->module);
+}
+
+static uint64_t count_of(const struct writer *writer, const struct sampled_branch *branch)
+{
+	double count = writer->scale * estimate_of(writer, branch);
 
 	return CLAMP(count, 1, MAX_COUNT);
 }
@@ -81,11 +89,8 @@ static bool add_case(struct writer *writer, location_t callee, uint64_t count)
 	return true;
 }
 
-/*
- * A call that V8 had inlined leaves no branch records. V8 preferred it to the calls that remain, so
- * it gets the highest of their counts.
- */
-static uint64_t inlined_count(const struct writer *writer, location_t function)
+/* Among the function's calls. It is COUNT_IF_OPTIMIZED at least. */
+static uint64_t highest_estimate(const struct writer *writer, location_t function)
 {
 	size_t rows;
 	const struct sampled_branch *calls =
@@ -94,7 +99,7 @@ static uint64_t inlined_count(const struct writer *writer, location_t function)
 	uint64_t count = COUNT_IF_OPTIMIZED;
 
 	for (size_t i = 0; i < rows; i++)
-		count = MAX(count, count_of(writer, &calls[i]));
+		count = MAX(count, estimate_of(writer, &calls[i]));
 	return count;
 }
 
@@ -199,9 +204,15 @@ static bool had_full_feedback(const struct writer *writer, location_t function)
 static bool append_entry(struct writer *writer, uint32_t index, GArray *slots, GString *out)
 {
 	location_t function = wasm_location(writer->export->module->number, index, 0);
-	uint64_t if_inlined = inlined_count(writer, function);
+	uint64_t highest = highest_estimate(writer, function);
+	/*
+	 * A call that V8 had inlined leaves no branch records. V8 preferred it to the calls that
+	 * remain, so it gets the highest of their counts.
+	 */
+	uint64_t if_inlined = MIN(highest, MAX_COUNT);
 	size_t start = out->len;
 
+	writer->scale = (double)if_inlined / highest;
 	writer->had_full_feedback = had_full_feedback(writer, function);
 	append_unsigned(out, index);
 	append_unsigned(out, slots->len);
