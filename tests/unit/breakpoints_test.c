@@ -242,6 +242,22 @@ TEST(the_hottest_functions_take_turns)
 	bench_done(&bench);
 }
 
+TEST(a_function_that_cannot_be_tried_does_not_keep_its_turn)
+{
+	struct bench bench = bench_new();
+	struct candidate candidate;
+
+	sample(&bench, 10000);
+	sample(&bench, 10000);
+	for (int turn = 0; turn < 3; turn++) {
+		assert_true(callees_pick(bench.callees, PICK_HOTTEST, 1e-3, &candidate));
+		assert_int_equal(candidate.address, HOT);
+		callees_pass_over(bench.callees, &candidate);
+	}
+	assert_int_equal(try_hottest(&bench, 4e-5), RARE);
+	bench_done(&bench);
+}
+
 static bool wants_more_trials(unsigned idle_trials_in_ten, uint64_t counters, uint64_t readings)
 {
 	struct bench bench = bench_new();

@@ -289,9 +289,13 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 	uint64_t last = (times_trap ? place.next : place.counter) + mapping->bias;
 	bool has_room_for_two = plan->count == 0 && trials_registers(breakpoints->trials) > 1;
 
-	if (has_address(plan, counter) || (times_trap && !(place.next && has_room_for_two)) ||
-	    !breakpoints_are_safe_in(plan->thread, candidate.address + mapping->bias, last))
+	if (has_address(plan, counter) || (times_trap && !(place.next && has_room_for_two)))
 		return;
+	/* The cause may be a probe, which can go away. */
+	if (!breakpoints_are_safe_in(plan->thread, candidate.address + mapping->bias, last)) {
+		callees_pass_over(callees_of(breakpoints, member), &candidate);
+		return;
+	}
 	trial->watches[trial->watch_count++] =
 		(struct watch){candidate, image_ref(mapping->image), gap_ns};
 	plan->addresses[plan->count++] = counter;

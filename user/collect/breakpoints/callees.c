@@ -179,6 +179,14 @@ void callees_add_trial(struct callees *callees, const struct candidate *candidat
 	g_array_append_val(callees->trials, trial);
 }
 
+void callees_pass_over(struct callees *callees, const struct candidate *candidate)
+{
+	struct callee *callee = find(callees, (uintptr_t)candidate->image, candidate->address);
+
+	if (callee)
+		callee->trials++;
+}
+
 void callees_rule_out(struct callees *callees, const struct candidate *candidate)
 {
 	struct callee *callee = find(callees, (uintptr_t)candidate->image, candidate->address);

@@ -58,6 +58,9 @@ bool callees_pick(const struct callees *callees, enum pick pick, double most_wei
 void callees_add_trial(struct callees *callees, const struct candidate *candidate,
 		       struct image *image, const struct finding *finding);
 
+/* The function loses its turn, so that the next hottest gets one. */
+void callees_pass_over(struct callees *callees, const struct candidate *candidate);
+
 /* The function is not picked again, and its open trials are dropped. */
 void callees_rule_out(struct callees *callees, const struct candidate *candidate);
 
