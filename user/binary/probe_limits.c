@@ -7,6 +7,7 @@
 
 #define PROPERTY_NOTE_HEADER_SIZE 16
 #define LONGEST_PROPERTY_NOTE 256
+#define WIDEST_LITERAL 16
 
 static struct byte_cursor find_properties(struct binary *binary)
 {
@@ -58,10 +59,30 @@ void limit_probe(struct binary *binary, struct instruction *instruction, bool st
 		instruction->probe_cost = PROBE_NEVER;
 }
 
+/*
+ * In a stripped file nothing marks the literals among the code, and those after a call that never
+ * returns seem to be reached. The loads that read them give them away; no probe may go on those.
+ */
+static void spare_literals(struct cfg *cfg)
+{
+	array_for_each(const struct instruction, load, cfg->instructions) {
+		if (load->probe_cost != PROBE_NEVER || !function_covers(cfg->function, load->data))
+			continue;
+		for (uint64_t offset = 0; offset < WIDEST_LITERAL; offset++) {
+			struct instruction *part =
+				array_find(cfg->instructions, load->data + offset);
+
+			if (part)
+				part->probe_cost = PROBE_NEVER;
+		}
+	}
+}
+
 struct cfg *cfg_build_for_probes(struct binary *binary, const struct function *function)
 {
 	struct cfg *cfg = cfg_build(binary, function);
 
+	spare_literals(cfg);
 	array_for_each(const struct block, block, cfg->blocks) {
 		for (uint32_t i = 0; i < block->instruction_count; i++)
 			limit_probe(binary,
