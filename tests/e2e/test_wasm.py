@@ -110,13 +110,8 @@ def optimized_in(trace):
     return set(re.findall(r"(\w+#\d+) using TurboFan", trace))
 
 
-def test_a_running_loop_gives_counts_that_v8_uses(node, version, calls, profile, tmp_path):
-    # V8 never replaces code that is running, so this loop stays in baseline code.
-    with started(node, HOST, "--repeat=100", "--argument=-1", calls) as process:
-        read_until(process, lambda text: "started" in text)
-        wait_until(lambda: cpu_seconds(process.pid) > 0.3, "a warm-up")
-        sample(process, profile, 0.4)
-
+def check_and_export_loop(profile, version, folder):
+    """For an endless run of calls.wat. Returns the flags for node, the file and its slots."""
     found = report(profile)
     jsonschema.validate(found, json.loads((ROOT / "docs" / "report.schema.json").read_text()))
     functions = {function["name"]: function for function in found["wasm"]["functions"]}
@@ -127,13 +122,24 @@ def test_a_running_loop_gives_counts_that_v8_uses(node, version, calls, profile,
     assert found["totals"]["probes"] == 0
     assert re.search(r"\d+ +optimized +7 +spin \[calls\]", bpfprof("report", profile).stdout)
 
-    flags = export(profile, tmp_path / "out")
-    [file] = (tmp_path / "out").iterdir()
+    flags = export(profile, folder)
+    [file] = folder.iterdir()
     tiers, slots = show(file)
     assert tiers == [3, 3, 3, 3, 0, 1, 3, 1]
     assert targets(slots[7]) == [1, 2, *["call_indirect"] * (version == 26), 5]
     assert counts(slots[7][0])[1] / counts(slots[7][1])[2] == pytest.approx(3, rel=0.05)
     assert counts(slots[7][-1]) == ({} if version == 26 else {5: 0})
+    return flags, file, slots
+
+
+def test_a_running_loop_gives_counts_that_v8_uses(node, version, calls, profile, tmp_path):
+    # V8 never replaces code that is running, so this loop stays in baseline code.
+    with started(node, HOST, "--repeat=100", "--argument=-1", calls) as process:
+        read_until(process, lambda text: "started" in text)
+        wait_until(lambda: cpu_seconds(process.pid) > 0.3, "a warm-up")
+        sample(process, profile, 0.4)
+
+    flags, file, slots = check_and_export_loop(profile, version, tmp_path / "out")
     with serving(node, *flags, *TRACE, "--trace-wasm-inlining", HOST, "--argument=9", calls,
                  cwd=file.parent) as process:
         process.printed += read_until(

@@ -63,3 +63,9 @@ def guest(request, boot_guest):
     """All tests share it, so each must end what it starts and restore what it changes."""
     with boot_guest(*request.param.split(":")) as booted:
         yield booted
+
+
+@pytest.fixture(params=GUESTS)
+def guest_name(request):
+    """For a test that boots a guest of its own."""
+    return request.param.split(":")

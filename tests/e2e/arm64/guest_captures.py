@@ -1,9 +1,11 @@
-"""What the tests of probes, stacks and the heap on arm64 share."""
+"""What the tests that capture in an arm64 guest share."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 
+FAST = "--overhead=20%"
 SQLITE = "query.c", "-l:libsqlite3.a", "-lm"
 
 
@@ -12,11 +14,10 @@ def protection(guest):
     return "-mbranch-protection=standard", *(["-march=armv8.5-a"] if guest.cpu != "plain" else [])
 
 
-def capture(guest, profile, options, program, *arguments):
-    """Runs a program under bpfprof in the guest, where it has the same path as here."""
-    command = ["bpfprof", "run", *options, "-o", "profile", "--", guest.put_program(program),
-               *arguments]
-    result = guest.run(shlex.join(map(str, command)))
+def capture(guest, profile, options, *command):
+    """Runs a command under bpfprof in the guest. Each Path in it is copied there first."""
+    words = [guest.put_program(word) if isinstance(word, Path) else str(word) for word in command]
+    result = guest.run(shlex.join(["bpfprof", "run", *options, "-o", "profile", "--", *words]))
     guest.fetch("profile", profile)
     return result
 

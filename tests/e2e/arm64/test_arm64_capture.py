@@ -4,18 +4,13 @@ import json
 
 import pytest
 
+from guest_captures import FAST, capture
 from harness import exact, functions, profile_rows, report, run
 from vm import arm64
 
-FAST = "--overhead 20%"
+PROLOGUES = "arm64/prologues.c", "-fno-pie", "-no-pie"
 # An emulated trap is slow, so only functions that are called seldom can be timed.
-PROLOGUES = "arm64/prologues.c", "-fno-pie", "-no-pie", "-DWORK=3000"
-
-
-def capture(guest, profile, command, options=FAST):
-    result = guest.run(f"bpfprof run {options} -o profile -- {command}")
-    guest.fetch("profile", profile)
-    return result
+SELDOM = *PROLOGUES, "-DWORK=15000"
 
 
 def symbols(program):
@@ -29,30 +24,35 @@ def functions_on_trial(profile, program):
             in profile_rows(profile)["breakpoint_trials"]} - {None}
 
 
+def busiest_in_user_mode(found):
+    """An emulated system call can take longer than all of a program's own work."""
+    return max(found["functions"], key=lambda row: row["samples"])["name"]
+
+
 @pytest.mark.short
 def test_breakpoints_harm_neither_the_target_nor_a_bystander(guest, cross_build, profile):
-    program, bystander = cross_build(*PROLOGUES), cross_build(*PROLOGUES, "-DBYSTANDER")
+    program, bystander = cross_build(*SELDOM), cross_build(*SELDOM, "-DBYSTANDER")
     assert symbols(program) == symbols(bystander)
     guest.run(f"{guest.put_program(bystander)} 600000 & echo $! >bystander")
     try:
         # A slow run may end before a trial has met its function.
         for ms in 2000, 6000, 18000:
-            capture(guest, profile, f"{guest.put_program(program)} {ms}")
+            capture(guest, profile, [FAST], program, ms)
             if "plain" in functions_on_trial(profile, program):
                 break
     finally:
         guest.run("kill $(cat bystander)")
     tried, found = functions_on_trial(profile, program), report(profile)
     assert "plain" in tried and not tried & {"system_call", "exclusive", "loops_at_once"}
-    assert found["functions"][0]["name"] == "main" and found["totals"]["branch_records"] > 0
+    assert busiest_in_user_mode(found) == "main" and found["totals"]["branch_records"] > 0
     assert 0 < found["totals"]["kernel_ns"] < found["totals"]["cpu_ns"]
 
 
 def test_breakpoints_give_true_counts_when_time_passes_by_instructions(
         boot_guest, cross_build, profile):
     with boot_guest("6.12", "plain", icount=True) as guest:
-        program = guest.put_program(cross_build(*PROLOGUES))
-        calls = int(capture(guest, profile, f"{program} 4000").stdout)
+        program = cross_build(*PROLOGUES, "-DWORK=3000")
+        calls = int(capture(guest, profile, [FAST], program, 4000).stdout)
     assert report(profile)["totals"]["breakpoint_hits"] > 0
     for name in "plain", "branches_first", "exclusive", "loops_at_once":
         entries = functions(profile)[name]["entries"]
@@ -60,7 +60,7 @@ def test_breakpoints_give_true_counts_when_time_passes_by_instructions(
 
 
 def test_breakpoints_and_another_tools_uprobes_get_along(guest, cross_build, profile):
-    program = guest.put_program(cross_build(*PROLOGUES))
+    program = guest.put_program(cross_build(*SELDOM))
     guest.run(f"""
         {program} 600000 & target=$!
         bpfprof attach $target {FAST} -o profile & sampler=$!
@@ -70,16 +70,16 @@ def test_breakpoints_and_another_tools_uprobes_get_along(guest, cross_build, pro
 
 
 def test_the_programs_own_counters_give_its_counts(guest, cross_build, profile):
-    program = guest.put_program(cross_build("arm64/counter.c"))
-    calls = int(capture(guest, profile, f"{program} 6000", f"--no-probes {FAST}").stdout)
+    program = cross_build("arm64/counter.c")
+    calls = int(capture(guest, profile, ["--no-probes", FAST], program, 6000).stdout)
     assert profile_rows(profile)["counter_readings"]
     assert 0.5 < functions(profile)["counted"]["entries"]["count"] / calls < 2
 
 
 def test_run_waits_for_the_libraries_of_a_program_that_a_shell_starts(guest, cross_build, profile):
-    program = guest.put_program(cross_build(*PROLOGUES))
-    capture(guest, profile, f"sh -c '{program} 0; true'",
-            "--exact --module libc.so.6 --only strtol")
+    program = guest.put_program(cross_build(*SELDOM))
+    capture(guest, profile, ["--exact", "--module=libc.so.6", "--only=strtol"],
+            "sh", "-c", f"{program} 0; true")
     assert [row["entries"] for row in functions(profile).values() if row["entries"]["count"]] == [
         exact(1)]
 
@@ -92,21 +92,21 @@ def test_doctor(guest):
 
 
 def test_top(guest, cross_build):
-    shown = guest.run(f"{guest.put_program(cross_build(*PROLOGUES))} 600000 & target=$!; "
+    shown = guest.run(f"{guest.put_program(cross_build(*SELDOM))} 600000 & target=$!; "
                       f"bpfprof top $target --json -i 2s -d 4s {FAST}; kill $target").stdout
-    assert json.loads(shown.splitlines()[-1])["functions"][0]["name"] == "main"
+    assert busiest_in_user_mode(json.loads(shown.splitlines()[-1])) == "main"
 
 
 def test_the_service_records_sqlite(guest, profile):
     guest.put_program(arm64.sysroot() / "usr/bin/sqlite3", "/bin/sqlite3")
     endless = "with recursive n(i) as (select 1 union all select i + 1 from n) select sum(i) from n"
     guest.run(f"""
-        printf '[daemon]\\nwindow = 3s\\noverhead = 10%%\\nstore = /root/store\\n' >conf
+        printf '[daemon]\\nwindow = 3s\\noverhead = 10%%\\n[store]\\npath = /root/store\\n' >conf
         printf '[target sql]\\nexecutable = /bin/sqlite3\\n' >>conf
         sqlite3 :memory: '{endless}' & target=$!
         bpfprof daemon --config conf & daemon=$!
         until find store -name '*.bpfprof' | grep -q .; do kill -0 $daemon || break; sleep 1; done
-        kill $daemon; wait $daemon && kill $target && bpfprof merge --store store -o profile""")
+        kill $daemon $target; wait $daemon && bpfprof merge --store store -o profile""")
     found = functions(guest.fetch("profile", profile))
     assert found["sqlite3VdbeExec"]["samples"] > 0
 

@@ -9,6 +9,7 @@ import tarfile
 
 import pytest
 
+from guest_captures import FAST
 from harness import ARM64_BUILD, BUILD, DATA, ROOT, bpfprof, make, require_root, run, tool
 from vm import arm64
 
@@ -88,7 +89,7 @@ def test_the_static_program_captures(guest, unpacked, cross_build):
     guest.put({"/opt/bpfprof": unpacked})
     program = guest.put_program(cross_build("arm64/counter.c"))
     shown = guest.run("PATH=/opt/bpfprof/bin; "
-                      f"bpfprof run --overhead 20% -o profile -- {program} 1500 >&2 && "
+                      f"bpfprof run {FAST} -o profile -- {program} 1500 >&2 && "
                       "bpfprof report profile --json").stdout
     assert json.loads(shown)["functions"][0]["name"] == "counted"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bench.workloads import INPUTS
-from guest_captures import SQLITE, capture, protection
+from guest_captures import FAST, SQLITE, capture, protection
 from harness import TOOLS, report, require, require_root, run, tool
 from vm import arm64
 
@@ -109,7 +109,7 @@ def test_ten_million_instructions_in_all(cross_build, program, cpu, vector_lengt
 
 
 def shares_of_stops(guest, profile, *command):
-    capture(guest, profile, ["--source", "look-ahead", "--overhead", "20%"], *command)
+    capture(guest, profile, ["--source", "look-ahead", FAST], *command)
     stops = report(profile)["stops"]
     print(stops)
     assert sum(stops.values()) > 50

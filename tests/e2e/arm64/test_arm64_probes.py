@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from guest_captures import SQLITE, capture, protection, require_many_probes
+from guest_captures import FAST, SQLITE, capture, protection, require_many_probes
 from harness import PROGRAMS, TOOLS, functions, run, tool
 from oracle import ContextTrace, Rows, check_calls, check_contexts, check_edges, code_of, trace
 from test_contexts import EXACT, entries
@@ -60,6 +60,20 @@ def test_no_probe_is_planned_on_a_hazard(hazards, tmp_path, kind):
                 if any(start <= site < end for start, end in ranges)]
     assert {"branches_in_sequence", "calls_in_sequence", "hints_at_branch", "authenticates"} <= {
         code.family(site) for site in sites}
+
+
+@pytest.mark.short
+def test_no_probe_is_planned_on_a_literal_of_a_stripped_file(tmp_path):
+    """Nothing says that the call never returns, and the literal reads as a branch and a return."""
+    (tmp_path / "code.s").write_text("""
+        .globl _start
+        _start: .cfi_startproc; ldr q0, 1f; bl 2f
+        1: .word 0x54000041, 0x10000009, 0x10000009, 0xd65f03c0; .cfi_endproc
+        2: .cfi_startproc; b 2b; .cfi_endproc\n""")
+    program = arm64.compile_program(tmp_path / "code", "-nostdlib", "-static", "-s",
+                                    "-Wl,-Ttext=0x400000", tmp_path / "code.s")
+    sites = set(planned_sites(program, "edges"))
+    assert 0x400004 in sites and not sites & set(range(0x400008, 0x400018))
 
 
 @pytest.mark.parametrize("kind", PLANS)
@@ -135,14 +149,16 @@ def test_tables_that_omit_epilogues_mislead_no_context(guest, tmp_path, profile)
     check_against_the_trace(guest, profile, "calls.c", program)
 
 
-def test_counts_equal_those_of_x86(guest, build, cross_build, profile):
+@pytest.mark.parametrize("source, compiler, fewest", [
+    ("calls.c", "clang-22", 15), ("exceptions.cpp", "clang++-22", 5)])
+def test_counts_equal_those_of_x86(guest, build, cross_build, profile, source, compiler, fewest):
     # These calls stay calls on both machines, whatever else their code generators decide.
     flags = "-fno-optimize-sibling-calls", "-fno-inline"
-    program = cross_build("calls.c", *flags)
-    peer = build("calls.c", *flags, compiler="clang-22")
+    program = cross_build(source, *flags)
+    peer = build(source, *flags, compiler=compiler)
     capture(guest, profile, ["--exact", "--contexts"], program)
     rows, truth = Rows(profile, program), trace(peer)
-    ours, names, code = own_functions(rows, "calls.c"), truth.code.names, code_of(program)
+    ours, names, code = own_functions(rows, source), truth.code.names, code_of(program)
 
     assert {rows.names[row[0]]: row[1:3] for row in rows.rows("counted_functions", 1)
             if rows.names[row[0]] in ours} == {
@@ -152,7 +168,7 @@ def test_counts_equal_those_of_x86(guest, build, cross_build, profile):
     for (site, target), count in truth.calls.items():
         if site and names[target] in ours:
             calls[truth.code.family(site), names[target]] -= count
-    assert len(calls) > 15 and not any(calls.values()), calls
+    assert len(calls) > fewest and not any(calls.values()), calls
 
     contexts = Counter()
     for chain, count in entries(rows).items():
@@ -161,7 +177,7 @@ def test_counts_equal_those_of_x86(guest, build, cross_build, profile):
     starts = {start for start, name in names.items() if name in ours}
     for chain, count in ContextTrace(peer, [peer], starts).entries.items():
         contexts[tuple(names[start] for _, start in chain)] -= count
-    assert len(contexts) > 15 and not any(contexts.values()), contexts
+    assert len(contexts) > fewest and not any(contexts.values()), contexts
 
 
 def test_a_library_whose_pages_are_guarded(guest, cross_build, tmp_path, profile):
@@ -198,7 +214,7 @@ def test_probes_count_cold_code(guest, cross_build, profile):
         exec 3>commands 4<answers
         ask() {{ echo "$1" >&3; read -r answer <&4; }}
         ask pid
-        bpfprof attach $target --probes --overhead 20% -o profile 3>&- & capture=$!
+        bpfprof attach $target --probes {FAST} -o profile 3>&- & capture=$!
         until grep -A 20 'r-xp.*puppet' /proc/$target/smaps | grep -q 'Anonymous: *[1-9]'; do
             kill -0 $capture || exit; ask 'burn 200'
         done
