@@ -297,6 +297,8 @@ def test_the_hottest_line_is_one_key_away(page, lines):
         ["", "heat-0"], ["60.0%", "heat-6"], ["", "heat-0"], ["40.0%", "heat-6"]]
     assert page.texts(".listing summary .time") == ["", "60.0%", "", "40.0%"]
 
+    page.click("#help")
+    page.press(Keys.ESCAPE)
     for place, block_time in ("scale.h:3", "60.0%"), ("app.c:6", "40.0%"):
         page.press("h")
         assert {places[int(offset, 16)] for offset in page.texts(".marked .quiet")} == {place}
@@ -411,6 +413,15 @@ def test_flame_graph(page):
     page.press(Keys.ESCAPE, Keys.DOWN, Keys.ENTER)
     assert page.frames() == [["everything", 100], ["main", 100], ["parse", 100], ["parse", 50]]
     assert page.texts(".frame-details .figure") == ["~600 ms", "~300 ms"]
+    page.press(Keys.ESCAPE, Keys.DOWN, Keys.DOWN, Keys.RIGHT, Keys.ENTER, Keys.UP, Keys.UP)
+    page.reopen()
+    assert page.texts(".frame.selected") == ["everything"]
+    page.press(Keys.DOWN, Keys.DOWN, Keys.LEFT)
+    assert page.texts(".frame.selected") == ["emit"]
+    page.click(".toolbar button")
+    page.press("n", "n")
+    assert page.texts(".frame.selected") == ["emit"]
+    assert page.texts(".frame-details .figure") == ["~100 ms", "~100 ms"]
     page.press(Keys.ESCAPE)
 
     for measure, total, widths in [
@@ -746,12 +757,22 @@ def test_kernel_time(page):
 
 
 @in_one_browser
-def test_a_heap_that_was_recorded_briefly_says_so(page):
-    brief = synthetic.with_stacks()
-    brief.totals["heap_cpu_ns"] = 10**7
+def test_stacks_that_were_recorded_briefly_say_so(page):
+    def parts_recorded():
+        return re.findall(r"recorded for only .*?\((\d+)%", page.find(".toolbar").text)
+
+    brief = with_stacks()
+    brief.totals |= {"heap_cpu_ns": 10**9, "sampled_context_cpu_ns": 2 * 10**9,
+                     "exact_context_cpu_ns": 10 * 10**9}
     page.open(brief)
     assert "allocations were recorded for only" in page.find(".facts").text
     page.press("4")
-    assert "recorded for only" not in page.find(".toolbar").text
-    page.choose("Measure", "Allocated bytes")
-    assert "recorded for only" in page.find(".toolbar").text
+    for measure, parts in ("User time", ["20"]), ("Entries", []), ("Allocated bytes", ["10"]):
+        page.choose("Measure", measure)
+        assert parts_recorded() == parts
+
+    before, after = two_builds()
+    after.totals["sampled_context_cpu_ns"] = 3 * 10**9
+    page.open_diff(before, after)
+    page.press("3")
+    assert parts_recorded() == ["30"] and "In the second profile" in page.find(".toolbar").text

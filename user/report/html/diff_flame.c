@@ -107,6 +107,25 @@ static json_t *missing_json(const struct context_tree *before, const struct cont
 				      : "Neither profile has call stacks.");
 }
 
+/* Sentences that say what is missing from the stacks of either side. */
+static json_t *gaps_json(const struct diff *diff, bool by_time)
+{
+	json_t *gaps = json_array();
+
+	for (enum side side = 0; side < SIDES; side++) {
+		const struct profile *profile = diff->reports[side]->profile;
+		const char *which = side == BEFORE ? "first" : "second";
+		g_autofree char *coverage = profile_describe_coverage(
+			profile, by_time ? TOTAL_SAMPLED_CONTEXT_CPU_NS : TOTAL_EXACT_CONTEXT_CPU_NS);
+
+		if (coverage)
+			json_array_append_new(gaps, json_sprintf("In the %s profile, %s.", which, coverage));
+		if (profile->losses[LOSS_CONTEXT_TREE_FULL])
+			json_array_append_new(gaps, json_sprintf("The %s profile lost some stacks.", which));
+	}
+	return gaps;
+}
+
 json_t *diff_flame_part(const struct diff *diff, json_t *callers)
 {
 	owned(context_tree) before = context_tree_new(diff->reports[BEFORE]->profile, NULL);
@@ -123,11 +142,9 @@ json_t *diff_flame_part(const struct diff *diff, json_t *callers)
 	owned(frames) frames = frames_new();
 
 	add_frames(frames, diff, (const struct context_tree *[]){before, after}, by_time, callers);
-	return json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:b}", "frames", frames_json(frames),
+	return json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:o}", "frames", frames_json(frames),
 			 "whole", by_time ? "user time" : "entries", "before",
 			 frames_own_json(frames, BEFORE), "after", frames_own_json(frames, AFTER),
 			 "changed", changed_frames(frames, samples, true), "changedOwn",
-			 changed_frames(frames, samples, false), "hasLosses",
-			 before->profile->losses[LOSS_CONTEXT_TREE_FULL] ||
-				 after->profile->losses[LOSS_CONTEXT_TREE_FULL]);
+			 changed_frames(frames, samples, false), "gaps", gaps_json(diff, by_time));
 }

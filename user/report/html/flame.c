@@ -79,18 +79,23 @@ static void add_frames(struct flame *flame, const struct report *report)
 	}
 }
 
-static json_t *metric_json(const struct flame *flame, enum metric metric)
+static json_t *metric_json(const struct flame *flame, const struct profile *profile,
+			   enum metric metric)
 {
-	static const char *const names[METRIC_COUNT][2] = {
-		[METRIC_TIME] = {"User time", "ns"},
-		[METRIC_ENTRIES] = {"Entries", "entries"},
-		[METRIC_BYTES] = {"Allocated bytes", "bytes"},
-		[METRIC_LIVE_BYTES] = {"Bytes still live", "bytes"},
+	static const struct {
+		const char *name, *unit;
+		enum total recorded; /* The CPU time during which its stacks were recorded. */
+	} kinds[METRIC_COUNT] = {
+		[METRIC_TIME] = {"User time", "ns", TOTAL_SAMPLED_CONTEXT_CPU_NS},
+		[METRIC_ENTRIES] = {"Entries", "entries", TOTAL_EXACT_CONTEXT_CPU_NS},
+		[METRIC_BYTES] = {"Allocated bytes", "bytes", TOTAL_HEAP_CPU_NS},
+		[METRIC_LIVE_BYTES] = {"Bytes still live", "bytes", TOTAL_HEAP_CPU_NS},
 	};
+	g_autofree char *coverage = profile_describe_coverage(profile, kinds[metric].recorded);
 
-	return json_pack("{s:s, s:s, s:s, s:o}", "name", names[metric][0], "unit", names[metric][1],
-			 "quality", quality_name(flame->qualities[metric]), "own",
-			 frames_own_json(flame->frames, metric));
+	return json_pack("{s:s, s:s, s:s, s:s*, s:o}", "name", kinds[metric].name, "unit",
+			 kinds[metric].unit, "quality", quality_name(flame->qualities[metric]),
+			 "coverage", coverage, "own", frames_own_json(flame->frames, metric));
 }
 
 json_t *flame_part(const struct report *report)
@@ -102,10 +107,7 @@ json_t *flame_part(const struct report *report)
 	add_frames(&flame, report);
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
 		if (flame.qualities[metric] != QUALITY_NOT_COUNTED)
-			json_array_append_new(metrics, metric_json(&flame, metric));
+			json_array_append_new(metrics, metric_json(&flame, report->profile, metric));
 	}
-
-	g_autofree char *coverage = profile_describe_coverage(report->profile, TOTAL_HEAP_CPU_NS);
-	return json_pack("{s:o, s:o, s:s*}", "frames", frames_json(frames), "metrics", metrics,
-			 "heapCoverage", coverage);
+	return json_pack("{s:o, s:o}", "frames", frames_json(frames), "metrics", metrics);
 }

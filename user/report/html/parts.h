@@ -1,4 +1,4 @@
-/* The data that the page's script reads. page/types.d.ts describes each part. */
+/* The data that the page's script reads. The files types.d.ts below page/ describe it. */
 #pragma once
 
 #include "report/report.h"

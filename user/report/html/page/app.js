@@ -56,7 +56,9 @@ async function search(page) {
     history.pushState(null, "", lastAddress("functions"));
     await show(page);
   }
-  const input = /** @type {HTMLInputElement} */ (find("input"));
+  /* A file that was cut short may lack the table. */
+  const input = document.querySelector("input");
+  if (!input) return;
   input.focus();
   input.select();
 }
@@ -82,6 +84,10 @@ function bindControls(page) {
   });
   find("#theme").addEventListener("click", switchTheme);
   find("#help").addEventListener("click", showHelp);
+  /* A click on these leaves the focus in the view, whose keys would otherwise stop working. */
+  for (const button of document.querySelectorAll("header button")) {
+    button.addEventListener("mousedown", (event) => event.preventDefault());
+  }
   /* The open help keeps its keys to itself, so that Esc closes it and does nothing else. */
   find("dialog").addEventListener("keydown", (event) => event.stopPropagation());
   addEventListener("click", writeAddress, { capture: true });

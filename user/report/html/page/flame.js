@@ -31,7 +31,8 @@ export class FlameGraph {
     this.measure = measures[this.menu.selectedIndex];
     this.stacks = new Stacks(frames, this.measure.own);
     this.zoomed = this.orRoot(indexSetting("zoom", frames.parents.length));
-    this.selected = this.orRoot(indexSetting("frame", frames.parents.length)) || this.zoomed;
+    const selected = indexSetting("frame", frames.parents.length);
+    this.selected = this.stacks.totals[selected] > 0 ? selected : this.zoomed;
     /**
      * The elements of the frames that are drawn.
      * @type {Map<number, HTMLElement>}
@@ -59,26 +60,20 @@ export class FlameGraph {
   bindControls() {
     const parent = () => this.stacks.parents[this.selected];
     const sibling = (/** @type {number} */ step) => {
-      const siblings = this.selected ? this.stacks.children[parent()] : [];
+      const siblings = this.selected ? this.shownBelow(parent()) : [];
       return siblings[siblings.indexOf(this.selected) + step];
     };
     const nextMatch = () => this.found[(this.found.indexOf(this.selected) + 1) % this.found.length];
     onKeys(this.scroller, {
       ArrowUp: () => this.moveTo(parent()),
-      ArrowDown: () => this.moveTo(this.stacks.children[this.selected][0]),
+      ArrowDown: () => this.moveTo(this.shownBelow(this.selected)[0]),
       ArrowLeft: () => this.moveTo(sibling(-1)),
       ArrowRight: () => this.moveTo(sibling(1)),
       Enter: () => this.zoom(this.selected),
-      Escape: () => this.zoom(0),
-      n: () => this.moveTo(nextMatch()),
     });
-    onKeys(this.search, {
-      Enter: () => {
-        this.scroller.focus();
-        this.moveTo(this.found[0]);
-      },
-      Escape: () => this.scroller.focus(),
-    });
+    onKeys(this.element, { Escape: () => this.zoom(0), n: () => this.moveTo(nextMatch()) });
+    onKeys(this.search,
+      { Enter: () => this.moveTo(this.found[0]), Escape: () => this.scroller.focus() });
     this.frames.addEventListener("mouseleave", () => this.describe(this.selected));
   }
 
@@ -100,6 +95,16 @@ export class FlameGraph {
     return this.stacks.totals[frame] > 0 ? frame : 0;
   }
 
+  /**
+   * A frame's callees. Above the zoomed frame, only the one that leads to it is shown.
+   * @param {number} frame
+   */
+  shownBelow(frame) {
+    const callers = this.stacks.callers(this.zoomed);
+    const depth = callers.indexOf(frame);
+    return depth < 0 ? this.stacks.children[frame] : [callers[depth + 1] || this.zoomed];
+  }
+
   /** @param {number} frame */
   zoom(frame) {
     this.zoomed = this.selected = frame;
@@ -113,9 +118,10 @@ export class FlameGraph {
    * @param {number | undefined} frame
    */
   moveTo(frame) {
+    this.scroller.focus();
     if (frame === undefined) return;
     this.selected = frame;
-    remember({ frame: frame || "" });
+    remember({ frame });
     this.showSelection();
     this.reveal();
   }

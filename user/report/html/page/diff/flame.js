@@ -23,7 +23,7 @@ function comparer(amounts, wholes, changed) {
 }
 
 /** @param {DiffFlame} flame @returns {Measure[]} */
-function measuresOf({ frames, whole, before, after, changed, changedOwn, hasLosses }) {
+function measuresOf({ frames, whole, before, after, changed, changedOwn, gaps }) {
   const totals = [before, after].map((own) => totalsOf(frames, own));
   const wholes = totals.map(([root]) => root);
   const withCallees = comparer(totals, wholes, changed);
@@ -38,7 +38,7 @@ function measuresOf({ frames, whole, before, after, changed, changedOwn, hasLoss
     id,
     title: `Widths ${id}`,
     own,
-    remark: `Shares of the ${whole}. ${hidden}${hasLosses ? " Some stacks were lost." : ""}`,
+    remark: [`Shares of the ${whole}.`, hidden, ...gaps].join(" "),
     shade(frame) {
       const change = withCallees(frame);
       return change.isSignificant

@@ -46,5 +46,6 @@ interface DiffFlame {
   /** The frames whose share changed beyond the noise, with their callees and without. */
   changed: number[];
   changedOwn: number[];
-  hasLosses: boolean;
+  /** Sentences that say what is missing from the stacks. */
+  gaps: string[];
 }

@@ -49,7 +49,8 @@ class CodePanes {
           button("Fit", () => this.viewport.fit()))),
       this.panes,
       notes.length > 0 && html("p.quiet", notes.join(" ")));
-    onKeys(this.viewport.element, { "+": zoomIn, "=": zoomIn, "-": zoomOut });
+    this.keys = { "+": zoomIn, "=": zoomIn, "-": zoomOut,
+      h: () => this.spots && this.spots.chooseNext() };
     this.bindArrows(this.viewport.element, () => [...this.boxes.keys()]);
     this.bindArrows(this.listing.element, () => [...code.blocks.keys()]);
   }
@@ -125,11 +126,10 @@ class CodePanes {
 /** @param {Profile} profile @param {Func} func @param {Code} code @returns {CodeView} */
 export function codeView(profile, func, code) {
   const panes = new CodePanes(profile, func, code);
-  const { spots } = panes;
   return {
     element: panes.element,
     enter: () => panes.enter(),
-    hotSpots: spots && spots.element,
-    keys: spots && { h: () => spots.chooseNext() },
+    hotSpots: panes.spots && panes.spots.element,
+    keys: panes.keys,
   };
 }

@@ -19,14 +19,14 @@ function amount({ unit, quality }, value) {
  * A frame is coloured by what its function has of its own, in all stacks together.
  * @param {Profile} profile @param {Flame} flame @param {Metric} metric @returns {Measure}
  */
-function measureOf(profile, { frames, heapCoverage }, metric) {
+function measureOf(profile, { frames }, metric) {
   /* These start above zero, or the frames that only call others would make most of it grey. */
   const byFunction = profile.functions.map(() => Number.MIN_VALUE);
   frames.functions.forEach((func, frame) => {
     if (func >= 0) byFunction[func] += metric.own[frame];
   });
   const hottest = largest(byFunction);
-  const coverage = metric.unit === "bytes" && heapCoverage ? `; ${heapCoverage}` : "";
+  const coverage = metric.coverage ? `; ${metric.coverage}` : "";
   return {
     id: metric.name.toLowerCase().replace(/ /g, "-"),
     title: metric.name,

@@ -75,14 +75,14 @@ interface Metric {
   name: string;
   unit: "ns" | "entries" | "bytes";
   quality: Quality;
+  /** A clause, if its stacks were recorded for only a part of the time. */
+  coverage?: string;
   own: number[];
 }
 
 interface Flame {
   frames: Frames;
   metrics: Metric[];
-  /** A clause, if allocations were recorded for only a part of the time. */
-  heapCoverage?: string;
 }
 
 /** The text is empty if the source could not be read. */
