@@ -142,15 +142,23 @@ static const char *module_glob(const struct profile *profile, const struct modul
 	return is_default ? NULL : is_name_enough ? name : module->id;
 }
 
+static GString *begin_command(const char *start, const struct report *report)
+{
+	GString *command = g_string_new(start);
+
+	for (char **word = report->options.inputs; *word; word++)
+		add_word(command, *word);
+	return command;
+}
+
 static char *make_command(const struct subject *subject, const struct choice *choice)
 {
 	const struct module *module = subject->module;
 	const char *glob = module_glob(subject->report->profile, module);
 	g_autofree char *output = g_strconcat(module_name(module), choice->suffix, NULL);
-	GString *command = g_string_new(choice->format ? "bpfprof export" : "bpfprof optimize");
+	GString *command = begin_command(choice->format ? "bpfprof export" : "bpfprof optimize",
+					 subject->report);
 
-	for (char **word = subject->report->options.inputs; *word; word++)
-		add_word(command, *word);
 	if (choice->format)
 		add_option(command, "--format", choice->format);
 	if (glob)
@@ -174,13 +182,38 @@ static struct route *no_route(const struct module *module, const char *because)
 	return route;
 }
 
+/* Some programs only start a library. The next step is then a report on the busiest one. */
+static struct route *refer_to_library(const struct report *report)
+{
+	g_autofree double *shares = g_new0(double, report->profile->modules->len + 1);
+	const struct module *busiest = NULL;
+
+	array_for_each(const struct node, node, report->graph->nodes.all) {
+		if (!node->module || node->module->is_main || !module_is_file(node->module))
+			continue;
+		shares[node->module->number] += node->user_share;
+		if (shares[node->module->number] > (busiest ? shares[busiest->number] : 0))
+			busiest = node->module;
+	}
+	if (!busiest)
+		return NULL;
+
+	struct route *route = no_route(busiest, "does the work, and --module has not chosen it");
+	GString *command = begin_command("bpfprof report", report);
+
+	add_option(command, "--module", module_glob(report->profile, busiest));
+	route->command = g_string_free(command, FALSE);
+	return route;
+}
+
 struct route *route_choose(const struct report *report)
 {
-	g_autoptr(GPtrArray) nodes =
-		report->options.inputs ? hottest_functions(report, NULL) : NULL;
-
-	if (!nodes || nodes->len == 0)
+	if (!report->options.inputs)
 		return NULL;
+
+	g_autoptr(GPtrArray) nodes = hottest_functions(report, NULL);
+	if (nodes->len == 0)
+		return report->options.modules ? NULL : refer_to_library(report);
 
 	const struct module *module = ((struct node *)nodes->pdata[0])->module;
 	owned(binary) binary = annotator_open_binary(report->annotator, module, NULL);

@@ -4,10 +4,9 @@
 #include "report/report.h"
 
 struct route {
-	/* As JSON gives it. This and the command are NULL if there is no route. */
-	const char *name;
-	char *text;    /* Names the route and says why. It is not printable yet. */
-	char *command; /* What to run next: one printable line, quoted for a shell. */
+	const char *name; /* As JSON gives it, or NULL if there is no route. */
+	char *text;	  /* Names the route and says why. It is not printable yet. */
+	char *command;	  /* What to run next, or NULL: one printable line, quoted for a shell. */
 };
 
 /* NULL if the options do not say where the profile is, or if no code to optimize ran. */

@@ -62,7 +62,7 @@ static char *fitness_text(const struct report *report)
 	if (result.verdict == VERDICT_NO_BRANCHES)
 		return g_strdup("Not fit to optimize with: it holds no branches of the program, or "
 				"only those of some captures. Capture a busy target by default, or "
-				"with --exact=edges.");
+				"with --exact=edges. For a library, give --module.");
 	if (result.verdict == VERDICT_ENOUGH)
 		return g_strdup_printf("Long enough to optimize with: %s of branching is in "
 				       "branches seen under %d times.",
