@@ -2,7 +2,7 @@
 
 import statistics
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Union
 
@@ -35,32 +35,35 @@ def hottest_function(driver: WebDriver, page: Path) -> str:
     return "#" + str(driver.current_url).partition("#")[2]
 
 
-def measure(title: str, command: Sequence[Union[str, Path]], views: Mapping[str, str],
-            drivers: Mapping[str, WebDriver]) -> None:
+def time_views(driver: WebDriver, browser: str, page: Path,
+               views: Mapping[str, str]) -> Iterator[Figure]:
     """Each time runs from the start of loading until the view is painted."""
+    empty = page.with_name("empty.html")
+    empty.write_text('<body data-shown="">text')
+    for name, view in {**views, "first function": hottest_function(driver, page)}.items():
+        peers, seconds = zip(*((open_page(driver, empty), open_page(driver, page, view))
+                               for _ in range(REPEATS)))
+        yield Figure(f"Opening at the {name} in {browser}", statistics.median(seconds), "s",
+                     statistics.median(peers), "an empty page")
+
+
+def measure(title: str, command: Sequence[Union[str, Path]], views: Mapping[str, str]) -> None:
+    """Only one browser runs at a time, so that the other's background work does not slow it."""
     with scratch() as directory:
-        page, empty = directory / "page.html", directory / "empty.html"
-        empty.write_text('<body data-shown="">text')
+        page = directory / "page.html"
         writing = run(BPFPROF, *command, "--html", page)
         figures = [Figure("Writing it", writing.wall_seconds, "s"),
                    Figure("Its size", page.stat().st_size / 1e6, "MB")]
-        for browser, driver in drivers.items():
-            for name, view in {**views, "first function": hottest_function(driver, page)}.items():
-                peers, seconds = zip(*((open_page(driver, empty), open_page(driver, page, view))
-                                       for _ in range(REPEATS)))
-                figures.append(Figure(f"Opening at the {name} in {browser}",
-                                      statistics.median(seconds), "s", statistics.median(peers),
-                                      "an empty page"))
+        for browser in "Chromium", "Firefox":
+            with chromium() if browser == "Chromium" else firefox() as driver:
+                figures += time_views(driver, browser, page, views)
     show(title, figures)
 
 
 def main() -> None:
     many = many_functions()
-    with chromium() as first, firefox() as second:
-        drivers = {"Chromium": first, "Firefox": second}
-        measure(f"The report of {MANY_FUNCTIONS:,} functions", ["report", many / "after"], VIEWS,
-                drivers)
-        measure(f"The diff of {MANY_FUNCTIONS:,} functions",
-                ["diff", many / "before", many / "after"], VIEWS, drivers)
-        measure("The report of the LLVM program", ["report", by_bpfprof(llvm()).profile],
-                {"summary": "#summary", "code map": "#map"}, drivers)
+    measure(f"The report of {MANY_FUNCTIONS:,} functions", ["report", many / "after"], VIEWS)
+    measure(f"The diff of {MANY_FUNCTIONS:,} functions",
+            ["diff", many / "before", many / "after"], VIEWS)
+    measure("The report of the LLVM program", ["report", by_bpfprof(llvm()).profile],
+            {"summary": "#summary", "code map": "#map"})

@@ -77,7 +77,7 @@ def loops(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loops")
     step = "if (n > 0) {\nfor (i = 0; i < 100; i++)\nn++;\n}\n"
     (folder / "loops.c").write_text(f"int main(void) {{ int i, n = 1;\n{step * 40} }}")
-    run("gcc", "-g", "loops.c", "-o", "loops", cwd=folder)
+    run("gcc", "-g", "-Wl,--build-id=0x" + "cd" * 20, "loops.c", "-o", "loops", cwd=folder)
     bpfprof("run", "--exact=edges", "-o", folder / "profile", "--", folder / "loops")
     return folder / "profile"
 
@@ -173,6 +173,17 @@ def test_the_summary_gives_the_next_command(page, profiled):
     assert page.texts(".command button") == ["Copied"]
 
 
+@in_one_browser
+def test_the_next_command_for_a_program_that_only_starts_libraries(page):
+    profile = synthetic.Profile()
+    libc, engine = profile.module("/lib/libc.so.6", "c1"), profile.module("/lib/libengine.so", "e1")
+    for module, name, samples in (libc, "malloc", 40), (engine, "plan", 30), (engine, "scan", 30):
+        profile.time(module.function(name), samples)
+    page.open(profile)
+    assert page.texts('[aria-label="Next step"] code') == [
+        f"bpfprof report {page.path.with_suffix('.bpfprof')} --module libengine.so"]
+
+
 def test_table_marks_searches_sorts_and_filters(page):
     def entries():
         return {row[4]: row[1] for row in page.rows(".rows .row")}
@@ -244,7 +255,7 @@ def test_callers_and_callees_need_no_binary(page):
     assert page.texts('[aria-label="Callers"] a') == ["main"]
     assert page.texts('[aria-label="Callees"] a') == ["Parser::lex()", "core::fmt::write"]
     assert page.rows(".entry > div") == [
-        ["", "~10k"], ["", "~190k", "indirect"], ["", ANY, "indirect"]]
+        ["", "~10k"], ["", "~190k", "indirect"], ["", "4.0%", "of all sampled calls", "indirect"]]
     [shown] = re.findall(r"estimated at (\S+)-(\S+),", bpfprof(
         "report", page.path.with_suffix(".bpfprof"), "-f", "Parser::parse").stdout)
     assert page.facts()["Entries"] == "~10k " + "–".join(shown)
@@ -361,6 +372,22 @@ def test_a_large_graph_shows_its_hottest_blocks_joined(page, loops):
     page.choose("Blocks to draw", "Hottest 200")
     assert page.texts(".block .count").count("100") == 40
     assert page.texts(".arrow.detour") == []
+
+
+@in_one_browser
+def test_a_block_that_no_sampled_branch_leads_to_is_joined_too(page, loops):
+    binary = loops.with_name("loops")
+    code = run("objdump", "--disassemble=main", binary).stdout
+    addresses = [int(word, 16) for word in re.findall(r"^ +(\w+):", code, re.M)]
+    skip, after = (int(word, 16) for word in re.search(r"(\w+):.*jle +(\w+)", code).groups())
+    profile = synthetic.Profile(path=binary, identity="cd" * 20)
+    base = profile.function("main", addresses[0], addresses[-1] + 1 - addresses[0]) - addresses[0]
+    profile.branch(base + skip, base + after, synthetic.CONDITIONAL, 1000)
+    profile.time(base + addresses[addresses.index(skip) + 3], 100)
+    page.open(profile)
+    page.open_function("main")
+    assert page.texts(".block .time").count("100.0%") == 1
+    assert len(page.texts(".arrow")) >= len(page.texts(".block")) - 1 > 0
 
 
 @in_one_browser

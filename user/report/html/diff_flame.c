@@ -115,13 +115,16 @@ static json_t *gaps_json(const struct diff *diff, bool by_time)
 	for (enum side side = 0; side < SIDES; side++) {
 		const struct profile *profile = diff->reports[side]->profile;
 		const char *which = side == BEFORE ? "first" : "second";
-		g_autofree char *coverage = profile_describe_coverage(
-			profile, by_time ? TOTAL_SAMPLED_CONTEXT_CPU_NS : TOTAL_EXACT_CONTEXT_CPU_NS);
+		g_autofree char *coverage =
+			profile_describe_coverage(profile, by_time ? TOTAL_SAMPLED_CONTEXT_CPU_NS
+								   : TOTAL_EXACT_CONTEXT_CPU_NS);
 
 		if (coverage)
-			json_array_append_new(gaps, json_sprintf("In the %s profile, %s.", which, coverage));
+			json_array_append_new(
+				gaps, json_sprintf("In the %s profile, %s.", which, coverage));
 		if (profile->losses[LOSS_CONTEXT_TREE_FULL])
-			json_array_append_new(gaps, json_sprintf("The %s profile lost some stacks.", which));
+			json_array_append_new(
+				gaps, json_sprintf("The %s profile lost some stacks.", which));
 	}
 	return gaps;
 }

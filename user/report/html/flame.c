@@ -107,7 +107,8 @@ json_t *flame_part(const struct report *report)
 	add_frames(&flame, report);
 	for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
 		if (flame.qualities[metric] != QUALITY_NOT_COUNTED)
-			json_array_append_new(metrics, metric_json(&flame, report->profile, metric));
+			json_array_append_new(metrics,
+					      metric_json(&flame, report->profile, metric));
 	}
 	return json_pack("{s:o, s:o}", "frames", frames_json(frames), "metrics", metrics);
 }

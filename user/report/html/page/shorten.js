@@ -97,8 +97,8 @@ function cutMiddle(text, room, position = Infinity) {
   const head = Math.floor(room / 2), tail = room - head - 1;
   if (text.length <= room || position < head) return cutEnd(text, room);
   if (room < LITTLE_ROOM) return cutEnd(text.replace(/^…/, ""), room);
-  return text.slice(0, head).replace(/…$/, "") + GAP +
-    cutEnd(text.slice(Math.min(position, text.length - tail)), tail);
+  const end = cutEnd(text.slice(Math.min(position, text.length - tail)), tail);
+  return (text.slice(0, head) + GAP + end).replace(/…+/g, GAP);
 }
 
 /** @template T @param {T[]} items @param {(item: T) => string} keyOf */

@@ -25,6 +25,13 @@ function callersOf(callees, callee) {
   return callers.sort((a, b) => b[1][1] - a[1][1]);
 }
 
+/**
+ * The words after a number of calls. They keep one that is only a share from reading as a time.
+ * @param {Figure} count
+ */
+const callsSuffix = ([, number, quality]) =>
+  quality === "share" && number > 0 && "of all sampled calls";
+
 /** @param {Profile} profile @param {string} title @param {Call[]} calls */
 function callsCard(profile, title, calls) {
   const name = title.toLowerCase();
@@ -35,7 +42,8 @@ function callsCard(profile, title, calls) {
     const shown = setting(name) === "all" ? calls : calls.slice(0, CALLS_SHOWN);
     const rows = shown.map(([other, count, isIndirect]) => html("div.entry",
       functionLink(profile.functions[other], other),
-      html("div", bar(count[1], most), figure(count), isIndirect && html("span", "indirect"))));
+      html("div", bar(count[1], most), figure(count), callsSuffix(count),
+        isIndirect && html("span", "indirect"))));
     refill(scroller, moveByArrows(html("div", rows,
       shown.length < calls.length && button(`Show all ${countText(calls.length)}`, showAll),
       calls.length === 0 && html("p.quiet", "None was seen."))));
@@ -59,7 +67,7 @@ function facts(profile, func) {
   return html("dl.facts",
     profile.hasTime && time("User time", func.time, func.samples),
     profile.cpu !== null && time("Kernel time", func.kernel, func.kernelSamples),
-    fact("Entries", figure(func.entries), figureMeaning(func.entries)),
+    fact("Entries", figure(func.entries), callsSuffix(func.entries) || figureMeaning(func.entries)),
     func.rate && fact("Per second", figure([func.rate, func.entries[1], func.entries[2], 0])),
     fact("From outside", figure(func.external)),
     func.size > 0 && fact("Bytes", countText(func.size),

@@ -105,6 +105,8 @@ export function hottestSubgraph(blocks, heat, limit) {
   const arrows = between.sort(busierFirst).slice(0, mostArrows(limit));
   const isThinned = arrows.length < between.length;
   addWaysIn(arrows, exits, drawn);
+  /* Samples can show a block without showing how it was reached. */
+  addWaysIn(arrows, listExits(blocks, true), drawn);
   addWaysOn(arrows, exits, drawn);
   return { drawn, arrows, isThinned, total: real.length };
 }
