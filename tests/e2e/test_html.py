@@ -382,12 +382,13 @@ def test_a_block_that_no_sampled_branch_leads_to_is_joined_too(page, loops):
     skip, after = (int(word, 16) for word in re.search(r"(\w+):.*jle +(\w+)", code).groups())
     profile = synthetic.Profile(path=binary, identity="cd" * 20)
     base = profile.function("main", addresses[0], addresses[-1] + 1 - addresses[0]) - addresses[0]
+    profile.add("sampled_runs", base + addresses[0], base + skip, 100, 1000, 100)
     profile.branch(base + skip, base + after, synthetic.CONDITIONAL, 1000)
     profile.time(base + addresses[addresses.index(skip) + 3], 100)
     page.open(profile)
     page.open_function("main")
     assert page.texts(".block .time").count("100.0%") == 1
-    assert len(page.texts(".arrow")) >= len(page.texts(".block")) - 1 > 0
+    assert len(page.texts(".arrow")) == len(page.texts(".block")) - 1
 
 
 @in_one_browser
