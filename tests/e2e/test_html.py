@@ -307,6 +307,8 @@ def test_the_hottest_line_is_one_key_away(page, lines):
     assert page.each(".block", "[e.querySelector('.time').textContent, e.classList[1]]") == [
         ["", "heat-0"], ["60.0%", "heat-6"], ["", "heat-0"], ["40.0%", "heat-6"]]
     assert page.texts(".listing summary .time") == ["", "60.0%", "", "40.0%"]
+    hottest, *empty = page.each(".lists .card", "e.clientHeight")
+    assert max(empty) < hottest / 2
 
     page.click("#help")
     page.press(Keys.ESCAPE)
@@ -459,6 +461,16 @@ def test_flame_graph(page):
         page.choose("Measure", measure)
         assert page.texts(".frame-details .figure")[0] == total
         assert [width for _, width in page.frames()] == widths
+
+
+@in_one_browser
+def test_zooming_into_a_deep_stack_shows_the_callees(page):
+    names = [f"depth{number:02}" for number in range(70)]
+    page.open(with_call_times({";".join(names[:end + 1]): 1 for end in range(70)}))
+    page.press("4")
+    page.search("depth50")
+    page.press(Keys.ENTER, Keys.ENTER)
+    assert page.in_sight('[title="depth49"], .frame.selected, [title="depth69"]')
 
 
 @in_one_browser

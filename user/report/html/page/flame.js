@@ -13,6 +13,7 @@ const ROW_HEIGHT = 20;
 /* Narrower frames appear on zooming in. */
 const NARROWEST_PIXELS = 2;
 const SHORTEST_TEXT = 4;
+const CALLERS_IN_SIGHT = 3;
 /* ../frames.h numbers these -1 and -2. */
 const PSEUDO_FRAMES = ["everything", "[callers unknown]"];
 
@@ -78,7 +79,7 @@ export class FlameGraph {
   }
 
   enter() {
-    this.draw();
+    this.drawZoomed();
     this.scroller.focus();
     this.reveal();
   }
@@ -109,8 +110,14 @@ export class FlameGraph {
   zoom(frame) {
     this.zoomed = this.selected = frame;
     remember({ zoom: frame || "", frame: "" });
+    this.drawZoomed();
+  }
+
+  /* In a deep stack, the zoomed frame's callers would fill the window and hide its callees. */
+  drawZoomed() {
     this.draw();
-    this.reveal();
+    const depth = this.stacks.callers(this.zoomed).length;
+    this.scroller.scrollTop = (depth - CALLERS_IN_SIGHT) * ROW_HEIGHT;
   }
 
   /**

@@ -108,7 +108,7 @@ export async function functionView(profile, index) {
     facts(profile, func),
     func.note && html("p.quiet", `Note: ${func.note}.`),
     html("div.body",
-      html("div.stack.lists", code.hotSpots,
+      html("div.lists", code.hotSpots,
         callsCard(profile, "Callers", callersOf(callees, index)),
         callsCard(profile, "Callees", callees[index])),
       code.element));
