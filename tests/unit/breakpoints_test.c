@@ -296,6 +296,7 @@ int main(void)
 		cmocka_unit_test(the_hits_of_other_breakpoints_are_taken_off_too),
 		cmocka_unit_test(a_trial_is_held_against_samples_that_had_no_say_in_the_choice),
 		cmocka_unit_test(the_hottest_functions_take_turns),
+		cmocka_unit_test(a_function_that_cannot_be_tried_does_not_keep_its_turn),
 		cmocka_unit_test(trials_slow_down_once_they_agree_or_counters_give_the_pace),
 	};
 
