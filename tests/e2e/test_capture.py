@@ -159,14 +159,22 @@ def test_doctor(target):
     assert re.search(r"^ok +breakpoints", shown, re.M)
 
 
-def test_breakpoints_turn_samples_into_counts(build, profile):
+def test_breakpoints_turn_samples_into_counts(build, profile, tmp_path):
+    """The entry of step() shares a cache line with the hottest loop, which slows some CPUs."""
     steady = build("steady.c", "-DLEAVES_PER_STEP=1000")
-    result = bpfprof("run", *FAST, "-o", profile, "--", steady, 4000)
+    parts, steps = [], 0
+    # The range of one short capture is often too wide for a count.
+    for number in range(5):
+        parts.append(tmp_path / f"{number}.bpfprof")
+        steps += int(bpfprof("run", *FAST, "-o", parts[-1], "--", steady, 4000).stdout) / 1000
+        bpfprof("merge", *parts, "-o", profile)
+        entries = functions(profile)["step"]["entries"]
+        if entries["quality"] == "estimated":
+            break
     found = report(profile)
     assert found["totals"]["breakpoint_hits"] > 0 and found["totals"]["probes"] == 0
-    entries = functions(profile)["step"]["entries"]
     assert entries["quality"] == "estimated"
-    assert entries["low"] / 1.5 < int(result.stdout) / 1000 < entries["high"] * 1.5
+    assert entries["low"] / 1.5 < steps < entries["high"] * 1.5
 
 
 def test_no_probes_uses_no_breakpoints_either(build, profile):

@@ -157,6 +157,9 @@ TEST(the_hits_of_other_breakpoints_are_taken_off_too)
 
 #define RARE 0x1000
 #define HOT 0x2000
+#define CALL_SITE 0x3000
+
+static const struct pick_limits wide = {1e-3, 1e-3};
 
 struct bench {
 	struct image *image;
@@ -185,7 +188,8 @@ static void sample(const struct bench *bench, uint64_t weight)
 {
 	callees_see_time(bench->callees, NS_PER_SECOND);
 	for (uint64_t address = RARE; address <= HOT; address += HOT - RARE) {
-		const struct sampled_branch call = {1, address, BRANCH_CALL, 10, weight, 0, 10};
+		const struct sampled_branch call = {CALL_SITE, address, BRANCH_CALL, 10,
+						    weight,    0,	10};
 
 		callees_see_branch(bench->callees, bench->image, &call);
 		callees_see_heat(bench->callees, bench->image, address,
@@ -199,7 +203,7 @@ static uint64_t try_hottest(const struct bench *bench, double entries_per_ns)
 	const struct finding finding = {entries_per_ns, entries_per_ns / 2, 1000};
 	struct candidate candidate;
 
-	assert_true(callees_pick(bench->callees, PICK_HOTTEST, 1e-3, &candidate));
+	assert_true(callees_pick(bench->callees, PICK_HOTTEST, &wide, &candidate));
 	callees_add_trial(bench->callees, &candidate, bench->image, &finding);
 	scaling_add_cost(bench->scaling, 0, 0);
 	return candidate.address;
@@ -211,9 +215,10 @@ TEST(a_trial_is_held_against_samples_that_had_no_say_in_the_choice)
 	struct candidate candidate;
 
 	sample(&bench, 50000);
-	assert_false(callees_pick(bench.callees, PICK_STEADY, 1e-3, &candidate));
+	assert_false(callees_pick(bench.callees, PICK_STEADY, &wide, &candidate));
 	sample(&bench, 50000);
-	assert_false(callees_pick(bench.callees, PICK_STEADY, 1e-6, &candidate));
+	assert_false(callees_pick(bench.callees, PICK_STEADY, &(struct pick_limits){1e-6, 1},
+				  &candidate));
 	try_hottest(&bench, 4e-5);
 	for (int second = 0; second < 15; second++)
 		sample(&bench, 10000);
@@ -250,11 +255,44 @@ TEST(a_function_that_cannot_be_tried_does_not_keep_its_turn)
 	sample(&bench, 10000);
 	sample(&bench, 10000);
 	for (int turn = 0; turn < 3; turn++) {
-		assert_true(callees_pick(bench.callees, PICK_HOTTEST, 1e-3, &candidate));
+		assert_true(callees_pick(bench.callees, PICK_HOTTEST, &wide, &candidate));
 		assert_int_equal(candidate.address, HOT);
 		callees_pass_over(bench.callees, &candidate);
 	}
 	assert_int_equal(try_hottest(&bench, 4e-5), RARE);
+	bench_done(&bench);
+}
+
+static void see_loop(const struct bench *bench, uint64_t start)
+{
+	const struct sampled_branch loop = {start + 8, start, BRANCH_CONDITIONAL, 999, 1e8, 0, 10};
+
+	callees_see_branch(bench->callees, bench->image, &loop);
+}
+
+static uint64_t hottest_place(const struct bench *bench)
+{
+	struct candidate candidate;
+
+	return callees_pick(bench->callees, PICK_HOTTEST, &wide, &candidate) ? candidate.place : 0;
+}
+
+TEST(no_breakpoint_shares_a_cache_line_with_busy_code)
+{
+	struct bench bench = bench_new();
+
+	sample(&bench, 10000);
+	sample(&bench, 10000);
+	see_loop(&bench, HOT + 64);
+	assert_int_equal(hottest_place(&bench), HOT);
+	see_loop(&bench, HOT + 48);
+	assert_int_equal(hottest_place(&bench), CALL_SITE);
+	callees_see_branch(bench.callees, bench.image,
+			   &(struct sampled_branch){CALL_SITE + 5, HOT, BRANCH_CALL, 1, 1, 0, 1});
+	assert_int_equal(hottest_place(&bench), RARE);
+	see_loop(&bench, RARE - 4);
+	see_loop(&bench, CALL_SITE + 16);
+	assert_int_equal(hottest_place(&bench), 0);
 	bench_done(&bench);
 }
 
@@ -296,6 +334,7 @@ int main(void)
 		cmocka_unit_test(the_hits_of_other_breakpoints_are_taken_off_too),
 		cmocka_unit_test(a_trial_is_held_against_samples_that_had_no_say_in_the_choice),
 		cmocka_unit_test(the_hottest_functions_take_turns),
+		cmocka_unit_test(no_breakpoint_shares_a_cache_line_with_busy_code),
 		cmocka_unit_test(a_function_that_cannot_be_tried_does_not_keep_its_turn),
 		cmocka_unit_test(trials_slow_down_once_they_agree_or_counters_give_the_pace),
 	};

@@ -4,6 +4,8 @@
  */
 #include "collect/breakpoints/breakpoints.h"
 
+#include <math.h>
+
 #include "base/log.h"
 #include "base/units.h"
 #include "collect/breakpoints/debug_unit.h"
@@ -43,6 +45,9 @@
  * hits take. A rarer one counts for less, as few samples show it.
  */
 #define FULL_INFLUENCE_HITS 16
+
+/* A breakpoint may add this share to the program's time by slowing the code around it. */
+#define MOST_SLOWDOWN 0.03
 
 /* A function that has a breakpoint. */
 struct watch {
@@ -267,11 +272,14 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 {
 	struct running_trial *trial = &breakpoints->running;
 	double scale = scaling_estimate(scaling_of(breakpoints, member->recording));
+	double pass_ns = trials_pass_ns(breakpoints->trials);
+	const struct pick_limits limits = {1 / (scale * least_gap_ns),
+					   pass_ns > 0 ? MOST_SLOWDOWN / (scale * pass_ns)
+						       : INFINITY};
 	struct candidate candidate;
 	struct placement place;
 
-	if (!callees_pick(callees_of(breakpoints, member), pick, 1 / (scale * least_gap_ns),
-			  &candidate))
+	if (!callees_pick(callees_of(breakpoints, member), pick, &limits, &candidate))
 		return;
 
 	const struct mapping *mapping = member_mapping_of(member, candidate.image);
@@ -280,7 +288,7 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 
 	if (!mapping || !mapping->image->binary)
 		return;
-	if (!placement_find(mapping->image->binary, candidate.address, &place)) {
+	if (!placement_find(mapping->image->binary, candidate.place, &place)) {
 		callees_rule_out(callees_of(breakpoints, member), &candidate);
 		return;
 	}
@@ -292,7 +300,7 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 	if (has_address(plan, counter) || (times_trap && !(place.next && has_room_for_two)))
 		return;
 	/* The cause may be a probe, which can go away. */
-	if (!breakpoints_are_safe_in(plan->thread, candidate.address + mapping->bias, last)) {
+	if (!breakpoints_are_safe_in(plan->thread, candidate.place + mapping->bias, last)) {
 		callees_pass_over(callees_of(breakpoints, member), &candidate);
 		return;
 	}

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "base/units.h"
+#include "collect/breakpoints/debug_unit.h"
 
 /*
  * A trial is compared with the samples of this much CPU time after it. Over the same time, the
@@ -22,12 +23,18 @@
  */
 #define ROW_PRECISION 8
 
+/* Cache lines that share a slot only make a few more functions wait for a trial. */
+#define LINE_SLOTS 1024
+
+#define SEVERAL_CALLS UINT64_MAX
+
 struct callee {
 	uint64_t image, address;
 	uint64_t past_weight, past_heat;
 	uint64_t weight, samples; /* Since the last drain. */
 	uint64_t drains;	  /* How many drains have shown it. */
 	uint64_t trials;
+	uint64_t only_call; /* Its address in the same file, or SEVERAL_CALLS. */
 	uint64_t is_ruled_out;
 };
 
@@ -46,6 +53,7 @@ struct callees {
 	double past_ns;
 	uint64_t ns; /* This and `branches` are since the last drain. */
 	unsigned branches, footprint;
+	float line_weights[LINE_SLOTS]; /* They decay as past_weight does. */
 };
 
 static void release_trial(void *trial)
@@ -82,6 +90,20 @@ void callees_see_time(struct callees *callees, uint64_t ns)
 	callees->ns += ns;
 }
 
+static unsigned line_slot(uint64_t address)
+{
+	return address / CODE_LINE_SIZE % LINE_SLOTS;
+}
+
+static void see_way_in(struct callee *callee, const struct sampled_branch *branch)
+{
+	uint64_t call = location_address(branch->from);
+	bool is_plain = branch->kind == BRANCH_CALL &&
+			location_module(branch->from) == location_module(branch->to);
+
+	callee->only_call = is_plain && (callee->only_call ?: call) == call ? call : SEVERAL_CALLS;
+}
+
 /*
  * Only a call proves that an address is a function's entry. Once it is known, jumps to it add to
  * its weight too, since a breakpoint counts those as well.
@@ -93,11 +115,17 @@ void callees_see_branch(struct callees *callees, const struct image *target,
 				      .address = location_address(branch->to),
 				      .weight = branch->weight,
 				      .samples = branch->samples};
+	unsigned from = line_slot(location_address(branch->from)), to = line_slot(callee.address);
 
 	callees->branches++;
+	callees->line_weights[to] += branch->weight;
+	if (from != to)
+		callees->line_weights[from] += branch->weight;
 	if (branch->kind == BRANCH_CALL || branch->kind == BRANCH_INDIRECT_CALL ||
-	    (branch->kind != BRANCH_RETURN && find(callees, callee.image, callee.address)))
+	    (branch->kind != BRANCH_RETURN && find(callees, callee.image, callee.address))) {
 		table_add(&callees->rows, &callee);
+		see_way_in(find(callees, callee.image, callee.address), branch);
+	}
 }
 
 void callees_see_heat(struct callees *callees, const struct image *image, uint64_t function,
@@ -114,21 +142,39 @@ unsigned callees_footprint(const struct callees *callees)
 	return callees->footprint;
 }
 
-static struct candidate candidate_of(const struct callees *callees, const struct callee *callee)
+static bool is_quiet(const struct callees *callees, uint64_t address,
+		     const struct pick_limits *limits)
 {
-	return (struct candidate){(void *)callee->image, callee->address,
-				  callee->past_weight / MAX(callees->past_ns, 1)};
+	return callees->line_weights[line_slot(address)] / MAX(callees->past_ns, 1) <=
+	       limits->passes;
+}
+
+/* Its place is 0 if a breakpoint would slow busy code wherever it went. */
+static struct candidate candidate_of(const struct callees *callees, const struct callee *callee,
+				     const struct pick_limits *limits)
+{
+	struct candidate candidate = {(void *)callee->image, callee->address, 0,
+				      callee->past_weight / MAX(callees->past_ns, 1)};
+
+	if (is_quiet(callees, callee->address, limits))
+		candidate.place = callee->address;
+	else if (callee->only_call != SEVERAL_CALLS && is_quiet(callees, callee->only_call, limits))
+		candidate.place = callee->only_call;
+	return candidate;
 }
 
 static bool is_eligible(const struct callees *callees, const struct callee *callee, enum pick pick,
-			double most_weight_per_ns)
+			const struct pick_limits *limits)
 {
+	const struct candidate candidate = candidate_of(callees, callee, limits);
+
 	return callee->past_weight && (pick == PICK_ANY || callee->drains >= FEWEST_DRAINS) &&
-	       !callee->is_ruled_out &&
-	       candidate_of(callees, callee).weight_per_ns <= most_weight_per_ns;
+	       !callee->is_ruled_out && candidate.place &&
+	       candidate.weight_per_ns <= limits->entries;
 }
 
-static const struct callee *pick_hottest(const struct callees *callees, double most_weight_per_ns)
+static const struct callee *pick_hottest(const struct callees *callees,
+					 const struct pick_limits *limits)
 {
 	const struct callee *best = NULL;
 	double best_priority = -1;
@@ -137,7 +183,7 @@ static const struct callee *pick_hottest(const struct callees *callees, double m
 		double priority = callee->past_heat / (1.0 + callee->trials);
 
 		if (priority > best_priority &&
-		    is_eligible(callees, callee, PICK_HOTTEST, most_weight_per_ns)) {
+		    is_eligible(callees, callee, PICK_HOTTEST, limits)) {
 			best = callee;
 			best_priority = priority;
 		}
@@ -145,21 +191,21 @@ static const struct callee *pick_hottest(const struct callees *callees, double m
 	return best;
 }
 
-bool callees_pick(const struct callees *callees, enum pick pick, double most_weight_per_ns,
+bool callees_pick(const struct callees *callees, enum pick pick, const struct pick_limits *limits,
 		  struct candidate *candidate)
 {
 	GArray *rows = callees->rows.rows;
 
 	for (int attempt = 0; attempt < PICK_ATTEMPTS && rows->len > 0; attempt++) {
 		const struct callee *callee =
-			pick == PICK_HOTTEST ? pick_hottest(callees, most_weight_per_ns)
+			pick == PICK_HOTTEST ? pick_hottest(callees, limits)
 					     : &g_array_index(rows, struct callee,
 							      g_random_int_range(0, rows->len));
 
 		if (!callee)
 			break;
-		*candidate = candidate_of(callees, callee);
-		if (is_eligible(callees, callee, pick, most_weight_per_ns))
+		*candidate = candidate_of(callees, callee, limits);
+		if (is_eligible(callees, callee, pick, limits))
 			return true;
 	}
 	return false;
@@ -299,6 +345,8 @@ bool callees_settle(struct callees *callees, double cost_share, struct window *w
 	}
 	if (faded > callees->rows.rows->len / 2)
 		forget_faded(callees);
+	for (unsigned i = 0; i < LINE_SLOTS; i++)
+		callees->line_weights[i] *= kept;
 	callees->past_ns = callees->past_ns * kept + callees->ns;
 	callees->footprint = MAX(callees->footprint, callees->branches);
 	callees->ns = callees->branches = 0;

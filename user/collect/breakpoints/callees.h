@@ -10,6 +10,8 @@ struct candidate {
 	/* It may be freed already, so use it only once a mapping has it. */
 	const struct image *image;
 	uint64_t address;
+	/* Where its entries are counted: at `address`, or at the only call of it that was seen. */
+	uint64_t place;
 	double weight_per_ns; /* Its recent weight for each nanosecond of CPU time. */
 };
 
@@ -50,8 +52,14 @@ enum pick {
 	PICK_ANY,
 };
 
-/* Picks a function that was called lately and has at most that weight. False if none is found. */
-bool callees_pick(const struct callees *callees, enum pick pick, double most_weight_per_ns,
+/* The most weight for each nanosecond of CPU time. */
+struct pick_limits {
+	double entries;
+	double passes; /* Of all branches into and out of the breakpoint's cache line. */
+};
+
+/* Picks a function that was called lately and is within the limits. False if none is found. */
+bool callees_pick(const struct callees *callees, enum pick pick, const struct pick_limits *limits,
 		  struct candidate *candidate);
 
 /* Keeps a reference to the image, which must be the candidate's. */

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define CODE_LINE_SIZE 64
+
 struct debug_unit {
 	unsigned breakpoint_length; /* What perf_event_open() wants in bp_len. */
 	/*

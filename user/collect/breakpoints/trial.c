@@ -12,6 +12,11 @@
 
 #define TEST_HITS 15
 #define MEDIAN_HIT 7
+#define TEST_LOOPS 5
+#define TEST_PASSES 40000
+
+/* A smaller slowdown of the test loop is taken for noise. */
+#define LEAST_SLOWDOWN 2.5
 
 /* The deadline's timer leads the group of events, so that all stop when it does. */
 enum trial_event {
@@ -24,7 +29,7 @@ enum trial_event {
 struct trials {
 	struct breakpoints_bpf *bpf;
 	int events[TRIAL_EVENTS];
-	double hit_ns;
+	double hit_ns, pass_ns;
 	unsigned registers;
 	volatile struct cpu_activity *activities;
 	int cpu; /* Of the latest trial. */
@@ -101,6 +106,39 @@ static bool time_own_hits(struct trials *trials, GError **error)
 	return true;
 }
 
+__attribute__((noinline, aligned(CODE_LINE_SIZE))) static void dummy_loop(void)
+{
+	for (int i = 0; i < TEST_PASSES; i++)
+		__asm__ volatile("");
+}
+
+static double time_dummy_loop(void)
+{
+	uint64_t least_ns = UINT64_MAX;
+
+	for (int i = 0; i < TEST_LOOPS; i++) {
+		uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+
+		dummy_loop();
+
+		uint64_t ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+
+		least_ns = MIN(least_ns, ns);
+	}
+	return least_ns;
+}
+
+static double time_own_passes(double hit_ns)
+{
+	double usual_ns = time_dummy_loop();
+	owned_fd event = event_open_on_self(breakpoint_at((uintptr_t)dummy_loop));
+	double armed_ns = time_dummy_loop() - hit_ns;
+
+	return event >= 0 && armed_ns > LEAST_SLOWDOWN * usual_ns
+		       ? (armed_ns - usual_ns) / TEST_PASSES
+		       : 0;
+}
+
 struct trials *trials_new(const struct shared_state *shared, GError **error)
 {
 	owned(trials) trials = g_new(struct trials, 1);
@@ -118,6 +156,7 @@ struct trials *trials_new(const struct shared_state *shared, GError **error)
 
 	if (!time_own_hits(trials, error))
 		return NULL;
+	trials->pass_ns = time_own_passes(trials->hit_ns);
 	return g_steal_pointer(&trials);
 }
 
@@ -132,6 +171,11 @@ void trials_free(struct trials *trials)
 double trials_hit_ns(const struct trials *trials)
 {
 	return trials->hit_ns;
+}
+
+double trials_pass_ns(const struct trials *trials)
+{
+	return trials->pass_ns;
 }
 
 unsigned trials_registers(const struct trials *trials)

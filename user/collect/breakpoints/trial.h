@@ -38,6 +38,12 @@ DEFINE_OWNED(trials, trials_free)
 /* What the trap of a hit cost bpfprof itself. */
 double trials_hit_ns(const struct trials *trials);
 
+/*
+ * On some CPUs, such as AMD's Zen 4, all code in the cache line of an armed breakpoint runs several
+ * times slower. This is what one pass through such a line cost bpfprof itself; 0 on other CPUs.
+ */
+double trials_pass_ns(const struct trials *trials);
+
 /* How many breakpoints a trial may have: at most MAX_BREAKPOINTS. */
 unsigned trials_registers(const struct trials *trials);
 
