@@ -36,6 +36,8 @@ tidy/%.cpp:
 tidy/tests/programs/coroutine.cpp: TIDY_CXXFLAGS += -std=gnu++20
 tidy/tests/programs/arm64/%: private PREPROCESS = -std=gnu11 --target=aarch64-linux-gnu \
 	--sysroot=$$(scripts/cross/sysroot)
+tidy/user/machine/arm64/host/%: private PREPROCESS := --target=aarch64-linux-gnu \
+	--sysroot=$$(scripts/cross/sysroot) $(subst /usr/include/x86_64,=/usr/include/aarch64,$(PREPROCESS))
 tidy/tests/bench/programs/%: PREPROCESS += -isystem /usr/lib/llvm-22/include
 
 tidy/%.c: | $(SKELETONS) $(TEST_SKELETONS) $(SCHEMA_SOURCES)

@@ -37,9 +37,9 @@ void *malloc(size_t size)
 	return counted(take(16, size));
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-	return counted(take(16, count * size));
+	return counted(take(16, nmemb * size));
 }
 
 void *memalign(size_t alignment, size_t size)
@@ -57,23 +57,23 @@ void *valloc(size_t size)
 	return counted(take(PAGE_SIZE, size));
 }
 
-int posix_memalign(void **result, size_t alignment, size_t size)
+int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	*result = counted(take(alignment, size));
-	return *result ? 0 : ENOMEM;
+	*memptr = counted(take(alignment, size));
+	return *memptr ? 0 : ENOMEM;
 }
 
-void *realloc(void *old, size_t size)
+void *realloc(void *ptr, size_t size)
 {
 	void *block = take(16, size);
-	size_t old_size = old ? ((size_t *)old)[-1] : 0;
+	size_t old_size = ptr ? ((size_t *)ptr)[-1] : 0;
 
-	if (block && old)
-		memcpy(block, old, old_size < size ? old_size : size);
+	if (block && ptr)
+		memcpy(block, ptr, old_size < size ? old_size : size);
 	return counted(block);
 }
 
-void free(void *block)
+void free(void *ptr)
 {
-	blocks = blocks - (block != NULL);
+	blocks = blocks - (ptr != NULL);
 }

@@ -26,10 +26,10 @@ NEVER_PROBED = re.compile(r"(ld|st)[al]?x[rp][bh]?|casp.*|(set|cpy)[fg]?[pme].*|
 @pytest.fixture(scope="module")
 def hazards(cross_build):
     """The program, which is not guarded by BTI, and its library, which is."""
-    library = cross_build("arm64_hazards.c", "-DLIBRARY", "-shared", "-nostdlib",
+    library = cross_build("arm64/hazards.c", "-DLIBRARY", "-shared", "-nostdlib",
                           "-mbranch-protection=standard", name="libguarded.so")
     assert "BTI" in run(tool("readelf"), "--notes", library).stdout
-    program = cross_build("arm64_hazards.c", library,
+    program = cross_build("arm64/hazards.c", library,
                           "-Wl,--section-start=.far=0x100000,--section-start=.text=0x10000000")
     assert any("Thunk" in name for name in code_of(program).names.values())
     return program, library
