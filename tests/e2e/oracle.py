@@ -13,6 +13,8 @@ ADDRESS_BITS = 48
 OUTSIDE = 0
 # GCC's start-up code has no unwinding rules, so its callees' callers are unknown.
 START_UP = re.compile("_init|_fini|frame_dummy|(de)?register_tm_clones|__do_global_dtors_aux")
+# glibc has this label inside _start on arm64, and objdump lists it like a function.
+LABEL_IN_START = "__wrap_main"
 # The checks below know the kinds of A64's branches by their names on x86-64.
 A64_KINDS = {"call": r"bl|blr(a[ab]z?)?", "jmp": r"b|br(a[ab]z?)?", "jcc": r"bc?\.\w+|[ct]bn?z",
              "syscall": "svc"}
@@ -35,8 +37,9 @@ class Code:
         listing = run(objdump, "-d", "--no-show-raw-insn", path).stdout
         for line in listing.splitlines():
             if match := re.fullmatch(r"([0-9a-f]+) <(.*)>:", line):
-                start = int(match[1], 16)
-                self.names[start] = match[2]
+                if match[2] != LABEL_IN_START:
+                    start = int(match[1], 16)
+                    self.names[start] = match[2]
             elif match := re.match(
                     r" *([0-9a-f]+): *\t(?:notrack |bnd |addr32 |data16 |rex.W )*(\S+)\s*(.*)",
                     line):

@@ -90,7 +90,7 @@ def test_the_static_program_captures(guest, unpacked, cross_build):
     program = guest.put_program(cross_build("arm64/counter.c"))
     shown = guest.run("PATH=/opt/bpfprof/bin; "
                       f"bpfprof run {FAST} -o profile -- {program} 1500 >&2 && "
-                      "bpfprof report profile --json").stdout
+                      "bpfprof report profile --sort entries --json").stdout
     assert json.loads(shown)["functions"][0]["name"] == "counted"
 
 

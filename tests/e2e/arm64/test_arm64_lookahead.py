@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.workloads import INPUTS
+from bench.workloads import INPUTS, PROGRAMS
 from guest_captures import FAST, SQLITE, capture, protection
 from harness import TOOLS, report, require, require_root, run, tool
 from vm import arm64
@@ -122,6 +122,6 @@ def test_the_sampler_runs_through_the_clock_of_the_vdso(guest, cross_build, prof
 
 
 def test_most_traces_of_sqlite_reach_their_full_length(guest, cross_build, profile):
-    script = (INPUTS / "sqlite_training.sql").read_text()
-    stops = shares_of_stops(guest, profile, cross_build(*SQLITE, *protection(guest)), script)
+    program = cross_build(PROGRAMS / "sqlite_driver.c", *SQLITE[1:], *protection(guest))
+    stops = shares_of_stops(guest, profile, program, INPUTS / "sqlite_training.sql", 1)
     assert stops["length"] > 0.9

@@ -161,9 +161,9 @@ def test_counts_equal_those_of_x86(guest, build, cross_build, profile, source, c
     ours, names, code = own_functions(rows, source), truth.code.names, code_of(program)
 
     assert {rows.names[row[0]]: row[1:3] for row in rows.rows("counted_functions", 1)
-            if rows.names[row[0]] in ours} == {
+            if rows.names[row[0]] in ours and row[1]} == {
         name: [truth.entries[start], truth.external[start]]
-        for start, name in names.items() if name in ours}
+        for start, name in names.items() if name in ours and truth.entries[start]}
     calls = calls_by_name(rows, code, ours)
     for (site, target), count in truth.calls.items():
         if site and names[target] in ours:

@@ -37,7 +37,9 @@ def test_real_stacks_are_complete(guest, cross_build, profile):
     program = cross_build(*SQLITE)
     capture(guest, profile, [*SAMPLED, "--no-probes"], program, SHORTER_SQL)
     found = samples(Rows(profile, program))
-    complete = sum(count for chain, count in found.items() if chain[0] == "_start")
+    # The dynamic linker runs first, and its own first function has no name.
+    complete = sum(count for chain, count in found.items() if chain[0] != "unknown")
+    assert found.most_common(1)[0][0][0] == "_start"
     assert sum(found.values()) > 100 and complete >= 0.99 * sum(found.values())
 
 

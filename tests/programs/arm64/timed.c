@@ -10,6 +10,9 @@
 
 static volatile unsigned long work;
 
+/* Constants would stay in vector registers, which a trace cannot read. */
+static volatile double second_us = 1e6, threshold = 0.7;
+
 static long nanoseconds(clockid_t clock)
 {
 	struct timespec now;
@@ -31,7 +34,7 @@ int main(void)
 		/* This hardly ever holds, and the system call shows a trace that thinks it does. */
 		if (labs(now - coarse) > SECOND_NS / 2)
 			getppid();
-		if (sqrt(day.tv_usec / 1e6) > 0.7)
+		if (sqrt(day.tv_usec / second_us) > threshold)
 			work++;
 		for (int i = 0; i < WORK_STEPS; i++)
 			work = work * 5 + 1;
