@@ -15,13 +15,14 @@ NODE = "chroot /node /usr/bin/node"
 
 
 @pytest.fixture
-def guest_with_node(guest, tmp_path):
+def guest_with_node(boot_guest, guest_name, tmp_path):
+    """A guest's files lie in its memory, and the shared one has no room left for Node."""
     run(tool("wat2wasm"), "--debug-names", PROGRAMS / "wasm" / "calls.wat", "-o", tmp_path / "wasm")
-    guest.put({"/node/usr": arm64.root_of_release(RELEASE, "nodejs") / "usr",
-               "/node/host.js": HOST, "/node/calls.wasm": tmp_path / "wasm"})
-    guest.run("ln -s usr/lib /node/lib")
-    yield guest
-    guest.run("rm -r /node")
+    with boot_guest(*guest_name) as guest:
+        guest.put({"/node/usr": arm64.root_of_release(RELEASE, "nodejs") / "usr",
+                   "/node/host.js": HOST, "/node/calls.wasm": tmp_path / "wasm"})
+        guest.run("ln -s usr/lib /node/lib")
+        yield guest
 
 
 def test_a_running_loop_gives_counts_that_v8_uses(guest_with_node, profile, tmp_path):
