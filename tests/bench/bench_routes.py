@@ -2,7 +2,8 @@
 Every route from a profile to a faster program, side by side, on SQLite built from source.
 
 One build and one default capture serve all routes but CSSPGO. That one needs pseudo probes, which
-rule out a profile by source line, and stacks, so it has a build and a capture of its own.
+rule out a profile by source line, and stacks, so it has a build and a capture of its own. BOLT
+after sample PGO is timed both with the first capture and with one of the new build.
 
 Builds are cached by the bytes of what was exported. With BENCH_KEEP_CAPTURES=1, the captures are
 kept when bpfprof changes, so that exporters can be compared and the timing can be repeated alone.
@@ -132,7 +133,8 @@ def build_all(folder: Path) -> dict[str, Path]:
             "CSSPGO": by_contexts(folder),
             "Propeller": by_propeller(profile, folder),
             "BOLT": by_bolt(profile, folder / "bolt"),
-            "sample PGO, then BOLT": by_bolt(profile, folder / "both", "--for", sampled)}
+            "sample PGO, then BOLT": by_bolt(profile, folder / "both", "--for", sampled),
+            "the same, captured again": by_bolt(captured("samples", sampled), folder / "again")}
 
 
 def compare(binaries: dict[str, Path]) -> list[Figure]:
