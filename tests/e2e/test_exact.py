@@ -1,8 +1,10 @@
 """--exact and --exact=edges against a single-stepped run of the same program."""
 
+import os
+
 import pytest
 
-from harness import bpfprof, exact, report, require, run
+from harness import BPFPROF, bpfprof, exact, report, require, run
 from oracle import Rows, check_calls, check_edges, trace
 
 CLANG = {"calls.c": "clang-22", "exceptions.cpp": "clang++-22"}
@@ -109,6 +111,15 @@ def test_only_some_functions_still_know_their_tail_callers(build, tmp_path):
     assert {callee["name"]: callee["calls"]["count"]
             for callee in functions["call_indirectly"]["callees"]} == {
         "leaf": 42, "other_leaf": 39, "labs": 39}
+
+
+def test_a_program_that_ends_before_bpfprof_runs_again_has_its_libraries_named(build, tmp_path):
+    # On a shared CPU, a real-time program runs to its end as soon as it is let go.
+    run("taskset", "-c", min(os.sched_getaffinity(0)), BPFPROF, "run", "--exact=edges", "--only",
+        "call_indirectly", "-o", tmp_path / "profile", "--", "chrt", "--fifo", 1, build("calls.c"))
+    (caller,) = (function for function in report(tmp_path / "profile")["functions"]
+                 if function["name"] == "call_indirectly")
+    assert {callee["name"] for callee in caller["callees"]} == {"leaf", "other_leaf", "labs"}
 
 
 def test_odd_functions_are_counted_or_explained_and_never_harmed(build, tmp_path):

@@ -11,9 +11,10 @@ static enum supervision supervision_for(const struct session *session, bool hold
 
 	if (options->exact && session->options.recording.modules)
 		return SUPERVISE_LIBRARIES;
-	if (options->contexts || options->heap_interval)
+	/* Exact counts name callees in libraries, and a short program may end before any scan. */
+	if (options->exact || options->contexts || options->heap_interval)
 		return SUPERVISE_LOADING;
-	return options->exact || holds ? SUPERVISE_PROCESSES : SUPERVISE_NOTHING;
+	return holds ? SUPERVISE_PROCESSES : SUPERVISE_NOTHING;
 }
 
 static int run(const struct command *command, int argc G_GNUC_UNUSED, char **argv, GError **error)
