@@ -12,7 +12,7 @@ TIDY_TARGETS = $(addprefix tidy/,$(filter-out tests/bench/inputs/%,$(filter %.c 
 .PHONY: format lint lint-includes tidy
 
 format:
-	clang-format -i $(C_FILES)
+	$(if $(C_FILES),clang-format -i $(C_FILES))
 
 lint-includes:
 	$(if $(filter user/%,$(C_FILES)),@$(PYTHON) scripts/include_cycles.py user)
