@@ -25,7 +25,13 @@ def assemble(directory, text):
 
 
 def plain(text):
-    """LLVM pads some constants with zeros, and writes a few small ones in decimal."""
+    """
+    LLVM pads some constants with zeros, and writes a few small ones in decimal. It keeps the name
+    `orr` for a move of a constant that `movz` or `movn` could have made.
+    """
+    if move := re.fullmatch(r"(?:mov (\w+)|orr (\w+), [wx]zr), #(-?0x[0-9a-f]+)", text):
+        register = move[1] or move[2]
+        return f"mov {register}, #{int(move[3], 16) % 2**(32 if register[0] == 'w' else 64)}"
     return re.sub(r"#(-?)(0x[0-9a-f]+|\d+)\b(?!\.)",
                   lambda number: f"#{number[1]}{int(number[2], 16 if 'x' in number[2] else 10)}",
                   text)

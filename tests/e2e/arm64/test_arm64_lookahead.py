@@ -61,7 +61,7 @@ def compare_random_cases(cross_build, interpreter, cases, cpu, vector_length):
 
 @pytest.mark.short
 def test_every_instruction_with_random_operands(cross_build):
-    known = compare_random_cases(cross_build, "bpf", 25_000, "pac-sve", 32)
+    known = compare_random_cases(cross_build, "bpf", 100_000, "pac-sve", 32)
     assert {*COMPUTED, *SCALABLE} - mnemonics(known) == set()
 
 

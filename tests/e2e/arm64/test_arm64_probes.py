@@ -122,12 +122,19 @@ def test_hazards_are_counted_or_explained_and_never_harmed(guest, hazards, profi
                      ("main", "reuses_link_register"): 10}
 
 
+def probeable(rows, source, code):
+    """With BTI, a function that is a lone `ret` has no safe place unless its file has pads."""
+    return own_functions(rows, source) - {
+        name for start, name in code.names.items()
+        if name in rows.notes and code.mnemonics.get(start) == "ret"}
+
+
 def check_against_the_trace(guest, profile, source, program):
     capture(guest, profile, EXACT, program)
     rows, truth = Rows(profile, program), trace(program)
     check_calls(rows, truth)
     exact = check_edges(rows, truth)
-    assert own_functions(rows, source) <= exact, rows.notes
+    assert probeable(rows, source, truth.code) <= exact, rows.notes
     assert names_that_ran(truth) <= exact | set(rows.notes)
     assert len(check_contexts(rows, program, [program]).entries) > 5
     assert rows.tables["context_runs"]
@@ -158,7 +165,8 @@ def test_counts_equal_those_of_x86(guest, build, cross_build, profile, source, c
     peer = build(source, *flags, compiler=compiler)
     capture(guest, profile, ["--exact", "--contexts"], program)
     rows, truth = Rows(profile, program), trace(peer)
-    ours, names, code = own_functions(rows, source), truth.code.names, code_of(program)
+    names, code = truth.code.names, code_of(program)
+    ours = probeable(rows, source, code)
 
     assert {rows.names[row[0]]: row[1:3] for row in rows.rows("counted_functions", 1)
             if rows.names[row[0]] in ours and row[1]} == {

@@ -28,7 +28,8 @@
 FUNCTION(plain, "mov x8, #173; " SECOND_OF_PLAIN "; mov x2, x1");
 FUNCTION(branches_first, "cbz x0, 1f; mov x1, x0; 1:");
 FUNCTION(system_call, "mov x8, #173; svc #0");
-FUNCTION(exclusive, "1: ldxr x1, [x0]; add x1, x1, #1; stxr w2, x1, [x0]; cbnz w2, 1b");
+/* A word that rose by 1 would be taken for a counter, and then few trials would be made. */
+FUNCTION(exclusive, "1: ldxr x1, [x0]; add x1, x1, #2; stxr w2, x1, [x0]; cbnz w2, 1b");
 FUNCTION(loops_at_once, "mov x1, #3; 1: subs x1, x1, #1; b.ne 1b");
 
 int main(int argc, char **argv)
@@ -48,5 +49,5 @@ int main(int argc, char **argv)
 		}
 	}
 	printf("%ld\n", calls);
-	return increments != calls;
+	return increments != 2 * calls;
 }
