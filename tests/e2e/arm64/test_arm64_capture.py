@@ -52,11 +52,13 @@ def test_breakpoints_give_true_counts_when_time_passes_by_instructions(
         boot_guest, cross_build, profile):
     with boot_guest("6.12", "plain", icount=True) as guest:
         program = cross_build(*PROLOGUES, "-DWORK=3000")
-        calls = int(capture(guest, profile, [FAST], program, 4000).stdout)
-    assert report(profile)["totals"]["breakpoint_hits"] > 0
-    for name in "plain", "branches_first", "exclusive", "loops_at_once":
-        entries = functions(profile)[name]["entries"]
-        assert entries["low"] <= calls <= entries["high"] < 3 * entries["low"], name
+        calls = int(capture(guest, profile, [FAST], program, 12000).stdout)
+    entries = {name: functions(profile)[name]["entries"]
+               for name in ("plain", "branches_first", "exclusive", "loops_at_once")}
+    # Only plain() can be tried. The long loop around the others may leave them with a share.
+    assert entries["plain"]["count"] == pytest.approx(calls, rel=0.1)
+    for name, found in entries.items():
+        assert found["quality"] == "share" or found["low"] <= calls <= found["high"], name
 
 
 def test_breakpoints_and_another_tools_uprobes_get_along(guest, cross_build, profile):

@@ -24,6 +24,7 @@
 #define GAPS_PER_TRIAL 12
 #define LATEST_SAMPLE_NS (200 * NS_PER_MS)
 #define FEWEST_HOT_SAMPLES 3
+#define FIRST_WATCH_ATTEMPTS 4
 
 /* What a context switch costs more during a trial on a whole CPU. */
 #define SWITCH_NS 200
@@ -297,10 +298,11 @@ static void add_watch(struct breakpoints *breakpoints, const struct member *memb
 	uint64_t last = (times_trap ? place.next : place.counter) + mapping->bias;
 	bool has_room_for_two = plan->count == 0 && trials_registers(breakpoints->trials) > 1;
 
-	if (has_address(plan, counter) || (times_trap && !(place.next && has_room_for_two)))
+	if (has_address(plan, counter) || (times_trap && !has_room_for_two))
 		return;
-	/* The cause may be a probe, which can go away. */
-	if (!breakpoints_are_safe_in(plan->thread, candidate.place + mapping->bias, last)) {
+	/* Neither rules it out for good: its calls may thin out, and a probe can go away. */
+	if ((times_trap && !place.next) ||
+	    !breakpoints_are_safe_in(plan->thread, candidate.place + mapping->bias, last)) {
 		callees_pass_over(callees_of(breakpoints, member), &candidate);
 		return;
 	}
@@ -325,9 +327,11 @@ static void choose_watches(struct breakpoints *breakpoints, const struct member 
 			   struct trial_plan *plan)
 {
 	const struct disturbance *disturbance = &breakpoints->running.disturbance;
+	enum pick first = breakpoints->turn++ % 2 ? PICK_HOTTEST : PICK_STEADY;
 
-	add_watch(breakpoints, member, breakpoints->turn++ % 2 ? PICK_HOTTEST : PICK_STEADY,
-		  GAP_MARGIN * shortest_gap_ns(disturbance), plan);
+	for (int i = 0; i < FIRST_WATCH_ATTEMPTS && !plan->count; i++)
+		add_watch(breakpoints, member, first, GAP_MARGIN * shortest_gap_ns(disturbance),
+			  plan);
 	for (unsigned i = plan->count;
 	     !plan->times_trap && i < trials_registers(breakpoints->trials); i++)
 		add_watch(breakpoints, member, PICK_ANY,
